@@ -1,0 +1,136 @@
+//! The one loop around every model: when a run stops, and the statistics that follow from its counts.
+
+mod columns;
+mod equilibrium;
+mod scenario;
+
+use equilibrium::Equilibrium;
+use ndarray::Array2;
+pub use scenario::Scenario;
+
+use crate::{Actions, Backend, ParamError, Params, Seed, Simulation, Tally, Value};
+
+/// One run of a scenario, which can be restarted with another seed without allocating.
+pub struct Run {
+    scenario: Scenario,
+    simulation: Box<dyn Simulation>,
+    /// The values in force, if [`Run::set`] has changed any.
+    changed_params: Option<Params>,
+    max_steps: u64,
+    tally: Tally,
+    history: History,
+}
+
+/// What is remembered of the steps so far.
+#[derive(Default)]
+struct History {
+    step: u64,
+    people: u64,
+    active: u64,
+    previous_active: u64,
+    total_infections: u64,
+    peak_active: u64,
+    peak_step: u64,
+    died_out: bool,
+    equilibrium: Equilibrium,
+}
+
+impl Run {
+    /// A run at step 0, which ends when it dies out or after `max_steps`.
+    pub fn new(scenario: &Scenario, backend: Backend, seed: Seed, max_steps: u64) -> Self {
+        let schema = scenario.schema();
+        let tally = Tally {
+            counts: vec![0; schema.states.len()],
+            outputs: vec![Value::Null; schema.step_outputs.len()],
+            ..Tally::default()
+        };
+        let simulation = scenario.point().simulation(backend);
+        let mut run = Self {
+            scenario: scenario.clone(),
+            simulation,
+            changed_params: None,
+            max_steps,
+            tally,
+            history: History::default(),
+        };
+        run.restart(seed);
+        run
+    }
+
+    /// Goes back to step 0, with another seed and the scenario's own values.
+    pub fn restart(&mut self, seed: Seed) {
+        self.changed_params = None;
+        self.simulation.reset(seed, &mut self.tally);
+        self.history = History { people: self.tally.counts.iter().sum(), ..History::default() };
+        self.observe();
+    }
+
+    /// Makes the next step. Returns false, and does nothing, if the run has ended.
+    pub fn step(&mut self) -> bool {
+        self.step_with(&Actions::default())
+    }
+
+    /// Like [`Self::step`], with something done from outside at its end.
+    pub fn step_with(&mut self, actions: &Actions) -> bool {
+        if self.has_ended() {
+            return false;
+        }
+        self.history.step += 1;
+        self.simulation.step(self.history.step, actions, &mut self.tally);
+        self.observe();
+        true
+    }
+
+    /// Changes a live parameter from the next step on.
+    pub fn set(&mut self, name: &str, value: Value) -> Result<(), ParamError> {
+        let schema = self.scenario.schema();
+        if let Some(param) = schema.find_param(name).map(|index| &schema.params[index]).filter(|param| !param.live) {
+            return Err(ParamError::new(&[&param.name], format!("`{}` cannot change during a run", param.name)));
+        }
+        let params = self.changed_params.get_or_insert_with(|| self.scenario.params().clone());
+        params.set(name, value)?;
+        self.simulation.set(params);
+        Ok(())
+    }
+
+    fn observe(&mut self) {
+        let (history, tally) = (&mut self.history, &self.tally);
+        let states = self.scenario.schema().states.iter().zip(&tally.counts);
+        history.previous_active = history.active;
+        history.active = states.map(|(state, &count)| if state.active { count } else { 0 }).sum();
+        history.total_infections += tally.new_infections;
+        if history.active > history.peak_active {
+            (history.peak_active, history.peak_step) = (history.active, history.step);
+        }
+        history.died_out = history.active == 0 && !tally.can_reignite;
+        history.equilibrium.observe(history.step, history.active, history.died_out);
+    }
+
+    /// The number of the latest step.
+    pub fn steps(&self) -> u64 {
+        self.history.step
+    }
+
+    /// Whether no one is active and nothing can bring a case in.
+    pub fn died_out(&self) -> bool {
+        self.history.died_out
+    }
+
+    /// Whether the run has died out or reached `max_steps`.
+    pub fn has_ended(&self) -> bool {
+        self.died_out() || self.steps() >= self.max_steps
+    }
+
+    /// What the model reported about the latest step.
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    /// The grid, as indices into the schema's legend. Row 0 is the top.
+    pub fn grid(&self) -> Array2<u8> {
+        let size = self.scenario.size();
+        let mut grid = Array2::zeros((size.height, size.width));
+        self.simulation.paint((0, 0), grid.view_mut());
+        grid
+    }
+}

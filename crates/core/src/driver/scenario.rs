@@ -1,0 +1,50 @@
+//! A model with checked values, ready to run.
+
+use std::sync::Arc;
+
+use crate::{Backend, Model, ParamError, Params, Point, Schema, Size};
+
+/// All that decides a run but its seed. Clones share it.
+#[derive(Clone)]
+pub struct Scenario(Arc<Prepared>);
+
+struct Prepared {
+    params: Params,
+    size: Size,
+    point: Box<dyn Point>,
+}
+
+impl Scenario {
+    /// Resolves the values that follow from others, and checks them all against each other.
+    pub fn new(model: &dyn Model, mut params: Params) -> Result<Self, ParamError> {
+        model.resolve(&mut params)?;
+        let size = params.size();
+        size.check()?;
+        let point = model.prepare(&params)?;
+        Ok(Self(Arc::new(Prepared { params, size, point })))
+    }
+
+    /// The model's schema.
+    pub fn schema(&self) -> &Schema {
+        self.0.params.schema()
+    }
+
+    /// The resolved values.
+    pub fn params(&self) -> &Params {
+        &self.0.params
+    }
+
+    /// The size of the grid.
+    pub fn size(&self) -> Size {
+        self.0.size
+    }
+
+    /// An upper estimate of the bytes that one run needs.
+    pub fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
+        self.0.point.memory(backend, max_steps)
+    }
+
+    pub(super) fn point(&self) -> &dyn Point {
+        self.0.point.as_ref()
+    }
+}

@@ -1,0 +1,110 @@
+//! The shape of a grid: its size, what lies beyond its edge, and who counts as a neighbour.
+
+use crate::{Domain, Param, ParamError, Params};
+
+/// The sides of a grid, in cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    /// Columns.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}
+
+impl Size {
+    const MOST_CELLS: u64 = 1 << 32;
+
+    /// Width times height.
+    pub fn cells(self) -> u64 {
+        (self.width as u64).saturating_mul(self.height as u64)
+    }
+
+    pub(crate) fn check(self) -> Result<(), ParamError> {
+        let Self { width, height } = self;
+        if self.cells() <= Self::MOST_CELLS {
+            return Ok(());
+        }
+        let message = format!("a `width` of {width} and a `height` of {height} are over the limit of 2^32 cells");
+        Err(ParamError::new(&["width", "height"], message))
+    }
+
+    /// On a smaller torus a cell would be its own neighbour, or another's twice.
+    pub(crate) fn check_torus(self) -> Result<(), ParamError> {
+        match [("width", self.width), ("height", self.height)].into_iter().find(|&(_, side)| side < 3) {
+            Some((name, side)) => {
+                Err(ParamError::new(&[name], format!("`{name}` must be at least 3 on a torus, not {side}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The cell with this number in reading order.
+    pub(crate) fn cell(self, number: u64) -> Cell {
+        Cell { y: (number / self.width as u64) as usize, x: (number % self.width as u64) as usize }
+    }
+
+    /// The number of a cell in reading order.
+    pub(crate) fn number(self, cell: Cell) -> usize {
+        cell.y * self.width + cell.x
+    }
+
+    pub(crate) fn in_reading_order(self) -> impl Iterator<Item = Cell> {
+        (0..self.height).flat_map(move |y| (0..self.width).map(move |x| Cell { y, x }))
+    }
+}
+
+/// A place on the grid. Cells compare in reading order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cell {
+    pub y: usize,
+    pub x: usize,
+}
+
+/// A grid's size, boundary and neighbourhood.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Geometry {
+    pub size: Size,
+    pub torus: bool,
+    /// Whether the four diagonal cells are neighbours too.
+    pub moore: bool,
+}
+
+impl Geometry {
+    /// The offsets `(dy, dx)` of the eight cells around one, in reading order.
+    pub const AROUND: [(isize, isize); 8] = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
+
+    pub fn params() -> [Param; 2] {
+        [
+            Param::new(
+                "boundary",
+                Domain::choice(["closed", "torus"]),
+                "closed",
+                "Whether the edges end the world or wrap around.",
+            ),
+            Param::new("neighborhood", Domain::choice(["moore", "von_neumann"]), "moore", "Eight neighbours, or four.")
+                .also_spelt("neighbourhood"),
+        ]
+    }
+
+    pub fn read(params: &Params) -> Result<Self, ParamError> {
+        let (size, torus) = (params.size(), params.word("boundary") == "torus");
+        if torus {
+            size.check_torus()?;
+        }
+        Ok(Self { size, torus, moore: params.word("neighborhood") == "moore" })
+    }
+
+    /// The cell at an offset from another, unless that is beyond a closed edge.
+    pub fn offset(self, from: Cell, (dy, dx): (isize, isize)) -> Option<Cell> {
+        let along = |at: usize, by: isize, side: usize| match at.checked_add_signed(by).filter(|&to| to < side) {
+            None if self.torus => Some((at as isize + by).rem_euclid(side as isize) as usize),
+            inside => inside,
+        };
+        Some(Cell { y: along(from.y, dy, self.size.height)?, x: along(from.x, dx, self.size.width)? })
+    }
+
+    pub fn neighbors(self, of: Cell) -> impl Iterator<Item = Cell> {
+        let offsets = Self::AROUND.into_iter().filter(move |&(dy, dx)| self.moore || dy == 0 || dx == 0);
+        offsets.filter_map(move |offset| self.offset(of, offset))
+    }
+}

@@ -1,0 +1,120 @@
+//! Where each cell of a band lies in its planes.
+//!
+//! Rows of words follow each other, each padded to whole patches with at least two bytes to spare. Those bytes, and a
+//! spare row of words above and below, are the rim.
+
+use std::ops::Range;
+
+use strength_reduce::StrengthReducedU32;
+
+use super::{
+    Word,
+    background::STRIP_ROWS,
+    stream::{self, WORD_COLUMNS, WORD_ROWS},
+};
+use crate::{Size, geometry::Cell, vector::MOST_LANES};
+
+/// Words before the upper rim and after the lower one, for loads that reach a byte past either.
+const MARGIN: usize = MOST_LANES;
+/// About this many words make a band: its planes stay in a core's own cache, and a large grid has many to share out.
+const BAND_WORDS: usize = 8192;
+
+#[derive(Clone)]
+pub struct Layout {
+    /// The whole grid.
+    pub size: Size,
+    /// The band's rows of the grid.
+    pub rows: Range<usize>,
+    pub word_rows: usize,
+    /// Words from one row of words to the next.
+    pub stride: usize,
+    stride_divisor: StrengthReducedU32,
+    first_number: u32,
+}
+
+impl Layout {
+    /// Cuts a grid into bands for vectors of `lanes` words. All but the last have the same number of rows.
+    pub fn bands(size: Size, lanes: usize) -> impl ExactSizeIterator<Item = Self> {
+        let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
+        (0..size.height).step_by(band_rows).map(move |top| {
+            let rows = top..size.height.min(top + band_rows);
+            Self {
+                size,
+                word_rows: rows.len().div_ceil(WORD_ROWS),
+                rows,
+                stride,
+                stride_divisor: StrengthReducedU32::new(stride as u32),
+                first_number: stream::word_number(size, Cell { y: top, x: 0 }),
+            }
+        })
+    }
+
+    /// The length of a plane, summed over the bands of a grid.
+    pub fn total_words(size: Size, lanes: usize) -> u64 {
+        let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
+        let rims = size.height.div_ceil(band_rows) * 2 * (stride + MARGIN);
+        (size.height.div_ceil(WORD_ROWS) * stride + rims) as u64
+    }
+
+    fn stride_and_band_rows(size: Size, lanes: usize) -> (usize, usize) {
+        let stride = (size.width + 2).div_ceil(WORD_COLUMNS).next_multiple_of(lanes);
+        (stride, (BAND_WORDS / stride * WORD_ROWS).next_multiple_of(STRIP_ROWS).max(STRIP_ROWS))
+    }
+
+    /// The length of a plane.
+    pub fn words(&self) -> usize {
+        (self.word_rows + 2) * self.stride + 2 * MARGIN
+    }
+
+    /// The place of the first word in a row of words. Row -1 is the upper rim.
+    #[inline(always)]
+    pub fn row_start(&self, row: isize) -> usize {
+        MARGIN + (row + 1) as usize * self.stride
+    }
+
+    /// The places from the band's first word to its last.
+    #[inline(always)]
+    pub fn places(&self) -> Range<usize> {
+        self.row_start(0)..self.row_start(self.word_rows as isize)
+    }
+
+    /// The bytes of the grid's columns in a row of words.
+    #[inline(always)]
+    pub fn row_bytes(&self, row: isize) -> Range<usize> {
+        let start = self.row_start(row) * WORD_COLUMNS;
+        start..start + self.size.width
+    }
+
+    /// The bits of a column's byte that are cells. Only the band's last row of words can lack some.
+    pub fn rows_present(&self, row: usize) -> u8 {
+        u8::MAX >> WORD_ROWS.saturating_sub(self.rows.len() - row * WORD_ROWS)
+    }
+
+    /// The word that holds just this cell of the grid.
+    #[inline(always)]
+    pub fn word_of(&self, cell: Cell) -> Word {
+        let row = (cell.y - self.rows.start) / WORD_ROWS;
+        Word { place: (self.row_start(row as isize) + cell.x / WORD_COLUMNS) as u32, cells: stream::bit(cell) }
+    }
+
+    /// The row and column of a word, counted in words.
+    #[inline(always)]
+    pub fn position(&self, place: u32) -> (u32, u32) {
+        StrengthReducedU32::div_rem(place - self.row_start(0) as u32, self.stride_divisor)
+    }
+
+    /// A word's number in the random stream.
+    #[inline(always)]
+    pub fn number(&self, place: u32) -> u32 {
+        let (row, column) = self.position(place);
+        self.first_number + row * self.size.width.div_ceil(WORD_COLUMNS) as u32 + column
+    }
+
+    /// The cells of the grid that a word holds.
+    pub fn cells(&self, word: Word) -> impl Iterator<Item = Cell> {
+        let (row, column) = self.position(word.place);
+        let (top, left) = (self.rows.start + row as usize * WORD_ROWS, column as usize * WORD_COLUMNS);
+        let bits = (0..u32::BITS as usize).filter(move |bit| word.cells >> bit & 1 != 0);
+        bits.map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
+    }
+}

@@ -1,0 +1,62 @@
+//! Counting each cell's neighbours in a plane, a patch at a time, with full adders over bits.
+
+use super::stream::WORD_COLUMNS;
+use crate::vector::{Simd, Words};
+
+/// The top row of each column of a word.
+pub const TOP_ROW: u32 = 0x0101_0101;
+pub const BOTTOM_ROW: u32 = 0x8080_8080;
+
+/// How many neighbours of each cell are in a plane. It holds for cells that are not in the plane themselves.
+pub struct Neighbors<W> {
+    /// The cells with at least one.
+    pub any: W,
+    /// The count's three low bits, lowest first. Eight reads as zero.
+    pub count: [W; 3],
+}
+
+/// The low and high bit of the sum of three bits.
+#[inline(always)]
+fn add<W: Words>(a: W, b: W, c: W) -> (W, W) {
+    (a ^ b ^ c, a.majority(b, c))
+}
+
+/// For each cell, the bits of the cells above and below it, given the words above, here and below.
+#[inline(always)]
+fn above_and_below<S: Simd>(simd: S, above: S::Words, here: S::Words, below: S::Words) -> (S::Words, S::Words) {
+    let (top, bottom) = (simd.splat(TOP_ROW), simd.splat(BOTTOM_ROW));
+    (here.shl(1) & !top | above.shr(7) & top, here.shr(1) & !bottom | below.shl(7) & bottom)
+}
+
+/// A patch, and the same with each cell's left and right neighbour in its place.
+#[inline(always)]
+fn left_here_right<S: Simd>(simd: S, plane: &[u8], start: usize) -> [S::Words; 3] {
+    let bytes = &plane[start..start + S::LANES * WORD_COLUMNS + 2];
+    [simd.load_bytes(bytes), simd.load_bytes(&bytes[1..]), simd.load_bytes(&bytes[2..])]
+}
+
+impl<W: Words> Neighbors<W> {
+    /// Counts for the patch that starts at `place`. The plane's rim must be up to date.
+    #[inline(always)]
+    pub fn count<S: Simd<Words = W>>(simd: S, plane: &[u8], place: usize, stride: usize, moore: bool) -> Self {
+        // Narrowing shows that no sum below can overflow, so that one bounds check serves for all nine loads.
+        let (start, stride) =
+            ((place - stride - 1) as u32 as usize * WORD_COLUMNS + 3, stride as u32 as usize * WORD_COLUMNS);
+        let below = left_here_right(simd, plane, start + 2 * stride);
+        let here = left_here_right(simd, plane, start + stride);
+        let above = left_here_right(simd, plane, start);
+        if !moore {
+            let (up, down) = above_and_below(simd, above[1], here[1], below[1]);
+            let (ones, twos) = add(up, down, here[0]);
+            let carry = ones & here[2];
+            return Self { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
+        }
+        // Summing along rows first leaves two planes to shift vertically, not three.
+        let (above, here, below) =
+            (add(above[0], above[1], above[2]), add(here[0], here[1], here[2]), add(below[0], below[1], below[2]));
+        let low = above_and_below(simd, above.0, here.0, below.0);
+        let high = above_and_below(simd, above.1, here.1, below.1);
+        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, here.0), add(high.0, high.1, here.1));
+        Self { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
+    }
+}

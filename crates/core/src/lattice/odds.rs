@@ -1,0 +1,50 @@
+//! Chances that depend on a count of neighbours, as bit operations on that count.
+
+use super::stream::DIGITS;
+use crate::random::Chance;
+
+/// A function of the count's lowest bit.
+#[derive(Clone, Copy)]
+pub enum Term {
+    Zero,
+    One,
+    Odd,
+    Even,
+}
+
+/// A chance for each count of neighbours modulo 8, in the form that [`Trials`](super::Trials) reads.
+#[derive(Clone)]
+pub struct Odds {
+    /// What all the chances are, if that takes no draw.
+    pub(super) foregone: Option<bool>,
+    /// A digit of the threshold is `a ^ k1 & b ^ k2 & (c ^ k1 & d)` in the bits of the count. These are its terms.
+    pub(super) terms: [[Term; 4]; DIGITS as usize],
+}
+
+impl Odds {
+    /// The same chance for every cell.
+    pub fn flat(chance: Chance) -> Self {
+        Self::by_count([chance; 8])
+    }
+
+    /// Either all of the chances are certain or none is.
+    pub fn by_count(chances: [Chance; 8]) -> Self {
+        let all = |chance| chances == [chance; 8];
+        let foregone = (all(Chance::NEVER) || all(Chance::ALWAYS)).then(|| all(Chance::ALWAYS));
+        // The Möbius transform turns a truth table into the coefficients of its polynomial, for all digits at once.
+        let mut polynomial = chances.map(|chance| chance.threshold().unwrap_or(u32::MAX));
+        for bit in [1, 2, 4] {
+            (0..8).filter(|count| count & bit != 0).for_each(|count| polynomial[count] ^= polynomial[count ^ bit]);
+        }
+        let coefficient = |index: usize, digit: usize| (polynomial[index] << digit >> (DIGITS - 1)) as usize;
+        let term = |digit, at| {
+            [Term::Zero, Term::One, Term::Odd, Term::Even][coefficient(at, digit) | coefficient(at + 1, digit) << 1]
+        };
+        let terms = std::array::from_fn(|digit| [0, 2, 4, 6].map(|at| term(digit, at)));
+        Self { foregone, terms }
+    }
+
+    pub fn is_never(&self) -> bool {
+        self.foregone == Some(false)
+    }
+}

@@ -1,0 +1,121 @@
+//! One bit for each cell of a band.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Layout;
+use crate::vector::{MOST_LANES, Simd, Words};
+
+/// Some of the cells in one word of a band.
+#[derive(Clone, Copy, Debug)]
+pub struct Word {
+    /// The word's index in the band's planes.
+    pub place: u32,
+    pub cells: u32,
+}
+
+/// Visits words four at a time, reading all four first. A load cannot always overtake a store whose address is not yet
+/// known, so this keeps a loop of scattered updates from waiting on each place in turn.
+#[inline(always)]
+pub fn scatter(words: &[Word], mut update: impl FnMut(Word)) {
+    let (fours, rest) = words.as_chunks();
+    for &[a, b, c, d] in fours {
+        update(a);
+        update(b);
+        update(c);
+        update(d);
+    }
+    for &word in rest {
+        update(word);
+    }
+}
+
+/// A cache line, so that no patch straddles two.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u32; MOST_LANES]);
+
+/// A set of cells, arranged as its band's [`Layout`] says.
+#[derive(Clone)]
+pub struct Plane(Vec<Line>);
+
+impl Plane {
+    pub fn empty(layout: &Layout) -> Self {
+        Self(vec![Line::zeroed(); layout.words().div_ceil(MOST_LANES)])
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[u32] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self) -> &mut [u32] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+
+    /// A byte for each column of eight rows.
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline(always)]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes_mut().fill(0);
+    }
+
+    /// Adds every cell of the band, and none of its rim.
+    pub fn fill(&mut self, layout: &Layout) {
+        for row in 0..layout.word_rows {
+            self.bytes_mut()[layout.row_bytes(row as isize)].fill(layout.rows_present(row));
+        }
+    }
+
+    /// Replaces `words` with those of the band that hold any cells. The rim must be empty.
+    #[inline(always)]
+    pub fn list<S: Simd>(&self, simd: S, layout: &Layout, words: &mut Vec<Word>) {
+        words.clear();
+        let patches = self.words()[layout.places()].chunks_exact(S::LANES);
+        for (first, patch) in (layout.places().start as u32..).step_by(S::LANES).zip(patches) {
+            if simd.load(patch).nonzero() != 0 {
+                words.extend(
+                    (first..).zip(patch).map(|(place, &cells)| Word { place, cells }).filter(|word| word.cells != 0),
+                );
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_any(&self, word: Word) -> bool {
+        self.words()[word.place as usize] & word.cells != 0
+    }
+
+    /// Narrows a list to the cells that are in the plane.
+    #[inline(always)]
+    pub fn keep_held(&self, words: &mut Vec<Word>) {
+        words.retain_mut(|word| {
+            word.cells &= self.words()[word.place as usize];
+            word.cells != 0
+        });
+    }
+
+    /// Takes cells out, and returns those of them that were in.
+    #[inline(always)]
+    pub fn remove(&mut self, word: Word) -> Word {
+        let held = &mut self.words_mut()[word.place as usize];
+        let cells = *held & word.cells;
+        *held ^= cells;
+        Word { cells, ..word }
+    }
+
+    /// Adds cells that are not in, or takes out cells that are.
+    #[inline(always)]
+    pub fn flip(&mut self, words: &[Word]) {
+        let plane = self.words_mut();
+        scatter(words, |word| plane[word.place as usize] ^= word.cells);
+    }
+}

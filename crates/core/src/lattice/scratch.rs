@@ -1,0 +1,29 @@
+//! Working space for one band's step. Each thread keeps its own, so it stays in that core's cache.
+
+use std::cell::Cell;
+
+use super::{Trials, Word};
+
+#[derive(Default)]
+pub struct Scratch {
+    pub trials: Trials,
+    pub hits: Vec<Word>,
+    pub spare: Vec<Word>,
+    pub patches: Vec<u64>,
+}
+
+thread_local! {
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
+
+impl Scratch {
+    /// Lends out this thread's scratch. If `work` panics it is dropped, so that no half-filled queue meets another run.
+    #[inline(always)]
+    pub fn with(work: impl FnOnce(&mut Self)) {
+        SCRATCH.with(|slot| {
+            let mut scratch = slot.take().unwrap_or_default();
+            work(&mut scratch);
+            slot.set(Some(scratch));
+        });
+    }
+}

@@ -1,0 +1,28 @@
+//! Each cell's uniform, in plain form.
+//!
+//! The grid is cut into words of 4 columns by 8 rows, numbered in reading order, and the cell in column `x` and row
+//! `y` is bit `8 * (x % 4) + y % 8` of its word. That bit of the 32 numbers in the word's first eight Philox blocks
+//! gives the 32 binary digits of the cell's uniform, most significant first.
+
+use crate::{Site, Size, geometry::Cell, random::Chance};
+
+pub const WORD_COLUMNS: usize = 4;
+pub const WORD_ROWS: usize = 8;
+pub const DIGITS: u32 = 32;
+pub const DIGITS_PER_BLOCK: u32 = 4;
+
+pub fn word_number(size: Size, cell: Cell) -> u32 {
+    (cell.y / WORD_ROWS * size.width.div_ceil(WORD_COLUMNS) + cell.x / WORD_COLUMNS) as u32
+}
+
+pub fn bit(cell: Cell) -> u32 {
+    1 << (cell.x % WORD_COLUMNS * WORD_ROWS + cell.y % WORD_ROWS)
+}
+
+/// Whether the cell's uniform is below the chance. The first digit in which they differ decides.
+pub fn happens(site: Site, size: Size, cell: Cell, chance: Chance) -> bool {
+    let Some(threshold @ 1..) = chance.threshold() else { return chance == Chance::ALWAYS };
+    let numbers = (0..DIGITS / DIGITS_PER_BLOCK).flat_map(|block| site.block(word_number(size, cell), block));
+    let uniform = numbers.map(|number| number & bit(cell) != 0);
+    uniform.lt((0..DIGITS).rev().map(|digit| threshold >> digit & 1 != 0))
+}

@@ -1,0 +1,117 @@
+//! Which patches need a visit in the next step, so that an outbreak costs what it touches.
+
+use super::{
+    Layout, Word,
+    neighbors::{BOTTOM_ROW, TOP_ROW},
+    plane::scatter,
+};
+use crate::vector::{Simd, Words};
+
+/// Stirs a patch without reaching the ones above and below.
+const INSIDE: u32 = !(TOP_ROW | BOTTOM_ROW);
+
+/// The patches that are looked over at once.
+const GROUP: usize = u64::BITS as usize;
+
+pub struct Wake {
+    /// For each patch, the words that changed in or beside it, or-ed together. That tells whether the change lay in
+    /// its top or bottom row, and so concerns the patch above or below.
+    stirred: Vec<u32>,
+    any: bool,
+}
+
+impl Wake {
+    pub fn new<S: Simd>(layout: &Layout) -> Self {
+        Self { stirred: vec![0; layout.words() / S::LANES + GROUP], any: false }
+    }
+
+    /// Wakes the patches that hold a neighbour of any of these cells.
+    #[inline(always)]
+    pub fn around<S: Simd>(&mut self, words: &[Word]) {
+        self.stir(words, |stirred, word| {
+            stirred[(word.place as usize - 1) / S::LANES] |= word.cells;
+            stirred[(word.place as usize + 1) / S::LANES] |= word.cells;
+        });
+    }
+
+    /// Wakes the patches that hold these cells.
+    #[inline(always)]
+    pub fn within<S: Simd>(&mut self, words: &[Word]) {
+        self.stir(words, |stirred, word| stirred[word.place as usize / S::LANES] |= INSIDE);
+    }
+
+    #[inline(always)]
+    fn stir(&mut self, words: &[Word], mark: impl Fn(&mut [u32], Word)) {
+        // With this many changes hardly a patch would sleep.
+        if words.len() > 2 * self.stirred.len() {
+            return self.all();
+        }
+        let stirred = self.stirred.as_mut_slice();
+        scatter(words, |word| mark(stirred, word));
+        self.any |= !words.is_empty();
+    }
+
+    /// Wakes the patch that holds the word at `place`, if `wanted`.
+    #[inline(always)]
+    pub fn patch<S: Simd>(&mut self, place: usize, wanted: bool) {
+        self.stirred[place / S::LANES] |= if wanted { INSIDE } else { 0 };
+        self.any |= wanted;
+    }
+
+    pub fn all(&mut self) {
+        self.stirred.fill(INSIDE);
+        self.any = true;
+    }
+
+    pub fn none(&mut self) {
+        self.stirred.fill(0);
+        self.any = false;
+    }
+
+    /// Lists the patches that are awake in `bits`, and lets them all fall asleep.
+    #[inline(always)]
+    pub fn take<'a, S: Simd>(&mut self, simd: S, layout: &Layout, bits: &'a mut Vec<u64>) -> Awake<'a> {
+        bits.clear();
+        let (first, end, row) =
+            (layout.places().start / S::LANES, layout.places().end / S::LANES, layout.stride / S::LANES);
+        if self.any {
+            for start in (first..end).step_by(GROUP) {
+                let group = |start: usize| &self.stirred[start..][..GROUP];
+                let (above, here, below, mut awake) = (group(start - row), group(start), group(start + row), 0);
+                for at in (0..GROUP).step_by(S::LANES) {
+                    let reached = simd.load(&above[at..]) & simd.splat(BOTTOM_ROW)
+                        | simd.load(&below[at..]) & simd.splat(TOP_ROW);
+                    awake |= u64::from((simd.load(&here[at..]) | reached).nonzero()) << at;
+                }
+                // The last group may reach into the lower rim.
+                bits.push(awake & u64::MAX >> GROUP.saturating_sub(end - start));
+            }
+            self.none();
+        }
+        Awake { first, bits }
+    }
+}
+
+/// A set of patches.
+pub struct Awake<'a> {
+    first: usize,
+    bits: &'a [u64],
+}
+
+impl Awake<'_> {
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.bits.iter().map(|group| group.count_ones() as usize).sum()
+    }
+
+    /// Visits the place of each patch's first word.
+    #[inline(always)]
+    pub fn for_each<S: Simd>(&self, mut visit: impl FnMut(usize)) {
+        for (index, mut group) in self.bits.iter().copied().enumerate() {
+            while group != 0 {
+                visit((self.first + index * GROUP + group.trailing_zeros() as usize) * S::LANES);
+                group &= group - 1;
+            }
+        }
+    }
+}

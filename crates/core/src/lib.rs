@@ -1,0 +1,47 @@
+//! Grid epidemic models, their random streams and their vector kernels. Nothing here touches a file.
+//!
+//! A [`Model`] declares a [`Schema`] and turns [`Params`] into a [`Point`], which makes [`Simulation`]s. A [`Run`]
+//! drives any of them and derives the statistics that all models share.
+//!
+//! ```
+//! use epigrid_core::{Backend, Params, Run, Scenario, Seed, Value, models};
+//!
+//! let sir = models::find("sir").unwrap();
+//! let mut params = Params::defaults(sir.schema());
+//! params.set("p_infect", Value::Real(0.2))?;
+//! let scenario = Scenario::new(sir.as_ref(), params)?;
+//!
+//! let mut run = Run::new(&scenario, Backend::fastest(), Seed(1), 1000);
+//! while run.step() {}
+//! assert!(run.died_out());
+//! # Ok::<(), epigrid_core::ParamError>(())
+//! ```
+
+#[cfg(target_endian = "big")]
+compile_error!("bit planes are read both as bytes and as words, which assumes a little-endian machine");
+
+mod backend;
+mod driver;
+mod geometry;
+mod lattice;
+mod map;
+mod model;
+pub mod models;
+pub mod names;
+mod params;
+mod pick;
+mod random;
+mod schema;
+mod value;
+mod vector;
+
+pub use backend::{Backend, BackendError};
+pub use driver::{Run, Scenario};
+pub use geometry::Size;
+pub use map::Map;
+pub use model::{Actions, Model, Point, Simulation, Tally};
+pub use ndarray;
+pub use params::{ParamError, Params};
+pub use random::{Seed, Sequence, Site};
+pub use schema::{Color, Column, Look, Param, Schema, State};
+pub use value::{ColumnType, Domain, Value};

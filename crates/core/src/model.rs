@@ -1,0 +1,79 @@
+//! The three traits that make a model. Everything outside this crate works through them alone.
+
+use std::sync::Arc;
+
+use ndarray::ArrayViewMut2;
+
+use crate::{Backend, ParamError, Params, Schema, Seed, Value};
+
+/// A kind of simulation: its schema, and the way from parameter values to a [`Point`].
+pub trait Model: Send + Sync {
+    /// The model's parameters, states and outputs.
+    fn schema(&self) -> &Arc<Schema>;
+
+    /// Fills in the values that follow from others, such as a preset's.
+    fn resolve(&self, _params: &mut Params) -> Result<(), ParamError> {
+        Ok(())
+    }
+
+    /// Checks the resolved values against each other.
+    ///
+    /// Every point of a sweep is prepared before the first run, so leave costly tables until they are needed.
+    fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError>;
+}
+
+/// A model with values for its parameters. It is read-only, and all replicas share it.
+pub trait Point: Send + Sync {
+    /// An upper estimate of the bytes that one simulation needs for `max_steps` steps.
+    fn memory(&self, backend: Backend, max_steps: u64) -> u64;
+
+    /// A simulation, which is reset before it is stepped.
+    fn simulation(&self, backend: Backend) -> Box<dyn Simulation>;
+}
+
+/// The evolving state of one run.
+///
+/// What it does may depend only on the point, the seed and the calls made since the last reset: never on an earlier
+/// run, the back end, or the threads of the rayon pool that it is called in.
+pub trait Simulation: Send {
+    /// Goes to step 0 of the run with this seed, reusing memory, and tallies that step.
+    fn reset(&mut self, seed: Seed, tally: &mut Tally);
+
+    /// Makes step number `step` by the model's rules, then applies `actions`, and tallies the outcome.
+    fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally);
+
+    /// Takes new values for the live parameters, from the next step until the next reset.
+    fn set(&mut self, params: &Params);
+
+    /// Fills `window`, whose top left cell is `(row, column)` of the grid, with indices into the schema's legend.
+    fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>);
+
+    /// Appends the values of the schema's `run_outputs`, for the run so far.
+    fn run_outputs(&self, _row: &mut Vec<Value>) {}
+}
+
+/// What is done to a population from outside at the end of a step, in this order.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Actions {
+    /// How many susceptible people, chosen at random, catch the infection.
+    pub infect: u64,
+    /// The chance that each susceptible person is vaccinated.
+    pub vaccinate: f64,
+}
+
+/// What a simulation reports about its latest step.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// How many are in each of the schema's states.
+    pub counts: Vec<u64>,
+    /// Infections in this step; at step 0, the first cases.
+    pub new_infections: u64,
+    /// People whose state is not what it was a step ago.
+    pub changed: u64,
+    /// Whether a case could still appear if no one were active.
+    pub can_reignite: bool,
+    /// The values of the schema's `step_outputs`.
+    pub outputs: Vec<Value>,
+}

@@ -1,0 +1,19 @@
+//! The built-in models.
+
+mod sir;
+
+use std::sync::{Arc, LazyLock};
+
+use crate::{Model, names};
+
+static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> = LazyLock::new(|| vec![Arc::new(sir::Sir::new())]);
+
+/// Every built-in model.
+pub fn all() -> &'static [Arc<dyn Model>] {
+    &BUILT_IN
+}
+
+/// The built-in model with this name.
+pub fn find(name: &str) -> Option<Arc<dyn Model>> {
+    all().iter().find(|model| names::same(name, &model.schema().name)).cloned()
+}

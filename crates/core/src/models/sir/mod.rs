@@ -1,0 +1,50 @@
+//! `sir`: a cellular automaton of people who catch an infection, pass it to their neighbours and recover.
+//!
+//! [`reference`] reads like the rules. [`tuned`] makes the same draws on bit planes.
+
+mod band;
+mod cohorts;
+mod reference;
+mod rules;
+mod schema;
+mod start;
+mod tuned;
+
+use std::sync::Arc;
+
+use rules::Rules;
+
+use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch};
+
+pub struct Sir(Arc<Schema>);
+
+impl Sir {
+    pub fn new() -> Self {
+        Self(Arc::new(schema::schema()))
+    }
+}
+
+impl Model for Sir {
+    fn schema(&self) -> &Arc<Schema> {
+        &self.0
+    }
+
+    fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
+        schema::apply_preset(params);
+        start::resolve(params)
+    }
+
+    fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
+        Ok(Box::new(Rules::read(params)?))
+    }
+}
+
+impl Point for Rules {
+    fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
+        dispatch!(backend, simd => tuned::memory(simd, self, max_steps), else reference::memory(self))
+    }
+
+    fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
+        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+    }
+}

@@ -1,0 +1,229 @@
+//! `sir` as a plain loop over cells. This is the definition that the tuned back ends must equal to the bit.
+
+use ndarray::ArrayViewMut2;
+
+use super::rules::{Purpose, Rules, Spread, State};
+use crate::{
+    Actions, Params, Seed, Simulation, Tally, Value,
+    geometry::Cell,
+    lattice::{
+        background::{self, Background},
+        stream,
+    },
+    pick::{self, Candidates},
+    random::Chance,
+};
+
+#[derive(Clone, Copy)]
+struct Person {
+    state: State,
+    /// The steps left in this state, this one included, if it ends by itself.
+    steps_left: Option<u32>,
+}
+
+impl Person {
+    /// Someone who has just entered `state`, or the next one if that lasts no steps.
+    fn entering(state: State, rules: &Rules) -> Self {
+        let steps = match state {
+            State::Exposed => Some(rules.latent_steps),
+            State::Infected => Some(rules.infectious_steps),
+            State::Recovered => rules.immune_steps,
+            _ => None,
+        };
+        let person = Self { state, steps_left: steps.map(|steps| steps as u32) };
+        if steps == Some(0) { person.older(rules) } else { person }
+    }
+
+    /// The same person a step later, if they catch nothing.
+    fn older(self, rules: &Rules) -> Self {
+        match (self.steps_left, self.state) {
+            (None, _) => self,
+            (Some(steps @ 2..), _) => Self { steps_left: Some(steps - 1), ..self },
+            (_, State::Exposed) => Self::entering(State::Infected, rules),
+            (_, State::Infected) => Self::entering(State::Recovered, rules),
+            _ => Self::entering(State::Susceptible, rules),
+        }
+    }
+}
+
+pub fn memory(rules: &Rules) -> u64 {
+    rules.geometry.size.cells() * (2 * size_of::<Person>() + size_of::<bool>()) as u64
+}
+
+pub struct Reference {
+    rules: Rules,
+    spread: Spread,
+    seed: Seed,
+    step: u64,
+    now: Vec<Person>,
+    before: Vec<Person>,
+    reached_first_column: bool,
+    reached_last_column: bool,
+}
+
+impl Reference {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            rules: rules.clone(),
+            spread: rules.spread,
+            seed: Seed(0),
+            step: 0,
+            now: Vec::new(),
+            before: Vec::new(),
+            reached_first_column: false,
+            reached_last_column: false,
+        }
+    }
+
+    fn happens(&self, purpose: Purpose, cell: Cell, chance: Chance) -> bool {
+        stream::happens(purpose.site(self.seed, self.step), self.rules.geometry.size, cell, chance)
+    }
+
+    fn first_state(&self, cell: Cell) -> State {
+        if !self.happens(Purpose::Person, cell, self.rules.density) {
+            State::Empty
+        } else if self.happens(Purpose::StartsImmune, cell, self.rules.p_immune) {
+            State::Recovered
+        } else if self.happens(Purpose::StartsVaccinated, cell, self.rules.p_vaccinated) {
+            State::Vaccinated
+        } else {
+            State::Susceptible
+        }
+    }
+
+    /// For each cell, whether an import or a far contact reaches it in this step.
+    fn reached_from_afar(&self) -> Vec<bool> {
+        let size = self.rules.geometry.size;
+        let mut reached = vec![false; self.before.len()];
+        match self.spread.background(&counts(&self.before)) {
+            Background::None => {}
+            Background::Sparse(hazard) => {
+                let site = Purpose::BackgroundHits.site(self.seed, self.step);
+                background::for_each_hit(site, size, 0..size.height, hazard, |cell| reached[size.number(cell)] = true);
+            }
+            Background::Dense(chance) => {
+                for cell in size.in_reading_order() {
+                    reached[size.number(cell)] = self.happens(Purpose::Background, cell, chance);
+                }
+            }
+        }
+        reached
+    }
+
+    fn catches_it(&self, cell: Cell, reached_from_afar: bool) -> bool {
+        let geometry = self.rules.geometry;
+        let state = |cell| self.before[geometry.size.number(cell)].state;
+        let reached = || {
+            let infected = geometry.neighbors(cell).filter(|&neighbor| state(neighbor) == State::Infected).count();
+            reached_from_afar || self.happens(Purpose::Neighbors, cell, self.spread.among(infected as u32))
+        };
+        match state(cell) {
+            State::Susceptible => reached(),
+            State::Vaccinated => reached() && self.happens(Purpose::Breakthrough, cell, self.spread.breakthrough),
+            _ => false,
+        }
+    }
+
+    fn infect(&mut self, cell: Cell, stage: State, tally: &mut Tally) {
+        let size = self.rules.geometry.size;
+        self.now[size.number(cell)] = Person::entering(stage, &self.rules);
+        self.reached_first_column |= cell.x == 0;
+        self.reached_last_column |= cell.x == size.width - 1;
+        tally.new_infections += 1;
+    }
+
+    fn act(&mut self, actions: &Actions, tally: &mut Tally) {
+        let size = self.rules.geometry.size;
+        let susceptible = counts(&self.now)[State::Susceptible as usize];
+        let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
+        let mut open = Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally };
+        pick::at_random(&mut open, size, susceptible, actions.infect, draws);
+
+        for (number, cell) in size.in_reading_order().enumerate() {
+            if self.now[number].state == State::Susceptible
+                && self.happens(Purpose::Vaccinate, cell, Chance::new(actions.vaccinate))
+            {
+                self.now[number] = Person::entering(State::Vaccinated, &self.rules);
+            }
+        }
+    }
+
+    fn count(&self, tally: &mut Tally) {
+        tally.counts = counts(&self.now);
+        tally.changed =
+            self.now.iter().zip(&self.before).filter(|(now, before)| now.state != before.state).count() as u64;
+        tally.can_reignite = self.spread.can_reignite(&tally.counts, self.rules.immune_steps.is_some());
+    }
+}
+
+fn counts(grid: &[Person]) -> Vec<u64> {
+    let mut counts = vec![0; State::Empty as usize];
+    grid.iter().filter(|person| person.state != State::Empty).for_each(|person| counts[person.state as usize] += 1);
+    counts
+}
+
+impl Simulation for Reference {
+    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
+        *self = Self { seed, ..Self::new(&self.rules) };
+        let (geometry, start) = (self.rules.geometry, self.rules.start);
+        self.now = geometry
+            .size
+            .in_reading_order()
+            .map(|cell| Person::entering(self.first_state(cell), &self.rules))
+            .collect();
+
+        tally.new_infections = 0;
+        let people = counts(&self.now).iter().sum();
+        let from = &[State::Susceptible, State::Recovered, State::Vaccinated];
+        start.infect(&mut Infecting { from, to: State::Infected, grid: self, tally }, geometry, people, seed);
+        self.before = self.now.clone();
+        self.count(tally);
+    }
+
+    fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
+        std::mem::swap(&mut self.now, &mut self.before);
+        (self.step, tally.new_infections) = (step, 0);
+        let reached_from_afar = self.reached_from_afar();
+        for (number, cell) in self.rules.geometry.size.in_reading_order().enumerate() {
+            if self.catches_it(cell, reached_from_afar[number]) {
+                self.infect(cell, State::Exposed, tally);
+            } else {
+                self.now[number] = self.before[number].older(&self.rules);
+            }
+        }
+        self.act(actions, tally);
+        self.count(tally);
+    }
+
+    fn set(&mut self, params: &Params) {
+        self.spread = Spread::read(params);
+    }
+
+    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
+        for ((y, x), look) in window.indexed_iter_mut() {
+            *look = self.now[self.rules.geometry.size.number(Cell { y: top + y, x: left + x })].state as u8;
+        }
+    }
+
+    fn run_outputs(&self, row: &mut Vec<Value>) {
+        row.push((self.reached_first_column && self.reached_last_column).into());
+    }
+}
+
+/// The people in some states, of whom those that are picked become cases.
+struct Infecting<'a> {
+    from: &'a [State],
+    to: State,
+    grid: &'a mut Reference,
+    tally: &'a mut Tally,
+}
+
+impl Candidates for Infecting<'_> {
+    fn is_eligible(&self, cell: Cell) -> bool {
+        self.from.contains(&self.grid.now[self.grid.rules.geometry.size.number(cell)].state)
+    }
+
+    fn take(&mut self, cell: Cell) {
+        self.grid.infect(cell, self.to, self.tally);
+    }
+}

@@ -1,0 +1,109 @@
+//! `sir`'s parameters as the numbers that every back end works with.
+
+use super::start::Start;
+use crate::{ParamError, Params, Seed, Site, geometry::Geometry, lattice::background::Background, random::Chance};
+
+/// What a cell holds, in the order of the schema's legend and states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Susceptible,
+    Exposed,
+    Infected,
+    Recovered,
+    Vaccinated,
+    Empty,
+}
+
+/// What a draw is for. The numbers are part of the stream.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Person = 0,
+    StartsImmune = 1,
+    StartsVaccinated = 2,
+    FirstCases = 3,
+    Neighbors = 4,
+    Background = 5,
+    BackgroundHits = 6,
+    Breakthrough = 7,
+    Infect = 8,
+    Vaccinate = 9,
+}
+
+impl Purpose {
+    pub fn site(self, seed: Seed, step: u64) -> Site {
+        seed.site(self as u16, step)
+    }
+}
+
+#[derive(Clone)]
+pub struct Rules {
+    pub geometry: Geometry,
+    pub latent_steps: u64,
+    pub infectious_steps: u64,
+    /// `None` is for ever.
+    pub immune_steps: Option<u64>,
+    pub density: Chance,
+    pub p_immune: Chance,
+    pub p_vaccinated: Chance,
+    pub start: Start,
+    pub spread: Spread,
+}
+
+impl Rules {
+    pub fn read(params: &Params) -> Result<Self, ParamError> {
+        Ok(Self {
+            geometry: Geometry::read(params)?,
+            latent_steps: params.count("latent_steps"),
+            infectious_steps: params.count("infectious_steps"),
+            immune_steps: params.steps_or_forever("immune_steps"),
+            density: Chance::new(params.real("density")),
+            p_immune: Chance::new(params.real("p_immune")),
+            p_vaccinated: Chance::new(params.real("p_vaccinated")),
+            start: Start::read(params),
+            spread: Spread::read(params),
+        })
+    }
+}
+
+/// The parameters that can change during a run.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Spread {
+    p_infect: f64,
+    far_contacts: f64,
+    import_hazard: f64,
+    /// The chance that a vaccine fails against what would have infected a susceptible person.
+    pub breakthrough: Chance,
+}
+
+impl Spread {
+    pub fn read(params: &Params) -> Self {
+        Self {
+            p_infect: params.real("p_infect"),
+            far_contacts: params.real("far_contacts"),
+            import_hazard: -libm::log1p(-params.real("p_import")),
+            breakthrough: Chance::new(1.0 - params.real("vaccine_efficacy")),
+        }
+    }
+
+    pub fn among(&self, infected_neighbors: u32) -> Chance {
+        Chance::any_of(infected_neighbors, self.p_infect)
+    }
+
+    /// Imports and far contacts, given the count of each state.
+    pub fn background(&self, counts: &[u64]) -> Background {
+        if self.far_contacts == 0.0 {
+            return Background::new(self.import_hazard);
+        }
+        let prevalence = counts[State::Infected as usize] as f64 / counts.iter().sum::<u64>().max(1) as f64;
+        Background::new(self.import_hazard + self.far_contacts * prevalence)
+    }
+
+    /// Whether imports can reach someone who is open to them, or will be.
+    pub fn can_reignite(&self, counts: &[u64], immunity_wanes: bool) -> bool {
+        let any = |state: State| counts[state as usize] > 0;
+        self.import_hazard > 0.0
+            && (any(State::Susceptible)
+                || any(State::Vaccinated) && self.breakthrough != Chance::NEVER
+                || any(State::Recovered) && immunity_wanes)
+    }
+}

@@ -1,0 +1,60 @@
+//! Matching the names that people type against the built-in ones.
+
+/// Whether `typed` is the built-in `name`, in any letter case and with `-` and `_` taken as the same.
+pub fn same(typed: &str, name: &str) -> bool {
+    typed.len() == name.len() && typed.bytes().map(fold).eq(name.bytes().map(fold))
+}
+
+fn fold(byte: u8) -> u8 {
+    if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() }
+}
+
+/// The name that `typed` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const CLOSE_ENOUGH: f64 = 0.8;
+    const LONGEST_TYPO: usize = 100;
+    if typed.len() > LONGEST_TYPO {
+        return None;
+    }
+    let folded = |name: &str| name.to_lowercase().replace('-', "_");
+    let typed = folded(typed);
+    let likeness = |name: &str| {
+        let name = folded(name);
+        strsim::normalized_damerau_levenshtein(&typed, &name)
+            .midpoint(1.0)
+            .min(strsim::jaro_winkler(&typed, &name) + 0.1)
+    };
+    let scored = names.into_iter().map(|name| (likeness(name), name));
+    scored.filter(|(score, _)| *score >= CLOSE_ENOUGH).reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|best| best.1)
+}
+
+/// What to tell someone who typed a name that is not among `names`: the nearest one, or else all of them.
+pub fn hint<'a>(typed: &str, names: impl IntoIterator<Item = &'a str> + Clone) -> String {
+    match nearest(typed, names.clone()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("expected {}", list(names)),
+    }
+}
+
+/// "`a`, `b` or `c`".
+pub fn list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut quoted: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    match quoted.pop() {
+        Some(last) if !quoted.is_empty() => format!("{} or {last}", quoted.join(", ")),
+        last => last.unwrap_or_else(|| "nothing".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typos_find_their_name_and_strangers_find_none() {
+        let names = ["p_infect", "p_import", "infectious_steps", "width", "seed"];
+        for (typed, meant) in [("p_infct", "p_infect"), ("widht", "width"), ("Infectious-Days", "infectious_steps")] {
+            assert_eq!(nearest(typed, names), Some(meant));
+        }
+        assert_eq!(nearest("banana", names), None);
+    }
+}

@@ -1,0 +1,106 @@
+//! Counter-based random numbers.
+//!
+//! A draw is a pure function of the run's seed, a purpose, the step and a place, so no order of work can change it,
+//! and a new kind of draw shifts no other. The seed is Philox's key, and its counter is
+//!
+//! ```text
+//! [low half of the step, place, block, purpose + 2^16 * high half of the step]
+//! ```
+
+mod chance;
+mod philox;
+mod sequence;
+
+pub(crate) use chance::Chance;
+pub use sequence::Sequence;
+
+use crate::vector::Simd;
+
+/// What makes one run differ from another with the same parameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    /// The draws that this run makes for one purpose in one step. A model numbers its own purposes.
+    pub fn site(self, purpose: u16, step: u64) -> Site {
+        Site {
+            key: [self.0 as u32, (self.0 >> 32) as u32],
+            step: step as u32,
+            tag: u32::from(purpose) | ((step >> 32) as u32) << 16,
+        }
+    }
+}
+
+/// The draws of one run for one purpose in one step.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    key: [u32; 2],
+    step: u32,
+    tag: u32,
+}
+
+impl Site {
+    /// 128 random bits: block number `block` of a place, such as a cell.
+    #[inline]
+    pub fn block(self, place: u32, block: u32) -> [u32; 4] {
+        philox::block([self.step, place, block, self.tag], self.key)
+    }
+
+    /// A place's blocks one after another, as a generator for `rand`.
+    pub fn sequence(self, place: u32) -> Sequence {
+        Sequence::new(self, place)
+    }
+
+    /// [`Self::block`] for every lane of `N` vectors of places.
+    #[inline(always)]
+    pub(crate) fn blocks<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        places: [S::Words; N],
+        block: u32,
+    ) -> [[S::Words; 4]; N] {
+        let mut counters = [[simd.splat(self.step), places[0], simd.splat(block), simd.splat(self.tag)]; N];
+        for (counter, place) in counters.iter_mut().zip(places) {
+            counter[1] = place;
+        }
+        philox::blocks(simd, counters, self.key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::{Backend, backend::dispatch, vector::Words};
+
+    #[test]
+    fn every_part_of_an_address_changes_the_draw() {
+        let mut seen = HashSet::new();
+        for seed in [0, 1, 1 << 32] {
+            for step in [0, 1, (1 << 32) - 1, 1 << 32, (1 << 32) + 1] {
+                for (purpose, place, block) in [(0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (0, u32::MAX, 0)] {
+                    assert!(seen.insert(Seed(seed).site(purpose, step).block(place, block)));
+                }
+            }
+        }
+    }
+
+    fn check_lanes<S: Simd>(simd: S) {
+        let site = Seed(0x1F_2E3D_4C5B_6A79).site(3, (1 << 32) + 5);
+        let firsts = [17, u32::MAX - 2];
+        for (first, block) in firsts.into_iter().zip(site.blocks(simd, firsts.map(|first| simd.count_from(first)), 9)) {
+            for (word, vector) in block.into_iter().enumerate() {
+                let mut lanes = vec![0; S::LANES];
+                vector.store(&mut lanes);
+                let scalar = (0..S::LANES as u32).map(|lane| site.block(first.wrapping_add(lane), 9)[word]);
+                assert_eq!(lanes, scalar.collect::<Vec<_>>(), "{}", simd.name());
+            }
+        }
+    }
+
+    #[test]
+    fn vector_blocks_equal_scalar_ones() {
+        Backend::available().for_each(|backend| dispatch!(backend, simd => check_lanes(simd), else ()));
+    }
+}

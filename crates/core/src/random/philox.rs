@@ -1,0 +1,71 @@
+//! Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011).
+
+use crate::vector::{Simd, Words};
+
+const ROUNDS: u32 = 10;
+const FACTORS: [u32; 2] = [0xD251_1F53, 0xCD9E_8D57];
+const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
+
+#[inline(always)]
+fn round_key(key: [u32; 2], round: u32) -> [u32; 2] {
+    [key[0].wrapping_add(KEY_STEPS[0].wrapping_mul(round)), key[1].wrapping_add(KEY_STEPS[1].wrapping_mul(round))]
+}
+
+#[inline]
+pub(super) fn block(mut c: [u32; 4], key: [u32; 2]) -> [u32; 4] {
+    for round in 0..ROUNDS {
+        let key = round_key(key, round);
+        let (a, b) = (u64::from(c[0]) * u64::from(FACTORS[0]), u64::from(c[2]) * u64::from(FACTORS[1]));
+        c = [(b >> 32) as u32 ^ c[1] ^ key[0], b as u32, (a >> 32) as u32 ^ c[3] ^ key[1], a as u32];
+    }
+    c
+}
+
+/// [`block`] in every lane of `N` vectors. Interleaving them hides the latency of the multiplies.
+///
+/// Each product crosses to the other half of the counter. So while words 2 and 3 are kept in shuffled lane order and
+/// words 0 and 1 in plain order, the shuffle that a wide multiply leaves is the one that is wanted.
+#[inline(always)]
+pub(super) fn blocks<S: Simd, const N: usize>(
+    simd: S,
+    mut counters: [[S::Words; 4]; N],
+    key: [u32; 2],
+) -> [[S::Words; 4]; N] {
+    shuffle_upper_half(&mut counters);
+    // Spelt out so that the compiler lifts the parts of the first rounds that all places share out of the caller's loop.
+    macro_rules! rounds {
+        ($($round:literal)+) => {$(
+            let [key0, key1] = round_key(key, $round);
+            for c in &mut counters {
+                let (a, b) = (c[0].mul_wide_shuffled(FACTORS[0]), c[2].mul_wide_shuffled(FACTORS[1]));
+                *c = [b.0 ^ (c[1] ^ simd.splat(key0)), b.1, a.0 ^ (c[3] ^ simd.splat(key1)), a.1];
+            }
+        )+};
+    }
+    rounds!(0 1 2 3 4 5 6 7 8 9);
+    shuffle_upper_half(&mut counters);
+    counters
+}
+
+#[inline(always)]
+fn shuffle_upper_half<W: Words>(counters: &mut [[W; 4]]) {
+    for c in counters {
+        (c[2], c[3]) = (c[2].shuffled(), c[3].shuffled());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::block;
+
+    /// The known answers that the authors publish with Random123.
+    #[test]
+    fn gives_the_published_answers() {
+        assert_eq!(block([0; 4], [0; 2]), [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]);
+        assert_eq!(block([!0; 4], [!0; 2]), [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd]);
+        assert_eq!(
+            block([0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344], [0xa4093822, 0x299f31d0]),
+            [0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1]
+        );
+    }
+}

@@ -1,0 +1,62 @@
+//! Draws whose number is not known beforehand, such as tries at a free cell.
+
+use std::convert::Infallible;
+
+use rand::{Rng, TryRng};
+
+use super::Site;
+
+/// The words of one place's blocks, in order.
+///
+/// Its own methods are part of a model's stream and never change. `rand`'s distributions work on it too, but may
+/// change between releases of `rand`.
+#[derive(Clone, Debug)]
+pub struct Sequence {
+    site: Site,
+    place: u32,
+    words_taken: u64,
+    block: [u32; 4],
+}
+
+impl Sequence {
+    pub(super) fn new(site: Site, place: u32) -> Self {
+        Self { site, place, words_taken: 0, block: [0; 4] }
+    }
+
+    /// A whole number below `limit`, each with the same chance to within 2^-64.
+    pub fn below(&mut self, limit: u64) -> u64 {
+        ((u128::from(self.next_u64()) * u128::from(limit)) >> 64) as u64
+    }
+
+    /// An exponential with mean 1. Small values keep all 64 bits of the draw.
+    pub fn exponential(&mut self) -> f64 {
+        let uniform = (self.next_u64() as f64 + 0.5) / (1u128 << 64) as f64;
+        -libm::log1p(-uniform)
+    }
+}
+
+impl TryRng for Sequence {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        let word = (self.words_taken % 4) as usize;
+        if word == 0 {
+            self.block = self.site.block(self.place, (self.words_taken / 4) as u32);
+        }
+        self.words_taken += 1;
+        Ok(self.block[word])
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(u64::from(self.next_u32()) << 32 | u64::from(self.next_u32()))
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        for chunk in bytes.chunks_mut(4) {
+            chunk.copy_from_slice(&self.next_u32().to_le_bytes()[..chunk.len()]);
+        }
+        Ok(())
+    }
+}

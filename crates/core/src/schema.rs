@@ -1,0 +1,176 @@
+//! What a model declares about itself. Validation, help, table columns and pictures all come from here.
+
+use crate::{ColumnType, Domain, Value, names};
+
+/// A model's parameters, states and outputs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Schema {
+    /// The name that experiment files use.
+    pub name: String,
+    /// One line on what is modelled.
+    pub summary: String,
+    /// Numbers the map from seed, step and cell to random draws. Results replay only under the same version.
+    pub stream_version: u32,
+    /// The parameters, in the order of their columns.
+    pub params: Vec<Param>,
+    /// The states that are counted, in the order of their columns.
+    pub states: Vec<State>,
+    /// What a cell can hold. [`Simulation::paint`](crate::Simulation::paint) writes indices into this.
+    pub legend: Vec<Look>,
+    /// What each step reports beyond the columns that all models have.
+    pub step_outputs: Vec<Column>,
+    /// What each run reports beyond the columns that all models have.
+    pub run_outputs: Vec<Column>,
+}
+
+impl Schema {
+    /// A schema with `width` and `height`, which every model has, and nothing else yet.
+    pub fn new(name: &str, summary: &str) -> Self {
+        let side = |name, meaning| Param::new(name, Domain::Int(1, 1 << 32), 100, meaning);
+        Self {
+            name: name.into(),
+            summary: summary.into(),
+            stream_version: 1,
+            params: vec![side("width", "Columns of the grid."), side("height", "Rows of the grid.")],
+            states: Vec::new(),
+            legend: Vec::new(),
+            step_outputs: Vec::new(),
+            run_outputs: Vec::new(),
+        }
+    }
+
+    /// The position of the parameter that `typed` names, in any of its spellings.
+    pub fn find_param(&self, typed: &str) -> Option<usize> {
+        let spelt = |param: &Param| {
+            names::same(typed, &param.name) || param.alias.as_ref().is_some_and(|alias| names::same(typed, alias))
+        };
+        self.params.iter().position(|param| param.name == typed).or_else(|| self.params.iter().position(spelt))
+    }
+}
+
+/// One parameter of a model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its name in files, flags and columns.
+    pub name: String,
+    /// Another spelling that is accepted.
+    pub alias: Option<String>,
+    /// The values that it allows.
+    pub domain: Domain,
+    /// Its value unless one is given.
+    pub default: Value,
+    /// What it means, in a sentence or two.
+    pub meaning: String,
+    /// Whether it may change during a run.
+    pub live: bool,
+    /// Whether it only stands for values of other parameters, and so is no part of a run's identity.
+    pub shorthand: bool,
+}
+
+impl Param {
+    /// A parameter that is fixed for the length of a run.
+    pub fn new(name: &str, domain: Domain, default: impl Into<Value>, meaning: &str) -> Self {
+        let default = default.into();
+        let default = domain.admit(&default).unwrap_or(default);
+        Self { name: name.into(), alias: None, domain, default, meaning: meaning.into(), live: false, shorthand: false }
+    }
+
+    /// Lets the parameter change during a run.
+    pub fn live(self) -> Self {
+        Self { live: true, ..self }
+    }
+
+    pub(crate) fn also_spelt(self, alias: &str) -> Self {
+        Self { alias: Some(alias.into()), ..self }
+    }
+
+    pub(crate) fn shorthand(self) -> Self {
+        Self { shorthand: true, ..self }
+    }
+}
+
+/// A state that people are counted in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct State {
+    /// The name of its column.
+    pub name: String,
+    /// Whether those in it carry the infection.
+    pub active: bool,
+}
+
+impl State {
+    /// A state without the infection.
+    pub fn inactive(name: &str) -> Self {
+        Self { name: name.into(), active: false }
+    }
+
+    /// A state that carries the infection, contagious yet or not.
+    pub fn active(name: &str) -> Self {
+        Self { active: true, ..Self::inactive(name) }
+    }
+}
+
+/// How one kind of cell appears in text and pictures.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Look {
+    /// What the cell holds.
+    pub name: String,
+    /// Its character in text.
+    pub symbol: char,
+    /// Its colour in a colour map.
+    pub color: Color,
+}
+
+impl Look {
+    /// A kind of cell.
+    pub fn new(name: &str, symbol: char, color: Color) -> Self {
+        Self { name: name.into(), symbol, color }
+    }
+}
+
+/// Red, green and blue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Color(pub [u8; 3]);
+
+#[allow(missing_docs)]
+impl Color {
+    pub const WHITE: Self = Self([255, 255, 255]);
+    pub const LIGHT_GREY: Self = Self([211, 211, 211]);
+    pub const GREY: Self = Self([128, 128, 128]);
+    pub const BLACK: Self = Self([0, 0, 0]);
+    pub const RED: Self = Self([255, 0, 0]);
+    pub const ORANGE: Self = Self([255, 165, 0]);
+    pub const GREEN: Self = Self([0, 128, 0]);
+    pub const BLUE: Self = Self([0, 0, 255]);
+    pub const MAGENTA: Self = Self([255, 0, 255]);
+}
+
+/// A column of a results table.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// How it is stored.
+    pub kind: ColumnType,
+    /// What it means.
+    pub meaning: String,
+    /// Whether it counts events within a step, so that a run which has ended has none.
+    pub counts_events: bool,
+}
+
+impl Column {
+    /// A column that tells how things stand.
+    pub fn new(name: &str, kind: ColumnType, meaning: &str) -> Self {
+        Self { name: name.into(), kind, meaning: meaning.into(), counts_events: false }
+    }
+
+    /// A column that counts events within a step.
+    pub fn events(name: &str, meaning: &str) -> Self {
+        Self { counts_events: true, ..Self::new(name, ColumnType::Int, meaning) }
+    }
+}

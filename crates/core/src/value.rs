@@ -1,0 +1,220 @@
+//! The values that parameters and outputs take, and the ranges that parameters are held to.
+
+use std::{fmt, sync::Arc};
+
+use crate::{Map, names};
+
+/// A parameter's value, or one cell of a results table.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// No value.
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// Any number.
+    Real(f64),
+    /// A word.
+    Text(Arc<str>),
+    /// What each cell holds, as indices into the schema's legend.
+    Map(Arc<Map<u8>>),
+    /// A number from 0 to 1 for each cell.
+    DensityMap(Arc<Map<f64>>),
+}
+
+impl Value {
+    /// The value as a number, true being 1.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Bool(flag) => Some(f64::from(flag)),
+            Self::Int(int) => Some(int as f64),
+            Self::Real(real) => Some(real),
+            _ => None,
+        }
+    }
+
+    /// The number that the value is or, if it is text, spells.
+    fn spelt_number(&self) -> Option<f64> {
+        match self {
+            Self::Bool(_) => None,
+            Self::Text(text) => text.trim().parse().ok(),
+            _ => self.number(),
+        }
+    }
+
+    /// Like [`Self::spelt_number`] for whole numbers. A float counts only while it names one whole number exactly.
+    fn spelt_int(&self) -> Option<i64> {
+        const EXACT_BELOW: f64 = (1u64 << 53) as f64;
+        match self {
+            Self::Int(int) => return Some(*int),
+            Self::Text(text) if let Ok(int) = text.trim().parse() => return Some(int),
+            _ => {}
+        }
+        self.spelt_number().filter(|real| real.fract() == 0.0 && real.abs() < EXACT_BELOW).map(|real| real as i64)
+    }
+}
+
+impl From<u64> for Value {
+    fn from(count: u64) -> Self {
+        Self::Int(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl From<f64> for Value {
+    fn from(real: f64) -> Self {
+        Self::Real(real)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Bool(flag)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+/// Numbers are written with the fewest digits that read back the same, and null as nothing.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => Ok(()),
+            Self::Bool(flag) => write!(f, "{flag}"),
+            Self::Int(int) => write!(f, "{int}"),
+            Self::Real(real) => write!(f, "{real:?}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Map(map) => f.write_str(map.name()),
+            Self::DensityMap(map) => f.write_str(map.name()),
+        }
+    }
+}
+
+/// How a column is stored. Any of them may hold nulls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnType {
+    /// True or false.
+    Bool,
+    /// A signed 64-bit integer.
+    Int,
+    /// A 64-bit float.
+    Real,
+    /// A string.
+    Text,
+}
+
+/// The values that a parameter allows. Limits are included.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Domain {
+    /// True or false.
+    Bool,
+    /// A whole number between two limits.
+    Int(i64, i64),
+    /// A finite number between two limits.
+    Real(f64, f64),
+    /// A number above 0, up to a limit.
+    Positive(f64),
+    /// A whole number of steps or `inf`, held as a float.
+    StepsOrForever,
+    /// One of some words.
+    Choice(Vec<Arc<str>>),
+    /// A [`Value::Map`].
+    Map,
+    /// A [`Value::DensityMap`].
+    DensityMap,
+}
+
+impl Domain {
+    /// A number from 0 to 1.
+    pub const CHANCE: Self = Self::Real(0.0, 1.0);
+    /// The longest duration that a parameter can give, in steps.
+    pub const LONGEST: i64 = 1_000_000_000;
+
+    /// One of `words`.
+    pub fn choice<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::Choice(words.into_iter().map(Arc::from).collect())
+    }
+
+    /// The type of a column of these values.
+    pub fn column_type(&self) -> ColumnType {
+        match self {
+            Self::Bool => ColumnType::Bool,
+            Self::Int(..) => ColumnType::Int,
+            Self::Real(..) | Self::Positive(_) | Self::StepsOrForever => ColumnType::Real,
+            Self::Choice(_) | Self::Map | Self::DensityMap => ColumnType::Text,
+        }
+    }
+
+    /// Whether the values are numbers without a fraction.
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Int(..) | Self::StepsOrForever)
+    }
+
+    /// The one spelling of `value` in this domain, if it belongs: `5.0` and `"5"` are 5, and `"Torus"` is `torus`.
+    pub fn admit(&self, value: &Value) -> Option<Value> {
+        // Adding zero turns -0.0 into 0.0, so that the two cannot be different points.
+        let real = |allowed: &dyn Fn(f64) -> bool| {
+            value.spelt_number().filter(|&real| allowed(real)).map(|real| Value::Real(real + 0.0))
+        };
+        match (self, value) {
+            (Self::Bool, Value::Bool(_)) | (Self::Map, Value::Map(_)) | (Self::DensityMap, Value::DensityMap(_)) => {
+                Some(value.clone())
+            }
+            (Self::Bool, Value::Text(text)) => text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool),
+            (&Self::Int(min, max), _) => value.spelt_int().filter(|int| (min..=max).contains(int)).map(Value::Int),
+            (&Self::Real(min, max), _) => real(&|x| x.is_finite() && (min..=max).contains(&x)),
+            (&Self::Positive(max), _) => real(&|x| x.is_finite() && x > 0.0 && x <= max),
+            (Self::StepsOrForever, _) => {
+                real(&|x| x == f64::INFINITY || x.fract() == 0.0 && (0.0..=Self::LONGEST as f64).contains(&x))
+            }
+            (Self::Choice(words), Value::Text(text)) => {
+                words.iter().find(|word| names::same(text.trim(), word)).cloned().map(Value::Text)
+            }
+            _ => None,
+        }
+    }
+
+    /// Why `value` is no good for `name`, and what would be.
+    pub fn refusal(&self, name: &str, value: &Value) -> String {
+        let Value::Text(text) = value else {
+            return format!("`{name}` must be {self}, not {value}");
+        };
+        let near = match self {
+            Self::Choice(words) => names::nearest(text, words.iter().map(AsRef::as_ref)),
+            _ => None,
+        };
+        let hint = near.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
+        format!("`{name}` must be {self}, not {text:?}{hint}")
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool => f.write_str("true or false"),
+            Self::Int(min, i64::MAX) => write!(f, "a whole number of at least {min}"),
+            Self::Int(min, max) => write!(f, "a whole number from {min} to {max}"),
+            Self::Real(f64::NEG_INFINITY, f64::INFINITY) => f.write_str("a finite number"),
+            Self::Real(min, f64::INFINITY) => write!(f, "a finite number of at least {min}"),
+            Self::Real(min, max) => write!(f, "a number from {min} to {max}"),
+            Self::Positive(f64::INFINITY) => f.write_str("a finite number above 0"),
+            Self::Positive(max) => write!(f, "a number above 0 and at most {max}"),
+            Self::StepsOrForever => write!(f, "a whole number from 0 to {}, or inf", Self::LONGEST),
+            Self::Choice(words) => f.write_str(&names::list(words.iter().map(AsRef::as_ref))),
+            Self::Map => f.write_str("the path of a text or PNG map"),
+            Self::DensityMap => f.write_str("the path of a grey PNG, or of a CSV of numbers from 0 to 1"),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Vectors of 32-bit words, so that a kernel is written once for every instruction set.
+//!
+//! This is the only module with `unsafe` code. An instruction set is a value that only a successful check of the
+//! processor can make, and its vectors come only from that value, so holding either proves that its instructions exist.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+#[cfg(test)]
+mod tests;
+
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+
+pub(crate) use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use {avx2::Avx2, avx512::Avx512};
+
+/// The lanes of the widest vector. Buffers that take whole vectors keep this much room to spare.
+pub(crate) const MOST_LANES: usize = 16;
+
+/// An instruction set that this processor has.
+pub(crate) trait Simd: Copy + Send + Sync + 'static {
+    type Words: Words;
+    const LANES: usize;
+
+    fn name(self) -> &'static str;
+
+    /// Calls `kernel` with the instructions enabled. It and all that it calls must be `#[inline(always)]`, or they
+    /// are compiled without them.
+    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R;
+
+    fn splat(self, word: u32) -> Self::Words;
+
+    /// The first `4 * LANES` bytes, at any alignment.
+    fn load_bytes(self, bytes: &[u8]) -> Self::Words;
+
+    /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
+    fn lanes_in(self, mask: u32) -> Self::Words;
+
+    /// The first `LANES` words.
+    #[inline(always)]
+    fn load(self, words: &[u32]) -> Self::Words {
+        self.load_bytes(bytemuck::cast_slice(&words[..Self::LANES]))
+    }
+
+    /// `first`, `first + 1` and so on.
+    #[inline(always)]
+    fn count_from(self, first: u32) -> Self::Words {
+        self.splat(first).add(self.load(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]))
+    }
+}
+
+/// A vector. Operations work lane by lane unless they say otherwise.
+pub(crate) trait Words:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+    /// Overwrites the first `LANES` words.
+    fn store(self, words: &mut [u32]);
+
+    /// The wrapping sum.
+    fn add(self, other: Self) -> Self;
+
+    fn shl(self, bits: u32) -> Self;
+
+    fn shr(self, bits: u32) -> Self;
+
+    /// The high and low halves of each product with `factor`, in the lane order of [`Self::shuffled`].
+    fn mul_wide_shuffled(self, factor: u32) -> (Self, Self);
+
+    /// The lanes in the order that is cheapest for a wide multiply to leave them in. Twice restores the order.
+    fn shuffled(self) -> Self;
+
+    /// A bit for each lane that is not zero, the first lane lowest.
+    fn nonzero(self) -> u32;
+
+    /// The bits that are set in at least two of the three.
+    #[inline(always)]
+    fn majority(self, b: Self, c: Self) -> Self {
+        self & b | (self ^ b) & c
+    }
+}
+
+/// Implements `&`, `|` and `^` for a wrapper of an x86 register.
+#[cfg(target_arch = "x86_64")]
+macro_rules! bit_operators {
+    ($vector:ident: $($operator:ident $method:ident $intrinsic:ident),+) => {$(
+        impl std::ops::$operator for $vector {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                // SAFETY: the vector exists, so its instruction set was detected.
+                Self(unsafe { $intrinsic(self.0, other.0) })
+            }
+        }
+    )+};
+}
+#[cfg(target_arch = "x86_64")]
+use bit_operators;
+
+/// For each mask of eight lanes, the lanes that are in it. It stands in for a compress instruction.
+static LANES_IN: [[u8; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut mask = 0;
+    while mask < 256 {
+        let (mut rest, mut kept) = (mask as u8, 0);
+        while rest != 0 {
+            table[mask][kept] = rest.trailing_zeros() as u8;
+            rest &= rest - 1;
+            kept += 1;
+        }
+        mask += 1;
+    }
+    table
+};

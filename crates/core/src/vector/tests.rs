@@ -1,0 +1,37 @@
+use rand::{Rng, SeedableRng};
+
+use super::*;
+use crate::{Backend, backend::dispatch};
+
+fn check<S: Simd>(simd: S) {
+    let mut rng = rand_pcg::Pcg32::seed_from_u64(1);
+    let lanes = |vector: S::Words| {
+        let mut words = vec![0; S::LANES];
+        vector.store(&mut words);
+        words
+    };
+    for _ in 0..2000 {
+        let mut random = || (0..S::LANES).map(|_| rng.next_u32() * (rng.next_u32() % 4).min(1)).collect::<Vec<_>>();
+        let (a, b, c) = (random(), random(), random());
+        let (x, y, z) = (simd.load(&a), simd.load(&b), simd.load(&c));
+        let each = |lane: &dyn Fn(usize) -> u32| (0..S::LANES).map(lane).collect::<Vec<_>>();
+
+        assert_eq!(lanes(x & y | !z ^ x), each(&|i| a[i] & b[i] | !c[i] ^ a[i]));
+        assert_eq!(lanes(x.majority(y, z)), each(&|i| a[i] & b[i] | a[i] & c[i] | b[i] & c[i]));
+        assert_eq!(lanes(x.add(y).shl(3) ^ z.shr(7)), each(&|i| a[i].wrapping_add(b[i]) << 3 ^ c[i] >> 7));
+        assert_eq!(lanes(simd.count_from(a[0])), each(&|i| a[0].wrapping_add(i as u32)));
+
+        let (high, low) = x.mul_wide_shuffled(b[0]);
+        assert_eq!(lanes(high.shuffled()), each(&|i| ((u64::from(a[i]) * u64::from(b[0])) >> 32) as u32));
+        assert_eq!(lanes(low.shuffled()), each(&|i| a[i].wrapping_mul(b[0])));
+
+        let kept: Vec<_> = (0..S::LANES as u32).filter(|&i| b[i as usize] != 0).collect();
+        assert_eq!(y.nonzero(), kept.iter().map(|i| 1 << i).sum());
+        assert_eq!(lanes(simd.lanes_in(y.nonzero()))[..kept.len()], kept);
+    }
+}
+
+#[test]
+fn vector_operations_equal_their_scalar_definitions() {
+    Backend::available().for_each(|backend| dispatch!(backend, simd => check(simd), else ()));
+}

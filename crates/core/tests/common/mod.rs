@@ -1,0 +1,146 @@
+//! Helpers that the test files share. Each uses only some.
+#![allow(dead_code)]
+
+use epigrid_core::{Actions, Backend, Params, Run, Scenario, Seed, Value, models, ndarray::Array2};
+
+/// A scenario from settings such as `"width=9 boundary=torus"`.
+pub fn scenario(model: &str, settings: &str) -> Scenario {
+    let model = models::find(model).unwrap();
+    let mut params = Params::defaults(model.schema());
+    for setting in settings.split_whitespace() {
+        let (name, value) = setting.split_once('=').unwrap();
+        params.set(name, value.into()).unwrap();
+    }
+    Scenario::new(model.as_ref(), params).unwrap()
+}
+
+pub fn start(scenario: &Scenario, seed: u64, max_steps: u64) -> Run {
+    Run::new(scenario, Backend::fastest(), Seed(seed), max_steps)
+}
+
+/// The grid in the model's characters, a string to a row.
+pub fn text(scenario: &Scenario, run: &Run) -> Vec<String> {
+    let symbol = |&look: &u8| scenario.schema().legend[usize::from(look)].symbol;
+    run.grid().rows().into_iter().map(|row| row.iter().map(symbol).collect()).collect()
+}
+
+/// A column of the latest step's row.
+pub fn stat(scenario: &Scenario, run: &Run, name: &str) -> Value {
+    let mut row = Vec::new();
+    run.step_row(&mut row);
+    row.swap_remove(scenario.schema().step_columns().iter().position(|column| column.name == name).unwrap())
+}
+
+/// A column of the run's row.
+pub fn output(scenario: &Scenario, run: &Run, name: &str) -> Value {
+    let mut row = Vec::new();
+    run.run_row(&mut row);
+    row.swap_remove(scenario.schema().run_columns().iter().position(|column| column.name == name).unwrap())
+}
+
+/// One output of each of `runs` finished runs, with seeds from 0.
+pub fn outputs(scenario: &Scenario, runs: u64, max_steps: u64, name: &str) -> Vec<f64> {
+    let column = scenario.schema().run_columns().iter().position(|column| column.name == name).unwrap();
+    let (mut run, mut row) = (start(scenario, 0, max_steps), Vec::new());
+    let one = |seed| {
+        run.restart(Seed(seed));
+        while run.step() {}
+        row.clear();
+        run.run_row(&mut row);
+        row[column].number().unwrap()
+    };
+    (0..runs).map(one).collect()
+}
+
+/// Fails unless the mean is within four standard errors of `expected`, which chance alone breaks once in 16,000.
+#[track_caller]
+pub fn assert_mean(samples: &[f64], expected: f64) {
+    let n = samples.len() as f64;
+    let mean = samples.iter().sum::<f64>() / n;
+    let error = (samples.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / (n - 1.0) / n).sqrt();
+    println!("measured {mean:.6} ± {error:.6}, expected {expected:.6}");
+    assert!((mean - expected).abs() <= 4.0 * error, "{mean} ± {error} is not {expected}");
+}
+
+/// Fails unless `hits` of `tries` is within four standard errors of `chance`.
+#[track_caller]
+pub fn assert_share(hits: u64, tries: u64, chance: f64) {
+    let (share, error) = (hits as f64 / tries as f64, (chance * (1.0 - chance) / tries as f64).sqrt());
+    assert!((share - chance).abs() <= 4.0 * error, "{hits} of {tries} is {share}, not {chance} ± {error}");
+}
+
+/// Something done to a run from outside.
+#[derive(Clone, Debug)]
+pub enum Event {
+    Set(&'static str, f64),
+    Act { infect: u64, vaccinate: f64 },
+}
+
+/// All that can be seen of a run: each step's row and grid, and the run's row.
+#[derive(PartialEq)]
+pub struct Trace {
+    pub steps: Vec<(Vec<Value>, Array2<u8>)>,
+    pub outputs: Vec<Value>,
+}
+
+/// Takes a run to its end, with each event at its step.
+pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
+    let mut trace = Trace { steps: Vec::new(), outputs: Vec::new() };
+    loop {
+        let mut row = Vec::new();
+        run.step_row(&mut row);
+        trace.steps.push((row, run.grid()));
+        let (mut actions, next) = (Actions::default(), run.steps() + 1);
+        for (_, event) in events.iter().filter(|(step, _)| *step == next) {
+            match *event {
+                Event::Set(name, value) => run.set(name, value.into()).unwrap(),
+                Event::Act { infect, vaccinate } => (actions.infect, actions.vaccinate) = (infect, vaccinate),
+            }
+        }
+        if !run.step_with(&actions) {
+            run.run_row(&mut trace.outputs);
+            return trace;
+        }
+    }
+}
+
+/// Fails unless every back end, on 1, 2 and 7 threads and in a simulation that has been used, equals the reference.
+#[track_caller]
+pub fn assert_all_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: &[(u64, Event)]) {
+    static POOLS: std::sync::LazyLock<[rayon::ThreadPool; 3]> = std::sync::LazyLock::new(|| {
+        [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+    });
+    let expected = trace(&mut Run::new(scenario, Backend::REFERENCE, Seed(seed), max_steps), events);
+    for backend in Backend::available().skip(1) {
+        let mut run = Run::new(scenario, backend, Seed(!seed), max_steps);
+        trace(&mut run, events);
+        for pool in POOLS.iter() {
+            let found = pool.install(|| {
+                run.restart(Seed(seed));
+                trace(&mut run, events)
+            });
+            let case = format!(
+                "{backend} on {} threads, seed {seed}, {:?}",
+                pool.current_num_threads(),
+                scenario.params().values()
+            );
+            for (step, (found, expected)) in found.steps.iter().zip(&expected.steps).enumerate() {
+                assert_eq!(found.0, expected.0, "step {step}: {case}");
+                assert!(found.1 == expected.1, "the grid at step {step}: {case}");
+            }
+            assert_eq!(found.outputs, expected.outputs, "{case}");
+        }
+    }
+}
+
+/// Settings for property tests that try the same cases on every machine.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(20_260_101);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,119 @@
+//! Every back end and thread count gives the reference's bits.
+
+mod common;
+
+use common::{Event, assert_all_agree, scenario, seeded};
+use epigrid_core::Backend;
+use proptest::{collection::vec, prelude::*, sample::select};
+
+/// The other tests pass over a back end that is not offered, so this one checks that none is withheld.
+#[test]
+fn every_back_end_that_the_processor_can_run_is_offered() {
+    let mut expected = vec!["reference", "portable"];
+    #[cfg(target_arch = "x86_64")]
+    expected.extend(
+        [("avx2", is_x86_feature_detected!("avx2")), ("avx512", is_x86_feature_detected!("avx512f"))]
+            .into_iter()
+            .filter_map(|(name, present)| present.then_some(name)),
+    );
+    assert_eq!(Backend::available().map(Backend::name).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn awkward_sizes_agree() {
+    let sizes = [
+        (1, 1),
+        (1, 70),
+        (70, 1),
+        (2, 2),
+        (3, 3),
+        (30, 7),
+        (31, 8),
+        (32, 9),
+        (62, 3),
+        (63, 17),
+        (64, 64),
+        (65, 65),
+        (513, 10),
+    ];
+    for (seed, (width, height)) in (0..).zip(sizes) {
+        for boundary in ["closed", "torus"].into_iter().take(if width.min(height) < 3 { 1 } else { 2 }) {
+            for neighborhood in ["moore", "von_neumann"] {
+                let settings = format!(
+                    "width={width} height={height} boundary={boundary} neighborhood={neighborhood} start=corner p_infect=0.4 immune_steps=3"
+                );
+                assert_all_agree(&scenario("sir", &settings), seed, 50, &[]);
+            }
+        }
+    }
+}
+
+#[test]
+fn grids_of_many_bands_agree() {
+    let cases = [
+        "width=2050 height=259 boundary=torus initial_infected=3000 p_infect=0.2 immune_steps=2 infectious_steps=2",
+        "width=4100 height=129 initial_infected=40 p_infect=0.9 latent_steps=1 p_import=0.0001",
+        "width=4096 height=192 boundary=torus start=corner",
+        "width=3 height=17000 boundary=torus start=edge density=0.6 p_immune=0.2 p_vaccinated=0.3 vaccine_efficacy=0.5 far_contacts=0.2 immune_steps=4",
+    ];
+    let events = [(3, Event::Act { infect: 500, vaccinate: 0.01 }), (6, Event::Set("p_infect", 0.5))];
+    for (seed, settings) in (0..).zip(cases) {
+        assert_all_agree(&scenario("sir", settings), seed, 10, &events[..seed as usize % 2 * 2]);
+    }
+}
+
+fn chance() -> impl Strategy<Value = f64> {
+    prop_oneof![1 => Just(0.0), 1 => Just(1.0), 1 => 0.0..0.004, 4 => 0.0..1.0]
+}
+
+fn event() -> impl Strategy<Value = Event> {
+    let live = select(vec!["p_infect", "far_contacts", "p_import", "vaccine_efficacy"]);
+    prop_oneof![
+        (live, chance()).prop_map(|(name, value)| Event::Set(name, value)),
+        (select(vec![0, 1, 20, 5000]), chance()).prop_map(|(infect, vaccinate)| Event::Act { infect, vaccinate }),
+    ]
+}
+
+/// `name=value`, or nothing in about half of the cases.
+fn maybe<T: std::fmt::Display + std::fmt::Debug>(
+    name: &'static str,
+    value: impl Strategy<Value = T> + 'static,
+) -> BoxedStrategy<String> {
+    proptest::option::of(value)
+        .prop_map(move |value| value.map(|value| format!("{name}={value}")).unwrap_or_default())
+        .boxed()
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn random_parameters_and_events_agree(
+        (width, height) in (3..140, 3..80),
+        settings in vec![
+            maybe("boundary", Just("torus")),
+            maybe("neighborhood", Just("von_neumann")),
+            maybe("far_contacts", chance()),
+            maybe("p_import", prop_oneof![0.0..0.001, chance()]),
+            maybe("latent_steps", 0..4),
+            maybe("infectious_steps", 1..4),
+            maybe("immune_steps", 0..5),
+            maybe("density", chance()),
+            maybe("p_immune", chance()),
+            maybe("p_vaccinated", chance()),
+            maybe("vaccine_efficacy", chance()),
+            maybe("clusters", 1..9),
+        ],
+        start in prop_oneof![
+            1 => Just("start=edge".to_string()),
+            6 => (select(vec!["random", "center", "corner", "clusters"]), select(vec![0, 1, 2, 30, 900]))
+                .prop_map(|(start, cases)| format!("start={start} initial_infected={cases}")),
+        ],
+        p_infect in chance(),
+        events in vec((1..12u64, event()), 0..5),
+        seed: u64,
+    ) {
+        let settings = format!("width={width} height={height} p_infect={p_infect} {start} {}", settings.join(" "));
+        assert_all_agree(&scenario("sir", &settings), seed, 25, &events);
+    }
+}
