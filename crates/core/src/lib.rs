@@ -43,5 +43,5 @@ pub use model::{Actions, Model, Point, Simulation, Tally};
 pub use ndarray;
 pub use params::{ParamError, Params};
 pub use random::{Seed, Sequence, Site};
-pub use schema::{Color, Column, Look, Param, Schema, State};
+pub use schema::{Color, Column, Look, Param, Schema, Shape, State};
 pub use value::{ColumnType, Domain, Value};

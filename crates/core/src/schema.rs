@@ -123,13 +123,41 @@ pub struct Look {
     pub symbol: char,
     /// Its colour in a colour map.
     pub color: Color,
+    /// Its shape in a fancy picture.
+    pub shape: Shape,
+    /// The colour of that shape.
+    pub ink: Color,
 }
 
 impl Look {
-    /// A kind of cell.
+    /// A kind of cell that a fancy picture shows as a circle in its colour, as suits a person.
     pub fn new(name: &str, symbol: char, color: Color) -> Self {
-        Self { name: name.into(), symbol, color }
+        Self { name: name.into(), symbol, color, shape: Shape::Circle, ink: color }
     }
+
+    /// Gives it another shape in fancy pictures.
+    pub fn with_shape(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
+
+    /// Gives it another colour in fancy pictures than in colour maps.
+    pub fn with_ink(self, ink: Color) -> Self {
+        Self { ink, ..self }
+    }
+}
+
+/// What a fancy picture draws in a cell, on white.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A filled circle. A pale one gets an outline.
+    Circle,
+    /// The whole cell, for ground that holds no one.
+    Square,
+    /// A bold `+`.
+    Plus,
+    /// A ring with an `x` inside.
+    CrossedCircle,
 }
 
 /// Red, green and blue.

@@ -1,7 +1,7 @@
 //! What `sir` declares, and its presets.
 
 use super::start::Start;
-use crate::{Color, Column, ColumnType, Domain, Look, Param, Params, Schema, State, geometry::Geometry};
+use crate::{Color, Column, ColumnType, Domain, Look, Param, Params, Schema, Shape, State, geometry::Geometry};
 
 /// Published figures for a variant of COVID-19, a step being a day. `docs/models/sir.md` gives the sources.
 struct Preset {
@@ -93,7 +93,7 @@ pub fn schema() -> Schema {
         Look::new("infected", 'i', Color::RED),
         Look::new("recovered", 'r', Color::GREEN),
         Look::new("vaccinated", 'v', Color::BLUE),
-        Look::new("empty", '.', Color::LIGHT_GREY),
+        Look::new("empty", '.', Color::LIGHT_GREY).with_shape(Shape::Square),
     ];
     schema.run_outputs =
         vec![Column::new("spanned", ColumnType::Bool, "Whether both the first and the last column have held a case.")];

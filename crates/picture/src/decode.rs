@@ -1,0 +1,120 @@
+//! Reading maps from PNGs of any colour type and depth, a pixel for a cell.
+
+use std::io::Cursor;
+
+use epigrid_core::{Color, Schema, ndarray::Array2};
+
+use crate::{Place, ReadError};
+
+const MOST_PIXELS: u64 = 1 << 32;
+/// Deflate cannot pack more bytes than this into one, so a header that promises more is wrong.
+const BEST_COMPRESSION: u64 = 1032;
+
+/// Reads a map in the legend's colours. Of two looks with the same colour, the first is taken.
+///
+/// What is transparent counts as it would look on white.
+pub fn read_png(bytes: &[u8], schema: &Schema) -> Result<Array2<u8>, ReadError> {
+    read_pixels(bytes, |pixel| {
+        let color = pixel.on_white();
+        let look = schema.legend.iter().position(|look| look.color == color);
+        look.map(|look| look as u8).ok_or_else(|| {
+            let known: Vec<_> =
+                schema.legend.iter().map(|look| format!("{} ({})", hex(look.color), look.name)).collect();
+            format!("{} is no colour of `{}`, which has {}", hex(color), schema.name, known.join(", "))
+        })
+    })
+}
+
+/// Reads a grey picture as numbers from 0 for black to 1 for white. What is transparent counts as it would on black.
+pub fn read_density_png(bytes: &[u8]) -> Result<Array2<f64>, ReadError> {
+    let share = |sample: u16| f64::from(sample) / f64::from(u16::MAX);
+    read_pixels(bytes, |pixel| match pixel.channels {
+        [red, green, blue] if red == green && green == blue || pixel.alpha == 0 => Ok(share(red) * share(pixel.alpha)),
+        _ => Err(format!("a density map must be grey, not {}", hex(pixel.on_white()))),
+    })
+}
+
+fn hex(Color([red, green, blue]): Color) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+/// Red, green, blue and opacity, at 16 bits.
+#[derive(Clone, Copy)]
+struct Pixel {
+    channels: [u16; 3],
+    alpha: u16,
+}
+
+impl Pixel {
+    /// From one to four samples of `sample_bytes` each.
+    fn new(bytes: &[u8], sample_bytes: usize) -> Self {
+        // A single byte serves as both halves, which stretches 255 to 65535.
+        let sample = |at: usize| u16::from_be_bytes([bytes[at * sample_bytes], bytes[(at + 1) * sample_bytes - 1]]);
+        let samples = bytes.len() / sample_bytes;
+        Self {
+            channels: if samples < 3 { [sample(0); 3] } else { [0, 1, 2].map(sample) },
+            alpha: if samples.is_multiple_of(2) { sample(samples - 1) } else { u16::MAX },
+        }
+    }
+
+    fn on_white(self) -> Color {
+        let darkness = |channel: u16| u32::from(!channel) * u32::from(self.alpha) / u32::from(u16::MAX);
+        Color(self.channels.map(|channel| !((darkness(channel) >> 8) as u8)))
+    }
+}
+
+fn read_pixels<T>(bytes: &[u8], cell_of: impl Fn(Pixel) -> Result<T, String>) -> Result<Array2<T>, ReadError> {
+    let mut decoder = png::Decoder::new(Cursor::new(bytes));
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let header = decoder.read_header_info().map_err(unreadable)?;
+    check_claimed_size(header, bytes.len())?;
+    let (width, height, interlaced) = (header.width as usize, header.height as usize, header.interlaced);
+
+    let mut reader = decoder.read_info().map_err(unreadable)?;
+    let (color_type, depth) = reader.output_color_type();
+    let sample_bytes = depth as usize / 8;
+    let pixel_bytes = color_type.samples() * sample_bytes;
+    let mut cells = with_room_for(width * height)?;
+    let mut take = |pixels: &[u8]| {
+        pixels.chunks_exact(pixel_bytes).try_for_each(|pixel| {
+            let at = |message| ReadError::at(Place::Pixel { x: cells.len() % width, y: cells.len() / width }, message);
+            cell_of(Pixel::new(pixel, sample_bytes)).map_err(at).map(|cell| cells.push(cell))
+        })
+    };
+    if interlaced {
+        // Its rows are not whole until the last pass.
+        let mut image = with_room_for(width * height * pixel_bytes)?;
+        image.resize(width * height * pixel_bytes, 0);
+        reader.next_frame(&mut image).map_err(unreadable)?;
+        take(&image)?;
+    } else {
+        while let Some(row) = reader.next_row().map_err(unreadable)? {
+            take(row.data())?;
+        }
+    }
+    Array2::from_shape_vec((height, width), cells)
+        .map_err(|_| ReadError::new("the PNG has fewer pixels than it claims"))
+}
+
+/// Refuses a size before any memory is set aside for it.
+fn check_claimed_size(header: &png::Info<'_>, file_bytes: usize) -> Result<(), ReadError> {
+    let pixels = u64::from(header.width) * u64::from(header.height);
+    let fault = if pixels > MOST_PIXELS {
+        "over the limit of 2^32 cells".into()
+    } else if pixels * header.bits_per_pixel() as u64 / 8 > file_bytes as u64 * BEST_COMPRESSION {
+        format!("more than its {file_bytes} bytes can hold")
+    } else {
+        return Ok(());
+    };
+    Err(ReadError::new(format!("the PNG claims {} by {} pixels, which is {fault}", header.width, header.height)))
+}
+
+fn with_room_for<T>(len: usize) -> Result<Vec<T>, ReadError> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(len).map_err(|_| ReadError::new("the PNG is too large for this machine's memory"))?;
+    Ok(room)
+}
+
+fn unreadable(error: png::DecodingError) -> ReadError {
+    ReadError::new(format!("this is not a whole and valid PNG: {error}"))
+}

@@ -1,0 +1,53 @@
+//! Why a map could not be read, and where.
+
+use std::fmt;
+
+/// A map that cannot be read. It prints as its place, if it has one, and its message.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{message}", place.map(|place| format!("{place}: ")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct ReadError {
+    /// Where the fault is, unless it is the whole map's.
+    pub place: Option<Place>,
+    /// What is wrong, and what is allowed.
+    pub message: String,
+}
+
+impl ReadError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { place: None, message: message.into() }
+    }
+
+    pub(crate) fn at(place: Place, message: String) -> Self {
+        Self { place: Some(place), message }
+    }
+}
+
+/// A place in a map, numbered as an editor for its format shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// A character of a text.
+    Character {
+        /// Counted from 1.
+        line: usize,
+        /// Counted from 1, in characters.
+        column: usize,
+    },
+    /// A pixel of an image.
+    Pixel {
+        /// Counted from 0 at the left.
+        x: usize,
+        /// Counted from 0 at the top.
+        y: usize,
+    },
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Character { line, column } => write!(f, "line {line}, column {column}"),
+            Self::Pixel { x, y } => write!(f, "pixel x = {x}, y = {y}"),
+        }
+    }
+}

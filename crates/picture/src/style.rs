@@ -1,0 +1,47 @@
+//! The ways to draw a grid.
+
+use std::{fmt, str::FromStr};
+
+use epigrid_core::names;
+
+/// How a cell is drawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// A square in its colour.
+    #[default]
+    Colormap,
+    /// Its shape, on white. Cells of under five pixels a side have no room for one, and are drawn as in a colour map.
+    Fancy,
+}
+
+impl Style {
+    const ALL: [Self; 2] = [Self::Colormap, Self::Fancy];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Colormap => "colormap",
+            Self::Fancy => "fancy",
+        }
+    }
+}
+
+impl fmt::Display for Style {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A name that is no style.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("there is no style `{0}`; {hint}", hint = names::hint(.0, Style::ALL.map(Style::name)))]
+pub struct StyleError(String);
+
+impl FromStr for Style {
+    type Err = StyleError;
+
+    fn from_str(typed: &str) -> Result<Self, StyleError> {
+        Self::ALL.into_iter().find(|style| names::same(typed, style.name())).ok_or_else(|| StyleError(typed.into()))
+    }
+}
