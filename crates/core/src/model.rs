@@ -16,6 +16,9 @@ pub trait Model: Send + Sync {
         Ok(())
     }
 
+    /// Replaces defaults so that a grid of the given size has cases all over it from the start, for benchmarks.
+    fn keep_busy(&self, _params: &mut Params) {}
+
     /// Checks the resolved values against each other.
     ///
     /// Every point of a sweep is prepared before the first run, so leave costly tables until they are needed.

@@ -26,11 +26,22 @@ pub enum Value {
 
 impl Value {
     /// The value as a number, true being 1.
+    #[inline]
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Bool(flag) => Some(f64::from(flag)),
             Self::Int(int) => Some(int as f64),
             Self::Real(real) => Some(real),
+            _ => None,
+        }
+    }
+
+    /// The value as a column of text holds it: a word, or the name of a map.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Map(map) => Some(map.name()),
+            Self::DensityMap(map) => Some(map.name()),
             _ => None,
         }
     }
@@ -94,9 +105,7 @@ impl fmt::Display for Value {
             Self::Bool(flag) => write!(f, "{flag}"),
             Self::Int(int) => write!(f, "{int}"),
             Self::Real(real) => write!(f, "{real:?}"),
-            Self::Text(text) => f.write_str(text),
-            Self::Map(map) => f.write_str(map.name()),
-            Self::DensityMap(map) => f.write_str(map.name()),
+            _ => f.write_str(self.text().unwrap_or_default()),
         }
     }
 }

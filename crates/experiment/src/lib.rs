@@ -1,1 +1,37 @@
-//! x
+//! Reads and checks epigrid's experiment files, and says which runs they ask for.
+//!
+//! ```
+//! use epigrid_experiment::Loader;
+//!
+//! let text = "model = 'sir'\nreplicas = 10\n[sweep]\np_infect = { from = 0.2, to = 0.3, step = 0.025 }";
+//! let experiment = Loader::built_in().set("size=64").text("example.toml", text)?;
+//! assert_eq!(experiment.points(), 5);
+//! assert_eq!(experiment.point(4)?.scenario().params().real("p_infect"), 0.3);
+//! # Ok::<(), epigrid_experiment::InputError>(())
+//! ```
+
+mod change;
+mod csv;
+mod design;
+mod document;
+mod error;
+mod experiment;
+mod inputs;
+mod keys;
+mod loader;
+mod overrides;
+mod point;
+mod range;
+mod settings;
+mod sweep;
+mod template;
+mod text;
+
+pub use design::Saltelli;
+pub use error::InputError;
+pub use experiment::Experiment;
+pub use inputs::Input;
+pub use loader::Loader;
+pub use point::Point;
+pub use settings::{Precision, Replicas, Series};
+pub use template::template;

@@ -24,6 +24,14 @@ impl Scenario {
         Ok(Self(Arc::new(Prepared { params, size, point })))
     }
 
+    /// A square grid with cases all over it, on which to measure the model's speed.
+    pub fn busy(model: &dyn Model, side: u32) -> Result<Self, ParamError> {
+        let mut params = Params::defaults(model.schema());
+        ["width", "height"].into_iter().try_for_each(|name| params.set(name, u64::from(side).into()))?;
+        model.keep_busy(&mut params);
+        Self::new(model, params)
+    }
+
     /// The model's schema.
     pub fn schema(&self) -> &Schema {
         self.0.params.schema()

@@ -1,0 +1,63 @@
+//! Numbers as spreadsheets in different countries write them.
+
+use std::fmt;
+
+use epigrid_core::Value;
+
+use crate::{InputError, document::Node};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl DecimalMark {
+    pub fn read(node: &Node) -> Result<Self, InputError> {
+        Ok(if node.word("decimal", &[".", ","])? == "." { Self::Point } else { Self::Comma })
+    }
+
+    pub fn other(self) -> Self {
+        if self == Self::Point { Self::Comma } else { Self::Point }
+    }
+
+    fn symbol(self) -> char {
+        if self == Self::Point { '.' } else { ',' }
+    }
+
+    /// The mark, if the cell is a number under just one of the two.
+    pub fn shown_by(cell: &str) -> Option<Self> {
+        [Self::Point, Self::Comma]
+            .into_iter()
+            .find(|mark| mark.parse(cell).is_some() && mark.other().parse(cell).is_none())
+    }
+
+    /// Reads a number that may have thousands grouped by the other mark, a space or an apostrophe, or end in `%`.
+    pub fn parse(self, cell: &str) -> Option<Value> {
+        let (cell, exponent) = cell.strip_suffix('%').map_or((cell, ""), |percent| (percent.trim_end(), "e-2"));
+        let (sign, cell) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |positive| ("-", positive));
+        let (whole, fraction) =
+            cell.split_once(self.symbol()).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
+
+        let mut groups = whole.split([self.other().symbol(), ' ', '\u{A0}', '\u{202F}', '\'', '\u{2019}']);
+        let mut digits = format!("{sign}{}", groups.next()?);
+        let may_be_grouped = (1..=3).contains(&(digits.len() - sign.len())) && !whole.starts_with('0');
+        for group in groups {
+            if !may_be_grouped || group.len() != 3 || !group.bytes().all(|byte| byte.is_ascii_digit()) {
+                return None;
+            }
+            digits += group;
+        }
+        match (fraction, digits.parse()) {
+            (None, Ok(int)) if exponent.is_empty() => Some(Value::Int(int)),
+            (None, _) => format!("{digits}{exponent}").parse().ok().map(Value::Real),
+            (Some(fraction), _) => format!("{digits}.{fraction}{exponent}").parse().ok().map(Value::Real),
+        }
+    }
+}
+
+impl fmt::Display for DecimalMark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.symbol())
+    }
+}

@@ -1,0 +1,203 @@
+//! A TOML document as a tree that remembers where each key and value was written.
+
+use std::{fmt::Write, sync::Arc};
+
+use epigrid_core::{Domain, Value, names};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use crate::{
+    InputError,
+    error::{Origin, Source},
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub item: Item,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Item {
+    Scalar(Value),
+    List(Vec<Node>),
+    Table(Table),
+}
+
+/// Entries in the order that they were written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Table(pub Vec<Entry>);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub key: String,
+    pub key_origin: Origin,
+    pub node: Node,
+}
+
+impl Node {
+    pub fn from_toml(value: Spanned<DeValue<'_>>, source: &Arc<Source>) -> Self {
+        let origin = source.at(value.span());
+        let real = |digits: &str| Value::Real(digits.parse().unwrap_or(f64::NAN));
+        let item = match value.into_inner() {
+            DeValue::String(text) => Item::Scalar(text.as_ref().into()),
+            DeValue::Integer(int) => Item::Scalar(
+                i64::from_str_radix(int.as_str(), int.radix()).map_or_else(|_| real(int.as_str()), Value::Int),
+            ),
+            DeValue::Float(float) => Item::Scalar(real(float.as_str())),
+            DeValue::Boolean(flag) => Item::Scalar(flag.into()),
+            DeValue::Datetime(date) => Item::Scalar(date.to_string().as_str().into()),
+            DeValue::Array(items) => Item::List(items.into_iter().map(|item| Self::from_toml(item, source)).collect()),
+            DeValue::Table(table) => Item::Table(Table::from_toml(table, source)),
+        };
+        Self { item, origin }
+    }
+
+    /// The value of the key `name`, which must lie in `domain`.
+    pub fn value(&self, name: &str, domain: &Domain) -> Result<Value, InputError> {
+        match &self.item {
+            Item::Scalar(value) => domain.admit(value).ok_or_else(|| self.origin.error(domain.refusal(name, value))),
+            Item::List(_) => Err(self.origin.error(format!("`{name}` must be {domain}, not a list"))),
+            Item::Table(_) => Err(self.origin.error(format!("`{name}` must be {domain}, not a table"))),
+        }
+    }
+
+    pub fn count(&self, name: &str, least: u64, most: u64) -> Result<u64, InputError> {
+        match self.value(name, &Domain::Int(least as i64, most.min(i64::MAX as u64) as i64))? {
+            Value::Int(count) => Ok(count as u64),
+            _ => unreachable!("the domain holds whole numbers"),
+        }
+    }
+
+    pub fn real(&self, name: &str, domain: &Domain) -> Result<f64, InputError> {
+        Ok(self.value(name, domain)?.number().unwrap_or(f64::NAN))
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool, InputError> {
+        Ok(self.value(name, &Domain::Bool)? == Value::Bool(true))
+    }
+
+    /// One of `words`, in its own spelling.
+    pub fn word(&self, name: &str, words: &[&str]) -> Result<String, InputError> {
+        Ok(self.value(name, &Domain::choice(words.iter().copied()))?.to_string())
+    }
+
+    /// Text as it was written, such as a path.
+    pub fn text(&self, name: &str) -> Result<&str, InputError> {
+        match &self.item {
+            Item::Scalar(Value::Text(text)) => Ok(text),
+            _ => Err(self.origin.error(format!("`{name}` must be text in quotes"))),
+        }
+    }
+
+    pub fn table(&self, name: &str) -> Result<&Table, InputError> {
+        match &self.item {
+            Item::Table(table) => Ok(table),
+            _ => Err(self.origin.error(format!("`{name}` must be a table, such as `[{name}]` with keys below it"))),
+        }
+    }
+
+    /// A table that may hold only `keys`.
+    pub fn fields(&self, name: &str, keys: &[&str]) -> Result<&Table, InputError> {
+        let table = self.table(name)?;
+        table.check_keys(keys, |key| {
+            format!("`{name}` has no key `{key}`; {}", names::hint(key, keys.iter().copied()))
+        })?;
+        Ok(table)
+    }
+
+    /// A key that this table must hold.
+    pub fn required(&self, name: &str, key: &str) -> Result<&Node, InputError> {
+        self.table(name)?.get(key).ok_or_else(|| self.origin.error(format!("`{name}` needs the key `{key}`")))
+    }
+}
+
+impl Table {
+    pub fn parse(source: &Arc<Source>) -> Result<Self, InputError> {
+        match DeTable::parse(&source.text) {
+            Ok(table) => Ok(Self::from_toml(table.into_inner(), source)),
+            Err(error) => {
+                let span = error.span().unwrap_or_default();
+                let message = match (error.message(), source.text.get(span.clone())) {
+                    ("duplicate key", Some(key)) => format!("`{key}` is given twice"),
+                    (message, _) => format!("this is not valid TOML: {}", message.replace('\n', "; ")),
+                };
+                Err(source.at(span).error(message))
+            }
+        }
+    }
+
+    fn from_toml(table: DeTable<'_>, source: &Arc<Source>) -> Self {
+        let entry = |(key, value): (Spanned<std::borrow::Cow<'_, str>>, _)| Entry {
+            key_origin: source.at(key.span()),
+            key: key.into_inner().into_owned(),
+            node: Node::from_toml(value, source),
+        };
+        Self(table.into_iter().map(entry).collect())
+    }
+
+    /// The value of a built-in key, in any of its spellings.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.0.iter().find(|entry| names::same(&entry.key, key)).map(|entry| &entry.node)
+    }
+
+    /// Refuses a key that is not among `keys`, with the message from `unknown`, and one that is there in two spellings.
+    pub fn check_keys(&self, keys: &[&str], unknown: impl Fn(&str) -> String) -> Result<(), InputError> {
+        for (index, Entry { key, key_origin, .. }) in self.0.iter().enumerate() {
+            let Some(known) = keys.iter().find(|known| names::same(key, known)) else {
+                return Err(key_origin.error(unknown(key)));
+            };
+            if self.0[..index].iter().any(|earlier| names::same(&earlier.key, key)) {
+                return Err(key_origin.error(format!("`{known}` is given twice")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The document as TOML, with each text that `rename` knows replaced.
+    pub fn to_toml<'a>(&self, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
+        let mut text = String::new();
+        let is_section =
+            |entry: &&Entry| matches!(entry.node.item, Item::Table(_)) && !names::same(&entry.key, "replicas");
+        let (sections, plain): (Vec<_>, Vec<_>) = self.0.iter().partition(is_section);
+        plain.into_iter().for_each(|entry| _ = writeln!(text, "{}", entry.to_toml(rename)));
+        for section in sections {
+            let Item::Table(table) = &section.node.item else { continue };
+            _ = writeln!(text, "\n[{}]", key_to_toml(&section.key));
+            table.0.iter().for_each(|entry| _ = writeln!(text, "{}", entry.to_toml(rename)));
+        }
+        text
+    }
+}
+
+impl Entry {
+    fn to_toml<'a>(&self, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
+        format!("{} = {}", key_to_toml(&self.key), node_to_toml(&self.node, rename))
+    }
+}
+
+fn node_to_toml<'a>(node: &Node, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
+    match &node.item {
+        Item::Scalar(value) => value_to_toml(&rename(&node.origin).map_or_else(|| value.clone(), Value::from)),
+        Item::List(items) => {
+            format!("[{}]", items.iter().map(|item| node_to_toml(item, rename)).collect::<Vec<_>>().join(", "))
+        }
+        Item::Table(table) => {
+            format!("{{ {} }}", table.0.iter().map(|entry| entry.to_toml(rename)).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+pub(crate) fn value_to_toml(value: &Value) -> String {
+    match value {
+        Value::Bool(_) | Value::Int(_) | Value::Real(_) => value.to_string(),
+        _ => toml::Value::String(value.to_string()).to_string(),
+    }
+}
+
+fn key_to_toml(key: &str) -> String {
+    let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    if is_bare { key.into() } else { value_to_toml(&key.into()) }
+}

@@ -1,0 +1,86 @@
+//! Bad input, and the place in a file or on the command line that it came from.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// A file's text, or a flag's.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub name: String,
+    pub text: String,
+    pub is_flag: bool,
+}
+
+impl Source {
+    pub fn file(name: &str, text: String) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text, is_flag: false })
+    }
+
+    pub fn at(self: &Arc<Self>, span: Range<usize>) -> Origin {
+        Origin { source: self.clone(), span }
+    }
+}
+
+/// Where something was written.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub source: Arc<Source>,
+    pub span: Range<usize>,
+}
+
+impl Origin {
+    pub fn error(&self, message: impl Into<String>) -> InputError {
+        InputError { message: message.into(), origin: Some(self.clone()) }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.source, &other.source) && self.span == other.span
+    }
+}
+
+/// Something wrong with an experiment. It displays as the message, then the line at fault.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct InputError {
+    message: String,
+    origin: Option<Origin>,
+}
+
+impl InputError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), origin: None }
+    }
+
+    /// What is wrong, without where.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for InputError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// Enough for any message of ours. What is longer quotes a runaway value.
+        const LONGEST_MESSAGE: usize = 1000;
+        const LONGEST_QUOTED_LINE: usize = 10_000;
+        let shown = self.message.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { '\u{FFFD}' } else { c });
+        f.write_str(&shown.collect::<String>())?;
+        let Some(Origin { source, span }) = &self.origin else { return Ok(()) };
+        if source.is_flag {
+            return write!(f, "\n --> {} {}", source.name, source.text);
+        }
+
+        let text = source.text.as_str();
+        let start = text.floor_char_boundary(span.start);
+        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[line_start..].lines().next().unwrap_or_default();
+        let number = text[..line_start].bytes().filter(|&byte| byte == b'\n').count() + 1;
+        if line.len() > LONGEST_QUOTED_LINE {
+            return write!(f, "\n --> {}:{number}", source.name);
+        }
+        let within = |offset: usize| line.floor_char_boundary(offset.saturating_sub(line_start));
+        let mark = AnnotationKind::Primary.span(within(start)..within(span.end.max(start)));
+        let snippet = Snippet::source(line).line_start(number).path(&source.name).annotation(mark);
+        let rendered = Renderer::plain().render(&[Level::ERROR.primary_title("").element(snippet)]);
+        write!(f, "\n{}", rendered.split_once('\n').map_or("", |(_title, rest)| rest))
+    }
+}

@@ -1,0 +1,149 @@
+//! A checked experiment, and the points that it asks for.
+
+use std::sync::Arc;
+
+use epigrid_core::{Column, Model, ParamError, Params, Scenario, Schema, Value};
+
+use crate::{
+    Input, InputError, Point, Replicas, Saltelli, Series,
+    design::Sampler,
+    document::{Table, value_to_toml},
+    settings::Settings,
+    sweep::Sweep,
+};
+
+/// An experiment file that has been read. Clones share it.
+///
+/// Each value has been checked on its own. Whether the values of a point go together is checked by [`Self::point`].
+#[derive(Clone)]
+pub struct Experiment(pub(crate) Arc<Checked>);
+
+pub(crate) struct Checked {
+    pub model: Arc<dyn Model>,
+    pub settings: Settings,
+    pub sweep: Sweep,
+    pub sampler: Option<Sampler>,
+    pub inputs: Vec<Input>,
+    pub document: Table,
+}
+
+impl Experiment {
+    pub(crate) fn new(checked: Checked) -> Result<Self, InputError> {
+        let experiment = Self(Arc::new(checked));
+        // A value that is too large tends to come last, so this finds most faults of a huge sweep at once.
+        experiment.point(0)?;
+        experiment.point(experiment.points() - 1)?;
+        Ok(experiment)
+    }
+
+    /// The model's schema.
+    pub fn schema(&self) -> &Schema {
+        self.0.model.schema()
+    }
+
+    /// The seed from which every run's own follows.
+    pub fn seed(&self) -> u64 {
+        self.0.settings.seed
+    }
+
+    /// How many runs each point gets.
+    pub fn replicas(&self) -> &Replicas {
+        &self.0.settings.replicas
+    }
+
+    /// The step at which a run is cut short.
+    pub fn max_steps(&self) -> u64 {
+        self.0.settings.max_steps
+    }
+
+    /// Whether a replica has the same random numbers at every point.
+    pub fn paired(&self) -> bool {
+        self.0.settings.paired
+    }
+
+    /// Which steps are recorded, if any.
+    pub fn series(&self) -> Option<Series> {
+        self.0.settings.series
+    }
+
+    /// How the points are arranged, if this is a Saltelli design.
+    pub fn saltelli(&self) -> Option<Saltelli> {
+        (self.0.sampler == Some(Sampler::Saltelli)).then(|| self.0.sweep.saltelli())
+    }
+
+    /// The number of points.
+    pub fn points(&self) -> usize {
+        self.0.sweep.points()
+    }
+
+    /// The point at `index`, unless its values do not go together. The last key of the sweep changes fastest.
+    pub fn point(&self, index: usize) -> Result<Point, InputError> {
+        let scenario = self.scenario(index).map_err(|error| {
+            let schema = self.schema();
+            let given = |name: &String| {
+                let target = schema.find_param(name)?;
+                self.0.sweep.keys().find(|(key, _)| key.targets.contains(&target))
+            };
+            let place = if self.points() > 1 {
+                format!(" (at the point with {})", self.describe(index))
+            } else {
+                String::new()
+            };
+            let message = format!("{error}{place}");
+            match error.names.iter().find_map(given) {
+                Some((_, origin)) => origin.error(message),
+                None => InputError::new(message),
+            }
+        })?;
+        Ok(Point::new(scenario, self.seed(), self.paired()))
+    }
+
+    fn scenario(&self, index: usize) -> Result<Scenario, ParamError> {
+        let (sweep, mut params) = (&self.0.sweep, Params::defaults(self.0.model.schema()));
+        for (key, value) in sweep.fixed.iter().flat_map(|axis| axis.row(0)).chain(sweep.at(index)) {
+            for &target in &key.targets {
+                params.set(&self.schema().params[target].name, value.clone())?;
+            }
+        }
+        Scenario::new(self.0.model.as_ref(), params)
+    }
+
+    /// The columns of [`Point::values`]: every parameter.
+    pub fn columns(&self) -> Vec<Column> {
+        self.schema()
+            .params
+            .iter()
+            .map(|param| Column::new(&param.name, param.domain.column_type(), &param.meaning))
+            .collect()
+    }
+
+    /// The positions in [`Self::columns`] of those that are swept, in the sweep's order.
+    pub fn swept_columns(&self) -> Vec<usize> {
+        self.0.sweep.at(0).flat_map(|(key, _)| key.targets.iter().copied()).collect()
+    }
+
+    /// The keys of the sweep, as the file names them, and their values at a point.
+    pub fn swept(&self, index: usize) -> impl Iterator<Item = (&str, &Value)> {
+        self.0.sweep.at(index).map(|(key, value)| (key.name.as_str(), value))
+    }
+
+    /// A point's swept values, for a message.
+    pub fn describe(&self, index: usize) -> String {
+        self.swept(index)
+            .map(|(name, value)| format!("{name} = {}", value_to_toml(value)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// The files that it reads.
+    pub fn inputs(&self) -> &[Input] {
+        &self.0.inputs
+    }
+
+    /// The experiment with its overrides applied. With [`Self::inputs`] beside it, it loads as the same experiment.
+    pub fn to_toml(&self) -> String {
+        self.0.document.to_toml(&|origin| {
+            self.inputs().iter().find(|input| input.is_named_at(origin)).map(|input| input.name.as_str())
+        })
+    }
+}

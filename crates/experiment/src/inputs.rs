@@ -1,0 +1,143 @@
+//! The other files that an experiment names: maps and tables. They are kept, so that results can hold a copy.
+
+use std::{
+    io,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use epigrid_core::{Domain, Map, Schema, Value, ndarray::Array2};
+
+use crate::{
+    InputError,
+    csv::Sheet,
+    document::Node,
+    error::{Origin, Source},
+    keys::Key,
+    text,
+};
+
+/// What a results folder calls its own files, or might. A copy keeps clear of these.
+const TAKEN_NAMES: [&str; 7] =
+    [".", "experiment.toml", "manifest.json", "report.html", "series", "shard-", "slurm-logs"];
+const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+
+/// A file that an experiment reads.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Input {
+    /// The relative path by which [`Experiment::to_toml`](crate::Experiment::to_toml) names it.
+    pub name: String,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+    path: PathBuf,
+    /// Where the experiment names it.
+    origins: Vec<Origin>,
+}
+
+impl Input {
+    pub(crate) fn is_named_at(&self, origin: &Origin) -> bool {
+        self.origins.iter().any(|known| known.is(origin))
+    }
+}
+
+pub(crate) type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
+
+pub(crate) struct Inputs<'a> {
+    /// The folder of the experiment file.
+    folder: &'a Path,
+    read_file: ReadFile<'a>,
+    files: Vec<Input>,
+    /// The maps that have been read, by their file and domain.
+    maps: Vec<(usize, Domain, Value)>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(folder: &'a Path, read_file: ReadFile<'a>) -> Self {
+        Self { folder, read_file, files: Vec::new(), maps: Vec::new() }
+    }
+
+    pub fn into_files(self) -> Vec<Input> {
+        self.files
+    }
+
+    /// The value that `node` gives `key`, which for a map means reading it.
+    pub fn value(&mut self, node: &Node, key: &Key, schema: &Schema) -> Result<Value, InputError> {
+        if !matches!(key.domain, Domain::Map | Domain::DensityMap) {
+            return node.value(&key.name, &key.domain);
+        }
+        let file = self.open(node, &key.name)?;
+        if let Some((_, _, map)) = self.maps.iter().find(|(read, domain, _)| (*read, domain) == (file, &key.domain)) {
+            return Ok(map.clone());
+        }
+        let map = read_map(&self.files[file], &key.domain, schema, &node.origin)?;
+        self.maps.push((file, key.domain.clone(), map.clone()));
+        Ok(map)
+    }
+
+    /// The text of the file that `node` names.
+    pub fn text(&mut self, node: &Node, key: &str) -> Result<Arc<Source>, InputError> {
+        let file = self.open(node, key)?;
+        source(&self.files[file], &node.origin)
+    }
+
+    fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
+        let written = Path::new(node.text(key)?);
+        let path = if node.origin.source.is_flag { written.into() } else { self.folder.join(written) };
+        let index = self.files.iter().position(|file| file.path == path).unwrap_or(self.files.len());
+        if index == self.files.len() {
+            let bytes = (self.read_file)(&path)
+                .map_err(|error| node.origin.error(format!("cannot read {}: {error}", path.display())))?;
+            self.files.push(Input { name: self.name_for(written), bytes, path, origins: Vec::new() });
+        }
+        self.files[index].origins.push(node.origin.clone());
+        Ok(index)
+    }
+
+    /// The path as it was written if a copy can lie there, inside a folder of results. Else one like its file name.
+    fn name_for(&self, written: &Path) -> String {
+        let is_free = |name: &String| {
+            let lower = name.to_lowercase();
+            !TAKEN_NAMES.iter().any(|taken| lower.starts_with(taken))
+                && !lower.ends_with(".parquet")
+                && !self.files.iter().any(|file| file.name.to_lowercase() == lower)
+        };
+        let stays_inside = written.components().all(|part| matches!(part, Component::Normal(_)));
+        let as_written = stays_inside.then(|| written.to_string_lossy().into_owned());
+        let file_name = written.file_name().unwrap_or_default().to_string_lossy();
+        let numbered = (1..).map(|number| format!("input-{number}-{}", file_name.replace('.', "-")));
+        as_written
+            .into_iter()
+            .chain([file_name.to_string()])
+            .chain(numbered)
+            .find(is_free)
+            .expect("the numbers do not run out")
+    }
+}
+
+fn source(file: &Input, origin: &Origin) -> Result<Arc<Source>, InputError> {
+    let name = file.path.display().to_string();
+    if file.bytes.starts_with(b"PK\x03\x04") {
+        return Err(origin.error(format!("{name} is a workbook or an archive; save it as CSV")));
+    }
+    Ok(Source::file(&name, text::decode(&file.bytes)))
+}
+
+fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> Result<Value, InputError> {
+    let faulty = |error: &dyn std::error::Error| origin.error(format!("{}: {error}", file.path.display()));
+    let is_png = file.bytes.starts_with(PNG_SIGNATURE);
+    if *domain == Domain::Map {
+        let cells = match is_png {
+            true => epigrid_picture::read_png(&file.bytes, schema),
+            false => epigrid_picture::read_text(&source(file, origin)?.text, schema),
+        };
+        return Ok(Value::Map(Arc::new(Map::new(&file.name, cells.map_err(|error| faulty(&error))?))));
+    }
+    let cells = if is_png {
+        epigrid_picture::read_density_png(&file.bytes).map_err(|error| faulty(&error))?
+    } else {
+        let (width, numbers) = Sheet::grid(source(file, origin)?, &Domain::CHANCE)?;
+        Array2::from_shape_vec((numbers.len() / width, width), numbers).map_err(|error| faulty(&error))?
+    };
+    Ok(Value::DensityMap(Arc::new(Map::new(&file.name, cells))))
+}

@@ -1,0 +1,147 @@
+//! From a file and its overrides to an [`Experiment`].
+
+use std::{io, path::Path, sync::Arc};
+
+use epigrid_core::{Model, models, names};
+
+use crate::{
+    Experiment, InputError,
+    design::{Design, Sampler},
+    document::{Table, value_to_toml},
+    error::Source,
+    experiment::Checked,
+    inputs::{Inputs, ReadFile},
+    keys::Keys,
+    overrides::Override,
+    settings::{MOST_RUNS, Settings, TOP_LEVEL_KEYS},
+    sweep::Sweep,
+    text,
+};
+
+const LARGEST_FILE_MIB: u64 = 16;
+const LARGEST_INPUT_MIB: u64 = 2048;
+
+/// Reads experiments for a set of models.
+#[derive(Clone)]
+pub struct Loader {
+    models: Vec<Arc<dyn Model>>,
+    overrides: Vec<String>,
+}
+
+impl Loader {
+    /// A loader that knows the built-in models.
+    pub fn built_in() -> Self {
+        Self { models: models::all().to_vec(), overrides: Vec::new() }
+    }
+
+    /// Adds a model. It takes the place of one with the same name.
+    pub fn with_model(mut self, model: Arc<dyn Model>) -> Self {
+        self.models.retain(|known| known.schema().name != model.schema().name);
+        self.models.push(model);
+        self
+    }
+
+    /// The models that it knows.
+    pub fn models(&self) -> &[Arc<dyn Model>] {
+        &self.models
+    }
+
+    /// The model with this name.
+    pub fn find_model(&self, name: &str) -> Result<&Arc<dyn Model>, InputError> {
+        self.models.iter().find(|model| names::same(name, &model.schema().name)).ok_or_else(|| {
+            InputError::new(format!("there is no model `{name}`; {}", names::hint(name, self.model_names())))
+        })
+    }
+
+    fn model_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.models.iter().map(|model| model.schema().name.as_str())
+    }
+
+    /// Overrides a parameter or a top-level key of what is loaded, as `NAME=VALUE`.
+    pub fn set(mut self, setting: &str) -> Self {
+        self.overrides.push(setting.into());
+        self
+    }
+
+    /// A loader of the same models that changes nothing.
+    pub fn without_overrides(&self) -> Self {
+        Self { models: self.models.clone(), overrides: Vec::new() }
+    }
+
+    /// Reads an experiment file. Paths in it are relative to it.
+    pub fn file(&self, path: &Path) -> Result<Experiment, InputError> {
+        let name = path.display().to_string();
+        let bytes = text::read(path, LARGEST_FILE_MIB)
+            .map_err(|error| InputError::new(format!("cannot read {name}: {error}")))?;
+        self.load(&Source::file(&name, text::decode(&bytes)), path.parent().unwrap_or(Path::new("")), &read_input)
+    }
+
+    /// Reads an experiment from text, which messages call `name`. Paths in it are relative to the working directory.
+    pub fn text(&self, name: &str, text: &str) -> Result<Experiment, InputError> {
+        self.text_with_files(name, text, &read_input)
+    }
+
+    /// Like [`Self::text`], with the files that it names coming from `read_file`.
+    pub fn text_with_files(
+        &self,
+        name: &str,
+        text: &str,
+        read_file: &dyn Fn(&Path) -> io::Result<Vec<u8>>,
+    ) -> Result<Experiment, InputError> {
+        self.load(&Source::file(name, text.into()), Path::new(""), read_file)
+    }
+
+    /// One run of a model with its defaults, but for the overrides.
+    pub fn model(&self, name: &str) -> Result<Experiment, InputError> {
+        self.text(name, &format!("model = {}", value_to_toml(&self.find_model(name)?.schema().name.as_str().into())))
+    }
+
+    fn load(&self, source: &Arc<Source>, folder: &Path, read_file: ReadFile<'_>) -> Result<Experiment, InputError> {
+        let mut root = Table::parse(source)?;
+        let overrides = self.overrides.iter().map(|setting| Override::parse(setting)).collect::<Result<Vec<_>, _>>()?;
+        let (top_level, params): (Vec<_>, Vec<_>) = overrides.iter().partition(|setting| setting.is_top_level());
+        top_level.into_iter().try_for_each(|setting| setting.apply_top_level(&mut root))?;
+
+        root.check_keys(&TOP_LEVEL_KEYS, |key| self.unknown_top_level(key))?;
+        let model = self.read_model(&root, source)?;
+        let keys = Keys { schema: model.schema(), models: &self.models };
+        params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
+
+        let design = Design::read(root.get("design"))?;
+        let sampler = design.sampler();
+        let settings = Settings::read(&root, model.schema(), sampler == Some(Sampler::Saltelli))?;
+        let mut inputs = Inputs::new(folder, read_file);
+        let sweep = Sweep::read(&root, &design, &keys, settings.seed, &mut inputs)?;
+        let runs = sweep.points() as u64 * u64::from(settings.replicas.max);
+        if let Some(replicas) = root.get("replicas").filter(|_| runs > MOST_RUNS) {
+            let message = format!(
+                "with these `replicas`, {} points make {runs} runs, over the limit of {MOST_RUNS}",
+                sweep.points()
+            );
+            return Err(replicas.origin.error(message));
+        }
+        Experiment::new(Checked { model, settings, sweep, sampler, inputs: inputs.into_files(), document: root })
+    }
+
+    fn read_model(&self, root: &Table, source: &Source) -> Result<Arc<dyn Model>, InputError> {
+        let Some(node) = root.get("model") else {
+            let known = names::list(self.model_names());
+            return Err(InputError::new(format!("{} needs a `model` at the top: {known}", source.name)));
+        };
+        self.find_model(node.text("model")?.trim()).cloned().map_err(|error| node.origin.error(error.message()))
+    }
+
+    fn unknown_top_level(&self, key: &str) -> String {
+        if names::same(key, "size") || self.models.iter().any(|model| model.schema().find_param(key).is_some()) {
+            format!("`{key}` is a parameter, so it belongs under `[params]` or `[sweep]`")
+        } else if names::same(key, "series") {
+            format!("`{key}` belongs under `[output]`")
+        } else {
+            format!("an experiment has no key `{key}`; {}", names::hint(key, TOP_LEVEL_KEYS))
+        }
+    }
+}
+
+fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+    text::read(path, LARGEST_INPUT_MIB)
+}

@@ -1,0 +1,123 @@
+//! `--set NAME=VALUE`, as edits to the document before it is read.
+
+use std::sync::Arc;
+
+use epigrid_core::names;
+use toml::de::DeValue;
+
+use crate::{
+    InputError,
+    document::{Entry, Item, Node, Table},
+    error::{Origin, Source},
+    keys::{Key, Keys},
+    settings::TOP_LEVEL_KEYS,
+};
+
+pub(crate) struct Override {
+    /// The parts of a dotted name.
+    path: Vec<String>,
+    node: Node,
+}
+
+impl Override {
+    /// The value is TOML if it reads as that, and otherwise text, so that words need no quotes.
+    pub fn parse(setting: &str) -> Result<Self, InputError> {
+        let source = Arc::new(Source { name: "--set".into(), text: setting.into(), is_flag: true });
+        let origin = source.at(0..setting.len());
+        let Some((name, value)) = setting.split_once('=') else {
+            return Err(origin.error("a setting must look like NAME=VALUE"));
+        };
+        let node = match DeValue::parse(value.trim()) {
+            Ok(value) => Node::from_toml(value, &source),
+            Err(error) if value.trim().starts_with(['[', '{']) => {
+                return Err(origin.error(format!("this is not valid TOML: {}", error.message())));
+            }
+            Err(_) => Node { item: Item::Scalar(value.trim().into()), origin },
+        };
+        let mut path: Vec<_> = name.trim().split('.').map(String::from).collect();
+        if names::same(&path[0], "series") {
+            path.insert(0, "output".into());
+        } else if path.len() > 1 && (names::same(&path[0], "params") || names::same(&path[0], "sweep")) {
+            path.remove(0);
+        }
+        Ok(Self { path, node })
+    }
+
+    /// Whether it is about the experiment as a whole. Those come first, since they may change the model.
+    pub fn is_top_level(&self) -> bool {
+        TOP_LEVEL_KEYS.iter().any(|key| names::same(&self.path[0], key))
+    }
+
+    pub fn apply_top_level(&self, root: &mut Table) -> Result<(), InputError> {
+        let (last, parents) = self.path.split_last().expect("splitting gives at least one part");
+        let table = parents.iter().fold(root, |table, key| section(table, key, &self.node.origin));
+        self.refuse_repeat(table.get(last))?;
+        table.0.retain(|entry| !names::same(&entry.key, last));
+        table.0.push(self.entry(last));
+        Ok(())
+    }
+
+    /// A single value fixes the parameter, and a list or range sweeps it, wherever the file had it.
+    pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
+        let (name, origin) = (self.path.join("."), &self.node.origin);
+        let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown(&name, &TOP_LEVEL_KEYS)))?;
+        let home = if matches!(self.node.item, Item::Scalar(_)) { "params" } else { "sweep" };
+        let mut place = None;
+        for name in ["params", "sweep"] {
+            if root.get(name).is_some_and(|node| matches!(node.item, Item::Table(_))) {
+                let vacated = self.withdraw(section(root, name, origin), &key, keys)?;
+                place = place.or(vacated.filter(|_| name == home));
+            }
+        }
+        // An axis keeps its place, which decides how points are numbered.
+        let entries = &mut section(root, home, origin).0;
+        entries.insert(place.unwrap_or(entries.len()), self.entry(&key.name));
+        Ok(())
+    }
+
+    /// Removes the entries that set what `key` sets, and returns where one of them stood.
+    fn withdraw(&self, table: &mut Table, key: &Key, keys: &Keys<'_>) -> Result<Option<usize>, InputError> {
+        let mut vacated = None;
+        for index in (0..table.0.len()).rev() {
+            let Some(old) = keys.find(&table.0[index].key).filter(|old| old.overlaps(key)) else { continue };
+            self.refuse_repeat(Some(&table.0[index].node))?;
+            match old.targets.iter().find(|target| !key.targets.contains(target)) {
+                // Of `size`, the other side stays.
+                Some(&other) => table.0[index].key.clone_from(&keys.schema.params[other].name),
+                None => _ = table.0.remove(index),
+            }
+            vacated = Some(index);
+        }
+        Ok(vacated)
+    }
+
+    fn refuse_repeat(&self, replaced: Option<&Node>) -> Result<(), InputError> {
+        match replaced.map(|node| &node.origin.source).filter(|source| source.is_flag) {
+            Some(earlier) => Err(self.node.origin.error(format!(
+                "`{}` is given twice: `{}` sets it too",
+                self.path.join("."),
+                earlier.text
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn entry(&self, key: &str) -> Entry {
+        Entry { key: key.into(), key_origin: self.node.origin.clone(), node: self.node.clone() }
+    }
+}
+
+/// The table under `key`, which is made if it is missing or a plain value.
+fn section<'a>(table: &'a mut Table, key: &str, origin: &Origin) -> &'a mut Table {
+    let empty = || Node { item: Item::Table(Table::default()), origin: origin.clone() };
+    let index = table.0.iter().position(|entry| names::same(&entry.key, key)).unwrap_or_else(|| {
+        table.0.push(Entry { key: key.into(), key_origin: origin.clone(), node: empty() });
+        table.0.len() - 1
+    });
+    let node = &mut table.0[index].node;
+    if !matches!(node.item, Item::Table(_)) {
+        *node = empty();
+    }
+    let Item::Table(section) = &mut node.item else { unreachable!("it was just made a table") };
+    section
+}

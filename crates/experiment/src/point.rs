@@ -1,0 +1,95 @@
+//! A point of a sweep, and the identity from which its runs' seeds follow.
+//!
+//! The identity is a hash of the model's name and of the values that differ from their defaults, in the order of
+//! their names. So a run keeps its seed when it moves in a sweep or between tables, and when a model gains a parameter.
+
+use epigrid_core::{Scenario, Seed, Value};
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+/// R and JavaScript hold whole numbers exactly up to this many bits.
+const SEED_BITS: u32 = 53;
+const SEED_MASK: u64 = (1 << SEED_BITS) - 1;
+
+/// One combination of values, ready to run.
+#[derive(Clone)]
+pub struct Point {
+    scenario: Scenario,
+    identity: u64,
+    /// What the seeds of its replicas start from.
+    base: u64,
+}
+
+impl Point {
+    pub(crate) fn new(scenario: Scenario, seed: u64, paired: bool) -> Self {
+        let schema = scenario.schema();
+        let values = schema.params.iter().zip(scenario.params().values());
+        let mut changed: Vec<_> =
+            values.filter(|(param, value)| !param.shorthand && param.default != **value).collect();
+        changed.sort_unstable_by_key(|(param, _)| &param.name);
+
+        let mut bytes = Vec::with_capacity(256);
+        put_text(&mut bytes, &schema.name);
+        for (param, value) in changed {
+            put_text(&mut bytes, &param.name);
+            put_value(&mut bytes, value);
+        }
+        let identity = xxh3_64_with_seed(&bytes, seed);
+        Self { scenario, identity, base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity } }
+    }
+
+    /// The model with this point's values.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// The values of [`Experiment::columns`](crate::Experiment::columns).
+    pub fn values(&self) -> impl Iterator<Item = &Value> + Clone {
+        self.scenario.params().values().iter()
+    }
+
+    /// A hash that two points share if they have the same runs.
+    pub fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    /// A hash that two points of a model share if all their values are the same, presets included.
+    pub fn fingerprint(&self) -> u128 {
+        let mut bytes = Vec::with_capacity(256);
+        self.values().for_each(|value| put_value(&mut bytes, value));
+        xxh3_128(&bytes)
+    }
+
+    /// The seed of one run. It is below 2^53, and no other replica of this point has it.
+    pub fn run_seed(&self, replica: u32) -> Seed {
+        // Each step can be undone within 53 bits, so different replicas cannot meet.
+        let mut bits = u64::from(replica) ^ self.base & SEED_MASK;
+        for odd in [0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB] {
+            bits = (bits ^ bits >> (SEED_BITS / 2)).wrapping_mul(odd) & SEED_MASK;
+        }
+        Seed(bits ^ bits >> (SEED_BITS / 2))
+    }
+}
+
+fn put_text(bytes: &mut Vec<u8>, text: &str) {
+    bytes.extend((text.len() as u64).to_le_bytes());
+    bytes.extend(text.as_bytes());
+}
+
+fn put_value(bytes: &mut Vec<u8>, value: &Value) {
+    let mut tagged = |tag: u8, content: &[u8]| {
+        bytes.push(tag);
+        bytes.extend(content);
+    };
+    match value {
+        Value::Null => tagged(b'n', &[]),
+        Value::Bool(flag) => tagged(b'b', &[u8::from(*flag)]),
+        Value::Int(int) => tagged(b'i', &int.to_le_bytes()),
+        Value::Real(real) => tagged(b'r', &real.to_le_bytes()),
+        Value::Map(map) => tagged(b'm', &map.digest().to_le_bytes()),
+        Value::DensityMap(map) => tagged(b'd', &map.digest().to_le_bytes()),
+        text => {
+            tagged(b't', &[]);
+            put_text(bytes, &text.to_string());
+        }
+    }
+}

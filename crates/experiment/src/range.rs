@@ -1,0 +1,133 @@
+//! `{ from, to, step }` and its kin. Ranges step in decimal, so that 0.3 is 0.3 and the last value is never lost.
+
+use epigrid_core::{Domain, Value};
+use rust_decimal::{Decimal, prelude::ToPrimitive};
+
+use crate::{InputError, document::Node, keys::Key, settings::MOST_POINTS};
+
+const FINITE: Domain = Domain::Real(f64::NEG_INFINITY, f64::INFINITY);
+
+pub(crate) struct Range<'a> {
+    node: &'a Node,
+    key: Key,
+    from: f64,
+    to: f64,
+    log: bool,
+    /// How many values it has, or `None` if a design samples it.
+    pub count: Option<u64>,
+}
+
+impl<'a> Range<'a> {
+    pub fn read(node: &'a Node, key: &Key) -> Result<Self, InputError> {
+        let name = &key.name;
+        if !matches!(key.domain, Domain::Int(..) | Domain::Real(..) | Domain::Positive(_) | Domain::StepsOrForever) {
+            return Err(node.origin.error(format!("`{name}` is not a number, so it takes a list, not a range")));
+        }
+        let fields = node.fields(name, &["from", "to", "step", "count", "scale"])?;
+        let end = |end| {
+            let node = node.required(name, end)?;
+            node.value(name, &key.domain)?;
+            node.real(end, &FINITE)
+        };
+        let log = fields
+            .get("scale")
+            .map(|scale| scale.word("scale", &["linear", "log"]))
+            .transpose()?
+            .is_some_and(|scale| scale == "log");
+        let mut range = Self { node, key: key.clone(), from: end("from")?, to: end("to")?, log, count: None };
+        if log && range.from.min(range.to) <= 0.0 {
+            return Err(range.error("is on a log scale, so both ends must be above 0"));
+        }
+        range.count = match (fields.get("step"), fields.get("count")) {
+            (Some(_), Some(_)) => return Err(range.error("takes a `step` or a `count`, not both")),
+            (Some(_), None) if log => return Err(range.error("is on a log scale, which takes a `count`, not a `step`")),
+            (Some(step), None) => Some(range.count_by(step)?),
+            (None, Some(count)) => Some(count.count("count", 1, MOST_POINTS)?),
+            (None, None) => None,
+        };
+        match range.count {
+            Some(1) if range.from != range.to => {
+                Err(range.error("includes both ends, so its `count` must be at least 2"))
+            }
+            None if range.from >= range.to => Err(range.error("must have `from` below `to`")),
+            _ => Ok(range),
+        }
+    }
+
+    pub fn error(&self, problem: &str) -> InputError {
+        self.node.origin.error(format!("the range of `{}` {problem}", self.key.name))
+    }
+
+    fn decimal(&self, number: f64) -> Result<Decimal, InputError> {
+        // The shortest digits that read back as this float are the ones that were typed.
+        Decimal::from_str_exact(&number.to_string()).map_err(|_| {
+            self.error(&format!(
+                "cannot step through {number:?}, which needs over 28 digits; use a list or a log scale"
+            ))
+        })
+    }
+
+    fn count_by(&self, node: &Node) -> Result<u64, InputError> {
+        let (Self { from, to, .. }, step) = (self, node.real("step", &FINITE)?);
+        let fault = |problem: String| Err(node.origin.error(format!("the range of `{}` {problem}", self.key.name)));
+        if step == 0.0 {
+            return fault("has a `step` of 0, which never reaches the end".into());
+        }
+        if (to - from) / step >= MOST_POINTS as f64 {
+            return fault(format!("has more than the limit of {MOST_POINTS} values at a `step` of {step:?}"));
+        }
+        let (span, stride) = (self.decimal(*to)? - self.decimal(*from)?, self.decimal(step)?);
+        match span.checked_div(stride).and_then(|steps| steps.round().to_u64()) {
+            Some(steps) if stride.checked_mul(steps.into()) == Some(span) => Ok(steps + 1),
+            _ => {
+                fault(format!("does not reach {to} from {from} with a `step` of {step}; change it, or give a `count`"))
+            }
+        }
+    }
+
+    /// The `count` values from one end to the other.
+    pub fn values(&self, count: u64) -> Result<Vec<Value>, InputError> {
+        let ends = if self.log { None } else { Some((self.decimal(self.from)?, self.decimal(self.to)?)) };
+        let between = |index: u64| match ends {
+            Some((from, to)) => {
+                (to - from).checked_mul(index.into()).map(|part| (from + part / Decimal::from(count - 1)).to_string())
+            }
+            // Twelve digits hide the rounding of the logarithms, so that the middle of 1 and 100 is 10.
+            None => Some(format!("{:.11e}", interpolate(self.from, self.to, index as f64 / (count - 1) as f64, true))),
+        };
+        let mut values: Vec<Value> = Vec::with_capacity(count as usize);
+        for index in 0..count {
+            let number = match index {
+                0 => self.from,
+                _ if index == count - 1 => self.to,
+                _ => between(index)
+                    .and_then(|digits| digits.parse().ok())
+                    .ok_or_else(|| self.error("is too wide to step through"))?,
+            };
+            let value = self
+                .key
+                .domain
+                .admit(&number.into())
+                .ok_or_else(|| self.error(&format!("holds {number}, but it must be {}", self.key.domain)))?;
+            if values.last() == Some(&value) {
+                return Err(self.error(&format!("gives the value {value} twice")));
+            }
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    /// The value that lies a `share` of the way along, from 0 up to but not including 1.
+    pub fn sample(&self, share: f64) -> Value {
+        // Each whole number gets the stretch up to the next one, the last included.
+        let number = match self.key.domain.is_whole() {
+            true => interpolate(self.from, self.to + 1.0, share, self.log).floor(),
+            false => interpolate(self.from, self.to, share, self.log),
+        };
+        number.clamp(self.from, self.to).into()
+    }
+}
+
+fn interpolate(from: f64, to: f64, share: f64, log: bool) -> f64 {
+    if log { libm::exp(interpolate(libm::log(from), libm::log(to), share, false)) } else { from + (to - from) * share }
+}
