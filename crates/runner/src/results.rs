@@ -1,0 +1,191 @@
+//! A results folder, finished or not, as it stood when it was opened.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use epigrid_core::Value;
+use epigrid_experiment::{Experiment, Point};
+
+use crate::{
+    Format, Runner, Shard, Table,
+    census::Census,
+    error::{Error, Result},
+    plan::Plan,
+    store::{self, Folder, Lock, Manifest, Parts, Runs, Staging},
+    tables,
+    watch::Watch,
+};
+
+/// The runs of a folder.
+pub struct Results {
+    pub(crate) folder: Folder,
+    pub(crate) manifest: Manifest,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) parts: Parts,
+    pub(crate) census: Census,
+    altered: Vec<PathBuf>,
+    being_written: bool,
+    force: bool,
+    watch: Watch,
+}
+
+/// What is done, what is missing, and whether the files are whole.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// Whether every run is there, and the tables are whole and hold them all.
+    pub complete: bool,
+    /// Whether another process is writing to the folder.
+    pub being_written: bool,
+    /// The share of the experiment that the folder is for, if not all.
+    pub shard: Option<Shard>,
+    /// The runs that are there.
+    pub runs: u64,
+    /// The runs that are not; with adaptive replicas, at least.
+    pub runs_missing: u64,
+    /// The points that lack a run.
+    pub points_unfinished: u64,
+    /// With adaptive replicas, the points that have had `max` without reaching the precision.
+    pub points_not_converged: u64,
+    /// The runs that `max_steps` cut short.
+    pub runs_cut_short: u64,
+    /// The sum over the runs of width × height × steps.
+    pub cell_steps: u128,
+    /// Files that are missing or fail their checksum.
+    pub damaged: Vec<PathBuf>,
+}
+
+impl Runner {
+    /// Opens a results folder, and checks every file. It changes nothing, and may be used while a run goes on.
+    pub fn open(&self, path: &Path) -> Result<Results> {
+        let folder = Folder::new(path);
+        let Some((manifest, copies_agree)) = (if path.is_dir() { folder.manifest()? } else { None }) else {
+            return Err(folder.refuse(match path.is_dir() {
+                true if !folder.shards()?.is_empty() => {
+                    "holds only shards so far; name one of them, or join them with `epigrid merge`"
+                }
+                true => "is not a results folder: it has no manifest of epigrid's",
+                false => "is not a folder",
+            }));
+        };
+        let (experiment, order) = folder.experiment(&manifest, &self.loader)?;
+        let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
+        plan.renumber(&order);
+        let mut parts = Parts::open(&folder.private(), &self.watch)?;
+        let census = Census::take(&plan, &mut parts, &self.watch)?;
+        let mut altered = folder.altered_files(&manifest, &self.watch)?;
+        altered.extend((manifest.complete && !copies_agree).then(|| folder.manifest_path()));
+        let being_written = Lock::is_held(&folder);
+        Ok(Results { altered, being_written, ..Results::whole(self, folder, manifest, Arc::new(plan), parts, census) })
+    }
+
+    /// The shards whose folders lie in this one.
+    pub fn shards_in(&self, path: &Path) -> Result<Vec<Shard>> {
+        if path.is_dir() { Folder::new(path).shards() } else { Ok(Vec::new()) }
+    }
+
+    /// Whether runs were ever started in this folder.
+    pub fn is_started(&self, path: &Path) -> Result<bool> {
+        Ok(path.is_dir() && Folder::new(path).manifest()?.is_some())
+    }
+}
+
+impl Results {
+    pub(crate) fn whole(
+        runner: &Runner,
+        folder: Folder,
+        manifest: Manifest,
+        plan: Arc<Plan>,
+        parts: Parts,
+        census: Census,
+    ) -> Self {
+        let (force, watch) = (runner.is_forced(), runner.watch.clone());
+        Self { folder, manifest, plan, parts, census, altered: Vec::new(), being_written: false, force, watch }
+    }
+
+    /// Where the folder is.
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The experiment that it holds.
+    pub fn experiment(&self) -> &Experiment {
+        &self.plan.experiment
+    }
+
+    /// How it stands.
+    pub fn status(&self) -> Status {
+        let census = &self.census;
+        let damaged = [self.parts.damaged.as_slice(), &self.altered].concat();
+        let unfinished = census.missing.chunk_by(|a, b| a.point == b.point).count() as u64;
+        let not_converged = census.stops.iter().filter(|stop| stop.wanted > 0 && !stop.converged).count() as u64;
+        Status {
+            complete: self.manifest.complete && census.runs_missing == 0 && damaged.is_empty(),
+            being_written: self.being_written,
+            shard: self.manifest.shard(),
+            runs: census.runs,
+            runs_missing: census.runs_missing,
+            points_unfinished: unfinished,
+            points_not_converged: not_converged.saturating_sub(unfinished),
+            runs_cut_short: census.cut_short,
+            cell_steps: census.cell_steps,
+            damaged,
+        }
+    }
+
+    /// The place in [`Self::experiment`] of the point that the tables give this number.
+    pub fn index_of(&self, point: u32) -> Result<usize> {
+        let last = self.plan.points.len() - 1;
+        let planned = self.plan.points.get(point as usize);
+        planned
+            .map(|planned| planned.index as usize)
+            .ok_or_else(|| self.folder.refuse(format!("has no point {point}: they go from 0 to {last}")))
+    }
+
+    /// The point of one of the experiment's runs, and that run's outputs if it is done.
+    pub fn find_run(&mut self, point: u32, replica: u32) -> Result<(Point, Option<Vec<Value>>)> {
+        let found = self.plan.experiment.point(self.index_of(point)?)?;
+        self.folder.check_stream(&self.manifest, self.experiment())?;
+        let last = self.experiment().replicas().max - 1;
+        if replica > last {
+            return Err(self.folder.refuse(format!("has no replica {replica}: they go from 0 to {last}")));
+        }
+        let (mut runs, mut row) = (Runs::new(&mut self.parts)?, Vec::new());
+        while let Some(run) = runs.next_of(point)? {
+            if run.replica == replica && self.census.counts(&self.plan, point, replica) {
+                runs.row(&mut row);
+                return Ok((found, Some(row)));
+            }
+        }
+        Ok((found, None))
+    }
+
+    /// The first rows of the summary table.
+    pub fn summary(&mut self, most_rows: usize) -> Result<Table> {
+        tables::summary_head(&self.plan, &self.census, &mut self.parts, most_rows, &self.watch)
+    }
+
+    /// Writes the tables of the runs that are there to another folder, and returns their paths.
+    pub fn export(&mut self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
+        let folder = Folder::new(out);
+        if out.exists() && !out.is_dir() || format == Format::Parquet && folder.private().exists() {
+            return Err(folder.refuse("is a file or a results folder; export to another folder"));
+        }
+        let series =
+            store::list(&out.join(tables::SERIES))?.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
+        let earlier: Vec<_> = store::list(out)?.into_iter().chain(series).filter(|name| format.names(name)).collect();
+        if let Some(name) = earlier.first().filter(|_| !self.force) {
+            return Err(folder.refuse(format!("already has `{name}`; `--force` replaces it")));
+        }
+        store::create_folder(out)?;
+        let target = tables::Target { folder: out, staging: Staging(out.into()), format };
+        let built = tables::build(&self.plan, &self.census, &mut self.parts, &target, &self.watch)?;
+        // A series file from a longer export would pass for part of this one.
+        for name in earlier.iter().filter(|name| name.starts_with(tables::SERIES)) {
+            store::remove(&out.join(name))?;
+        }
+        built.into_iter().map(|(name, staged)| staged.install().map(|()| out.join(name))).collect::<Result<_, Error>>()
+    }
+}

@@ -1,0 +1,257 @@
+//! From an experiment to a finished folder.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use epigrid_core::Backend;
+use epigrid_experiment::{Experiment, Loader};
+
+use crate::{
+    Bytes, Failure, Format, Progress, Resources, Results, Shard, Stage,
+    census::Census,
+    error::Result,
+    plan::{Plan, locate_points},
+    store::{Folder, Lock, Manifest, Parts, Writer},
+    tables,
+    watch::Watch,
+    work::Crew,
+};
+
+/// Runs experiments, and opens and joins their folders. None of its settings changes a result.
+#[derive(Clone)]
+pub struct Runner {
+    pub(crate) loader: Loader,
+    pub(crate) backend: Backend,
+    resources: Option<Resources>,
+    pub(crate) shard: Option<Shard>,
+    force: bool,
+    pub(crate) watch: Watch,
+}
+
+/// What a call did, and the folder that it left.
+#[non_exhaustive]
+pub struct Outcome {
+    /// The folder.
+    pub results: Results,
+    /// The runs that this call added.
+    pub runs_new: u64,
+    /// Their cells times their steps.
+    pub cell_steps_new: u128,
+    /// Parts that had been damaged, and whose runs were therefore missing.
+    pub damaged_parts: usize,
+    /// The first of the runs that panicked. They are missing from the folder.
+    pub failures: Vec<Failure>,
+}
+
+/// What a run would do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// Where it would write.
+    pub folder: PathBuf,
+    /// The runs that are already there.
+    pub runs_done: u64,
+    /// The runs that it would do; with adaptive replicas, at least.
+    pub runs_missing: u64,
+    /// Whether it would change the folder. It may have tables to write even if no run is missing.
+    pub is_unfinished: bool,
+    /// The most memory that one run needs.
+    pub memory: Bytes,
+    /// How many runs would be in flight at once.
+    pub runs_at_once: usize,
+}
+
+/// What a folder holds of a plan, before anything is changed.
+pub(crate) struct Found {
+    earlier: Option<Manifest>,
+    /// The runs to build on. There are none in a new folder, or when starting over.
+    pub parts: Option<Parts>,
+    census: Census,
+    /// Whether the folder is just as a finished run of this plan leaves it.
+    is_finished: bool,
+}
+
+impl Found {
+    pub fn before(&self) -> Before {
+        let damaged_parts = self.parts.as_ref().map_or(0, |parts| parts.damaged.len());
+        Before { runs: self.census.runs, cell_steps: self.census.cell_steps, damaged_parts }
+    }
+}
+
+/// How a folder stood when a call began.
+pub(crate) struct Before {
+    runs: u64,
+    cell_steps: u128,
+    damaged_parts: usize,
+}
+
+impl Before {
+    pub fn outcome(self, results: Results, failures: Vec<Failure>) -> Outcome {
+        let runs_new = results.census.runs.saturating_sub(self.runs);
+        let cell_steps_new = results.census.cell_steps.saturating_sub(self.cell_steps);
+        Outcome { results, runs_new, cell_steps_new, damaged_parts: self.damaged_parts, failures }
+    }
+}
+
+impl Runner {
+    /// The name of the folder, inside one of results, that is set aside for the output of cluster jobs.
+    pub const SLURM_LOGS: &str = Folder::SLURM_LOGS;
+
+    /// A runner for the loader's models, with the fastest back end and all of the machine.
+    pub fn new(loader: Loader) -> Self {
+        Self {
+            loader,
+            backend: Backend::fastest(),
+            resources: None,
+            shard: None,
+            force: false,
+            watch: Watch::default(),
+        }
+    }
+
+    /// Chooses the back end.
+    pub fn backend(self, backend: Backend) -> Self {
+        Self { backend, ..self }
+    }
+
+    /// Limits threads and memory.
+    pub fn resources(self, resources: Resources) -> Self {
+        Self { resources: Some(resources), ..self }
+    }
+
+    /// Runs just one share, into a folder of its own inside the one that is given.
+    pub fn shard(self, shard: Option<Shard>) -> Self {
+        Self { shard, ..self }
+    }
+
+    /// Whether to discard what epigrid wrote to a folder earlier.
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
+    /// Once the flag is set, calls store what is finished and return [`Error::Interrupted`](crate::Error::Interrupted).
+    pub fn stop_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.watch.stop = flag;
+        self
+    }
+
+    /// Has `observer` called many times a second, on the calling thread.
+    pub fn observe(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.watch.observer = Some(Arc::new(observer));
+        self
+    }
+
+    pub(crate) fn is_forced(&self) -> bool {
+        self.force
+    }
+
+    /// Makes every check that [`Self::run`] makes, and writes nothing.
+    pub fn forecast(&self, experiment: &Experiment, out: &Path) -> Result<Forecast> {
+        let (folder, mut plan, resources) = self.prepare(experiment, out)?;
+        let runs_at_once = resources.runs_at_once(plan.memory)?;
+        let Found { census: Census { runs, runs_missing, .. }, is_finished, .. } = self.inspect(&folder, &mut plan)?;
+        Ok(Forecast {
+            folder: folder.path().into(),
+            runs_done: runs,
+            runs_missing,
+            is_unfinished: !is_finished,
+            memory: plan.memory,
+            runs_at_once,
+        })
+    }
+
+    /// Does the runs that the folder lacks, and writes its tables.
+    pub fn run(&self, experiment: &Experiment, out: &Path) -> Result<Outcome> {
+        let (folder, mut plan, resources) = self.prepare(experiment, out)?;
+        let workers = resources.runs_at_once(plan.memory)?;
+        let lock = Lock::acquire(&folder)?;
+        let mut found = self.inspect(&folder, &mut plan)?;
+        let (plan, before) = (Arc::new(plan), found.before());
+        if let Found { is_finished: true, earlier: Some(manifest), parts: Some(parts), census } = found {
+            return Ok(before.outcome(Results::whole(self, folder, manifest, plan, parts, census), Vec::new()));
+        }
+
+        let mut census = std::mem::take(&mut found.census);
+        let mut writer = self.begin(&folder, lock, found, &plan)?;
+        let crew = Crew { plan: &plan, backend: self.backend, pool: resources.pool()?, workers, watch: &self.watch };
+        let (mut progress, mut failures) =
+            (Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 }, Vec::new());
+        // With adaptive replicas each round brings every open point to its next checkpoint.
+        while census.runs_missing > 0 {
+            let had = census.runs;
+            (progress.done, progress.total) = (had, had + census.runs_missing);
+            failures = crew.run(std::mem::take(&mut census.missing), &mut writer, &mut progress)?;
+            census = Census::take(&plan, &mut writer.parts, &self.watch)?;
+            if census.runs <= had {
+                break;
+            }
+        }
+        Ok(before.outcome(self.finish(writer, plan.clone(), census)?, failures))
+    }
+
+    fn prepare(&self, experiment: &Experiment, out: &Path) -> Result<(Folder, Plan, Resources)> {
+        let folder = Folder::new(&self.shard.map_or(out.into(), |shard| out.join(shard.folder_name())));
+        let resources = self.resources.unwrap_or_else(Resources::detect);
+        // Going through a million points takes seconds, and a grid that is too large tends to be at either end.
+        for index in [0, experiment.points() - 1] {
+            resources.runs_at_once(Bytes(
+                experiment.point(index)?.scenario().memory(self.backend, experiment.max_steps()),
+            ))?;
+        }
+        folder.refuse_foreign()?;
+        let plan = Plan::survey(experiment, self.shard.unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
+        Ok((folder, plan, resources))
+    }
+
+    /// Compares a folder with a plan, and numbers the plan's points as the folder does.
+    pub(crate) fn inspect(&self, folder: &Folder, plan: &mut Plan) -> Result<Found> {
+        let stored = if self.force { folder.manifest_to_replace(plan)? } else { folder.manifest()? };
+        let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
+            let census = Census::take(plan, &mut Parts::default(), &self.watch)?;
+            return Ok(Found {
+                earlier: stored.map(|(manifest, _)| manifest),
+                parts: None,
+                census,
+                is_finished: false,
+            });
+        };
+        let differs = |difference: String| {
+            folder.refuse(format!(
+                "holds another experiment: {difference}. Choose another `--out`, or start over with `--force`"
+            ))
+        };
+        if earlier.shard() != self.shard {
+            let name = |shard: Option<Shard>| shard.map_or("the whole".into(), |shard| format!("shard {shard}"));
+            return Err(differs(format!("it is {}, not {}", name(earlier.shard()), name(self.shard))));
+        }
+        let (experiment, order) = folder.experiment(&earlier, &self.loader)?;
+        let indices = locate_points(&experiment, &plan.experiment, &self.watch)?.map_err(differs)?;
+        folder.check_stream(&earlier, &plan.experiment)?;
+        plan.renumber(&order.iter().map(|&index| indices[index as usize]).collect::<Vec<_>>());
+
+        let mut parts = Parts::open(&folder.private(), &self.watch)?;
+        let census = Census::take(plan, &mut parts, &self.watch)?;
+        let is_finished = earlier.complete
+            && copies_agree
+            && census.runs_missing == 0
+            && parts.damaged.is_empty()
+            && earlier.same_runs_as(&Manifest::new(plan, self.shard))
+            && folder.altered_files(&earlier, &self.watch)?.is_empty();
+        Ok(Found { earlier: Some(earlier), parts: Some(parts), census, is_finished })
+    }
+
+    pub(crate) fn begin(&self, folder: &Folder, lock: Lock, found: Found, plan: &Plan) -> Result<Writer> {
+        Writer::begin(folder, lock, found.earlier, found.parts, Manifest::new(plan, self.shard), &plan.experiment)
+    }
+
+    /// Builds the tables from the stored runs, and lets go of the folder.
+    pub(crate) fn finish(&self, mut writer: Writer, plan: Arc<Plan>, census: Census) -> Result<Results> {
+        let target =
+            tables::Target { folder: writer.folder.path(), staging: writer.folder.staging(), format: Format::Parquet };
+        let tables = tables::build(&plan, &census, &mut writer.parts, &target, &self.watch)?;
+        writer.publish(tables, census.runs_missing == 0)?;
+        Ok(Results::whole(self, writer.folder, writer.manifest, plan, writer.parts, census))
+    }
+}

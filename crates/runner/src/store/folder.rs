@@ -1,0 +1,193 @@
+//! Where things lie in a results folder, and reading what it says about itself.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use epigrid_experiment::{Experiment, Loader};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    Manifest, Parts, Staging,
+    disk::{self, absent_as_default, digest_of_file},
+    manifest::{FORMAT_VERSION, PROGRAM, hex},
+};
+use crate::{
+    Format, Shard,
+    error::{Error, IoContext, Result},
+    plan::Plan,
+    tables,
+    watch::Watch,
+};
+
+pub const MANIFEST: &str = "manifest.json";
+pub const EXPERIMENT: &str = "experiment.toml";
+
+#[derive(Clone)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    const PRIVATE: &str = ".epigrid";
+    /// Where jobs that epigrid submits leave their output.
+    pub const SLURM_LOGS: &str = "slurm-logs";
+
+    pub fn new(path: &Path) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn private(&self) -> PathBuf {
+        self.0.join(Self::PRIVATE)
+    }
+
+    pub fn manifest_path(&self) -> PathBuf {
+        self.0.join(MANIFEST)
+    }
+
+    pub fn staging(&self) -> Staging {
+        Staging(self.private())
+    }
+
+    /// The private copy of an input file. It is named by its checksum, so a new version never replaces an old one.
+    pub fn kept_input(&self, digest: &str) -> PathBuf {
+        self.private().join(format!("{digest}.input"))
+    }
+
+    pub fn refuse(&self, problem: impl AsRef<str>) -> Error {
+        Error::Refused(format!("{} {}", self.0.display(), problem.as_ref()))
+    }
+
+    /// The shards that lie in it.
+    pub fn shards(&self) -> Result<Vec<Shard>> {
+        let mut shards: Vec<_> = disk::list(&self.0)?.iter().filter_map(|name| Shard::from_folder_name(name)).collect();
+        shards.sort_unstable();
+        Ok(shards)
+    }
+
+    /// The sealed private copy of the manifest and the public one, each if it is epigrid's and not damaged.
+    fn manifests(&self) -> Result<[Option<serde_json::Value>; 2]> {
+        let read = |path: PathBuf| absent_as_default(fs::read(&path)).context("read", &path);
+        let parse = |bytes: &[u8]| {
+            serde_json::from_slice(bytes).ok().filter(|json: &serde_json::Value| json["program"] == PROGRAM)
+        };
+        let sealed = read(self.private().join(MANIFEST))?;
+        let private = sealed.split_last_chunk().filter(|(bytes, seal)| xxh3_64(bytes) == u64::from_le_bytes(**seal));
+        Ok([private.and_then(|(bytes, _)| parse(bytes)), parse(&read(self.manifest_path())?)])
+    }
+
+    /// Refuses a folder with other people's files and no manifest. Not even `--force` writes there.
+    pub fn refuse_foreign(&self) -> Result<()> {
+        if self.0.exists() && !self.0.is_dir() {
+            return Err(self.refuse("is a file, not a folder"));
+        }
+        // The names are listed first: if a writer that is just starting has added any, its manifest is there by then.
+        let is_harmless = |name: &&String| {
+            [Self::PRIVATE, Self::SLURM_LOGS, ".DS_Store"].contains(&name.as_str())
+                || Shard::from_folder_name(name).is_some()
+        };
+        match disk::list(&self.0)?.iter().find(|name| !is_harmless(name)) {
+            Some(name) if self.manifests()? == [None, None] && !self.private().join(MANIFEST).exists() => Err(self
+                .refuse(format!(
+                    "holds other files, such as `{name}`, and no manifest of epigrid's; choose another folder"
+                ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The manifest, if runs were ever started here, and whether its two copies agree.
+    pub fn manifest(&self) -> Result<Option<(Manifest, bool)>> {
+        let copies = self.manifests()?;
+        if let Some(other) =
+            copies.iter().flatten().map(|json| &json["format_version"]).find(|&version| *version != FORMAT_VERSION)
+        {
+            return Err(self.refuse(format!(
+                "has format version {other}, and this release reads version {FORMAT_VERSION}; upgrade epigrid"
+            )));
+        }
+        let agree = copies[0] == copies[1];
+        let mut readable = copies
+            .into_iter()
+            .flatten()
+            .filter_map(|json| serde_json::from_value(json).ok())
+            .filter(Manifest::is_contained);
+        match readable.next() {
+            Some(manifest) => Ok(Some((manifest, agree))),
+            None if self.private().join(MANIFEST).exists() || Parts::any_in(&self.private())? => Err(self
+                .refuse("has no manifest that can be read, so its runs cannot be told apart; `--force` starts over")),
+            None => Ok(None),
+        }
+    }
+
+    /// Like [`Self::manifest`], for starting over. Of a folder that cannot be read, the usual files count as epigrid's.
+    pub fn manifest_to_replace(&self, plan: &Plan) -> Result<Option<(Manifest, bool)>> {
+        match self.manifest() {
+            Err(Error::Refused(_)) => {
+                let series = disk::list(&self.0.join(tables::SERIES))?
+                    .into_iter()
+                    .map(|name| format!("{}/{name}", tables::SERIES));
+                let usual = disk::list(&self.0)?
+                    .into_iter()
+                    .chain(series)
+                    .filter(|name| name == EXPERIMENT || Format::Parquet.names(name));
+                // With no points, it matches no experiment should the start be cut short.
+                let (files, point_order) = (usual.map(|name| (name, None)).collect(), Vec::new());
+                Ok(Some((Manifest { files, point_order, ..Manifest::new(plan, None) }, false)))
+            }
+            read => read,
+        }
+    }
+
+    /// The experiment that a manifest holds, and the index of each of its points by number.
+    pub fn experiment(&self, manifest: &Manifest, loader: &Loader) -> Result<(Experiment, Vec<u32>)> {
+        let read_input = |path: &Path| {
+            let digest = manifest.inputs.get(path.to_string_lossy().as_ref()).ok_or(io::ErrorKind::NotFound)?;
+            let mut copies =
+                [self.kept_input(digest), self.0.join(path)].into_iter().filter_map(|copy| fs::read(copy).ok());
+            copies
+                .find(|bytes| hex(xxh3_64(bytes)) == *digest)
+                .ok_or_else(|| io::Error::other("the folder's copies are lost or damaged"))
+        };
+        let name = self.0.join(EXPERIMENT).display().to_string();
+        let experiment = loader.without_overrides().text_with_files(&name, &manifest.experiment, &read_input)?;
+        let order = manifest
+            .order(experiment.points())
+            .ok_or_else(|| self.refuse("has a manifest whose points are not its experiment's"))?;
+        Ok((experiment, order))
+    }
+
+    /// Refuses to add to runs that drew other random numbers than this release would.
+    pub fn check_stream(&self, manifest: &Manifest, experiment: &Experiment) -> Result<()> {
+        match (manifest.stream_version, experiment.schema().stream_version) {
+            (stored, own) if stored == own => Ok(()),
+            (stored, own) => Err(self
+                .refuse(format!("has `stream_version` {stored} of `{}`, and this release has {own}", manifest.model))),
+        }
+    }
+
+    /// The public files that are not as epigrid left them.
+    pub fn altered_files(&self, manifest: &Manifest, watch: &Watch) -> Result<Vec<PathBuf>> {
+        let mut altered = Vec::new();
+        for (name, digest) in manifest.files.iter().filter(|(_, digest)| digest.is_some()) {
+            let path = self.0.join(name);
+            if digest_of_file(&path, || watch.check())?.map(hex) != *digest {
+                altered.push(path);
+            }
+        }
+        Ok(altered)
+    }
+
+    /// Writes the private copy first. It is the one that counts.
+    pub(super) fn save(&self, manifest: &Manifest) -> Result<()> {
+        let json =
+            serde_json::to_string_pretty(manifest).map_err(io::Error::from).context("write", &self.manifest_path())?
+                + "\n";
+        let mut private = self.staging().create(self.private().join(MANIFEST))?;
+        private.put(json.as_bytes())?;
+        private.seal()?.install()?;
+        self.staging().write(self.manifest_path(), json.as_bytes())
+    }
+}

@@ -1,0 +1,91 @@
+//! What a folder's runs belong to, and which of its files are epigrid's.
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path},
+};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{Shard, plan::Plan};
+
+pub const PROGRAM: &str = "epigrid";
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub program: String,
+    /// The release that last wrote to the folder.
+    pub version: String,
+    pub format_version: u32,
+    pub model: String,
+    pub stream_version: u32,
+    /// Whether every run is there and the tables hold them all.
+    pub complete: bool,
+    pub shard: Option<String>,
+    /// The text of `experiment.toml`, which a user may edit there.
+    pub experiment: String,
+    /// The checksum of each file that the experiment reads.
+    pub inputs: BTreeMap<String, String>,
+    /// The index in the experiment of each point, by number, as stretches of `[first index, length]`.
+    pub point_order: Vec<[u32; 2]>,
+    /// The public files that epigrid has written or is about to, with their checksums once they are known to be current.
+    pub files: BTreeMap<String, Option<String>>,
+}
+
+pub fn hex(digest: u64) -> String {
+    format!("{digest:016x}")
+}
+
+impl Manifest {
+    pub fn new(plan: &Plan, shard: Option<Shard>) -> Self {
+        let (experiment, mut point_order) = (&plan.experiment, Vec::<[u32; 2]>::new());
+        for index in plan.order() {
+            match point_order.last_mut() {
+                Some([first, length]) if *first + *length == index => *length += 1,
+                _ => point_order.push([index, 1]),
+            }
+        }
+        Self {
+            program: PROGRAM.into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            format_version: FORMAT_VERSION,
+            model: experiment.schema().name.clone(),
+            stream_version: experiment.schema().stream_version,
+            complete: false,
+            shard: shard.map(|shard| shard.to_string()),
+            experiment: experiment.to_toml(),
+            inputs: experiment.inputs().iter().map(|input| (input.name.clone(), hex(xxh3_64(&input.bytes)))).collect(),
+            point_order,
+            files: BTreeMap::new(),
+        }
+    }
+
+    pub fn shard(&self) -> Option<Shard> {
+        self.shard.as_ref()?.parse().ok()
+    }
+
+    /// The index of each point by number, if the stretches hold each of `points` indices once.
+    pub fn order(&self, points: usize) -> Option<Vec<u32>> {
+        let (mut seen, mut order) = (vec![false; points], Vec::with_capacity(points));
+        for index in self.point_order.iter().flat_map(|&[first, length]| first..first.saturating_add(length)) {
+            if std::mem::replace(seen.get_mut(index as usize)?, true) {
+                return None;
+            }
+            order.push(index);
+        }
+        (order.len() == points).then_some(order)
+    }
+
+    /// Whether it asks for the same runs under the same numbers.
+    pub fn same_runs_as(&self, other: &Self) -> bool {
+        (&self.experiment, &self.inputs, &self.point_order) == (&other.experiment, &other.inputs, &other.point_order)
+    }
+
+    /// Whether every path in it stays inside the folder. They are read and removed, and a folder can come from anyone.
+    pub fn is_contained(&self) -> bool {
+        let mut paths = self.files.keys().chain(self.inputs.keys()).chain(self.inputs.values());
+        paths.all(|path| Path::new(path).components().all(|part| matches!(part, Component::Normal(_))))
+    }
+}

@@ -1,0 +1,143 @@
+//! The one process that may change a folder, and the order of its changes.
+//!
+//! `complete` is cleared first and set last. A file is named in the manifest before it is written and removed before
+//! it is forgotten, so epigrid always knows its own files from a user's.
+
+use std::time::{Duration, Instant};
+
+use epigrid_experiment::Experiment;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Batch, Folder, Lock, Manifest, Parts, Staged, disk, folder::EXPERIMENT, manifest::hex};
+use crate::{error::Result, tables, watch::Watch};
+
+/// A kill costs at most this much finished work.
+const COMMIT_EVERY: Duration = Duration::from_secs(1);
+const LARGEST_PART: usize = 16 << 20;
+
+pub struct Writer {
+    pub folder: Folder,
+    pub manifest: Manifest,
+    pub parts: Parts,
+    pending: Batch,
+    last_commit: Instant,
+    _lock: Lock,
+}
+
+impl Writer {
+    /// Makes a folder ready for the runs of `manifest`. Without `keep`, the runs and files of `earlier` go.
+    pub fn begin(
+        folder: &Folder,
+        lock: Lock,
+        earlier: Option<Manifest>,
+        keep: Option<Parts>,
+        mut manifest: Manifest,
+        experiment: &Experiment,
+    ) -> Result<Self> {
+        let text = manifest.experiment.clone();
+        let copies = experiment.inputs().iter().map(|input| (input.name.as_str(), input.bytes.as_slice()));
+        let copies: Vec<_> = copies.chain([(EXPERIMENT, text.as_bytes())]).collect();
+        manifest.files.extend(earlier.iter().flat_map(|earlier| earlier.files.keys()).map(|name| (name.clone(), None)));
+        for (name, bytes) in &copies {
+            // A copy that is already there is left its owner's.
+            match disk::digest_of_file(&folder.path().join(name), || Ok(()))? {
+                Some(digest) if !manifest.files.contains_key(*name) && digest == xxh3_64(bytes) => {}
+                _ => claim(folder, &mut manifest, name)?,
+            }
+        }
+
+        folder.staging().sweep()?;
+        let mut parts = match keep {
+            Some(parts) => parts,
+            None => {
+                start_over(folder, earlier.as_ref())?;
+                Parts::open(&folder.private(), &Watch::default())?
+            }
+        };
+        for input in experiment.inputs() {
+            folder.staging().write(folder.kept_input(&manifest.inputs[&input.name]), &input.bytes)?;
+        }
+        folder.save(&manifest)?;
+        parts.remove_damaged()?;
+        for (name, bytes) in copies {
+            if let Some(digest) = manifest.files.get_mut(name) {
+                folder.staging().write(folder.path().join(name), bytes)?;
+                *digest = Some(hex(xxh3_64(bytes)));
+            }
+        }
+        for digest in earlier.iter().flat_map(|earlier| earlier.inputs.values()) {
+            if !manifest.inputs.values().any(|kept| kept == digest) {
+                disk::remove(&folder.kept_input(digest))?;
+            }
+        }
+        Ok(Self {
+            folder: folder.clone(),
+            manifest,
+            parts,
+            pending: Batch::default(),
+            last_commit: Instant::now(),
+            _lock: lock,
+        })
+    }
+
+    /// Takes records, and commits them once they are many or old.
+    pub fn add(&mut self, batch: &Batch, watch: &Watch) -> Result<()> {
+        self.pending.append(batch);
+        if self.pending.size() >= LARGEST_PART || self.last_commit.elapsed() >= COMMIT_EVERY {
+            self.commit()?;
+            self.parts.compact(&self.folder.staging(), watch)?;
+        }
+        Ok(())
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.parts.commit(&mut self.pending, &self.folder.staging())?;
+        self.last_commit = Instant::now();
+        Ok(())
+    }
+
+    /// Puts the tables in place, and removes epigrid's own files that the experiment no longer has.
+    pub fn publish(&mut self, tables: Vec<(String, Staged)>, complete: bool) -> Result<()> {
+        for (name, _) in &tables {
+            claim(&self.folder, &mut self.manifest, name)?;
+        }
+        self.folder.save(&self.manifest)?;
+        for (name, staged) in tables {
+            self.manifest.files.insert(name, Some(hex(staged.digest)));
+            staged.install()?;
+        }
+        for (name, _) in self.manifest.files.extract_if(.., |_, digest| digest.is_none()) {
+            remove_public(&self.folder, &name)?;
+        }
+        self.manifest.complete = complete;
+        self.folder.save(&self.manifest)
+    }
+}
+
+/// Notes that a file is epigrid's to write, unless someone else's has that name.
+fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
+    if !manifest.files.contains_key(name) && folder.path().join(name).symlink_metadata().is_ok() {
+        return Err(folder.refuse(format!("has a `{name}` that epigrid did not write; move it away, and run again")));
+    }
+    manifest.files.insert(name.into(), None);
+    Ok(())
+}
+
+/// The old runs go while the old manifest stands, so that they can never be taken for the new experiment's.
+fn start_over(folder: &Folder, earlier: Option<&Manifest>) -> Result<()> {
+    if let Some(earlier) = earlier {
+        let files = earlier.files.keys().map(|name| (name.clone(), None)).collect();
+        folder.save(&Manifest { complete: false, files, ..earlier.clone() })?;
+        earlier.files.keys().try_for_each(|name| remove_public(folder, name))?;
+    }
+    Parts::remove_all(&folder.private())
+}
+
+fn remove_public(folder: &Folder, name: &str) -> Result<()> {
+    disk::remove(&folder.path().join(name))?;
+    if name.starts_with(tables::SERIES) {
+        // This fails, as it should, while anything is left in it.
+        _ = std::fs::remove_dir(folder.path().join(tables::SERIES));
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Tables as CSV.
+
+use std::{fmt::Write as _, io};
+
+use epigrid_core::{Column, Value};
+
+/// Writes rows as CSV. Numbers read back to the same bits, and a spreadsheet takes no text for a formula.
+pub struct CsvWriter<W: io::Write> {
+    writer: csv::Writer<W>,
+    field: String,
+}
+
+impl<W: io::Write> CsvWriter<W> {
+    /// Starts with the header.
+    pub fn new(out: W, columns: &[Column]) -> io::Result<Self> {
+        let mut writer = Self { writer: csv::Writer::from_writer(out), field: String::new() };
+        writer.push(columns.iter().map(|column| column.name.as_str().into()).collect::<Vec<Value>>().iter())?;
+        Ok(writer)
+    }
+
+    /// Writes a row.
+    pub fn push<'a>(&mut self, row: impl Iterator<Item = &'a Value>) -> io::Result<()> {
+        for value in row {
+            self.field.clear();
+            _ = write!(self.field, "{value}");
+            if value.number().is_none() && self.field.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                self.field.insert(0, '\'');
+            }
+            self.writer.write_field(&self.field).map_err(into_io)?;
+        }
+        self.writer.write_record(None::<&[u8]>).map_err(into_io)
+    }
+
+    /// Writes what is buffered.
+    pub fn finish(self) -> io::Result<W> {
+        self.writer.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+/// Keeps the kind of an I/O error, by which a caller knows a closed pipe.
+fn into_io(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

@@ -1,0 +1,174 @@
+//! The public tables, built in one pass over the stored runs, in memory that does not grow with their number.
+
+mod csv;
+mod curves;
+mod parquet;
+mod sensitivity;
+mod series;
+mod sink;
+mod spool;
+mod summary;
+
+use std::path::Path;
+
+pub use csv::CsvWriter;
+use epigrid_core::{Column, ColumnType, Value};
+use epigrid_experiment::Point;
+use sensitivity::Sensitivity;
+use series::SeriesTables;
+pub use sink::Format;
+use sink::Sink;
+use summary::Summary;
+
+use crate::{
+    census::Census,
+    error::Result,
+    plan::Plan,
+    store::{Parts, Runs, Staged, Staging},
+    watch::{Progress, Stage, Watch},
+};
+
+/// The folder of the series files.
+pub(crate) const SERIES: &str = "series";
+
+/// A small table in memory.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table {
+    /// Its columns.
+    pub columns: Vec<Column>,
+    /// A value for each column in each row.
+    pub rows: Vec<Vec<Value>>,
+}
+
+/// Where tables go.
+pub(crate) struct Target<'a> {
+    pub folder: &'a Path,
+    pub staging: Staging,
+    pub format: Format,
+}
+
+/// Finished tables that await their places, by name within the folder.
+type Built = Vec<(String, Staged)>;
+
+fn whole_number(name: &str, meaning: &str) -> Column {
+    Column::new(name, ColumnType::Int, meaning)
+}
+
+fn point_column() -> Column {
+    whole_number("point", "The point's number.")
+}
+
+fn number(number: u32) -> Value {
+    Value::Int(number.into())
+}
+
+/// Goes through the runs that a census counted.
+struct Counted<'a> {
+    plan: &'a Plan,
+    census: &'a Census,
+    runs: Runs<'a>,
+    watch: &'a Watch,
+    row: Vec<Value>,
+}
+
+impl<'a> Counted<'a> {
+    fn new(plan: &'a Plan, census: &'a Census, parts: &'a mut Parts, watch: &'a Watch) -> Result<Self> {
+        Ok(Self { plan, census, runs: Runs::new(parts)?, watch, row: Vec::new() })
+    }
+
+    /// The next replica of a point, whose outputs are then in `row`.
+    fn next_of(&mut self, point: u32) -> Result<Option<u32>> {
+        while let Some(run) = self.runs.next_of(point)? {
+            self.watch.check()?;
+            if self.census.counts(self.plan, point, run.replica) {
+                self.runs.row(&mut self.row);
+                return Ok(Some(run.replica));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A point and its first replica, if it has any runs.
+    fn first_of(&mut self, point: u32) -> Result<Option<(Point, u32)>> {
+        self.next_of(point)?.map(|replica| Ok((self.plan.point(point)?, replica))).transpose()
+    }
+}
+
+pub(crate) fn build(
+    plan: &Plan,
+    census: &Census,
+    parts: &mut Parts,
+    target: &Target<'_>,
+    watch: &Watch,
+) -> Result<Built> {
+    const REPORT_EVERY: u64 = 1024;
+    let experiment = &plan.experiment;
+    let own = vec![
+        whole_number("replica", "The run's number at its point."),
+        whole_number("run_seed", "The run's own seed."),
+    ];
+    let mut run_table = Sink::new(
+        target,
+        "runs",
+        [vec![point_column()], own, experiment.columns(), experiment.schema().run_columns()].concat(),
+    )?;
+    let mut summary = Summary::new(experiment);
+    let mut summary_table = Sink::new(target, "summary", summary.columns())?;
+    let mut series = SeriesTables::new(experiment, target)?;
+    let mut sensitivity = Sensitivity::new(experiment);
+
+    let mut counted = Counted::new(plan, census, parts, watch)?;
+    let mut progress = Progress { stage: Stage::Writing, done: 0, total: census.runs, cell_steps: 0 };
+    for (point_number, planned) in (0..).zip(&plan.points) {
+        let Some((point, first)) = counted.first_of(point_number)? else { continue };
+        series.iter_mut().for_each(|series| series.start_point(point_number, &point));
+        let mut next = Some(first);
+        while let Some(replica) = next {
+            let own = [number(point_number), number(replica), point.run_seed(replica).0.into()];
+            run_table.push(own.iter().chain(point.values()).chain(&counted.row))?;
+            summary.add(&counted.row);
+            if let Some(series) = &mut series {
+                series.add_run(replica, &mut counted.runs, watch)?;
+            }
+            if progress.done.is_multiple_of(REPORT_EVERY) {
+                watch.report(progress);
+            }
+            progress.done += 1;
+            next = counted.next_of(point_number)?;
+        }
+        if let Some(sensitivity) = &mut sensitivity {
+            sensitivity.set_means(planned.index, summary.means());
+        }
+        summary_table.push(summary.take_row(point_number, &point, census).iter())?;
+        series.iter_mut().try_for_each(|series| series.end_point(watch))?;
+    }
+
+    let mut built = vec![run_table.finish()?, summary_table.finish()?];
+    built.extend(series.map(SeriesTables::finish).transpose()?.into_iter().flatten());
+    built.extend(sensitivity.map(|sensitivity| sensitivity.write(target, watch)).transpose()?);
+    Ok(built)
+}
+
+pub(crate) fn summary_head(
+    plan: &Plan,
+    census: &Census,
+    parts: &mut Parts,
+    most_rows: usize,
+    watch: &Watch,
+) -> Result<Table> {
+    let (mut summary, mut counted) = (Summary::new(&plan.experiment), Counted::new(plan, census, parts, watch)?);
+    let mut table = Table { columns: summary.columns(), rows: Vec::new() };
+    for point_number in 0..plan.points.len() as u32 {
+        if table.rows.len() == most_rows {
+            break;
+        }
+        let Some((point, _)) = counted.first_of(point_number)? else { continue };
+        summary.add(&counted.row);
+        while counted.next_of(point_number)?.is_some() {
+            summary.add(&counted.row);
+        }
+        table.rows.push(summary.take_row(point_number, &point, census).to_vec());
+    }
+    Ok(table)
+}

@@ -1,0 +1,51 @@
+//! How a caller follows long work, and stops it.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use crate::error::{Error, Result};
+
+/// What the runner is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Simulating.
+    Running,
+    /// Building the tables from the stored runs.
+    Writing,
+}
+
+/// How far the runner has got.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What it is doing.
+    pub stage: Stage,
+    /// Runs that are through this stage, those of earlier calls included.
+    pub done: u64,
+    /// Runs that are wanted. With adaptive replicas this grows.
+    pub total: u64,
+    /// Cell-steps simulated by this call, in unfinished runs too.
+    pub cell_steps: u128,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    pub stop: Arc<AtomicBool>,
+    pub observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl Watch {
+    /// Fails if the caller has asked to stop. Every long loop calls this.
+    pub fn check(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    pub fn report(&self, progress: Progress) {
+        if let Some(observer) = &self.observer {
+            observer(progress);
+        }
+    }
+}
