@@ -1,1 +1,71 @@
-//! x
+//! The `epigrid` command as a library, so that a program with models of its own gets all of it.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     epigrid::main(std::env::args_os(), epigrid::Loader::built_in()).into()
+//! }
+//! ```
+
+mod args;
+mod commands;
+mod error;
+mod output_file;
+mod print;
+mod progress;
+mod signals;
+mod summary;
+
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+};
+
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+pub use epigrid_experiment::Loader;
+use error::{Error, Result};
+use signals::Signals;
+
+/// What every command is given.
+struct Context {
+    loader: Loader,
+    json: bool,
+    signals: Signals,
+}
+
+/// Runs a command line, whose first argument is the program's name, and returns its exit status: 0 done, 1 failed,
+/// 2 bad input, 130 interrupted. It takes over the process's handling of Ctrl-C and SIGTERM.
+pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader: Loader) -> u8 {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    match Signals::catch().and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals })) {
+        Ok(()) => 0,
+        Err(error) => error.report(cli.json),
+    }
+}
+
+fn dispatch(command: Command, context: &Context) -> Result {
+    match command {
+        Command::Run(args) => commands::run::run(args, context),
+        Command::Sim(args) => commands::sim::sim(args, context),
+        Command::Replay(args) => commands::sim::replay(args, context),
+        Command::Status(args) => commands::folder::status(&args, context),
+        Command::Export(args) => commands::folder::export(&args, context),
+        Command::Merge(args) => commands::folder::merge(&args, context),
+        Command::Slurm(args) => commands::slurm::slurm(&args, context),
+        Command::Bench(args) => commands::bench::bench(&args, context),
+        Command::Models { name } => commands::models::models(name.as_deref(), context),
+        Command::New { model } => commands::models::new(&model, context),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "epigrid", &mut script);
+            io::stdout().write_all(&script).map_err(Error::from)
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The commands. They parse and print; every rule and number comes from the libraries.
+
+pub mod bench;
+pub mod folder;
+pub mod models;
+pub mod run;
+pub mod sim;
+pub mod slurm;
+mod views;

@@ -1,0 +1,158 @@
+//! `epigrid run`.
+
+use std::{panic, path::PathBuf, thread, time::Instant};
+
+use clap::Args;
+use epigrid_experiment::Experiment;
+use epigrid_runner::{Failure, Forecast, Runner, Shard};
+use serde_json::json;
+
+use crate::{
+    Context,
+    args::{Machine, Overrides, default_out},
+    error::{Error, Result},
+    print::{self, big_to_json, counted, grouped, say, scaled},
+    progress::Meter,
+    summary::{print_summary, status_to_json, warn_of_damage},
+};
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The experiment file
+    file: PathBuf,
+
+    /// The results folder [default: results/<file name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    overrides: Overrides,
+
+    /// Run only share I of N, from 0, into DIR/shard-I-of-N
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+
+    /// Discard the results that are in the folder, and start over. Other files stay
+    #[arg(long)]
+    force: bool,
+
+    /// Check everything and say what would be done, but write nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    machine: Machine,
+}
+
+pub fn run(args: RunArgs, context: &Context) -> Result {
+    let started = Instant::now();
+    let experiment = args.overrides.on(&context.loader).file(&args.file)?;
+    let out = args.out.unwrap_or_else(|| default_out(&args.file));
+    let (backend, resources) = (args.machine.backend(), args.machine.resources());
+    let runner =
+        Runner::new(context.loader.clone()).backend(backend).resources(resources).shard(args.shard).force(args.force);
+    let machine = format!("{} with {backend}", counted(resources.threads.get() as u64, "thread"));
+    if args.dry_run {
+        let forecast = runner.forecast(&experiment, &out)?;
+        return if context.json {
+            let mut object = forecast_to_json(&forecast, &experiment);
+            (object["backend"], object["threads"]) = (backend.name().into(), resources.threads.get().into());
+            Ok(print::json(&object)?)
+        } else {
+            print_forecast(&forecast, &experiment, &machine)
+        };
+    }
+
+    silence_panics_of_runs();
+    let (runner, meter) = Meter::attach(runner.stop_on(context.signals.defer()));
+    let mut outcome = runner.run(&experiment, &out).map_err(Error::resumable)?;
+    drop(meter);
+    let (seconds, status) = (started.elapsed().as_secs_f64(), outcome.results.status());
+    warn_of_damage(&outcome);
+
+    let printed = if context.json {
+        let mut object = status_to_json(&outcome.results);
+        (object["runs_new"], object["cell_steps_new"]) = (outcome.runs_new.into(), big_to_json(outcome.cell_steps_new));
+        (object["seconds"], object["backend"], object["threads"]) =
+            (seconds.into(), backend.name().into(), resources.threads.get().into());
+        print::json(&object).map_err(Error::from)
+    } else {
+        print_summary(&mut outcome.results).map(|()| {
+            let kept = match status.runs - outcome.runs_new {
+                0 => String::new(),
+                kept => format!(", besides {} that were there,", grouped(kept)),
+            };
+            let speed = scaled(outcome.cell_steps_new as f64 / seconds);
+            match outcome.runs_new {
+                0 => say("Nothing was left to run."),
+                new => say(format_args!(
+                    "Made {}{kept} in {seconds:.2} s on {machine}: {speed} cell-steps a second.",
+                    counted(new, "run")
+                )),
+            }
+            say(format_args!("The results are in {}", outcome.results.path().display()));
+        })
+    };
+    if status.runs_missing > 0 { Err(failed(&outcome.failures, status.runs_missing)) } else { printed }
+}
+
+/// A run that panics is reported by point and replica at the end, so the pool's threads need not shout.
+fn silence_panics_of_runs() {
+    let shout = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !thread::current().name().is_some_and(|name| name.starts_with("epigrid-")) {
+            shout(panic);
+        }
+    }));
+}
+
+fn failed(failures: &[Failure], missing: u64) -> Error {
+    const SHOWN: usize = 10;
+    let line =
+        |failure: &Failure| format!("\n  point {}, replica {}: {}", failure.point, failure.replica, failure.message);
+    let lines: String = failures.iter().take(SHOWN).map(line).collect();
+    Error::Failed(format!(
+        "{} failed; all others are stored, and `epigrid replay` repeats a failure{lines}",
+        counted(missing, "run")
+    ))
+}
+
+fn forecast_to_json(forecast: &Forecast, experiment: &Experiment) -> serde_json::Value {
+    json!({
+        "dry_run": true,
+        "out": forecast.folder.display().to_string(),
+        "model": experiment.schema().name,
+        "points": experiment.points(),
+        "runs": forecast.runs_done + forecast.runs_missing,
+        "runs_missing": forecast.runs_missing,
+        "runs_new": 0,
+        "memory_per_run": forecast.memory.0,
+        "runs_at_once": forecast.runs_at_once,
+    })
+}
+
+fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -> Result {
+    let replicas = experiment.replicas();
+    let swept: Vec<_> = experiment.swept(0).map(|(name, _)| name).collect();
+    let over = if swept.is_empty() { String::new() } else { format!(", over {}", swept.join(", ")) };
+    let (replicas, at_least) = match &replicas.precision {
+        Some(precision) => (
+            format!(
+                "{} to {}, until {} is known within ± {}",
+                replicas.min, replicas.max, precision.of, precision.within
+            ),
+            "at least ",
+        ),
+        None => (grouped(replicas.max.into()), ""),
+    };
+    let rows = [
+        ("model", experiment.schema().name.clone()),
+        ("points", format!("{}{over}", grouped(experiment.points() as u64))),
+        ("replicas", replicas),
+        ("runs", format!("{at_least}{} to do, {} done", grouped(forecast.runs_missing), grouped(forecast.runs_done))),
+        ("memory", format!("up to {} a run, {} at once", forecast.memory, forecast.runs_at_once)),
+        ("machine", machine.into()),
+        ("results", forecast.folder.display().to_string()),
+    ];
+    Ok(print::table(&rows.map(|(name, value)| vec![name.into(), value]), 2)?)
+}

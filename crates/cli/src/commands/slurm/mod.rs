@@ -1,0 +1,174 @@
+//! `epigrid slurm`.
+
+mod script;
+
+use std::{
+    env, fs,
+    io::Write,
+    path::{self, Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use clap::Args;
+use epigrid_experiment::Experiment;
+use epigrid_runner::{Bytes, Resources, Runner, Shard};
+use script::{Script, directive, ranges};
+use serde_json::json;
+
+use crate::{
+    Context,
+    args::{Overrides, default_out},
+    error::{Error, Result},
+    print::{self, counted, say},
+};
+
+#[derive(Args)]
+pub struct SlurmArgs {
+    /// The experiment file. Jobs read it when they start, so leave it as it is until then
+    file: PathBuf,
+
+    /// How many tasks to share the runs among
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
+    shards: u32,
+
+    /// The results folder, which every node must see [default: results/<file name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    overrides: Overrides,
+
+    /// Submit the array, and a job that merges the shards after it
+    #[arg(long)]
+    submit: bool,
+
+    /// Each task's time limit, such as 2:00:00
+    #[arg(long, help_heading = "Each job")]
+    time: Option<String>,
+
+    /// Each task's memory, such as 4G
+    #[arg(long, help_heading = "Each job")]
+    mem: Option<String>,
+
+    /// Each task's cores
+    #[arg(long, value_name = "N", help_heading = "Each job", value_parser = clap::value_parser!(u16).range(1..))]
+    cpus: Option<u16>,
+
+    /// The partition to run in
+    #[arg(long, value_name = "NAME", help_heading = "Each job")]
+    partition: Option<String>,
+
+    /// The account to charge
+    #[arg(long, value_name = "NAME", help_heading = "Each job")]
+    account: Option<String>,
+
+    /// Any other option of sbatch, such as --qos=long. May be repeated
+    #[arg(long, value_name = "ARG", help_heading = "Each job", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+}
+
+pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
+    let experiment = args.overrides.on(&context.loader).file(&args.file)?;
+    let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
+    let (array, merge) = scripts(args, &out)?;
+    let unfinished = unfinished_shards(args, &experiment, &out, context)?;
+    let array = (!unfinished.is_empty()).then(|| array.with(format!("--array={}", ranges(&unfinished))).text());
+    let mut object = json!({ "shards": args.shards, "unfinished": unfinished });
+
+    if !args.submit {
+        say(match array {
+            Some(_) => format!("Once this has run, join the shards with: {}", merge.command()),
+            None => "Every shard is finished, so this script only merges them.".into(),
+        });
+        object["script"] = array.unwrap_or_else(|| merge.text()).into();
+        return Ok(if context.json {
+            print::json(&object)
+        } else {
+            print::line(object["script"].as_str().unwrap_or_default().trim_end())
+        }?);
+    }
+
+    let logs = out.join(Runner::SLURM_LOGS);
+    fs::create_dir_all(&logs).map_err(|error| Error::cannot_write(&logs, &error))?;
+    let array_job = array.map(|script| submit(&script, &logs)).transpose()?;
+    if let Some(job) = &array_job {
+        say(format_args!("Submitted job {job}, for {} of {}.", counted(unfinished.len() as u64, "shard"), args.shards));
+    }
+    // After any ending, not only success: then the merge names what is missing, where it would else wait for ever.
+    let merge_job = submit(
+        &array_job.iter().fold(merge, |merge, job| merge.with(format!("--dependency=afterany:{job}"))).text(),
+        &logs,
+    )?;
+    say(format_args!(
+        "Submitted job {merge_job}, which merges the shards into {}. Logs go to {}.",
+        out.display(),
+        logs.display()
+    ));
+    (object["array_job"], object["merge_job"]) = (array_job.into(), merge_job.into());
+    Ok(if context.json { print::json(&object) } else { Ok(()) }?)
+}
+
+/// The script of the array, but for its list of tasks, and the script of the merge.
+fn scripts(args: &SlurmArgs, out: &Path) -> Result<(Script, Script)> {
+    let named = [("time", &args.time), ("mem", &args.mem), ("partition", &args.partition), ("account", &args.account)];
+    let given = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
+    let options =
+        given.chain(args.sbatch.iter().cloned()).map(|option| directive(&option)).collect::<Result<Vec<_>>>()?;
+
+    let absolute = |path: std::io::Result<PathBuf>| {
+        let path = path.map_err(|error| Error::Failed(format!("cannot tell a path: {error}")))?;
+        path.to_str()
+            .map(String::from)
+            .ok_or_else(|| Error::BadInput(format!("{} is not valid UTF-8, so no script can name it", path.display())))
+    };
+    let (here, program) = (absolute(env::current_dir())?, absolute(env::current_exe())?);
+    let (file, out) = (absolute(path::absolute(&args.file))?, absolute(path::absolute(out))?);
+
+    let settings: Vec<_> = args.overrides.set.iter().map(|setting| format!("--set={setting}")).collect();
+    let run = [&program, "run", &file, "--out", &out].into_iter().chain(settings.iter().map(String::as_str));
+    let array = Script::new("epigrid", &here, run).sharded(args.shards);
+    let array = args.cpus.iter().fold(array, |array, cpus| array.with(format!("--cpus-per-task={cpus}")));
+    let shard_folders = format!("shard-*-of-{}", args.shards);
+    let merge = Script::new("epigrid-merge", &here, [&program, "merge", "--out", &out]).on_each(&out, &shard_folders);
+    Ok((options.iter().cloned().fold(array, Script::with), options.into_iter().fold(merge, Script::with)))
+}
+
+/// Makes the checks that the jobs will make, so that a fault shows now and not after hours in the queue.
+fn unfinished_shards(args: &SlurmArgs, experiment: &Experiment, out: &Path, context: &Context) -> Result<Vec<u32>> {
+    // This machine's memory says nothing about the nodes'. To Slurm, a bare number is in mebibytes.
+    let mut resources = Resources::detect();
+    let asked = args.mem.as_ref().and_then(|mem| mem.parse().or_else(|_| format!("{mem}M").parse()).ok());
+    resources.memory = asked.unwrap_or(Bytes(u64::MAX));
+    let runner = Runner::new(context.loader.clone()).resources(resources);
+    runner.forecast(experiment, out)?;
+    let mut unfinished = Vec::new();
+    for shard in Shard::all(args.shards) {
+        if !runner.is_started(&out.join(shard.folder_name()))?
+            || runner.clone().shard(Some(shard)).forecast(experiment, out)?.is_unfinished
+        {
+            unfinished.push(shard.index());
+        }
+    }
+    Ok(unfinished)
+}
+
+/// Hands a script to `sbatch` from the folder where its output is to go, and returns the job's id.
+fn submit(script: &str, logs: &Path) -> Result<String> {
+    let failed = |error| Error::Failed(format!("cannot run `sbatch`: {error}"));
+    let mut sbatch = Command::new("sbatch")
+        .arg("--parsable")
+        .current_dir(logs)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    // If it does not read the script it has failed, and says why itself.
+    _ = sbatch.stdin.take().map(|mut stdin| stdin.write_all(script.as_bytes()));
+    let output = sbatch.wait_with_output().map_err(failed)?;
+    // The last line is the id, and on some sites `;` and a cluster's name.
+    let printed = String::from_utf8_lossy(&output.stdout);
+    match printed.lines().next_back().and_then(|line| line.trim().split(';').next()) {
+        Some(job) if output.status.success() && job.parse::<u64>().is_ok() => Ok(job.into()),
+        _ => Err(Error::Failed(format!("`sbatch` did not accept the job ({})", output.status))),
+    }
+}

@@ -1,0 +1,95 @@
+//! Numbers, tables and JSON for people and programs to read.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use epigrid_core::{Column, Value};
+use serde_json::Value as Json;
+
+static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
+
+/// A message on the standard error. That no one reads it is no reason to stop.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+pub fn line(text: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{text}")
+}
+
+/// Prints the one object that `--json` promises.
+pub fn json(object: &Json) -> io::Result<()> {
+    JSON_PRINTED.store(true, Ordering::Relaxed);
+    line(object)
+}
+
+pub fn json_was_printed() -> bool {
+    JSON_PRINTED.load(Ordering::Relaxed)
+}
+
+/// JSON has no infinity, so that is the text `"inf"`, as experiment files accept it.
+pub fn to_json(value: &Value) -> Json {
+    match *value {
+        Value::Null => Json::Null,
+        Value::Bool(flag) => flag.into(),
+        Value::Int(int) => int.into(),
+        Value::Real(real) if real.is_finite() => real.into(),
+        _ => value.to_string().into(),
+    }
+}
+
+pub fn row_to_json<'a>(columns: &[Column], row: impl IntoIterator<Item = &'a Value>) -> serde_json::Map<String, Json> {
+    columns.iter().zip(row).map(|(column, value)| (column.name.clone(), to_json(value))).collect()
+}
+
+/// A whole number where that fits, since readers of JSON know none beyond 64 bits.
+pub fn big_to_json(count: u128) -> Json {
+    u64::try_from(count).map_or((count as f64).into(), Json::from)
+}
+
+/// `1,234,567`.
+pub fn grouped(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
+    }
+}
+
+/// `1 run`, `2,000 runs`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// `12.3 G`.
+pub fn scaled(number: f64) -> String {
+    let power = (number.max(1.0).log10() as usize / 3).min(5);
+    format!("{:.1} {}", number / 1000f64.powi(power as i32), ["", "k", "M", "G", "T", "P"][power]).trim_end().into()
+}
+
+/// A value of a parameter, to six digits.
+pub fn brief(value: &Value) -> String {
+    match *value {
+        Value::Null => "-".into(),
+        Value::Real(real) if real.fract() == 0.0 && real.abs() < 1e9 => real.to_string(),
+        Value::Real(real) => Value::Real(format!("{real:.5e}").parse().unwrap_or(real)).to_string(),
+        _ => value.to_string().replace(char::is_control, "\u{FFFD}"),
+    }
+}
+
+/// Prints rows in columns, of which the first `left` are aligned to the left and the others to the right.
+pub fn table(rows: &[Vec<String>], left: usize) -> io::Result<()> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    for row in rows {
+        let pad = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column < left { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        };
+        line(row.iter().zip(&widths).enumerate().map(pad).collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
+}
