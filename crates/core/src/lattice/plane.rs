@@ -75,6 +75,18 @@ impl Plane {
         }
     }
 
+    /// Adds the cells of another plane of the band.
+    #[inline(always)]
+    pub fn add(&mut self, other: &Self) {
+        self.words_mut().iter_mut().zip(other.words()).for_each(|(word, other)| *word |= other);
+    }
+
+    /// The number of cells. The rim must be empty.
+    #[inline(always)]
+    pub fn count(&self) -> u64 {
+        self.words().iter().map(|word| u64::from(word.count_ones())).sum()
+    }
+
     /// Replaces `words` with those of the band that hold any cells. The rim must be empty.
     #[inline(always)]
     pub fn list<S: Simd>(&self, simd: S, layout: &Layout, words: &mut Vec<Word>) {

@@ -26,3 +26,25 @@ pub fn happens(site: Site, size: Size, cell: Cell, chance: Chance) -> bool {
     let uniform = numbers.map(|number| number & bit(cell) != 0);
     uniform.lt((0..DIGITS).rev().map(|digit| threshold >> digit & 1 != 0))
 }
+
+/// [`happens`] for the cells of one word, each with a chance of its own, by bit. They share the word's blocks.
+pub fn happens_in_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize]) -> u32 {
+    let cells_with =
+        |chance| (0..u32::BITS).fold(0, |cells, bit| cells | u32::from(chances[bit as usize] == chance) << bit);
+    let thresholds = chances.map(|chance| chance.threshold().unwrap_or(0));
+    let mut hits = cells_with(Chance::ALWAYS);
+    let mut undecided = !(hits | cells_with(Chance::NEVER));
+    for block in 0..DIGITS / DIGITS_PER_BLOCK {
+        if undecided == 0 {
+            break;
+        }
+        for (digit, drawn) in (block * DIGITS_PER_BLOCK..).zip(site.block(number, block)) {
+            let limit =
+                (0..u32::BITS).fold(0, |limit, bit| limit | thresholds[bit as usize] << digit >> (DIGITS - 1) << bit);
+            let decided = undecided & (drawn ^ limit);
+            hits |= decided & limit;
+            undecided ^= decided;
+        }
+    }
+    hits
+}

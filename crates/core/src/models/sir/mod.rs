@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use rules::Rules;
 
-use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch};
+use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch, map::Maps};
 
 pub struct Sir(Arc<Schema>);
 
@@ -31,7 +31,8 @@ impl Model for Sir {
 
     fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
         schema::apply_preset(params);
-        start::resolve(params)
+        start::resolve(params)?;
+        Maps::resolve(params, &["density"], if params.word("start") == "edge" { &[] } else { &["initial_infected"] })
     }
 
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {

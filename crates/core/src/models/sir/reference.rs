@@ -80,7 +80,9 @@ impl Reference {
     }
 
     fn first_state(&self, cell: Cell) -> State {
-        if !self.happens(Purpose::Person, cell, self.rules.density) {
+        if let Some(state) = self.rules.mapped(cell).filter(|&state| state != State::Susceptible) {
+            state
+        } else if !self.happens(Purpose::Person, cell, self.rules.density_at(cell)) {
             State::Empty
         } else if self.happens(Purpose::StartsImmune, cell, self.rules.p_immune) {
             State::Recovered
@@ -166,15 +168,17 @@ impl Simulation for Reference {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         *self = Self { seed, ..Self::new(&self.rules) };
         let (geometry, start) = (self.rules.geometry, self.rules.start);
-        self.now = geometry
-            .size
-            .in_reading_order()
-            .map(|cell| Person::entering(self.first_state(cell), &self.rules))
-            .collect();
-
+        self.now = vec![Person::entering(State::Empty, &self.rules); geometry.size.cells() as usize];
         tally.new_infections = 0;
-        let people = counts(&self.now).iter().sum();
+        for (number, cell) in geometry.size.in_reading_order().enumerate() {
+            match self.first_state(cell) {
+                stage @ (State::Exposed | State::Infected) => self.infect(cell, stage, tally),
+                state => self.now[number] = Person::entering(state, &self.rules),
+            }
+        }
+
         let from = &[State::Susceptible, State::Recovered, State::Vaccinated];
+        let people = counts(&self.now).iter().sum::<u64>() - tally.new_infections;
         start.infect(&mut Infecting { from, to: State::Infected, grid: self, tally }, geometry, people, seed);
         self.before = self.now.clone();
         self.count(tally);

@@ -1,7 +1,13 @@
 //! `sir`'s parameters as the numbers that every back end works with.
 
 use super::start::Start;
-use crate::{ParamError, Params, Seed, Site, geometry::Geometry, lattice::background::Background, random::Chance};
+use crate::{
+    ParamError, Params, Seed, Site,
+    geometry::{Cell, Geometry},
+    lattice::background::Background,
+    map::Maps,
+    random::Chance,
+};
 
 /// What a cell holds, in the order of the schema's legend and states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +18,11 @@ pub enum State {
     Recovered,
     Vaccinated,
     Empty,
+}
+
+impl State {
+    const ALL: [Self; 6] =
+        [Self::Susceptible, Self::Exposed, Self::Infected, Self::Recovered, Self::Vaccinated, Self::Empty];
 }
 
 /// What a draw is for. The numbers are part of the stream.
@@ -42,7 +53,9 @@ pub struct Rules {
     pub infectious_steps: u64,
     /// `None` is for ever.
     pub immune_steps: Option<u64>,
-    pub density: Chance,
+    pub maps: Maps,
+    /// 1 if there is a `map`.
+    pub density: f64,
     pub p_immune: Chance,
     pub p_vaccinated: Chance,
     pub start: Start,
@@ -56,12 +69,24 @@ impl Rules {
             latent_steps: params.count("latent_steps"),
             infectious_steps: params.count("infectious_steps"),
             immune_steps: params.steps_or_forever("immune_steps"),
-            density: Chance::new(params.real("density")),
+            maps: Maps::read(params),
+            density: params.get("density").number().unwrap_or(1.0),
             p_immune: Chance::new(params.real("p_immune")),
             p_vaccinated: Chance::new(params.real("p_vaccinated")),
             start: Start::read(params),
             spread: Spread::read(params),
         })
+    }
+
+    /// The chance that a cell holds a person.
+    #[inline]
+    pub fn density_at(&self, cell: Cell) -> Chance {
+        Chance::new(self.density * self.maps.density_at(cell))
+    }
+
+    /// What the `map` has in a cell, if there is one.
+    pub fn mapped(&self, cell: Cell) -> Option<State> {
+        self.maps.looks.as_ref().map(|map| State::ALL[usize::from(*map.at(cell))])
     }
 }
 

@@ -1,7 +1,9 @@
 //! What `sir` declares, and its presets.
 
 use super::start::Start;
-use crate::{Color, Column, ColumnType, Domain, Look, Param, Params, Schema, Shape, State, geometry::Geometry};
+use crate::{
+    Color, Column, ColumnType, Domain, Look, Param, Params, Schema, Shape, State, geometry::Geometry, map::Maps,
+};
 
 /// Published figures for a variant of COVID-19, a step being a day. `docs/models/sir.md` gives the sources.
 struct Preset {
@@ -80,6 +82,7 @@ pub fn schema() -> Schema {
         )
         .shorthand(),
     ]);
+    schema.params.extend(Maps::params("density"));
     schema.states = vec![
         State::inactive("susceptible"),
         State::active("exposed"),

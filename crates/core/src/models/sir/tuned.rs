@@ -20,14 +20,15 @@ use crate::{
 const WORTH_SHARING: usize = 1024;
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
-    const PLANES: u64 = 4;
     /// Room to grow, and a place that comes twice in a cohort.
     const SLACK: f64 = 1.5;
+    // A map is kept as a plane for each state.
+    let planes = if rules.maps.looks.is_some() { 4 + State::Empty as u64 } else { 4 };
     let size = rules.geometry.size;
     let words = Layout::total_words(size, S::LANES);
     let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
     let queued = words.saturating_mul(cohorts).min(size.cells());
-    PLANES * words * size_of::<u32>() as u64 + (SLACK * (queued * size_of::<Word>() as u64) as f64) as u64
+    planes * words * size_of::<u32>() as u64 + (SLACK * (queued * size_of::<Word>() as u64) as f64) as u64
 }
 
 /// A [`Spread`] with its chances ready for the kernel.
@@ -134,7 +135,7 @@ pub struct Tuned<S> {
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
         let bands: Vec<_> =
-            Layout::bands(rules.geometry.size, S::LANES).map(|layout| Band::new(simd, layout)).collect();
+            Layout::bands(rules.geometry.size, S::LANES).map(|layout| Band::new(simd, layout, rules)).collect();
         let grid =
             Grid { simd, borders: Borders::new(bands.len(), rules.geometry.torus), bands, counts: Counts::default() };
         Self { rules: rules.clone(), chances: Chances::new(rules.spread), seed: Seed(0), grid }
@@ -155,8 +156,9 @@ impl<S: Simd> Simulation for Tuned<S> {
             self.chances = Chances::new(self.rules.spread);
         }
         self.grid.each_band(true, Populate(&self.rules, seed));
-        let people = self.grid.counts.states.iter().sum();
-        self.rules.start.infect(&mut FirstCases(&mut self.grid), self.rules.geometry, people, seed);
+        let states = self.grid.counts.states;
+        let people = states.iter().sum::<u64>() - states[State::Exposed as usize] - states[State::Infected as usize];
+        self.rules.start.infect(&mut FirstCases(&mut self.grid, &self.rules), self.rules.geometry, people, seed);
         self.grid.each_band(true, Begin(&self.rules));
         self.report(tally);
     }
@@ -211,11 +213,11 @@ impl<S: Simd> Simulation for Tuned<S> {
 }
 
 /// Everyone who is not yet a first case.
-struct FirstCases<'a, S>(&'a mut Grid<S>);
+struct FirstCases<'a, S>(&'a mut Grid<S>, &'a Rules);
 
 impl<S: Simd> Candidates for FirstCases<'_, S> {
     fn is_eligible(&self, cell: Cell) -> bool {
-        !matches!(self.0.state(cell), State::Infected | State::Empty)
+        !matches!(self.0.state(cell), State::Infected | State::Empty) && self.1.mapped(cell) != Some(State::Exposed)
     }
 
     fn take(&mut self, cell: Cell) {

@@ -3,6 +3,8 @@
 //! A step first lists who catches it, reading planes that nothing writes meanwhile, and then applies that list and
 //! the cohorts that are due. So all cells update at once, from the previous step's grid.
 
+mod start;
+
 use super::{
     cohorts::{Cohorts, Stage},
     rules::{Purpose, Rules, State},
@@ -69,6 +71,8 @@ pub struct Band<S> {
     vaccinated: Option<Plane>,
     /// Absent if every cell starts with a person who is not immune.
     people: Option<Plane>,
+    /// The `map`'s people in each state, if there is one.
+    mapped: Option<[Plane; State::Empty as usize]>,
     cohorts: Cohorts,
     wake: Wake,
     /// Whether every cell is still susceptible and the rim empty, so that a reset has nothing to undo.
@@ -77,100 +81,6 @@ pub struct Band<S> {
     waned: Vec<Word>,
     /// Those whom an action has picked to infect.
     picked: Vec<Word>,
-}
-
-/// The start of a run.
-impl<S: Simd> Band<S> {
-    pub fn new(simd: S, layout: Layout) -> Self {
-        Self {
-            simd,
-            counts: Counts::default(),
-            reached: [false; 2],
-            susceptible: Plane::empty(&layout),
-            infected: Plane::empty(&layout),
-            vaccinated: None,
-            people: None,
-            cohorts: Cohorts::default(),
-            wake: Wake::new::<S>(&layout),
-            untouched: false,
-            waned: Vec::new(),
-            picked: Vec::new(),
-            layout,
-        }
-    }
-
-    /// Draws who lives here, and who is immune or vaccinated.
-    #[inline(always)]
-    pub fn populate(&mut self, rules: &Rules, seed: Seed, scratch: &mut Scratch) {
-        (self.counts, self.reached) = (Counts::default(), [false; 2]);
-        self.counts.states[State::Susceptible as usize] = (self.layout.rows.len() * self.layout.size.width) as u64;
-        if !std::mem::replace(&mut self.untouched, true) {
-            self.susceptible.fill(&self.layout);
-            self.infected.clear();
-            self.vaccinated.iter_mut().for_each(Plane::clear);
-            self.cohorts.clear();
-            self.wake.none();
-        }
-        if rules.density == Chance::ALWAYS && rules.p_immune == Chance::NEVER && rules.p_vaccinated == Chance::NEVER {
-            return;
-        }
-        self.untouched = false;
-        if rules.density != Chance::ALWAYS {
-            self.counts.states[State::Susceptible as usize] =
-                self.draw_susceptible(Purpose::Person, seed, 0, rules.density, scratch);
-            self.susceptible.clear();
-            self.susceptible.flip(&scratch.hits);
-        }
-        self.people
-            .get_or_insert_with(|| Plane::empty(&self.layout))
-            .words_mut()
-            .copy_from_slice(self.susceptible.words());
-
-        let immune = self.draw_susceptible(Purpose::StartsImmune, seed, 0, rules.p_immune, scratch);
-        self.susceptible.flip(&scratch.hits);
-        std::mem::swap(&mut scratch.hits, &mut scratch.spare);
-        self.vaccinate(Purpose::StartsVaccinated, seed, 0, rules.p_vaccinated, scratch);
-        match rules.immune_steps {
-            Some(0) => self.susceptible.flip(&scratch.spare),
-            _ => self.counts.shift(State::Susceptible, State::Recovered, immune),
-        }
-    }
-
-    /// Makes a first case of whoever is in the cell.
-    pub fn seed_case(&mut self, cell: Cell) {
-        let word = self.layout.word_of(cell);
-        self.counts.shift(self.state(cell), State::Infected, 1);
-        self.susceptible.remove(word);
-        self.vaccinated.iter_mut().for_each(|vaccinated| _ = vaccinated.remove(word));
-        self.infected.flip(&[word]);
-        self.untouched = false;
-    }
-
-    /// Turns the start state into cohorts, once the first cases are in.
-    #[inline(always)]
-    pub fn begin(&mut self, rules: &Rules, mut rim: Rim<'_>, scratch: &mut Scratch) {
-        rim.forget();
-        let (recovered, infected) =
-            (self.counts.states[State::Recovered as usize], self.counts.states[State::Infected as usize]);
-        if let (Some(steps), Some(people), 1..) = (rules.immune_steps, &self.people, recovered) {
-            let others = [Some(&self.susceptible), Some(&self.infected), self.vaccinated.as_ref()];
-            people.list(self.simd, &self.layout, &mut scratch.hits);
-            for word in &mut scratch.hits {
-                others.iter().flatten().for_each(|plane| word.cells &= !plane.words()[word.place as usize]);
-            }
-            scratch.hits.retain(|word| word.cells != 0);
-            self.cohorts.add(Stage::Recovered, steps, &scratch.hits, recovered);
-        }
-        if infected > 0 {
-            self.infected.list(self.simd, &self.layout, &mut scratch.hits);
-            self.cohorts.add(Stage::Infected, rules.infectious_steps, &scratch.hits, infected);
-            self.note_columns(&scratch.hits);
-            self.wake.around::<S>(&scratch.hits);
-            rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
-            self.counts.new_infections = infected;
-            self.counts.work = scratch.hits.len();
-        }
-    }
 }
 
 /// One step.
