@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Event, assert_all_agree, scenario, seeded};
+use common::{Event, assert_all_agree, chance, maybe, scenario, seeded};
 use epigrid_core::Backend;
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -62,26 +62,12 @@ fn grids_of_many_bands_agree() {
     }
 }
 
-fn chance() -> impl Strategy<Value = f64> {
-    prop_oneof![1 => Just(0.0), 1 => Just(1.0), 1 => 0.0..0.004, 4 => 0.0..1.0]
-}
-
 fn event() -> impl Strategy<Value = Event> {
     let live = select(vec!["p_infect", "far_contacts", "p_import", "vaccine_efficacy"]);
     prop_oneof![
         (live, chance()).prop_map(|(name, value)| Event::Set(name, value)),
         (select(vec![0, 1, 20, 5000]), chance()).prop_map(|(infect, vaccinate)| Event::Act { infect, vaccinate }),
     ]
-}
-
-/// `name=value`, or nothing in about half of the cases.
-fn maybe<T: std::fmt::Display + std::fmt::Debug>(
-    name: &'static str,
-    value: impl Strategy<Value = T> + 'static,
-) -> BoxedStrategy<String> {
-    proptest::option::of(value)
-        .prop_map(move |value| value.map(|value| format!("{name}={value}")).unwrap_or_default())
-        .boxed()
 }
 
 proptest! {

@@ -1,12 +1,14 @@
 //! The built-in models.
 
 mod sir;
+mod town;
 
 use std::sync::{Arc, LazyLock};
 
 use crate::{Model, names};
 
-static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> = LazyLock::new(|| vec![Arc::new(sir::Sir::new())]);
+static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> =
+    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new())]);
 
 /// Every built-in model.
 pub fn all() -> &'static [Arc<dyn Model>] {

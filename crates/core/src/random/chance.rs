@@ -26,6 +26,13 @@ impl Chance {
         Self(((p * Self::ALWAYS.0 as f64 + 0.5) as u64).min(Self::ALWAYS.0 - 1))
     }
 
+    /// Whether the event happens to this uniform.
+    #[inline(always)]
+    pub fn admits(self, uniform: u32) -> bool {
+        // In 32 bits, so that a loop of these fills the lanes of a vector.
+        (uniform < self.0 as u32) | (self == Self::ALWAYS)
+    }
+
     /// The threshold, unless the event is certain.
     pub fn threshold(self) -> Option<u32> {
         self.0.try_into().ok()

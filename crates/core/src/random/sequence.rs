@@ -28,6 +28,11 @@ impl Sequence {
         ((u128::from(self.next_u64()) * u128::from(limit)) >> 64) as u64
     }
 
+    /// A multiple of 2^-53 from 0 up to, but not including, 1.
+    pub fn uniform(&mut self) -> f64 {
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     /// An exponential with mean 1. Small values keep all 64 bits of the draw.
     pub fn exponential(&mut self) -> f64 {
         let uniform = (self.next_u64() as f64 + 0.5) / (1u128 << 64) as f64;

@@ -1,17 +1,45 @@
 //! Helpers that the test files share. Each uses only some.
 #![allow(dead_code)]
 
-use epigrid_core::{Actions, Backend, Params, Run, Scenario, Seed, Value, models, ndarray::Array2};
+use std::sync::{Arc, LazyLock};
+
+use epigrid_core::{Actions, Backend, Map, ParamError, Params, Run, Scenario, Seed, Value, models, ndarray::Array2};
+use proptest::prelude::*;
 
 /// A scenario from settings such as `"width=9 boundary=torus"`.
 pub fn scenario(model: &str, settings: &str) -> Scenario {
+    scenario_with(model, settings, []).unwrap()
+}
+
+/// A scenario from settings, and from values that text cannot spell.
+pub fn scenario_with<const N: usize>(
+    model: &str,
+    settings: &str,
+    values: [(&str, Value); N],
+) -> Result<Scenario, ParamError> {
     let model = models::find(model).unwrap();
     let mut params = Params::defaults(model.schema());
+    for (name, value) in values {
+        params.set(name, value)?;
+    }
     for setting in settings.split_whitespace() {
         let (name, value) = setting.split_once('=').unwrap();
         params.set(name, value.into()).unwrap();
     }
-    Scenario::new(model.as_ref(), params).unwrap()
+    Scenario::new(model.as_ref(), params)
+}
+
+/// The `map` parameter, from the model's character for each `(row, column)`.
+pub fn map(model: &str, shape: (usize, usize), symbol: impl Fn((usize, usize)) -> char) -> (&'static str, Value) {
+    let legend = models::find(model).unwrap().schema().legend.clone();
+    let look = |at| legend.iter().position(|look| look.symbol == symbol(at)).unwrap() as u8;
+    ("map", Value::Map(Arc::new(Map::new("map.txt", Array2::from_shape_fn(shape, look)))))
+}
+
+/// A scenario that starts from a map, a string to a row.
+pub fn scenario_on(model: &str, settings: &str, rows: &[&str]) -> Scenario {
+    let map = map(model, (rows.len(), rows[0].len()), |(y, x)| rows[y].as_bytes()[x].into());
+    scenario_with(model, settings, [map]).unwrap()
 }
 
 pub fn start(scenario: &Scenario, seed: u64, max_steps: u64) -> Run {
@@ -107,7 +135,7 @@ pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
 /// Fails unless every back end, on 1, 2 and 7 threads and in a simulation that has been used, equals the reference.
 #[track_caller]
 pub fn assert_all_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: &[(u64, Event)]) {
-    static POOLS: std::sync::LazyLock<[rayon::ThreadPool; 3]> = std::sync::LazyLock::new(|| {
+    static POOLS: LazyLock<[rayon::ThreadPool; 3]> = LazyLock::new(|| {
         [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
     });
     let expected = trace(&mut Run::new(scenario, Backend::REFERENCE, Seed(seed), max_steps), events);
@@ -143,4 +171,18 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         max_shrink_iters: 200,
         ..Default::default()
     }
+}
+
+pub fn chance() -> impl Strategy<Value = f64> {
+    prop_oneof![1 => Just(0.0), 1 => Just(1.0), 1 => 0.0..0.004, 4 => 0.0..1.0]
+}
+
+/// `name=value`, or nothing in about half of the cases.
+pub fn maybe<T: std::fmt::Display + std::fmt::Debug>(
+    name: &'static str,
+    value: impl Strategy<Value = T> + 'static,
+) -> BoxedStrategy<String> {
+    proptest::option::of(value)
+        .prop_map(move |value| value.map(|value| format!("{name}={value}")).unwrap_or_default())
+        .boxed()
 }

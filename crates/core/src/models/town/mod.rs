@@ -1,0 +1,50 @@
+//! `town`: people among water and medical facilities, who infect each other at a distance.
+//!
+//! [`reference`] reads like the rules. [`tuned`] makes the same draws for lists of cases, on vectors and threads.
+//! [`kernel`] says, for both, how draws become infections.
+
+mod kernel;
+mod reference;
+mod rules;
+mod schema;
+mod tuned;
+
+use std::sync::Arc;
+
+use rules::Rules;
+
+use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch, map::Maps};
+
+pub struct Town(Arc<Schema>);
+
+impl Town {
+    pub fn new() -> Self {
+        Self(Arc::new(schema::schema()))
+    }
+}
+
+impl Model for Town {
+    fn schema(&self) -> &Arc<Schema> {
+        &self.0
+    }
+
+    fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
+        Maps::resolve(params, &["p_w", "p_m", "p_h"], &["p_v", "p_ii"])
+    }
+
+    fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
+        Ok(Box::new(Rules::read(params)))
+    }
+}
+
+impl Point for Rules {
+    fn memory(&self, backend: Backend, _max_steps: u64) -> u64 {
+        let own = if backend == Backend::REFERENCE { reference::memory(self) } else { tuned::memory(self) };
+        // `d_e` can change during a run, so any point may come to need the larger kernel.
+        own + kernel::memory(self.size)
+    }
+
+    fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
+        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+    }
+}

@@ -1,0 +1,183 @@
+//! `town` as plain loops over cells. This is the definition that the tuned back ends must equal to the bit.
+
+use std::sync::Arc;
+
+use ndarray::ArrayViewMut2;
+
+use super::{
+    kernel::{Contagion, Kernel, LazyKernel},
+    rules::{CELLS_PER_BLOCK, Fates, Purpose, Rules, State, case_word},
+};
+use crate::{
+    Actions, Params, Seed, Simulation, Tally, Value,
+    geometry::Cell,
+    pick::{self, Candidates},
+    random::Chance,
+};
+
+pub fn memory(rules: &Rules) -> u64 {
+    rules.size.cells() * (2 * size_of::<State>() + 2 * size_of::<u32>()) as u64
+}
+
+pub struct Reference {
+    rules: Rules,
+    fates: Fates,
+    kernel: Arc<LazyKernel>,
+    seed: Seed,
+    step: u64,
+    now: Vec<State>,
+    before: Vec<State>,
+    deaths: u64,
+}
+
+impl Reference {
+    pub fn new(rules: &Rules) -> Self {
+        Self {
+            rules: rules.clone(),
+            fates: rules.fates,
+            kernel: rules.kernel.clone(),
+            seed: Seed(0),
+            step: 0,
+            now: Vec::new(),
+            before: Vec::new(),
+            deaths: 0,
+        }
+    }
+
+    fn uniform(&self, purpose: Purpose, number: usize) -> u32 {
+        purpose.site(self.seed, self.step).block((number / CELLS_PER_BLOCK) as u32, 0)[number % CELLS_PER_BLOCK]
+    }
+
+    fn case_word(&self, case: u32, word: usize) -> u32 {
+        Purpose::Case.site(self.seed, self.step).block(case, (word / 4) as u32)[word % 4]
+    }
+
+    fn first_state(&self, cell: Cell) -> State {
+        let (rules, number) = (&self.rules, self.rules.size.number(cell));
+        let ground = match &rules.maps.looks {
+            Some(map) => State::of_look(*map.at(cell)),
+            None => rules.ground.at_density(rules.maps.density_at(cell))(self.uniform(Purpose::Ground, number)),
+        };
+        rules.health.apply(ground, self.uniform(Purpose::Health, number))
+    }
+
+    fn is_in_care(&self, cell: Cell) -> bool {
+        let (size, reach) = (self.rules.size, self.rules.care_reach);
+        let near = |at: usize, side: usize| {
+            at.saturating_sub(reach.isqrt() as usize)..side.min(at + reach.isqrt() as usize + 1)
+        };
+        let square = |a: usize, b: usize| (a.abs_diff(b) as u64).pow(2);
+        near(cell.y, size.height).flat_map(|y| near(cell.x, size.width).map(move |x| Cell { y, x })).any(|other| {
+            self.now[size.number(other)] == State::Facility
+                && square(other.y, cell.y) + square(other.x, cell.x) <= reach
+        })
+    }
+
+    /// Lets each case die or recover, and returns those who are left.
+    fn meet_fates(&mut self) -> Vec<u32> {
+        let mut cases = Vec::new();
+        for (number, cell) in self.rules.size.in_reading_order().enumerate() {
+            if self.before[number] == State::Infected {
+                let fate = if self.is_in_care(cell) { self.fates.in_care } else { self.fates.at_home };
+                self.now[number] = fate.decide(self.case_word(number as u32, case_word::FATE));
+                match self.now[number] {
+                    State::Infected => cases.push(number as u32),
+                    State::Dead => self.deaths += 1,
+                    _ => {}
+                }
+            }
+        }
+        cases
+    }
+
+    fn spread(&mut self, cases: &[u32]) {
+        match self.kernel.get() {
+            Kernel::Throw(throw) => {
+                let breakthroughs = Purpose::Breakthrough.site(self.seed, self.step);
+                for &case in cases {
+                    let count = self.case_word(case, case_word::HIT_COUNT);
+                    for hit in (0..).take_while(|&hit| throw.chance_of_hit(hit).admits(count)) {
+                        let word = self.case_word(case, case_word::FIRST_HIT + hit);
+                        if let Some(victim) = throw.victim(&self.before, case, hit, word, breakthroughs) {
+                            self.now[victim] = State::Infected;
+                        }
+                    }
+                }
+            }
+            Kernel::Gather(gather) => {
+                let (crowd, site) = (gather.crowd(cases.iter().copied()), Purpose::Gather.site(self.seed, self.step));
+                for strip in crowd.strips() {
+                    crowd.for_each_victim(strip, &self.before, site, |victim| self.now[victim] = State::Infected);
+                }
+            }
+        }
+    }
+
+    fn act(&mut self, actions: &Actions) {
+        let (size, healthy) = (self.rules.size, self.count(State::Healthy));
+        let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
+        pick::at_random(self, size, healthy, actions.infect, draws);
+
+        let vaccinate = Chance::new(actions.vaccinate);
+        for number in 0..self.now.len() {
+            if self.now[number] == State::Healthy && vaccinate.admits(self.uniform(Purpose::Vaccinate, number)) {
+                self.now[number] = State::Vaccinated;
+            }
+        }
+    }
+
+    fn count(&self, state: State) -> u64 {
+        self.now.iter().filter(|&&held| held == state).count() as u64
+    }
+
+    fn report(&self, tally: &mut Tally) {
+        let changed = self.now.iter().zip(&self.before).filter(|(now, before)| now != before);
+        tally.counts = (0..State::OF_PEOPLE as u8).map(|look| self.count(State::of_look(look))).collect();
+        tally.changed = changed.clone().count() as u64;
+        tally.new_infections = changed.filter(|&(&now, _)| now == State::Infected).count() as u64;
+    }
+}
+
+impl Simulation for Reference {
+    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
+        *self = Self { seed, ..Self::new(&self.rules) };
+        self.now = self.rules.size.in_reading_order().map(|cell| self.first_state(cell)).collect();
+        self.before.clone_from(&self.now);
+        self.report(tally);
+        tally.new_infections = self.count(State::Infected);
+    }
+
+    fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
+        self.step = step;
+        self.before.clone_from(&self.now);
+        let cases = self.meet_fates();
+        self.spread(&cases);
+        self.act(actions);
+        self.report(tally);
+    }
+
+    fn set(&mut self, params: &Params) {
+        (self.fates, self.kernel) = (Fates::read(params), LazyKernel::new(Contagion::read(params)));
+    }
+
+    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
+        for ((y, x), look) in window.indexed_iter_mut() {
+            *look = self.now[self.rules.size.number(Cell { y: top + y, x: left + x })] as u8;
+        }
+    }
+
+    fn run_outputs(&self, row: &mut Vec<Value>) {
+        row.push(self.deaths.into());
+    }
+}
+
+/// Those whom an action can infect.
+impl Candidates for Reference {
+    fn is_eligible(&self, cell: Cell) -> bool {
+        self.now[self.rules.size.number(cell)] == State::Healthy
+    }
+
+    fn take(&mut self, cell: Cell) {
+        self.now[self.rules.size.number(cell)] = State::Infected;
+    }
+}

@@ -1,0 +1,90 @@
+//! Groups of 64 places, whose draws are made on vectors and whose outcomes are the bits of one integer.
+//!
+//! Walking a mask's bits needs no list of the lanes that were chosen. Filling such a list stores to addresses that
+//! depend on the outcomes, and on many cloud machines every later load waits for those.
+
+use crate::{
+    Site,
+    models::town::rules::CELLS_PER_BLOCK,
+    vector::{Simd, Words},
+};
+
+pub const GROUP: usize = u64::BITS as usize;
+
+/// A word for each place of a group.
+pub type Lanes = [u32; GROUP];
+
+/// A block for each place of a group, word by word.
+#[repr(align(64))]
+pub struct Blocks(pub [Lanes; 4]);
+
+impl Blocks {
+    pub const fn new() -> Self {
+        Self([[0; GROUP]; 4])
+    }
+
+    /// Draws for at least the first `len` places.
+    #[inline(always)]
+    pub fn draw<S: Simd>(&mut self, simd: S, site: Site, places: &Lanes, len: usize, block: u32) {
+        for (pair, places) in places.chunks_exact(2 * S::LANES).enumerate().take(len.div_ceil(2 * S::LANES)) {
+            let [first, second] = site.blocks(simd, [simd.load(places), simd.load(&places[S::LANES..])], block);
+            for (word, lanes) in self.0.iter_mut().enumerate() {
+                first[word].store(&mut lanes[2 * pair * S::LANES..]);
+                second[word].store(&mut lanes[(2 * pair + 1) * S::LANES..]);
+            }
+        }
+    }
+}
+
+/// Up to a group of values, and the mask of the lanes that they fill.
+#[inline(always)]
+pub fn padded(values: &[u32]) -> (Lanes, u64) {
+    if let Some(&lanes) = values.first_chunk() {
+        return (lanes, u64::MAX);
+    }
+    let mut lanes = [0; GROUP];
+    lanes[..values.len()].copy_from_slice(values);
+    (lanes, (1 << values.len()) - 1)
+}
+
+/// The mask of the lanes whose word passes a test.
+#[inline(always)]
+pub fn mask<S: Simd>(simd: S, words: &Lanes, test: impl Fn(u32) -> bool) -> u64 {
+    let (mut passed, mut mask) = ([0; GROUP], 0);
+    for lane in 0..GROUP {
+        passed[lane] = if test(words[lane]) { u32::MAX } else { 0 };
+    }
+    for vector in 0..GROUP / S::LANES {
+        mask |= u64::from(simd.load(&passed[vector * S::LANES..]).nonzero()) << (vector * S::LANES);
+    }
+    mask
+}
+
+/// The lanes of a mask, lowest first.
+#[inline(always)]
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % GROUP);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The cells that one group of blocks serves.
+pub const STRETCH: usize = GROUP * CELLS_PER_BLOCK;
+
+/// The uniforms of a stretch of cells, in reading order. `first` is a multiple of [`CELLS_PER_BLOCK`].
+#[inline(always)]
+pub fn uniforms<S: Simd>(simd: S, site: Site, first: usize) -> [u32; STRETCH] {
+    let (mut places, mut blocks, mut uniforms) = ([0; GROUP], Blocks::new(), [0; STRETCH]);
+    for (lane, place) in places.iter_mut().enumerate() {
+        *place = (first / CELLS_PER_BLOCK + lane) as u32;
+    }
+    blocks.draw(simd, site, &places, GROUP, 0);
+    for lane in 0..GROUP {
+        for word in 0..CELLS_PER_BLOCK {
+            uniforms[lane * CELLS_PER_BLOCK + word] = blocks.0[word][lane];
+        }
+    }
+    uniforms
+}
