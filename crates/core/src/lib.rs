@@ -39,7 +39,7 @@ pub use backend::{Backend, BackendError};
 pub use driver::{Run, Scenario};
 pub use geometry::Size;
 pub use map::Map;
-pub use model::{Actions, Model, Point, Simulation, Tally};
+pub use model::{Actions, Model, Move, Point, Simulation, Tally};
 pub use ndarray;
 pub use params::{ParamError, Params};
 pub use random::{Seed, Sequence, Site};

@@ -63,6 +63,19 @@ pub struct Actions {
     pub infect: u64,
     /// The chance that each susceptible person is vaccinated.
     pub vaccinate: f64,
+    /// Changes of state, one after another, for a model whose schema [`takes_moves`](Schema::takes_moves).
+    pub moves: Vec<Move>,
+}
+
+/// Sends each cell that is in one state to another, with a chance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Move {
+    /// A position in the schema's legend.
+    pub from: usize,
+    /// Another.
+    pub to: usize,
+    /// The chance for each cell.
+    pub chance: f64,
 }
 
 /// What a simulation reports about its latest step.

@@ -12,6 +12,10 @@ pub struct Schema {
     pub summary: String,
     /// Numbers the map from seed, step and cell to random draws. Results replay only under the same version.
     pub stream_version: u32,
+    /// For a model that a file defines, its states and rules in one canonical spelling. It is part of a run's identity.
+    pub definition: String,
+    /// Whether interventions move people between states, in place of vaccinating them.
+    pub takes_moves: bool,
     /// The parameters, in the order of their columns.
     pub params: Vec<Param>,
     /// The states that are counted, in the order of their columns.
@@ -32,6 +36,8 @@ impl Schema {
             name: name.into(),
             summary: summary.into(),
             stream_version: 1,
+            definition: String::new(),
+            takes_moves: false,
             params: vec![side("width", "Columns of the grid."), side("height", "Rows of the grid.")],
             states: Vec::new(),
             legend: Vec::new(),

@@ -22,6 +22,8 @@ impl Experiment {
         };
         if self.schema().name != earlier.schema().name {
             change("model", &earlier.schema().name, &self.schema().name)
+        } else if self.schema().definition != earlier.schema().definition {
+            Some("the model's `states` or `rules` have changed".into())
         } else if self.seed() != earlier.seed() {
             change("seed", &earlier.seed(), &self.seed())
         } else if self.paired() != earlier.paired() {

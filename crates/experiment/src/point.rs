@@ -29,6 +29,7 @@ impl Point {
 
         let mut bytes = Vec::with_capacity(256);
         put_text(&mut bytes, &schema.name);
+        put_text(&mut bytes, &schema.definition);
         for (param, value) in changed {
             put_text(&mut bytes, &param.name);
             put_value(&mut bytes, value);

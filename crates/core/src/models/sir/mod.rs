@@ -35,6 +35,11 @@ impl Model for Sir {
         Maps::resolve(params, &["density"], if params.word("start") == "edge" { &[] } else { &["initial_infected"] })
     }
 
+    fn keep_busy(&self, params: &mut Params) {
+        params.imply("p_infect", 0.1);
+        params.imply("initial_infected", params.size().cells().div_ceil(100));
+    }
+
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
         Ok(Box::new(Rules::read(params)?))
     }
