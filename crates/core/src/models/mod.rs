@@ -2,13 +2,14 @@
 
 mod sir;
 mod town;
+mod walkers;
 
 use std::sync::{Arc, LazyLock};
 
 use crate::{Model, names};
 
 static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> =
-    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new())]);
+    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new()), Arc::new(walkers::Walkers::new())]);
 
 /// Every built-in model.
 pub fn all() -> &'static [Arc<dyn Model>] {
