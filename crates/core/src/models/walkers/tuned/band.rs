@@ -9,10 +9,11 @@ use super::{
         stream::{Placement, Purpose},
     },
     Today,
-    area::{Area, Span},
+    area::Area,
     bulk::Sieve,
     order::Order,
     people::{People, Person},
+    span::Span,
     tickets::Tickets,
 };
 use crate::vector::Simd;
@@ -48,10 +49,15 @@ pub fn gather<'a, I: ExactSizeIterator<Item = bool>>(
     cells: &mut Vec<u32>,
 ) {
     cells.clear();
-    for Band { people, .. } in bands.iter().filter(|band| span.overlaps(&band.rows)) {
-        let conditions =
-            people.cell.iter().zip(wanted(people)).map(move |(&cell, wanted)| span.contains(cell) & wanted);
-        cells.extend(sieve.keep(simd, conditions).iter().map(|&index| people.cell[index as usize]));
+    for Band { people, rows, .. } in bands.iter().filter(|band| span.overlaps(&band.rows)) {
+        let kept = if span.covers(rows) {
+            sieve.keep(simd, wanted(people))
+        } else {
+            let both = people.cell.iter().zip(wanted(people)).map(move |(&cell, wanted)| span.contains(cell) & wanted);
+            sieve.keep(simd, both)
+        };
+        let all = people.cell.as_slice();
+        cells.extend(kept.iter().map(move |&index| all[index as usize]));
     }
 }
 
@@ -113,7 +119,8 @@ impl Band {
         chosen.clear();
         chosen.extend(susceptible);
         contacts.clear();
-        contacts.extend(chosen.iter().map(|&index| contagious.count(span.spot(people.cell[index as usize]) as usize)));
+        let all = people.cell.as_slice();
+        contacts.extend(chosen.iter().map(move |&index| contagious.count(span.spot(all[index as usize]) as usize)));
 
         tickets.clear();
         for nth in 0..8 {

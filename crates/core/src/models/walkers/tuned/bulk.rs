@@ -54,9 +54,7 @@ impl Sieve {
         let count = simd.enter(
             #[inline(always)]
             || {
-                for (flag, condition) in flags.iter_mut().zip(conditions) {
-                    *flag = condition.into();
-                }
+                write_flags(flags, conditions);
                 let mut count = 0;
                 for (group, flags) in flags.as_chunks().0.iter().enumerate() {
                     let bits = pack(flags);
@@ -73,6 +71,14 @@ impl Sieve {
             },
         );
         &kept[..count]
+    }
+}
+
+/// As a function's own argument, `flags` is known to overlap nothing that the conditions read.
+#[inline(always)]
+fn write_flags(flags: &mut [u8], conditions: impl Iterator<Item = bool>) {
+    for (flag, condition) in flags.iter_mut().zip(conditions) {
+        *flag = condition.into();
     }
 }
 

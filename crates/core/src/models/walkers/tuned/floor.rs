@@ -1,9 +1,12 @@
 //! The moves themselves: one person after another, on an area that knows who stands where.
 
+use std::{hint::cold_path, sync::LazyLock};
+
 use super::{
-    area::{Area, ROW},
+    area::{Area, ROW, Window},
     bulk::read_ahead,
-    order::Mover,
+    order::{CHOICES, Mover},
+    span::Span,
 };
 use crate::geometry::Geometry;
 
@@ -21,56 +24,60 @@ pub fn step_in(byte: u8) -> u8 {
     (byte & STEP) >> 1
 }
 
-/// The steps that are open to someone, as four bits each from the lowest.
-#[derive(Clone, Copy)]
-struct Open {
-    steps: u32,
-    count: u32,
-}
-
-impl Open {
-    const NONE: Self = Self { steps: 0, count: 0 };
-
-    #[inline(always)]
-    const fn with(self, direction: usize, is_open: bool) -> Self {
-        let step = (direction as u32 + 1) * is_open as u32;
-        Self { steps: self.steps | step << (4 * self.count), count: self.count + is_open as u32 }
-    }
-
-    #[inline(always)]
-    fn chosen_by(self, mover: Mover) -> usize {
-        (self.steps >> (4 * mover.choose(self.count))) as usize % 16
-    }
+/// The step that a choice makes of the open ones, which are a bit for each direction.
+#[inline(always)]
+fn choose(open: u8, choice: usize) -> usize {
+    /// For each set of bits, 1 more than the position of each, and then zeros.
+    static STEPS: [[u8; 8]; 256] = {
+        let mut table = [[0; 8]; 256];
+        let mut open = 1;
+        while open < 256 {
+            let rest = u64::from_le_bytes(table[open & (open - 1)]);
+            table[open] = (rest << 8 | (open.trailing_zeros() + 1) as u64).to_le_bytes();
+            open += 1;
+        }
+        table
+    };
+    STEPS[usize::from(open)][choice * open.count_ones() as usize / CHOICES % 8].into()
 }
 
 /// The [`TAKEN`] bits of a window as one number. From its lowest bit: the columns from the right, each from the top.
 #[inline(always)]
-fn pattern([above, level, below]: [u32; 3]) -> usize {
+fn pattern([above, level, below]: Window) -> usize {
     /// Multiplying by this lines up the three columns at the top of the word.
     const GATHER: u32 = 1 << 29 | 1 << 18 | 1 << 7;
     let columns = (above & ROW) + 2 * (level & ROW) + 4 * (below & ROW);
     (columns.wrapping_mul(GATHER) >> 23) as usize
 }
 
-/// The open steps for each [`pattern`].
-static OPEN: [Open; 512] = {
-    let mut table = [Open::NONE; 512];
-    let mut pattern = 0;
-    while pattern < 512 {
-        let mut direction = 0;
-        while direction < 8 {
-            let (dy, dx) = Geometry::AROUND[direction];
-            table[pattern] = table[pattern].with(direction, pattern >> (3 * (1 - dx) + dy + 1) & 1 == 0);
-            direction += 1;
-        }
-        pattern += 1;
-    }
-    table
-};
+/// [`choose`] as a table by choice and [`pattern`].
+///
+/// Neighbouring choices mostly pick alike from any number of cells. They share a row, which leaves 22 rows.
+struct Steps {
+    row_of_choice: [u8; CHOICES.next_power_of_two()],
+    rows: [[u8; 512]; 32],
+}
 
-/// The bits of a window that each step flips.
-static FLIPS: [[u32; 4]; 16] = {
-    let mut table = [[0; 4]; 16];
+static STEPS: LazyLock<Steps> = LazyLock::new(|| {
+    let open = |pattern: usize| {
+        let is_free = |(dy, dx): (isize, isize)| pattern >> (3 * (1 - dx) + dy + 1) & 1 == 0;
+        (0..8).map(|direction| u8::from(is_free(Geometry::AROUND[direction])) << direction).sum()
+    };
+    let mut steps = Steps { row_of_choice: [0; _], rows: [[0; _]; _] };
+    let mut rows = 0;
+    for choice in 0..CHOICES {
+        if (1..=8).any(|count| choice * count % CHOICES == 0) {
+            steps.rows[rows] = std::array::from_fn(|pattern| choose(open(pattern), choice) as u8);
+            rows += 1;
+        }
+        steps.row_of_choice[choice] = rows as u8 - 1;
+    }
+    steps
+});
+
+/// The bits of a window that each step flips. Any byte is an index, which spares a check.
+static FLIPS: [[u32; 3]; 256] = {
+    let mut table = [[0; 3]; 256];
     let mut step = 1;
     while step <= 8 {
         let (dy, dx) = Geometry::AROUND[step - 1];
@@ -87,17 +94,19 @@ static FLIPS: [[u32; 4]; 16] = {
 /// depend on the choice, so the next move need not wait for it.
 #[inline(always)]
 pub fn walk_at_random(mut floor: Area<'_>, movers: &[Mover]) {
+    let Steps { row_of_choice, rows } = &*STEPS;
     read_ahead(
         movers,
         #[inline(always)]
         |mover| {
-            if floor.is_edge(mover.spot()) {
-                return cross_edge(floor.reborrow(), mover);
-            }
-            floor.update_window(mover.spot(), |rows| {
-                let flips = FLIPS[OPEN[pattern(rows)].chosen_by(mover)];
-                [rows[0] ^ flips[0], rows[1] ^ flips[1], rows[2] ^ flips[2]]
+            let steps = &rows[usize::from(row_of_choice[mover.choice()]) % 32];
+            let moved = floor.update_window(mover.spot(), |window| {
+                let flips = FLIPS[usize::from(steps[pattern(window)])];
+                [window[0] ^ flips[0], window[1] ^ flips[1], window[2] ^ flips[2]]
             });
+            if !moved {
+                cross_edge(floor.reborrow(), mover);
+            }
         },
     );
 }
@@ -123,11 +132,33 @@ pub fn walk_avoiding(mut floor: Area<'_>, movers: &[Mover], contagious: &Area<'_
 fn step_to_least(floor: &mut Area<'_>, mover: Mover, cost: impl Fn(usize) -> u8) {
     const BARRED: u8 = u8::MAX;
     let around = floor.around(mover.spot());
-    let costs = around.map(|spot| cost(spot) | ((floor.bytes[spot] & TAKEN) * BARRED));
+    let mut costs = [0; 8];
+    for (total, spot) in costs.iter_mut().zip(around) {
+        *total = cost(spot) | ((floor.bytes[spot] & TAKEN) * BARRED);
+    }
     let least = costs.into_iter().fold(BARRED - 1, u8::min);
-    let open = (0..8).fold(Open::NONE, |open, direction| open.with(direction, costs[direction] == least));
-    if let step @ 1.. = open.chosen_by(mover) {
+    let open = (0..8).map(|direction| u8::from(costs[direction] == least) << direction).sum();
+    if let step @ 1.. = choose(open, mover.choice()) {
         floor.bytes[mover.spot()] ^= TAKEN | (step as u8) << 1;
         floor.bytes[around[step - 1]] ^= TAKEN;
     }
+}
+
+/// Reads off where the people who stood in `cells` went.
+#[inline(always)]
+pub fn follow_steps(floor: Area<'_>, span: Span, cells: &[u32], destinations: &mut [u32]) {
+    let mut offsets = [0; 16];
+    offsets[1..=8].copy_from_slice(&floor.offsets());
+    // The lookups are a loop of their own, so that the two around it can be vector code.
+    destinations.iter_mut().zip(cells).for_each(|(spot, &cell)| *spot = span.spot(cell));
+    for spot in &mut *destinations {
+        let step = usize::from(step_in(floor.bytes[*spot as usize]));
+        if !floor.is_edge(*spot as usize) {
+            *spot = spot.wrapping_add_signed(offsets[step]);
+        } else if step > 0 {
+            cold_path();
+            *spot = floor.around(*spot as usize)[step - 1] as u32;
+        }
+    }
+    destinations.iter_mut().for_each(|spot| *spot = span.cell(*spot));
 }

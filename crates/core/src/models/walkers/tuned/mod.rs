@@ -11,6 +11,7 @@ mod floor;
 mod order;
 mod people;
 mod plan;
+mod span;
 mod tickets;
 
 use std::sync::{

@@ -5,13 +5,13 @@
 
 use super::{
     super::stream::{Day, Purpose},
-    area::Span,
     bulk::{self, read_ahead, room},
+    span::Span,
 };
 use crate::vector::{Simd, Words};
 
 /// Every count of open cells divides this, so a choice can be cut down to so many values and still pick the same cell.
-const CHOICES: u32 = 840;
+pub const CHOICES: usize = 840;
 const CHOICE_BITS: u32 = 10;
 /// The widest digit: two of them are all that a [`Mover`] keeps of a priority.
 const MOST_DIGIT_BITS: u32 = (32 - CHOICE_BITS) / 2;
@@ -26,10 +26,10 @@ impl Mover {
         self.0 as u32 as usize
     }
 
-    /// Which of `open` cells they choose, counting from 0.
+    /// Their choice, as a share of [`CHOICES`].
     #[inline(always)]
-    pub fn choose(self, open: u32) -> u32 {
-        (self.0 >> 32) as u32 % (1 << CHOICE_BITS) * open / CHOICES
+    pub fn choice(self) -> usize {
+        (self.0 >> 32) as usize % (1 << CHOICE_BITS)
     }
 }
 
@@ -50,17 +50,13 @@ impl Order {
             &mut self.keys,
             #[inline(always)]
             |[priority, choice, ..]| {
-                priority & simd.splat(!0 << CHOICE_BITS) | choice.mul_wide_shuffled(CHOICES).0.shuffled()
+                priority & simd.splat(!0 << CHOICE_BITS) | choice.mul_wide_shuffled(CHOICES as u32).0.shuffled()
             },
         );
         let (half_sorted, sorted) = (room(&mut self.half_sorted, cells.len()), room(&mut self.sorted, cells.len()));
         simd.enter(
             #[inline(always)]
-            || {
-                for ((mover, &key), &cell) in sorted.iter_mut().zip(keys).zip(cells) {
-                    *mover = Mover(u64::from(key) << 32 | u64::from(span.spot(cell)));
-                }
-            },
+            || line_up(sorted, keys, cells, span),
         );
         let in_full = |mover: &Mover| {
             let cell = span.cell(mover.spot() as u32);
@@ -73,6 +69,13 @@ impl Order {
             _ => sort::<MOST_DIGIT_BITS>(sorted, half_sorted, in_full),
         }
         sorted
+    }
+}
+
+#[inline(always)]
+fn line_up(movers: &mut [Mover], keys: &[u32], cells: &[u32], span: Span) {
+    for ((mover, &key), &cell) in movers.iter_mut().zip(keys).zip(cells) {
+        *mover = Mover(u64::from(key) << 32 | u64::from(span.spot(cell)));
     }
 }
 

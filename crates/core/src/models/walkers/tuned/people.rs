@@ -125,7 +125,8 @@ impl People {
             #[inline(always)]
             || {
                 for ((health, &defense), hurting) in health.iter_mut().zip(&self.defense).zip(self.are_hurting()) {
-                    *health = health.saturating_sub(loss(defense, damage) * u32::from(hurting));
+                    // Without the `min` this becomes a masked store, which is slow on some processors.
+                    *health = health.saturating_sub(loss(defense, damage) * u32::from(hurting)).min(FULL);
                 }
             },
         );

@@ -12,9 +12,10 @@
 use super::{
     super::rules::{Movement, State},
     Today,
-    area::{Area, EDGE, Span},
+    area::Area,
     band::{Band, Scratch, gather},
     floor::{self, CONTAGIOUS, TAKEN},
+    span::Span,
 };
 use crate::vector::Simd;
 
@@ -43,10 +44,11 @@ impl Plan {
     pub fn make(&mut self, today: Today<'_, impl Simd>, band: &Band, bands: &[Band], scratch: &mut Scratch) {
         let (simd, size) = (today.simd, today.rules.size);
         let span = Span::around(&band.rows, self.halo, size);
-        let floor = play(today, span, bands, scratch);
+        let mut floor = play(today, span, bands, scratch);
+        self.destinations.resize(band.people.cell.len(), 0);
         simd.enter(
             #[inline(always)]
-            || follow_steps(&floor, span, &band.people.cell, &mut self.destinations),
+            || floor::follow_steps(floor.reborrow(), span, &band.people.cell, &mut self.destinations),
         );
         if bands.len() > 1 {
             for (steps, seam) in self.seams.iter_mut().zip([band.rows.start, band.rows.end]) {
@@ -67,7 +69,8 @@ impl Plan {
                 (plans[above].is_due, plans[below].is_due) = (true, true);
             }
         }
-        plans.iter_mut().filter(|plan| plan.is_due).map(|plan| plan.halo += plan.halo / 2).count() == 0
+        plans.iter_mut().filter(|plan| plan.is_due).for_each(|plan| plan.halo += plan.halo / 4);
+        plans.iter().all(|plan| !plan.is_due)
     }
 }
 
@@ -106,21 +109,4 @@ fn play<'a>(today: Today<'_, impl Simd>, span: Span, bands: &[Band], scratch: &'
         },
     );
     floor
-}
-
-/// Reads off where the people who stood in `cells` went.
-#[inline(always)]
-fn follow_steps(floor: &Area<'_>, span: Span, cells: &[u32], destinations: &mut Vec<u32>) {
-    let mut offsets = [0; 16];
-    offsets[1..=8].copy_from_slice(&floor.offsets().map(|offset| offset as u32));
-    destinations.resize(cells.len(), 0);
-    for (destination, &cell) in destinations.iter_mut().zip(cells) {
-        let spot = span.spot(cell);
-        let byte = floor.bytes[spot as usize];
-        let step = usize::from(floor::step_in(byte));
-        *destination = span.cell(match byte & EDGE != 0 && step > 0 {
-            true => floor.around(spot as usize)[step - 1] as u32,
-            false => spot.wrapping_add(offsets[step]),
-        });
-    }
 }
