@@ -281,7 +281,7 @@ fn an_empty_world_ends_at_once() {
 fn values_that_do_not_fit_together_are_refused() {
     let model = models::find("walkers").unwrap();
     for (name, value, message) in [
-        ("people", 10_001u64, "`people` must be at most 10000, one for each cell of a grid 100 wide and 100 high"),
+        ("people", 10_001u64, "`people` must be at most 10000, the cells of a grid 100 wide and 100 high"),
         ("initial_infected", 3001, "`initial_infected` must be at most `people`, 3000, not 3001"),
         ("height", 2, "`height` must be at least 3 on a torus"),
     ] {

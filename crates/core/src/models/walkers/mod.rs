@@ -12,7 +12,9 @@ mod tuned;
 
 use std::sync::Arc;
 
+use reference::Reference;
 use rules::Rules;
+use tuned::Tuned;
 
 use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch};
 
@@ -48,6 +50,6 @@ impl Point for Rules {
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
-        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+        dispatch!(backend, simd => Box::new(Tuned::new(simd, self)), else Box::new(Reference::new(self)))
     }
 }

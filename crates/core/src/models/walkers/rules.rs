@@ -117,7 +117,7 @@ impl Rules {
         let cells = size.cells();
         if people > cells {
             let message = format!(
-                "`people` must be at most {cells}, one for each cell of a grid {width} wide and {height} high, not {people}"
+                "`people` must be at most {cells}, the cells of a grid {width} wide and {height} high, not {people}"
             );
             return Err(ParamError::new(&["people", "width", "height"], message));
         }

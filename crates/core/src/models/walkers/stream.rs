@@ -3,10 +3,10 @@
 //! A person's draws are addressed by the number of the cell where they stand at that moment. So people need no
 //! identity, and a back end may keep them in any order.
 
-use rand::Rng;
+use std::{hint::select_unpredictable, ops::Range};
 
 use super::rules::{Rules, millionths};
-use crate::{Seed, Sequence, Site};
+use crate::{Seed, Site};
 
 /// What a draw is for. The numbers are part of the stream.
 #[derive(Clone, Copy)]
@@ -58,13 +58,13 @@ impl Day {
     }
 
     pub fn defense(self, cell: u32, rules: &Rules) -> u32 {
-        let [z, _] = two_normals(self.site(Purpose::Defense).sequence(cell));
+        let [z, _] = two_normals(self.site(Purpose::Defense), cell);
         millionths(rules.defense.at(z).clamp(0.0, 1.0)) as u32
     }
 
     #[inline]
     pub fn course(self, cell: u32, rules: &Rules) -> Course {
-        let [first, second] = two_normals(self.site(Purpose::Course).sequence(cell));
+        let [first, second] = two_normals(self.site(Purpose::Course), cell);
         // The cast saturates: at 0, and at more days than any illness lasts.
         let whole = |days: f64| days.round_ties_even() as u32;
         Course {
@@ -74,17 +74,23 @@ impl Day {
     }
 }
 
-/// Independent standard normals, by Marsaglia's polar method.
-#[inline]
-fn two_normals(mut draws: Sequence) -> [f64; 2] {
+/// Independent standard normals by Marsaglia's polar method, from a cell's first point in the unit disc.
+#[inline(always)]
+fn two_normals(site: Site, cell: u32) -> [f64; 2] {
+    let point = |x: u32, y: u32| {
+        let coordinate = |word: u32| (f64::from(word as i32) + 0.5) / f64::from(1u32 << 31);
+        let (x, y) = (coordinate(x), coordinate(y));
+        (x, y, x * x + y * y)
+    };
+    let mut block = 0;
     loop {
-        let mut coordinate = || (f64::from(draws.next_u32() as i32) + 0.5) / f64::from(1u32 << 31);
-        let (x, y) = (coordinate(), coordinate());
-        let square = x * x + y * y;
-        if square < 1.0 {
+        let [a, b, c, d] = site.block(cell, block);
+        let (x, y) = select_unpredictable(point(a, b).2 < 1.0, (a, b), (c, d));
+        if let (x, y, square @ ..1.0) = point(x, y) {
             let scale = (-2.0 * libm::log(square) / square).sqrt();
             return [x * scale, y * scale];
         }
+        block += 1;
     }
 }
 
@@ -106,7 +112,7 @@ impl Placement {
     }
 
     /// Those within a range of cells, in reading order.
-    pub fn within(&self, cells: std::ops::Range<usize>) -> impl Iterator<Item = u32> {
+    pub fn within(&self, cells: Range<usize>) -> impl Iterator<Item = u32> {
         let of_word = |word: usize| {
             let nonzero = |bits: u64| (bits != 0).then_some(bits);
             std::iter::successors(nonzero(self.0[word]), move |bits| nonzero(bits & (bits - 1)))

@@ -1,5 +1,7 @@
 //! A span laid out as a torus of its own, with a byte for each spot.
 
+use std::ops::Range;
+
 use super::{
     bulk::{read_ahead, room},
     span::Span,
@@ -16,6 +18,13 @@ pub type Window = [u32; 3];
 pub const ROW: u32 = 0x01_01_01;
 /// A 1 in the outer two.
 const SIDES: u32 = 0x01_00_01;
+
+/// The eight outer bytes of a window as one word, in the order of [`Geometry::AROUND`] from the lowest.
+#[inline(always)]
+pub fn ring([above, level, below]: Window) -> u64 {
+    let (left, right) = (level & 0xFF, level >> 16 & 0xFF);
+    u64::from(above & 0xFF_FFFF | left << 24) | u64::from(right | below << 8) << 32
+}
 
 pub struct Area<'a> {
     pub bytes: &'a mut [u8],
@@ -77,21 +86,30 @@ impl<'a> Area<'a> {
         self.bytes[spot] & EDGE != 0
     }
 
+    /// The window around a spot, unless that is on the edge.
+    #[inline(always)]
+    pub fn window(&self, spot: usize) -> Option<Window> {
+        let (width, bytes) = (self.width as usize, self.bytes.get(self.window_range(spot)?)?);
+        let read = |row: usize| bytemuck::pod_read_unaligned(&bytes[row * width..row * width + 4]);
+        let window: Window = [read(0), read(1), read(2)];
+        (window[1] & u32::from(EDGE) << 8 == 0).then_some(window)
+    }
+
     /// Rewrites the window around a spot. On the edge there is none, and this returns false.
     #[inline(always)]
     pub fn update_window(&mut self, spot: usize, update: impl FnOnce(Window) -> Window) -> bool {
-        let width = self.width as usize;
-        let Some(first) = (spot as u32).checked_sub(self.width + 1).map(|first| first as usize) else { return false };
-        let Some(bytes) = self.bytes.get_mut(first..first + 2 * width + 4) else { return false };
-        let read = |row: usize| bytemuck::pod_read_unaligned(&bytes[row * width..row * width + 4]);
-        let window: Window = [read(0), read(1), read(2)];
-        if window[1] & u32::from(EDGE) << 8 != 0 {
-            return false;
-        }
+        let Some((range, window)) = self.window_range(spot).zip(self.window(spot)) else { return false };
+        let (width, bytes) = (self.width as usize, &mut self.bytes[range]);
         for (row, word) in update(window).into_iter().enumerate() {
             bytes[row * width..row * width + 4].copy_from_slice(&word.to_le_bytes());
         }
         true
+    }
+
+    #[inline(always)]
+    fn window_range(&self, spot: usize) -> Option<Range<usize>> {
+        let first = (spot as u32).checked_sub(self.width + 1)? as usize;
+        Some(first..first + 2 * self.width as usize + 4)
     }
 
     /// The eight neighbours of a spot, in the order of [`Geometry::AROUND`].

@@ -5,16 +5,13 @@ use crate::{
     vector::{MOST_LANES, Simd, Words},
 };
 
-/// How many entries a loop reads before it writes to the places that they name.
+/// Visits the entries in order, but reads eight before it visits any of them.
 ///
-/// Many cloud machines never let a load overtake a store whose address is not yet known. Taken one by one, each entry
-/// would wait for the one before.
-pub const READ_AHEAD: usize = 8;
-
-/// Visits the entries in order, reading them [`READ_AHEAD`] at a time.
+/// Many cloud machines never let a load overtake a store whose address is not yet known. Where a visit writes to a
+/// place that its entry names, reading one by one would make each entry wait for the one before.
 #[inline(always)]
 pub fn read_ahead<T: Copy>(entries: &[T], mut visit: impl FnMut(T)) {
-    let (batches, rest) = entries.as_chunks::<READ_AHEAD>();
+    let (batches, rest) = entries.as_chunks();
     for &[a, b, c, d, e, f, g, h] in batches {
         visit(a);
         visit(b);
@@ -82,14 +79,19 @@ fn write_flags(flags: &mut [u8], conditions: impl Iterator<Item = bool>) {
     }
 }
 
-/// Bytes of 0 or 1 as bits, the first lowest.
+/// Eight bytes of 0 or 1 as bits, the lowest first.
+#[inline(always)]
+pub fn pack_bytes(flags: u64) -> u8 {
+    /// Multiplying by this gathers the low bits of all bytes in the top one.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    (flags.wrapping_mul(GATHER) >> 56) as u8
+}
+
 #[inline(always)]
 fn pack(flags: &[u8; 64]) -> u64 {
-    /// Multiplying by this gathers the low bits of eight bytes in the top one.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
     let mut bits = 0;
     for (index, &eight) in flags.as_chunks().0.iter().enumerate() {
-        bits |= u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56 << (8 * index);
+        bits |= u64::from(pack_bytes(u64::from_le_bytes(eight))) << (8 * index);
     }
     bits
 }

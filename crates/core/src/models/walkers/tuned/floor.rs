@@ -1,10 +1,13 @@
 //! The moves themselves: one person after another, on an area that knows who stands where.
 
-use std::{hint::cold_path, sync::LazyLock};
+use std::{
+    hint::{cold_path, select_unpredictable},
+    sync::LazyLock,
+};
 
 use super::{
-    area::{Area, ROW, Window},
-    bulk::read_ahead,
+    area::{Area, ROW, Window, ring},
+    bulk::{pack_bytes, read_ahead},
     order::{CHOICES, Mover},
     span::Span,
 };
@@ -26,9 +29,9 @@ pub fn step_in(byte: u8) -> u8 {
 
 /// The step that a choice makes of the open ones, which are a bit for each direction.
 #[inline(always)]
-fn choose(open: u8, choice: usize) -> usize {
+fn choose(open: u8, choice: usize) -> u8 {
     /// For each set of bits, 1 more than the position of each, and then zeros.
-    static STEPS: [[u8; 8]; 256] = {
+    static NTH_STEP: [[u8; 8]; 256] = {
         let mut table = [[0; 8]; 256];
         let mut open = 1;
         while open < 256 {
@@ -38,7 +41,7 @@ fn choose(open: u8, choice: usize) -> usize {
         }
         table
     };
-    STEPS[usize::from(open)][choice * open.count_ones() as usize / CHOICES % 8].into()
+    NTH_STEP[usize::from(open)][choice * open.count_ones() as usize / CHOICES % 8]
 }
 
 /// The [`TAKEN`] bits of a window as one number. From its lowest bit: the columns from the right, each from the top.
@@ -67,7 +70,7 @@ static STEPS: LazyLock<Steps> = LazyLock::new(|| {
     let mut rows = 0;
     for choice in 0..CHOICES {
         if (1..=8).any(|count| choice * count % CHOICES == 0) {
-            steps.rows[rows] = std::array::from_fn(|pattern| choose(open(pattern), choice) as u8);
+            steps.rows[rows] = std::array::from_fn(|pattern| choose(open(pattern), choice));
             rows += 1;
         }
         steps.row_of_choice[choice] = rows as u8 - 1;
@@ -88,6 +91,12 @@ static FLIPS: [[u32; 3]; 256] = {
     table
 };
 
+#[inline(always)]
+fn after_step([above, level, below]: Window, step: u8) -> Window {
+    let flips = FLIPS[usize::from(step)];
+    [above ^ flips[0], level ^ flips[1], below ^ flips[2]]
+}
+
 /// Moves each to any free neighbouring cell.
 ///
 /// A move rewrites its whole window, not just the two cells that change. The addresses of its stores then do not
@@ -100,20 +109,11 @@ pub fn walk_at_random(mut floor: Area<'_>, movers: &[Mover]) {
         #[inline(always)]
         |mover| {
             let steps = &rows[usize::from(row_of_choice[mover.choice()]) % 32];
-            let moved = floor.update_window(mover.spot(), |window| {
-                let flips = FLIPS[usize::from(steps[pattern(window)])];
-                [window[0] ^ flips[0], window[1] ^ flips[1], window[2] ^ flips[2]]
-            });
-            if !moved {
-                cross_edge(floor.reborrow(), mover);
+            if !floor.update_window(mover.spot(), |window| after_step(window, steps[pattern(window)])) {
+                step_on_edge(floor.reborrow(), mover, None);
             }
         },
     );
-}
-
-#[cold]
-fn cross_edge(mut floor: Area<'_>, mover: Mover) {
-    step_to_least(&mut floor, mover, |_| 0);
 }
 
 /// Moves each to a free cell with the fewest neighbours that they shun, given the morning's counts.
@@ -122,40 +122,57 @@ fn cross_edge(mut floor: Area<'_>, mover: Mover) {
 #[inline(always)]
 pub fn walk_avoiding(mut floor: Area<'_>, movers: &[Mover], contagious: &Area<'_>, everyone: &Area<'_>) {
     for &mover in movers {
-        let shunned = if floor.bytes[mover.spot()] & CONTAGIOUS == 0 { contagious } else { everyone };
-        step_to_least(&mut floor, mover, |spot| shunned.count(spot));
+        let shunned = select_unpredictable(floor.bytes[mover.spot()] & CONTAGIOUS == 0, contagious, everyone);
+        if let Some(counts) = shunned.window(mover.spot()) {
+            floor.update_window(
+                mover.spot(),
+                #[inline(always)]
+                |window| after_step(window, choose(emptiest(ring(window), ring(counts)), mover.choice())),
+            );
+        } else {
+            step_on_edge(floor.reborrow(), mover, Some(shunned));
+        }
     }
 }
 
-/// Moves someone to one of the free neighbouring cells that cost least.
+/// A bit for each of the free cells with the lowest count. Both words have a byte for each direction.
 #[inline(always)]
-fn step_to_least(floor: &mut Area<'_>, mover: Mover, cost: impl Fn(usize) -> u8) {
-    const BARRED: u8 = u8::MAX;
+fn emptiest(floor: u64, counts: u64) -> u8 {
+    const EACH: u64 = u64::from_le_bytes([1; 8]);
+    /// More than any count. It is added to those of the cells that are taken.
+    const BARRED: u8 = 16;
+    let costs = (counts & (EACH * u64::from(BARRED - 1))) + (floor & EACH) * u64::from(BARRED);
+    // A chain of `min`s would be compiled to branches, which no processor can predict here.
+    let costs_seen = costs.to_le_bytes().into_iter().fold(1u32 << (BARRED - 1), |seen, cost| seen | 1 << cost);
+    let least = costs_seen.trailing_zeros();
+    // A byte keeps its top bit only if its cost is no more than the least.
+    pack_bytes((EACH * u64::from(0x80 + least) - costs) >> 7 & EACH)
+}
+
+/// One move where the neighbours wrap around.
+#[cold]
+fn step_on_edge(floor: Area<'_>, mover: Mover, shunned: Option<&Area<'_>>) {
     let around = floor.around(mover.spot());
-    let mut costs = [0; 8];
-    for (total, spot) in costs.iter_mut().zip(around) {
-        *total = cost(spot) | ((floor.bytes[spot] & TAKEN) * BARRED);
-    }
-    let least = costs.into_iter().fold(BARRED - 1, u8::min);
-    let open = (0..8).map(|direction| u8::from(costs[direction] == least) << direction).sum();
-    if let step @ 1.. = choose(open, mover.choice()) {
-        floor.bytes[mover.spot()] ^= TAKEN | (step as u8) << 1;
-        floor.bytes[around[step - 1]] ^= TAKEN;
+    let ring = |area: &Area<'_>| around.iter().rfold(0, |ring, &spot| ring << 8 | u64::from(area.bytes[spot]));
+    if let step @ 1.. = choose(emptiest(ring(&floor), shunned.map_or(0, ring)), mover.choice()) {
+        floor.bytes[mover.spot()] ^= TAKEN | step << 1;
+        floor.bytes[around[usize::from(step) - 1]] ^= TAKEN;
     }
 }
 
 /// Reads off where the people who stood in `cells` went.
 #[inline(always)]
 pub fn follow_steps(floor: Area<'_>, span: Span, cells: &[u32], destinations: &mut [u32]) {
-    let mut offsets = [0; 16];
-    offsets[1..=8].copy_from_slice(&floor.offsets());
+    let by_step = floor.offsets();
+    let by_byte: [i32; 128] =
+        std::array::from_fn(|byte| *by_step.get(usize::from(step_in(byte as u8)).wrapping_sub(1)).unwrap_or(&0));
     // The lookups are a loop of their own, so that the two around it can be vector code.
     destinations.iter_mut().zip(cells).for_each(|(spot, &cell)| *spot = span.spot(cell));
     for spot in &mut *destinations {
-        let step = usize::from(step_in(floor.bytes[*spot as usize]));
+        let byte = floor.bytes[*spot as usize];
         if !floor.is_edge(*spot as usize) {
-            *spot = spot.wrapping_add_signed(offsets[step]);
-        } else if step > 0 {
+            *spot = spot.wrapping_add_signed(by_byte[usize::from(byte)]);
+        } else if let step @ 1.. = usize::from(step_in(byte)) {
             cold_path();
             *spot = floor.around(*spot as usize)[step - 1] as u32;
         }

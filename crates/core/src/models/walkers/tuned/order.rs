@@ -1,11 +1,11 @@
 //! The day's movers in the order of their turns.
 //!
-//! Two counting passes sort by the leading digits of the priorities, which is enough to tell nearly all apart.
-//! The few that it is not are then compared in full.
+//! Two counting passes sort by the leading digits of the priorities, which tell nearly everyone apart. The few who
+//! share those digits are then compared in full.
 
 use super::{
     super::stream::{Day, Purpose},
-    bulk::{self, read_ahead, room},
+    bulk::{self, Sieve, read_ahead, room},
     span::Span,
 };
 use crate::vector::{Simd, Words};
@@ -42,7 +42,7 @@ pub struct Order {
 
 impl Order {
     /// The people who stand in `cells`, first to last.
-    pub fn of<S: Simd>(&mut self, simd: S, day: Day, span: Span, cells: &[u32]) -> &[Mover] {
+    pub fn of<S: Simd>(&mut self, simd: S, day: Day, span: Span, cells: &[u32], sieve: &mut Sieve) -> &[Mover] {
         let keys = bulk::draw(
             simd,
             (day.site(Purpose::Move), 0),
@@ -54,19 +54,26 @@ impl Order {
             },
         );
         let (half_sorted, sorted) = (room(&mut self.half_sorted, cells.len()), room(&mut self.sorted, cells.len()));
-        simd.enter(
+        let ignored_bits = simd.enter(
             #[inline(always)]
-            || line_up(sorted, keys, cells, span),
+            || {
+                line_up(sorted, keys, cells, span);
+                // Wide digits leave fewer ties, but their tables take longer to sum than a small crowd to sort.
+                match cells.len() {
+                    ..200 => sort_by_leading_bits::<7>(sorted, half_sorted),
+                    200..3000 => sort_by_leading_bits::<9>(sorted, half_sorted),
+                    _ => sort_by_leading_bits::<MOST_DIGIT_BITS>(sorted, half_sorted),
+                }
+            },
         );
-        let in_full = |mover: &Mover| {
-            let cell = span.cell(mover.spot() as u32);
-            (day.turn(cell).priority, cell)
-        };
-        // Wide digits leave fewer ties, but their tables take longer to sum than a small crowd to sort.
-        match cells.len() {
-            ..200 => sort::<7>(sorted, half_sorted, in_full),
-            200..3000 => sort::<9>(sorted, half_sorted, in_full),
-            _ => sort::<MOST_DIGIT_BITS>(sorted, half_sorted, in_full),
+
+        let pairs = sorted.iter().zip(sorted.get(1..).unwrap_or_default());
+        let tied_with_next = sieve.keep(simd, pairs.map(move |(a, b)| (a.0 ^ b.0) >> ignored_bits == 0));
+        for run in tied_with_next.chunk_by(|a, b| a + 1 == *b) {
+            sorted[run[0] as usize..][..=run.len()].sort_unstable_by_key(|mover| {
+                let cell = span.cell(mover.spot() as u32);
+                (day.turn(cell).priority, cell)
+            });
         }
         sorted
     }
@@ -79,8 +86,10 @@ fn line_up(movers: &mut [Mover], keys: &[u32], cells: &[u32], span: Span) {
     }
 }
 
-fn sort<const BITS: u32>(movers: &mut [Mover], spare: &mut [Mover], in_full: impl Fn(&Mover) -> (u32, u32)) {
-    let leading = |mover: Mover| (mover.0 >> (64 - 2 * BITS)) as usize;
+/// Sorts by two digits of `BITS` each, and says how many bits lie below those.
+#[inline(always)]
+fn sort_by_leading_bits<const BITS: u32>(movers: &mut [Mover], spare: &mut [Mover]) -> u32 {
+    let leading = |mover: Mover| (mover.0 >> (u64::BITS - 2 * BITS)) as usize;
     let (high, low) = (|mover| leading(mover) >> BITS, |mover| leading(mover) % (1 << BITS));
 
     let [mut next_high, mut next_low] = [[0u32; 1 << MOST_DIGIT_BITS]; 2];
@@ -93,14 +102,7 @@ fn sort<const BITS: u32>(movers: &mut [Mover], spare: &mut [Mover], in_full: imp
     }
     deal(movers, spare, &mut next_low, low);
     deal(spare, movers, &mut next_high, high);
-
-    let mut rest = movers;
-    while let Some(first) = rest.windows(2).position(|pair| leading(pair[0]) == leading(pair[1])) {
-        let len = rest[first..].iter().take_while(|&&mover| leading(mover) == leading(rest[first])).count();
-        let tied;
-        (tied, rest) = rest[first..].split_at_mut(len);
-        tied.sort_unstable_by_key(&in_full);
-    }
+    u64::BITS - 2 * BITS
 }
 
 /// Puts each mover in the next place for their digit.
@@ -110,12 +112,11 @@ fn deal(from: &[Mover], to: &mut [Mover], next: &mut [u32; 1 << MOST_DIGIT_BITS]
         let next = &mut next[digit(mover)];
         std::mem::replace(next, *next + 1) as usize
     };
-    // All of a batch claim their places before any goes there, for the reason given at `READ_AHEAD`.
-    let (batches, rest) = from.as_chunks::<4>();
-    for &batch in batches {
-        for (place, mover) in batch.map(&mut claim).into_iter().zip(batch) {
-            to[place] = mover;
-        }
+    // All of a batch claim their places before any goes there, for the reason given at `read_ahead`.
+    let (batches, rest) = from.as_chunks();
+    for &[a, b, c, d] in batches {
+        let places = [claim(a), claim(b), claim(c), claim(d)];
+        (to[places[0]], to[places[1]], to[places[2]], to[places[3]]) = (a, b, c, d);
     }
     for &mover in rest {
         to[claim(mover)] = mover;

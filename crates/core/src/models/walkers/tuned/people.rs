@@ -113,7 +113,8 @@ impl People {
         );
     }
 
-    /// Takes the day's loss from those who are past their delay. For `crits` it is critical.
+    /// Takes the day's loss from those who are past their delay. For `crits` it is critical: what is left to them is
+    /// worked out first, in `after_crits`, and put in place of what the pass over everyone leaves.
     pub fn damage(&mut self, simd: impl Simd, crits: &[u32], rules: &Rules, after_crits: &mut Vec<u32>) {
         after_crits.clear();
         after_crits.extend(crits.iter().map(|&index| {

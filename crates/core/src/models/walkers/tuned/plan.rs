@@ -100,7 +100,7 @@ fn play<'a>(today: Today<'_, impl Simd>, span: Span, bands: &[Band], scratch: &'
         );
         floor.mark(span, cells, TAKEN);
     }
-    let movers = order.of(simd, day, span, cells);
+    let movers = order.of(simd, day, span, cells, sieve);
     simd.enter(
         #[inline(always)]
         || match &shunned {
