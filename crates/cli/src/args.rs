@@ -10,7 +10,7 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Bytes, Resources};
 
-use crate::commands::{bench, folder, run, sim, slurm};
+use crate::commands::{bench, compare, folder, run, sim, slurm};
 
 /// More would only be a slip of the finger, and takes long to start.
 const MOST_THREADS: i64 = 4096;
@@ -54,6 +54,8 @@ pub enum Command {
     Merge(folder::MergeArgs),
     /// Print or submit a Slurm job array that runs the unfinished shards of an experiment
     Slurm(slurm::SlurmArgs),
+    /// Write what each point changes against a baseline, such as infections averted, to effects.parquet
+    Compare(compare::CompareArgs),
     /// Measure how fast each model steps on this machine, by back end and thread count
     Bench(bench::BenchArgs),
     /// List the models, or describe the parameters and outputs of one

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A longer summary is cut to [`HEAD`] rows, and is better read from its file.
-const MOST_ROWS: usize = 60;
+pub const MOST_ROWS: usize = 60;
 const HEAD: usize = 20;
 
 pub fn status_to_json(results: &Results) -> Json {
@@ -43,7 +43,7 @@ pub fn print_summary(results: &mut Results) -> Result {
             String::new()
         };
         print::line(format_args!(
-            "\nMeans ± their standard error; `major` is the share of runs with an attack rate of 0.1 or more.{more}"
+            "\nMeans over the runs, with ± a standard error. `major` is the share of runs with an attack rate of 0.1 or more.{more}"
         ))?;
     }
     print_caveats(&results.status(), results.experiment().max_steps())
@@ -87,9 +87,7 @@ fn cells(summary: &Table, results: &Results) -> Result<Vec<Vec<String>>> {
         ["point"].into_iter().chain(swept).chain(["runs"]).chain(outputs.iter().copied()).map(String::from).collect(),
     ];
     for row in &summary.rows {
-        let get = |name: &str| {
-            summary.columns.iter().position(|column| column.name == name).and_then(|index| row[index].number())
-        };
+        let get = |name: &str| summary.get(row, name).number();
         let point = get("point").unwrap_or(0.0) as u32;
         let mut cells = vec![point.to_string()];
         cells.extend(experiment.swept(results.index_of(point)?).map(|(_, value)| brief(value)));

@@ -36,7 +36,7 @@ mod value;
 mod vector;
 
 pub use backend::{Backend, BackendError};
-pub use driver::{Run, Scenario};
+pub use driver::{Intervention, Run, Scenario};
 pub use geometry::Size;
 pub use map::Map;
 pub use model::{Actions, Model, Move, Point, Simulation, Tally};

@@ -30,6 +30,14 @@ pub trait Point: Send + Sync {
     /// An upper estimate of the bytes that one simulation needs for `max_steps` steps.
     fn memory(&self, backend: Backend, max_steps: u64) -> u64;
 
+    /// Whether a case could appear after `tally`, which has no one active, in steps with these values and actions.
+    ///
+    /// It keeps a run from dying out while an intervention may yet bring a case in. The default suits a model in which
+    /// no parameter does that.
+    fn could_reignite(&self, tally: &Tally, _params: &Params, actions: &Actions) -> bool {
+        tally.can_reignite || actions.infect > 0
+    }
+
     /// A simulation, which is reset before it is stepped.
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation>;
 }
@@ -65,6 +73,15 @@ pub struct Actions {
     pub vaccinate: f64,
     /// Changes of state, one after another, for a model whose schema [`takes_moves`](Schema::takes_moves).
     pub moves: Vec<Move>,
+}
+
+impl Actions {
+    /// Does `other` as well.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.infect = self.infect.saturating_add(other.infect);
+        self.vaccinate += (1.0 - self.vaccinate) * other.vaccinate;
+        self.moves.extend(&other.moves);
+    }
 }
 
 /// Sends each cell that is in one state to another, with a chance.

@@ -60,6 +60,11 @@ impl Params {
         }
     }
 
+    /// Replaces a value, by its position, with one that is known to be allowed.
+    pub(crate) fn put(&mut self, index: usize, value: Value) {
+        self.values[index] = value;
+    }
+
     /// The schema that the values belong to.
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema

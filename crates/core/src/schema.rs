@@ -67,6 +67,8 @@ pub struct Param {
     pub domain: Domain,
     /// Its value unless one is given.
     pub default: Value,
+    /// The earlier parameter whose current value it takes while its own is null.
+    pub follows: Option<String>,
     /// What it means, in a sentence or two.
     pub meaning: String,
     /// Whether it may change during a run.
@@ -80,7 +82,16 @@ impl Param {
     pub fn new(name: &str, domain: Domain, default: impl Into<Value>, meaning: &str) -> Self {
         let default = default.into();
         let default = domain.admit(&default).unwrap_or(default);
-        Self { name: name.into(), alias: None, domain, default, meaning: meaning.into(), live: false, shorthand: false }
+        Self {
+            name: name.into(),
+            alias: None,
+            follows: None,
+            domain,
+            default,
+            meaning: meaning.into(),
+            live: false,
+            shorthand: false,
+        }
     }
 
     /// Lets the parameter change during a run.
@@ -90,6 +101,10 @@ impl Param {
 
     pub(crate) fn also_spelt(self, alias: &str) -> Self {
         Self { alias: Some(alias.into()), ..self }
+    }
+
+    pub(crate) fn following(self, other: &str) -> Self {
+        Self { follows: Some(other.into()), ..self }
     }
 
     pub(crate) fn shorthand(self) -> Self {

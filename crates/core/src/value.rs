@@ -189,9 +189,19 @@ impl Domain {
                 real(&|x| x == f64::INFINITY || x.fract() == 0.0 && (0.0..=Self::LONGEST as f64).contains(&x))
             }
             (Self::Choice(words), Value::Text(text)) => {
-                words.iter().find(|word| names::same(text.trim(), word)).cloned().map(Value::Text)
+                let exact = words.iter().find(|word| *word == text);
+                exact.or_else(|| words.iter().find(|word| names::same(text.trim(), word))).cloned().map(Value::Text)
             }
             _ => None,
+        }
+    }
+
+    /// The nearest number that it allows.
+    pub(crate) fn clip(&self, number: f64) -> f64 {
+        match *self {
+            Self::Real(min, max) => number.clamp(min, max),
+            Self::Positive(max) => number.clamp(f64::MIN_POSITIVE, max),
+            _ => number,
         }
     }
 

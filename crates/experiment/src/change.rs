@@ -1,6 +1,8 @@
 //! How an experiment differs from an earlier one, and whether the earlier one's runs still count.
 
-use epigrid_core::Value;
+use std::collections::BTreeMap;
+
+use epigrid_core::{Column, Value};
 
 use crate::{Experiment, Replicas, Series, design::Sampler, document::value_to_toml};
 
@@ -20,10 +22,15 @@ impl Experiment {
         let hypercube = |experiment: &Self| {
             (experiment.0.sampler == Some(Sampler::Lhs)).then(|| experiment.0.sweep.swept[0].rows())
         };
+        let interventions = |experiment: &Self| {
+            format!("{:?}", experiment.0.interventions.named.iter().map(|(name, _)| name).collect::<Vec<_>>())
+        };
         if self.schema().name != earlier.schema().name {
             change("model", &earlier.schema().name, &self.schema().name)
         } else if self.schema().definition != earlier.schema().definition {
             Some("the model's `states` or `rules` have changed".into())
+        } else if interventions(self) != interventions(earlier) {
+            change("interventions", &interventions(earlier), &interventions(self))
         } else if self.seed() != earlier.seed() {
             change("seed", &earlier.seed(), &self.seed())
         } else if self.paired() != earlier.paired() {
@@ -46,34 +53,25 @@ impl Experiment {
     /// Names what took away the point that `earlier` has at `index`.
     pub fn why_point_is_gone(&self, earlier: &Self, index: usize) -> String {
         /// Enough to find the cause in nearly every sweep, and quick in the largest.
-        const MOST_COMPARED: usize = 100_000;
-        let values = |experiment: &Self, index| {
-            experiment.point(index).map(|point| point.values().cloned().collect::<Vec<_>>()).unwrap_or_default()
+        const MOST_COMPARED: usize = 20_000;
+        let values = |experiment: &Self, names: &[Column], index| -> BTreeMap<String, Value> {
+            let point = experiment.point(index).ok();
+            names
+                .iter()
+                .map(|column| column.name.clone())
+                .zip(point.iter().flat_map(|point| point.values().cloned()))
+                .collect()
         };
-        let gone = values(earlier, index);
-        let differences = |other: &Vec<Value>| gone.iter().zip(other).filter(|(was, is)| was != is).count();
+        let (gone, columns) = (values(earlier, &earlier.columns(), index), self.columns());
         let nearest = (0..self.points().min(MOST_COMPARED))
-            .map(|index| values(self, index))
-            .min_by_key(differences)
-            .unwrap_or_default();
+            .map(|index| differences(&gone, &values(self, &columns, index)))
+            .min_by_key(Vec::len);
 
-        let (swept, shown) =
-            (
-                self.swept_columns(),
-                |value: &Value| if *value == Value::Null { "not set".into() } else { value_to_toml(value) },
-            );
-        let changes = self
-            .columns()
-            .into_iter()
-            .zip(gone.iter().zip(&nearest))
-            .enumerate()
-            .filter(|(_, (_, (was, is)))| was != is);
-        let described = changes.map(|(position, (column, (was, is)))| match shown(was) {
-            was if swept.contains(&position) => {
-                format!("the sweep no longer has the point where `{}` is {was}", column.name)
-            }
-            was if was == shown(is) => format!("the cells of `{}` {was} have changed", column.name),
-            was => format!("`{}` was {was} and is now {}", column.name, shown(is)),
+        let swept: Vec<_> = self.swept_columns().into_iter().map(|position| &columns[position].name).collect();
+        let described = nearest.into_iter().flatten().map(|(name, was, is)| match was {
+            _ if was == is => format!("the cells of `{name}` {was} have changed"),
+            _ if swept.contains(&&name) => format!("the sweep no longer has the point where `{name}` is {was}"),
+            _ => format!("`{name}` was {was} and is now {is}"),
         });
         match described.collect::<Vec<_>>().join("; ") {
             changes if changes.is_empty() => {
@@ -82,6 +80,17 @@ impl Experiment {
             changes => changes,
         }
     }
+}
+
+/// Each name whose values differ, with both as a message shows them.
+fn differences(was: &BTreeMap<String, Value>, is: &BTreeMap<String, Value>) -> Vec<(String, String, String)> {
+    let shown =
+        |value: Option<&Value>| value.filter(|value| **value != Value::Null).map_or("not set".into(), value_to_toml);
+    let names = was
+        .keys()
+        .chain(is.keys().filter(|name| !was.contains_key(*name)))
+        .filter(|name| was.get(*name) != is.get(*name));
+    names.map(|name| (name.clone(), shown(was.get(name)), shown(is.get(name)))).collect()
 }
 
 impl Replicas {

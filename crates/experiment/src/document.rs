@@ -99,6 +99,12 @@ impl Node {
         }
     }
 
+    pub fn table_mut(&mut self, name: &str) -> Result<&mut Table, InputError> {
+        self.table(name)?;
+        let Item::Table(table) = &mut self.item else { unreachable!("it was just found to be a table") };
+        Ok(table)
+    }
+
     /// A table that may hold only `keys`.
     pub fn fields(&self, name: &str, keys: &[&str]) -> Result<&Table, InputError> {
         let table = self.table(name)?;
@@ -141,6 +147,10 @@ impl Table {
     /// The value of a built-in key, in any of its spellings.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.0.iter().find(|entry| names::same(&entry.key, key)).map(|entry| &entry.node)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.0.iter_mut().find(|entry| names::same(&entry.key, key)).map(|entry| &mut entry.node)
     }
 
     /// Refuses a key that is not among `keys`, with the message from `unknown`, and one that is there in two spellings.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use epigrid_core::{Column, Model, ParamError, Params, Scenario, Schema, Value};
+use epigrid_core::{Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value};
 
 use crate::{
     Input, InputError, Point, Replicas, Saltelli, Series,
     design::Sampler,
     document::{Table, value_to_toml},
+    interventions::Interventions,
+    keys::{Key, Keys, Target},
     settings::Settings,
     sweep::Sweep,
 };
@@ -20,11 +22,21 @@ pub struct Experiment(pub(crate) Arc<Checked>);
 
 pub(crate) struct Checked {
     pub model: Arc<dyn Model>,
+    pub interventions: Interventions,
+    pub outputs: Vec<Column>,
+    /// What the tables have a column for, in order.
+    pub columns: Arc<[Target]>,
     pub settings: Settings,
     pub sweep: Sweep,
     pub sampler: Option<Sampler>,
     pub inputs: Vec<Input>,
     pub document: Table,
+}
+
+impl Checked {
+    pub fn find_key(&self, typed: &str) -> Option<Key> {
+        Keys { schema: self.model.schema(), interventions: &self.interventions, models: &[] }.find(typed)
+    }
 }
 
 impl Experiment {
@@ -79,47 +91,70 @@ impl Experiment {
     /// The point at `index`, unless its values do not go together. The last key of the sweep changes fastest.
     pub fn point(&self, index: usize) -> Result<Point, InputError> {
         let scenario = self.scenario(index).map_err(|error| {
-            let schema = self.schema();
             let given = |name: &String| {
-                let target = schema.find_param(name)?;
-                self.0.sweep.keys().find(|(key, _)| key.targets.contains(&target))
+                let blamed = self.0.find_key(name)?;
+                self.0.sweep.keys().find(|(key, _)| key.overlaps(&blamed)).map(|(_, origin)| origin)
             };
+            let intervention =
+                |name: &String| Some(&self.0.interventions.named[self.0.find_key(name)?.intervention()?].1);
             let place = if self.points() > 1 {
                 format!(" (at the point with {})", self.describe(index))
             } else {
                 String::new()
             };
             let message = format!("{error}{place}");
-            match error.names.iter().find_map(given) {
-                Some((_, origin)) => origin.error(message),
+            match error.names.iter().find_map(given).or_else(|| error.names.iter().find_map(intervention)) {
+                Some(origin) => origin.error(message),
                 None => InputError::new(message),
             }
         })?;
-        Ok(Point::new(scenario, self.seed(), self.paired()))
+        Ok(Point::new(scenario, self.0.columns.clone(), self.seed(), self.paired()))
     }
 
     fn scenario(&self, index: usize) -> Result<Scenario, ParamError> {
         let (sweep, mut params) = (&self.0.sweep, Params::defaults(self.0.model.schema()));
+        let Interventions { named, keys } = &self.0.interventions;
+        let mut interventions: Vec<_> =
+            named.iter().map(|(name, _)| Intervention { name: name.clone(), values: Params::defaults(keys) }).collect();
         for (key, value) in sweep.fixed.iter().flat_map(|axis| axis.row(0)).chain(sweep.at(index)) {
-            for &target in &key.targets {
-                params.set(&self.schema().params[target].name, value.clone())?;
+            for target in &key.targets {
+                match target.intervention {
+                    None => params.set(&self.schema().params[target.index].name, value.clone())?,
+                    Some(position) => {
+                        interventions[position].values.set(&keys.params[target.index].name, value.clone())?
+                    }
+                }
             }
         }
-        Scenario::new(self.0.model.as_ref(), params)
+        Scenario::with_interventions(self.0.model.as_ref(), params, interventions)
     }
 
-    /// The columns of [`Point::values`]: every parameter.
+    /// The columns of [`Point::values`]: every parameter, then the keys of interventions.
     pub fn columns(&self) -> Vec<Column> {
-        self.schema()
-            .params
-            .iter()
-            .map(|param| Column::new(&param.name, param.domain.column_type(), &param.meaning))
-            .collect()
+        let Interventions { named, keys } = &self.0.interventions;
+        let column = |target: &Target| {
+            let (prefix, schema) = target
+                .intervention
+                .map_or((String::new(), self.schema()), |position| (format!("{}.", named[position].0), keys));
+            let param = &schema.params[target.index];
+            Column::new(&(prefix + &param.name), param.domain.column_type(), &param.meaning)
+        };
+        self.0.columns.iter().map(column).collect()
+    }
+
+    /// The columns of a run's outputs.
+    pub fn run_columns(&self) -> &[Column] {
+        &self.0.outputs
     }
 
     /// The positions in [`Self::columns`] of those that are swept, in the sweep's order.
     pub fn swept_columns(&self) -> Vec<usize> {
-        self.0.sweep.at(0).flat_map(|(key, _)| key.targets.iter().copied()).collect()
+        self.0
+            .sweep
+            .at(0)
+            .flat_map(|(key, _)| &key.targets)
+            .filter_map(|target| self.0.columns.binary_search(target).ok())
+            .collect()
     }
 
     /// The keys of the sweep, as the file names them, and their values at a point.

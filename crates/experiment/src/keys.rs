@@ -1,44 +1,66 @@
-//! The names that can be given a value in `[params]`, in `[sweep]` or in a table of points.
+//! The names that can be given a value in `[params]`, in `[sweep]`, in an intervention or in a table of points.
 
 use std::sync::Arc;
 
 use epigrid_core::{Domain, Model, Schema, names};
 
-use crate::{InputError, error::Origin, settings::TOP_LEVEL_KEYS};
+use crate::{InputError, error::Origin, interventions::Interventions, settings::TOP_LEVEL_KEYS};
+
+/// Where a value goes: to a parameter of the model, or to a key of the intervention with this position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Target {
+    pub intervention: Option<usize>,
+    pub index: usize,
+}
 
 /// One such name.
 #[derive(Clone, Debug)]
 pub(crate) struct Key {
     pub name: String,
     pub domain: Domain,
-    /// The parameters that it sets, by their position in the schema. Only `size` has two.
-    pub targets: Vec<usize>,
+    /// Only `size` has two.
+    pub targets: Vec<Target>,
 }
 
 impl Key {
     pub fn overlaps(&self, other: &Self) -> bool {
         self.targets.iter().any(|target| other.targets.contains(target))
     }
+
+    pub fn intervention(&self) -> Option<usize> {
+        self.targets[0].intervention
+    }
 }
 
-/// The keys of one model.
+/// The keys of one experiment.
 pub(crate) struct Keys<'a> {
     pub schema: &'a Schema,
+    pub interventions: &'a Interventions,
     /// Every model, to say which one a stray key belongs to.
     pub models: &'a [Arc<dyn Model>],
 }
 
 impl Keys<'_> {
     pub fn find(&self, typed: &str) -> Option<Key> {
-        let key = |name: &str, targets: Vec<usize>| Key {
+        if let Some((position, rest)) = self.interventions.split(typed) {
+            let index = self.interventions.keys.find_param(rest)?;
+            let key = &self.interventions.keys.params[index];
+            let name = format!("{}.{}", self.interventions.named[position].0, key.name);
+            return Some(Key {
+                name,
+                domain: key.domain.clone(),
+                targets: vec![Target { intervention: Some(position), index }],
+            });
+        }
+        let key = |name: &str, indices: &[usize]| Key {
             name: name.into(),
-            domain: self.schema.params[targets[0]].domain.clone(),
-            targets,
+            domain: self.schema.params[indices[0]].domain.clone(),
+            targets: indices.iter().map(|&index| Target { intervention: None, index }).collect(),
         };
         if names::same(typed, "size") {
-            return Some(key("size", vec![self.schema.find_param("width")?, self.schema.find_param("height")?]));
+            return Some(key("size", &[self.schema.find_param("width")?, self.schema.find_param("height")?]));
         }
-        self.schema.find_param(typed).map(|index| key(&self.schema.params[index].name, vec![index]))
+        self.schema.find_param(typed).map(|index| key(&self.schema.params[index].name, &[index]))
     }
 
     pub fn require(&self, typed: &str, origin: &Origin) -> Result<Key, InputError> {
@@ -47,12 +69,25 @@ impl Keys<'_> {
 
     /// What to say about a name that is no key. A near miss among `others` is suggested too.
     pub fn unknown(&self, typed: &str, others: &[&str]) -> String {
-        let owner = self.models.iter().map(|model| model.schema()).find(|schema| schema.find_param(typed).is_some());
+        if typed.contains('.') && !self.interventions.named.is_empty() {
+            return self.interventions.unknown(typed, self.schema);
+        }
+        let owner = self
+            .models
+            .iter()
+            .map(|model| model.schema())
+            .find(|schema| schema.name != self.schema.name && schema.find_param(typed).is_some());
         let known =
             self.schema.params.iter().map(|param| param.name.as_str()).chain(["size"]).chain(others.iter().copied());
+        let known =
+            known.chain(self.interventions.named.iter().map(|(name, _)| name.as_str()).filter(|&name| name != typed));
         let hint = match (TOP_LEVEL_KEYS.iter().find(|key| names::same(typed, key)), owner) {
             (Some(key), _) => format!("`{key}` belongs at the top of the file, above every `[table]`"),
-            (None, Some(owner)) => format!("it belongs to the model `{}`", owner.name),
+            (None, Some(owner)) => {
+                let near =
+                    names::nearest(typed, known).map(|near| format!(". Did you mean `{near}`?")).unwrap_or_default();
+                format!("it belongs to the model `{}`{near}", owner.name)
+            }
             (None, None) => names::hint(typed, known),
         };
         format!("`{}` has no parameter `{typed}`; {hint}", self.schema.name)

@@ -10,6 +10,7 @@
 //! # Ok::<(), epigrid_experiment::InputError>(())
 //! ```
 
+mod baseline;
 mod change;
 mod csv;
 mod design;
@@ -17,6 +18,7 @@ mod document;
 mod error;
 mod experiment;
 mod inputs;
+mod interventions;
 mod keys;
 mod loader;
 mod overrides;

@@ -11,6 +11,7 @@ use crate::{
     error::Source,
     experiment::Checked,
     inputs::{Inputs, ReadFile},
+    interventions::Interventions,
     keys::Keys,
     overrides::Override,
     settings::{MOST_RUNS, Settings, TOP_LEVEL_KEYS},
@@ -104,12 +105,14 @@ impl Loader {
 
         root.check_keys(&TOP_LEVEL_KEYS, |key| self.unknown_top_level(key))?;
         let model = self.read_model(&root, source)?;
-        let keys = Keys { schema: model.schema(), models: &self.models };
+        let interventions = Interventions::read(&mut root, model.schema())?;
+        let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
         params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
 
         let design = Design::read(root.get("design"))?;
         let sampler = design.sampler();
-        let settings = Settings::read(&root, model.schema(), sampler == Some(Sampler::Saltelli))?;
+        let outputs = model.schema().run_columns_with(interventions.named.iter().map(|(name, _)| name.as_str()));
+        let settings = Settings::read(&root, &outputs, sampler == Some(Sampler::Saltelli))?;
         let mut inputs = Inputs::new(folder, read_file);
         let sweep = Sweep::read(&root, &design, &keys, settings.seed, &mut inputs)?;
         let runs = sweep.points() as u64 * u64::from(settings.replicas.max);
@@ -120,7 +123,18 @@ impl Loader {
             );
             return Err(replicas.origin.error(message));
         }
-        Experiment::new(Checked { model, settings, sweep, sampler, inputs: inputs.into_files(), document: root })
+        let columns = sweep.columns(&keys);
+        Experiment::new(Checked {
+            model,
+            interventions,
+            outputs,
+            columns,
+            settings,
+            sweep,
+            sampler,
+            inputs: inputs.into_files(),
+            document: root,
+        })
     }
 
     fn read_model(&self, root: &Table, source: &Source) -> Result<Arc<dyn Model>, InputError> {

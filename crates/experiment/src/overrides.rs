@@ -37,7 +37,9 @@ impl Override {
         let mut path: Vec<_> = name.trim().split('.').map(String::from).collect();
         if names::same(&path[0], "series") {
             path.insert(0, "output".into());
-        } else if path.len() > 1 && (names::same(&path[0], "params") || names::same(&path[0], "sweep")) {
+        } else if path.len() > 1 && (names::same(&path[0], "params") || names::same(&path[0], "sweep"))
+            || path.len() > 2 && names::same(&path[0], "interventions")
+        {
             path.remove(0);
         }
         Ok(Self { path, node })
@@ -50,17 +52,16 @@ impl Override {
 
     pub fn apply_top_level(&self, root: &mut Table) -> Result<(), InputError> {
         let (last, parents) = self.path.split_last().expect("splitting gives at least one part");
-        let table = parents.iter().fold(root, |table, key| section(table, key, &self.node.origin));
-        self.refuse_repeat(table.get(last))?;
-        table.0.retain(|entry| !names::same(&entry.key, last));
-        table.0.push(self.entry(last));
-        Ok(())
+        self.replace(parents.iter().fold(root, |table, key| section(table, key, &self.node.origin)), last)
     }
 
     /// A single value fixes the parameter, and a list or range sweeps it, wherever the file had it.
     pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
         let (name, origin) = (self.path.join("."), &self.node.origin);
         let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown(&name, &TOP_LEVEL_KEYS)))?;
+        if let (Some(position), Item::Scalar(_)) = (key.intervention(), &self.node.item) {
+            return self.apply_to_intervention(root, &keys.interventions.named[position].0, &key, keys);
+        }
         let home = if matches!(self.node.item, Item::Scalar(_)) { "params" } else { "sweep" };
         let mut place = None;
         for name in ["params", "sweep"] {
@@ -75,6 +76,30 @@ impl Override {
         Ok(())
     }
 
+    fn apply_to_intervention(
+        &self,
+        root: &mut Table,
+        name: &str,
+        key: &Key,
+        keys: &Keys<'_>,
+    ) -> Result<(), InputError> {
+        if let Some(sweep) = root.get_mut("sweep") {
+            self.withdraw(sweep.table_mut("sweep")?, key, keys)?;
+        }
+        let own_key = &key.name[name.len() + 1..];
+        for entry in section(root, "interventions", &self.node.origin).0.iter_mut().filter(|entry| entry.key == name) {
+            self.replace(entry.node.table_mut(name)?, own_key)?;
+        }
+        Ok(())
+    }
+
+    fn replace(&self, table: &mut Table, key: &str) -> Result<(), InputError> {
+        self.refuse_repeat(table.get(key))?;
+        table.0.retain(|entry| !names::same(&entry.key, key));
+        table.0.push(self.entry(key));
+        Ok(())
+    }
+
     /// Removes the entries that set what `key` sets, and returns where one of them stood.
     fn withdraw(&self, table: &mut Table, key: &Key, keys: &Keys<'_>) -> Result<Option<usize>, InputError> {
         let mut vacated = None;
@@ -83,7 +108,7 @@ impl Override {
             self.refuse_repeat(Some(&table.0[index].node))?;
             match old.targets.iter().find(|target| !key.targets.contains(target)) {
                 // Of `size`, the other side stays.
-                Some(&other) => table.0[index].key.clone_from(&keys.schema.params[other].name),
+                Some(other) => table.0[index].key.clone_from(&keys.schema.params[other.index].name),
                 None => _ = table.0.remove(index),
             }
             vacated = Some(index);

@@ -1,10 +1,14 @@
 //! A point of a sweep, and the identity from which its runs' seeds follow.
 //!
-//! The identity is a hash of the model's name and of the values that differ from their defaults, in the order of
-//! their names. So a run keeps its seed when it moves in a sweep or between tables, and when a model gains a parameter.
+//! The identity is a hash of the model, of its values that differ from their defaults, in the order of their names, and
+//! likewise of each enabled intervention. So a run keeps its seed when it moves in a sweep or between tables, and when a model gains a parameter.
 
-use epigrid_core::{Scenario, Seed, Value};
+use std::sync::Arc;
+
+use epigrid_core::{Param, Params, Scenario, Seed, Value};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+use crate::keys::Target;
 
 /// R and JavaScript hold whole numbers exactly up to this many bits.
 const SEED_BITS: u32 = 53;
@@ -14,28 +18,25 @@ const SEED_MASK: u64 = (1 << SEED_BITS) - 1;
 #[derive(Clone)]
 pub struct Point {
     scenario: Scenario,
+    columns: Arc<[Target]>,
     identity: u64,
     /// What the seeds of its replicas start from.
     base: u64,
 }
 
 impl Point {
-    pub(crate) fn new(scenario: Scenario, seed: u64, paired: bool) -> Self {
-        let schema = scenario.schema();
-        let values = schema.params.iter().zip(scenario.params().values());
-        let mut changed: Vec<_> =
-            values.filter(|(param, value)| !param.shorthand && param.default != **value).collect();
-        changed.sort_unstable_by_key(|(param, _)| &param.name);
-
+    pub(crate) fn new(scenario: Scenario, columns: Arc<[Target]>, seed: u64, paired: bool) -> Self {
         let mut bytes = Vec::with_capacity(256);
-        put_text(&mut bytes, &schema.name);
-        put_text(&mut bytes, &schema.definition);
-        for (param, value) in changed {
-            put_text(&mut bytes, &param.name);
-            put_value(&mut bytes, value);
+        put_text(&mut bytes, &scenario.schema().name);
+        put_text(&mut bytes, &scenario.schema().definition);
+        put_changed(&mut bytes, scenario.params(), |param| !param.shorthand);
+        for intervention in scenario.interventions().iter().filter(|intervention| intervention.is_enabled()) {
+            // No parameter's name starts with a dot.
+            put_text(&mut bytes, &format!(".{}", intervention.name));
+            put_changed(&mut bytes, &intervention.values, |_| true);
         }
         let identity = xxh3_64_with_seed(&bytes, seed);
-        Self { scenario, identity, base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity } }
+        Self { scenario, columns, identity, base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity } }
     }
 
     /// The model with this point's values.
@@ -45,7 +46,12 @@ impl Point {
 
     /// The values of [`Experiment::columns`](crate::Experiment::columns).
     pub fn values(&self) -> impl Iterator<Item = &Value> + Clone {
-        self.scenario.params().values().iter()
+        self.columns.iter().map(|target| {
+            let owner = target
+                .intervention
+                .map_or(self.scenario.params(), |position| &self.scenario.interventions()[position].values);
+            &owner.values()[target.index]
+        })
     }
 
     /// A hash that two points share if they have the same runs.
@@ -53,10 +59,15 @@ impl Point {
         self.identity
     }
 
-    /// A hash that two points of a model share if all their values are the same, presets included.
+    /// A hash that two points of a model share if all their values are the same, presets and disabled interventions
+    /// included.
     pub fn fingerprint(&self) -> u128 {
         let mut bytes = Vec::with_capacity(256);
-        self.values().for_each(|value| put_value(&mut bytes, value));
+        put_changed(&mut bytes, self.scenario.params(), |_| true);
+        for intervention in self.scenario.interventions() {
+            put_text(&mut bytes, ".");
+            put_changed(&mut bytes, &intervention.values, |_| true);
+        }
         xxh3_128(&bytes)
     }
 
@@ -68,6 +79,17 @@ impl Point {
             bits = (bits ^ bits >> (SEED_BITS / 2)).wrapping_mul(odd) & SEED_MASK;
         }
         Seed(bits ^ bits >> (SEED_BITS / 2))
+    }
+}
+
+/// The values that count and differ from their defaults, in the order of their names.
+fn put_changed(bytes: &mut Vec<u8>, params: &Params, counts: impl Fn(&Param) -> bool) {
+    let values = params.schema().params.iter().zip(params.values());
+    let mut changed: Vec<_> = values.filter(|(param, value)| counts(param) && param.default != **value).collect();
+    changed.sort_unstable_by_key(|(param, _)| &param.name);
+    for (param, value) in changed {
+        put_text(bytes, &param.name);
+        put_value(bytes, value);
     }
 }
 

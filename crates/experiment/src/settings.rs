@@ -1,14 +1,14 @@
 //! The keys of an experiment that are not about its points.
 
-use epigrid_core::{ColumnType, Domain, Schema};
+use epigrid_core::{Column, ColumnType, Domain};
 
 use crate::{
     InputError,
     document::{Item, Node, Table},
 };
 
-pub(crate) const TOP_LEVEL_KEYS: [&str; 9] =
-    ["model", "seed", "replicas", "max_steps", "paired", "params", "sweep", "design", "output"];
+pub(crate) const TOP_LEVEL_KEYS: [&str; 10] =
+    ["model", "seed", "replicas", "max_steps", "paired", "params", "sweep", "design", "output", "interventions"];
 pub(crate) const MOST_POINTS: u64 = 10_000_000;
 pub(crate) const MOST_RUNS: u64 = 4_000_000_000;
 const MOST_REPLICAS: u64 = 100_000_000;
@@ -56,11 +56,11 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub fn read(root: &Table, schema: &Schema, paired_by_default: bool) -> Result<Self, InputError> {
+    pub fn read(root: &Table, outputs: &[Column], paired_by_default: bool) -> Result<Self, InputError> {
         let output = root.get("output").map(|output| output.fields("output", &["series"])).transpose()?;
         Ok(Self {
             seed: root.get("seed").map_or(Ok(0), |node| node.count("seed", 0, u64::MAX))?,
-            replicas: root.get("replicas").map_or(Ok(Replicas::fixed(1)), |node| Replicas::read(node, schema))?,
+            replicas: root.get("replicas").map_or(Ok(Replicas::fixed(1)), |node| Replicas::read(node, outputs))?,
             max_steps: root.get("max_steps").map_or(Ok(1000), |node| node.count("max_steps", 0, MOST_STEPS))?,
             paired: root.get("paired").map_or(Ok(paired_by_default), |node| node.flag("paired"))?,
             series: output.and_then(|output| output.get("series")).map_or(Ok(None), Series::read)?,
@@ -75,16 +75,15 @@ impl Replicas {
         Self { min: count, max: count, precision: None }
     }
 
-    fn read(node: &Node, schema: &Schema) -> Result<Self, InputError> {
+    fn read(node: &Node, outputs: &[Column]) -> Result<Self, InputError> {
         if !matches!(node.item, Item::Table(_)) {
             return Ok(Self::fixed(node.count("replicas", 1, MOST_REPLICAS)? as u32));
         }
         let fields = node.fields("replicas", &["min", "max", "of", "within"])?;
         let max = node.required("replicas", "max")?.count("max", 1, MOST_REPLICAS)?;
         let min = fields.get("min").map_or(Ok(Self::DEFAULT_MIN.min(max)), |node| node.count("min", 1, max))?;
-        let columns = schema.run_columns();
         let outputs =
-            columns.iter().filter(|column| column.kind != ColumnType::Text).map(|column| column.name.as_str());
+            outputs.iter().filter(|column| column.kind != ColumnType::Text).map(|column| column.name.as_str());
         let of = node.required("replicas", "of")?.word("of", &outputs.chain(["major"]).collect::<Vec<_>>())?;
         let within = node.required("replicas", "within")?.real("within", &Domain::Positive(f64::INFINITY))?;
         Ok(Self { min: min as u32, max: max as u32, precision: Some(Precision { of, within }) })

@@ -1,6 +1,9 @@
 //! `[params]`, `[sweep]` and `[design]` as axes. Each combination of a row from every axis is a point.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use epigrid_core::Value;
 
@@ -10,7 +13,7 @@ use crate::{
     document::{Entry, Item, Node, Table},
     error::Origin,
     inputs::Inputs,
-    keys::{Key, Keys},
+    keys::{Key, Keys, Target},
     range::Range,
     settings::MOST_POINTS,
 };
@@ -60,13 +63,13 @@ impl Sweep {
         let entries =
             |name| root.get(name).map_or(Ok(&[][..]), |node| node.table(name).map(|table| table.0.as_slice()));
         let mut fixed = Vec::new();
-        for Entry { key, key_origin, node } in entries("params")? {
-            let key = keys.require(key, key_origin)?;
+        let params = entries("params")?.iter().map(|entry| (entry.key.clone(), &entry.key_origin, &entry.node));
+        for (key, key_origin, node) in params.chain(keys.interventions.entries(root)) {
+            let key = keys.require(&key, key_origin)?;
             if !matches!(node.item, Item::Scalar(_)) {
-                return Err(node.origin.error(format!(
-                    "`{}` takes one value under `[params]`; lists and ranges belong under `[sweep]`",
-                    key.name
-                )));
+                return Err(node
+                    .origin
+                    .error(format!("`{}` takes one value here; lists and ranges belong under `[sweep]`", key.name)));
             }
             let value = inputs.value(node, &key, keys.schema)?;
             fixed.push(Axis::single(key, &node.origin, vec![value]));
@@ -104,6 +107,9 @@ impl Sweep {
             };
             swept.push(Axis::single(key, origin, values));
         }
+        // An intervention's table shows it whole, and the sweep may then vary any key of that.
+        let is_swept = |key: &Key| swept.iter().flat_map(|axis| &axis.keys).any(|(swept, _)| swept.overlaps(key));
+        fixed.retain(|axis| axis.keys[0].0.intervention().is_none() || !is_swept(&axis.keys[0].0));
         let sweep = Self { fixed, swept };
         sweep.refuse_repeats()?;
         Ok(sweep)
@@ -112,6 +118,14 @@ impl Sweep {
     /// Every key that is given, and where.
     pub fn keys(&self) -> impl Iterator<Item = &(Key, Origin)> {
         self.fixed.iter().chain(&self.swept).flat_map(|axis| &axis.keys)
+    }
+
+    /// What the tables have a column for: every parameter, and of each intervention `enabled` and the keys that are given.
+    pub fn columns(&self, keys: &Keys<'_>) -> Arc<[Target]> {
+        let params = (0..keys.schema.params.len()).map(|index| Target { intervention: None, index });
+        let switches = keys.interventions.named.iter().filter_map(|(name, _)| keys.find(&format!("{name}.enabled")));
+        let given = self.keys().map(|(key, _)| key.clone()).chain(switches).flat_map(|key| key.targets);
+        params.chain(given).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn refuse_repeats(&self) -> Result<(), InputError> {

@@ -105,8 +105,7 @@ impl Runner {
         locate_points(&plan.experiment, shard.experiment(), &self.watch)?.map_err(differs)?;
         let indices = locate_points(shard.experiment(), &plan.experiment, &self.watch)?.map_err(differs)?;
         shard.folder.check_stream(&shard.manifest, &plan.experiment)?;
-        let mut number_of_index = vec![0; plan.points.len()];
-        (0..).zip(plan.order()).for_each(|(number, index)| number_of_index[index as usize] = number);
+        let number_of_index = plan.numbers_by_index();
         Ok(shard.plan.order().map(|index| number_of_index[indices[index as usize] as usize]).collect())
     }
 

@@ -17,6 +17,8 @@
 //! ```
 
 mod census;
+mod compare;
+mod contrast;
 mod error;
 mod join;
 mod machine;

@@ -65,6 +65,12 @@ impl Plan {
         self.points.iter().map(|point| point.index)
     }
 
+    pub fn numbers_by_index(&self) -> Vec<u32> {
+        let mut numbers = vec![0; self.points.len()];
+        (0..).zip(self.order()).for_each(|(number, index)| numbers[index as usize] = number);
+        numbers
+    }
+
     /// Gives the points with these indices the first numbers. The others follow in order.
     pub fn renumber(&mut self, first: &[u32]) {
         let mut rank = vec![u32::MAX; self.points.len()];

@@ -18,7 +18,7 @@ impl Stopping {
     /// The rule before any replica, if the experiment has one.
     pub fn of(experiment: &Experiment) -> Option<Self> {
         let precision = experiment.replicas().precision.as_ref()?;
-        let output = Output::all(experiment.schema()).into_iter().find(|output| output.column.name == precision.of)?;
+        let output = Output::all(experiment).into_iter().find(|output| output.column.name == precision.of)?;
         Some(Self { output, within: precision.within, seen: Moments::default() })
     }
 
@@ -30,7 +30,7 @@ impl Stopping {
 
     pub fn is_met(&self) -> bool {
         let Moments { count, mean, .. } = self.seen;
-        let Some(error) = self.seen.standard_error() else { return false };
+        let Some(error) = self.seen.variance_of_mean().map(f64::sqrt) else { return false };
         let half_width = if self.output.is_flag() {
             let (low, high) = wilson(mean.clamp(0.0, 1.0), count);
             (high - low) / 2.0

@@ -1,6 +1,7 @@
 //! Means, quantiles and intervals that come out the same on every machine.
 
-use epigrid_core::{Column, ColumnType, Schema, Value};
+use epigrid_core::{Column, ColumnType, Value};
+use epigrid_experiment::Experiment;
 
 /// The 97.5 % quantile of the standard normal.
 const Z: f64 = 1.959_963_984_540_054;
@@ -17,8 +18,8 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub fn all(schema: &Schema) -> Vec<Self> {
-        let plain = schema.run_columns().into_iter().enumerate().map(|(source, column)| Self {
+    pub fn all(experiment: &Experiment) -> Vec<Self> {
+        let plain = experiment.run_columns().iter().cloned().enumerate().map(|(source, column)| Self {
             column,
             source,
             is_major: false,
@@ -85,8 +86,9 @@ impl Moments {
         self.squares += apart * (value - self.mean);
     }
 
-    pub fn standard_error(&self) -> Option<f64> {
-        (self.count > 1.0).then(|| (self.squares / (self.count - 1.0) / self.count).sqrt())
+    /// The square of the standard error.
+    pub fn variance_of_mean(&self) -> Option<f64> {
+        (self.count > 1.0).then(|| self.squares / (self.count - 1.0) / self.count)
     }
 }
 

@@ -141,7 +141,7 @@ fn show(
 
     let mut outputs = Vec::new();
     run.run_row(&mut outputs);
-    let mut named = row_to_json(&scenario.schema().run_columns(), &outputs);
+    let mut named = row_to_json(experiment.run_columns(), &outputs);
     let ending = if run.died_out() { "Died out" } else { "Cut short by max_steps" };
     let infections = counted(named["total_infections"].as_u64().unwrap_or(0), "infection");
     let peak = format!("a peak of {} active at step {}", named["peak_active"], named["peak_step"]);

@@ -30,7 +30,7 @@ impl Schema {
         counts.chain(shared).chain(self.step_outputs.iter().cloned()).collect()
     }
 
-    /// The columns of [`Run::run_row`].
+    /// The columns of [`Run::run_row`] without interventions.
     pub fn run_columns(&self) -> Vec<Column> {
         let shared = [
             Column::new("people", Int, "The population at step 0."),
@@ -45,6 +45,13 @@ impl Schema {
         let last = |name: &str| Column::new(&format!("final_{name}"), Int, &format!("The last count of `{name}`."));
         let finals = self.states.iter().map(|state| last(&state.name));
         shared.into_iter().chain(finals).chain(self.run_outputs.iter().cloned()).collect()
+    }
+
+    /// The columns of [`Run::run_row`] with these interventions, which must come in the order of their names.
+    pub fn run_columns_with<'a>(&self, interventions: impl Iterator<Item = &'a str>) -> Vec<Column> {
+        let steps_on =
+            |name| Column::new(&format!("{name}.steps_on"), Int, "The steps in which the intervention was on.");
+        self.run_columns().into_iter().chain(interventions.map(steps_on)).collect()
     }
 }
 
@@ -80,6 +87,7 @@ impl Run {
         ]);
         row.extend(self.tally.counts.iter().map(|&count| Value::from(count)));
         self.simulation.run_outputs(row);
+        row.extend(self.steps_on.iter().map(|&steps| Value::from(steps)));
     }
 
     fn share(&self, count: u64) -> Option<f64> {

@@ -1,12 +1,17 @@
-//! The one loop around every model: when a run stops, and the statistics that follow from its counts.
+//! The one loop around every model: when a run stops, what interventions do to it, and the statistics that follow from its counts.
 
 mod columns;
 mod equilibrium;
+mod intervention;
 mod scenario;
+mod schedule;
 
 use equilibrium::Equilibrium;
+pub use intervention::Intervention;
+use intervention::combine;
 use ndarray::Array2;
 pub use scenario::Scenario;
+use schedule::Schedule;
 
 use crate::{Actions, Backend, ParamError, Params, Seed, Simulation, Tally, Value};
 
@@ -19,6 +24,11 @@ pub struct Run {
     max_steps: u64,
     tally: Tally,
     history: History,
+    schedule: Schedule,
+    /// What the interventions that are on do in the step to come.
+    actions: Actions,
+    /// For each intervention, the steps so far that it was on.
+    steps_on: Vec<u64>,
 }
 
 /// What is remembered of the steps so far.
@@ -52,6 +62,9 @@ impl Run {
             max_steps,
             tally,
             history: History::default(),
+            schedule: Schedule::default(),
+            actions: Actions::default(),
+            steps_on: vec![0; scenario.rules().len()],
         };
         run.restart(seed);
         run
@@ -59,7 +72,9 @@ impl Run {
 
     /// Goes back to step 0, with another seed and the scenario's own values.
     pub fn restart(&mut self, seed: Seed) {
-        self.changed_params = None;
+        (self.changed_params, self.actions) = (None, Actions::default());
+        self.schedule.restart(self.scenario.rules());
+        self.steps_on.fill(0);
         self.simulation.reset(seed, &mut self.tally);
         self.history = History { people: self.tally.counts.iter().sum(), ..History::default() };
         self.observe();
@@ -67,16 +82,23 @@ impl Run {
 
     /// Makes the next step. Returns false, and does nothing, if the run has ended.
     pub fn step(&mut self) -> bool {
-        self.step_with(&Actions::default())
+        self.advance(None)
     }
 
-    /// Like [`Self::step`], with something done from outside at its end.
+    /// Like [`Self::step`], with something more done from outside at its end.
     pub fn step_with(&mut self, actions: &Actions) -> bool {
+        let mut all = self.actions.clone();
+        all.add(actions);
+        self.advance(Some(&all))
+    }
+
+    fn advance(&mut self, actions: Option<&Actions>) -> bool {
         if self.has_ended() {
             return false;
         }
         self.history.step += 1;
-        self.simulation.step(self.history.step, actions, &mut self.tally);
+        self.simulation.step(self.history.step, actions.unwrap_or(&self.actions), &mut self.tally);
+        self.steps_on.iter_mut().zip(self.schedule.is_on()).for_each(|(steps, is_on)| *steps += u64::from(is_on));
         self.observe();
         true
     }
@@ -87,10 +109,32 @@ impl Run {
         if let Some(param) = schema.find_param(name).map(|index| &schema.params[index]).filter(|param| !param.live) {
             return Err(ParamError::new(&[&param.name], format!("`{}` cannot change during a run", param.name)));
         }
-        let params = self.changed_params.get_or_insert_with(|| self.scenario.params().clone());
-        params.set(name, value)?;
-        self.simulation.set(params);
+        self.changed_params.get_or_insert_with(|| self.scenario.params().clone()).set(name, value)?;
+        self.apply_schedule();
         Ok(())
+    }
+
+    /// The values and actions of a step with these interventions on.
+    fn under(&self, schedule: &Schedule) -> (Params, Actions) {
+        combine(self.changed_params.as_ref().unwrap_or(self.scenario.params()), schedule.on(self.scenario.rules()))
+    }
+
+    fn apply_schedule(&mut self) {
+        let (params, actions) = self.under(&self.schedule);
+        self.simulation.set(&params);
+        self.actions = actions;
+    }
+
+    /// Whether a case could still appear, now that no one is active.
+    fn can_reignite(&self) -> bool {
+        let rules = self.scenario.rules();
+        if !rules.iter().any(|rule| rule.enabled) {
+            return self.tally.can_reignite;
+        }
+        self.schedule.ever(rules, self.history.step + 1, |schedule| {
+            let (params, actions) = self.under(schedule);
+            self.scenario.point().could_reignite(&self.tally, &params, &actions)
+        })
     }
 
     fn observe(&mut self) {
@@ -102,8 +146,12 @@ impl Run {
         if history.active > history.peak_active {
             (history.peak_active, history.peak_step) = (history.active, history.step);
         }
-        history.died_out = history.active == 0 && !tally.can_reignite;
-        history.equilibrium.observe(history.step, history.active, history.died_out);
+        let (step, active, rules) = (history.step, history.active, self.scenario.rules());
+        if !rules.is_empty() && self.schedule.advance(rules, step + 1, active as f64 / history.people.max(1) as f64) {
+            self.apply_schedule();
+        }
+        self.history.died_out = active == 0 && !self.can_reignite();
+        self.history.equilibrium.observe(step, active, self.history.died_out);
     }
 
     /// The number of the latest step.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::intervention::{Intervention, Rule};
 use crate::{Backend, Model, ParamError, Params, Point, Schema, Size};
 
 /// All that decides a run but its seed. Clones share it.
@@ -12,16 +13,30 @@ struct Prepared {
     params: Params,
     size: Size,
     point: Box<dyn Point>,
+    interventions: Vec<Intervention>,
+    rules: Vec<Rule>,
 }
 
 impl Scenario {
     /// Resolves the values that follow from others, and checks them all against each other.
-    pub fn new(model: &dyn Model, mut params: Params) -> Result<Self, ParamError> {
+    pub fn new(model: &dyn Model, params: Params) -> Result<Self, ParamError> {
+        Self::with_interventions(model, params, Vec::new())
+    }
+
+    /// Like [`Self::new`], with interventions. They apply, and report, in the order of their names.
+    pub fn with_interventions(
+        model: &dyn Model,
+        mut params: Params,
+        mut interventions: Vec<Intervention>,
+    ) -> Result<Self, ParamError> {
         model.resolve(&mut params)?;
         let size = params.size();
         size.check()?;
         let point = model.prepare(&params)?;
-        Ok(Self(Arc::new(Prepared { params, size, point })))
+        interventions.sort_by(|a, b| a.name.cmp(&b.name));
+        let rules =
+            interventions.iter().map(|intervention| intervention.rule(model.schema())).collect::<Result<_, _>>()?;
+        Ok(Self(Arc::new(Prepared { params, size, point, interventions, rules })))
     }
 
     /// A square grid with cases all over it, on which to measure the model's speed.
@@ -50,6 +65,15 @@ impl Scenario {
     /// An upper estimate of the bytes that one run needs.
     pub fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
         self.0.point.memory(backend, max_steps)
+    }
+
+    /// The interventions, in the order of their names.
+    pub fn interventions(&self) -> &[Intervention] {
+        &self.0.interventions
+    }
+
+    pub(super) fn rules(&self) -> &[Rule] {
+        &self.0.rules
     }
 
     pub(super) fn point(&self) -> &dyn Point {

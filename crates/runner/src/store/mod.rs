@@ -24,4 +24,4 @@ pub use merge::Merge;
 pub use parts::Parts;
 pub use record::{Batch, put_step};
 pub use runs::Runs;
-pub use writer::Writer;
+pub use writer::{Writer, add_table};

@@ -114,6 +114,19 @@ impl Writer {
     }
 }
 
+/// Adds a table that is no part of a finished folder. It gets no checksum, so it may be deleted, and it goes when the
+/// runs change.
+pub fn add_table(
+    folder: &Folder,
+    _lock: &Lock,
+    manifest: &mut Manifest,
+    (name, staged): (String, Staged),
+) -> Result<()> {
+    claim(folder, manifest, &name)?;
+    folder.save(manifest)?;
+    staged.install()
+}
+
 /// Notes that a file is epigrid's to write, unless someone else's has that name.
 fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
     if !manifest.files.contains_key(name) && folder.path().join(name).symlink_metadata().is_ok() {

@@ -2,6 +2,7 @@
 
 mod csv;
 mod curves;
+mod effects;
 mod parquet;
 mod sensitivity;
 mod series;
@@ -12,6 +13,7 @@ mod summary;
 use std::path::Path;
 
 pub use csv::CsvWriter;
+pub(crate) use effects::effects;
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::Point;
 use sensitivity::Sensitivity;
@@ -39,6 +41,13 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// A value for each column in each row.
     pub rows: Vec<Vec<Value>>,
+}
+
+impl Table {
+    /// The value of a row in the column with this name, or null if there is none.
+    pub fn get<'a>(&self, row: &'a [Value], name: &str) -> &'a Value {
+        self.columns.iter().zip(row).find(|(column, _)| column.name == name).map_or(&Value::Null, |(_, value)| value)
+    }
 }
 
 /// Where tables go.
@@ -108,11 +117,12 @@ pub(crate) fn build(
         whole_number("replica", "The run's number at its point."),
         whole_number("run_seed", "The run's own seed."),
     ];
-    let mut run_table = Sink::new(
-        target,
-        "runs",
-        [vec![point_column()], own, experiment.columns(), experiment.schema().run_columns()].concat(),
-    )?;
+    // An output with a parameter's name, as `people` can be, has its value too, and one column serves for both.
+    let params = experiment.columns();
+    let is_new = |(_, output): &(usize, &Column)| params.iter().all(|param| param.name != output.name);
+    let (kept, outputs): (Vec<_>, Vec<_>) =
+        experiment.run_columns().iter().enumerate().filter(is_new).map(|(at, output)| (at, output.clone())).unzip();
+    let mut run_table = Sink::new(target, "runs", [vec![point_column()], own, params, outputs].concat())?;
     let mut summary = Summary::new(experiment);
     let mut summary_table = Sink::new(target, "summary", summary.columns())?;
     let mut series = SeriesTables::new(experiment, target)?;
@@ -126,7 +136,8 @@ pub(crate) fn build(
         let mut next = Some(first);
         while let Some(replica) = next {
             let own = [number(point_number), number(replica), point.run_seed(replica).0.into()];
-            run_table.push(own.iter().chain(point.values()).chain(&counted.row))?;
+            run_table
+                .push(own.iter().chain(point.values()).chain(kept.iter().filter_map(|&at| counted.row.get(at))))?;
             summary.add(&counted.row);
             if let Some(series) = &mut series {
                 series.add_run(replica, &mut counted.runs, watch)?;

@@ -28,7 +28,7 @@ pub struct Sensitivity<'a> {
 
 impl<'a> Sensitivity<'a> {
     pub fn new(experiment: &'a Experiment) -> Option<Self> {
-        let (design, outputs) = (experiment.saltelli()?, Output::all(experiment.schema()));
+        let (design, outputs) = (experiment.saltelli()?, Output::all(experiment));
         Some(Self { experiment, design, means: vec![f64::NAN; experiment.points() * outputs.len()], outputs })
     }
 

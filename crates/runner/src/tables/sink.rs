@@ -31,7 +31,7 @@ impl Format {
         name.strip_suffix(self.extension()).is_some_and(|stem| {
             match stem.strip_prefix(SERIES).and_then(|rest| rest.strip_prefix("/part-")) {
                 Some(number) => number.parse::<u32>().is_ok(),
-                None => ["runs", "summary", "curves", "sensitivity"].contains(&stem),
+                None => ["runs", "summary", "curves", "sensitivity", "effects"].contains(&stem),
             }
         })
     }

@@ -33,8 +33,7 @@ fn statistics_of(output: &Output) -> &'static [&'static str] {
 
 impl<'a> Summary<'a> {
     pub fn new(experiment: &'a Experiment) -> Self {
-        let outputs =
-            Output::all(experiment.schema()).into_iter().map(|output| (output, Distribution::default())).collect();
+        let outputs = Output::all(experiment).into_iter().map(|output| (output, Distribution::default())).collect();
         Self { experiment, outputs, replicas: 0, row: Vec::new() }
     }
 

@@ -12,9 +12,11 @@ mod tuned;
 
 use std::sync::Arc;
 
-use rules::Rules;
+use rules::{Rules, Spread, State};
 
-use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch, map::Maps};
+use crate::{
+    Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch, map::Maps,
+};
 
 pub struct Sir(Arc<Schema>);
 
@@ -48,6 +50,13 @@ impl Model for Sir {
 impl Point for Rules {
     fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
         dispatch!(backend, simd => tuned::memory(simd, self, max_steps), else reference::memory(self))
+    }
+
+    fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
+        let any = |state: State| tally.counts[state as usize] > 0;
+        let wanes = self.immune_steps.is_some();
+        Spread::read(params).can_reignite(&tally.counts, wanes)
+            || actions.infect > 0 && (any(State::Susceptible) || any(State::Recovered) && wanes)
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {

@@ -11,9 +11,11 @@ mod tuned;
 
 use std::sync::Arc;
 
-use rules::Rules;
+use rules::{Rules, State};
 
-use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch, map::Maps};
+use crate::{
+    Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch, map::Maps,
+};
 
 pub struct Town(Arc<Schema>);
 
@@ -42,6 +44,10 @@ impl Point for Rules {
         let own = if backend == Backend::REFERENCE { reference::memory(self) } else { tuned::memory(self) };
         // `d_e` can change during a run, so any point may come to need the larger kernel.
         own + kernel::memory(self.size)
+    }
+
+    fn could_reignite(&self, tally: &Tally, _: &Params, actions: &Actions) -> bool {
+        actions.infect > 0 && tally.counts[State::Healthy as usize] > 0
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {

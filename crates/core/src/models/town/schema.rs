@@ -31,8 +31,8 @@ pub fn schema() -> Schema {
             0.0,
             "Cases within this distance of a medical facility are in care.",
         ),
-        in_care("care_p_d", "`p_d` for cases in care. Unless given, the current `p_d`."),
-        in_care("care_p_r", "`p_r` for cases in care. Unless given, the current `p_r`."),
+        in_care("care_p_d", "`p_d` for cases in care. Unless given, the current `p_d`.").following("p_d"),
+        in_care("care_p_r", "`p_r` for cases in care. Unless given, the current `p_r`.").following("p_r"),
     ]);
     schema.params.extend(Maps::params("p_h"));
     schema.states = vec![

@@ -13,10 +13,10 @@ mod tuned;
 use std::sync::Arc;
 
 use reference::Reference;
-use rules::Rules;
+use rules::{Rules, State};
 use tuned::Tuned;
 
-use crate::{Backend, Model, ParamError, Params, Point, Schema, Simulation, backend::dispatch};
+use crate::{Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch};
 
 pub struct Walkers(Arc<Schema>);
 
@@ -37,6 +37,11 @@ impl Model for Walkers {
         Ok(())
     }
 
+    fn keep_busy(&self, params: &mut Params) {
+        params.imply("people", params.size().cells() * 3 / 10);
+        params.imply("initial_infected", params.count("people").div_ceil(100));
+    }
+
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
         let rules = Rules::read(params);
         rules.check()?;
@@ -47,6 +52,11 @@ impl Model for Walkers {
 impl Point for Rules {
     fn memory(&self, backend: Backend, _max_steps: u64) -> u64 {
         dispatch!(backend, _simd => tuned::memory(self), else reference::memory(self))
+    }
+
+    fn could_reignite(&self, tally: &Tally, _: &Params, actions: &Actions) -> bool {
+        let any = |state: State| tally.counts[state as usize] > 0;
+        actions.infect > 0 && (any(State::Susceptible) || any(State::Immune) && self.immune_steps.is_some())
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {

@@ -1,7 +1,7 @@
 //! What `walkers` declares.
 
 use super::rules::Movement;
-use crate::{Color, Column, ColumnType, Domain, Look, Param, Schema, State};
+use crate::{Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State};
 
 /// Damage above 1 matters to the well defended. Up to this, its millionths fit in 31 bits.
 const MOST_DAMAGE: f64 = 1000.0;
@@ -21,7 +21,7 @@ pub fn schema() -> Schema {
         Look::new("incubating", 'e', Color::ORANGE),
         Look::new("contagious", 'i', Color::RED),
         Look::new("immune", 'r', Color::GREEN),
-        Look::new("free", '.', Color::WHITE),
+        Look::new("free", '.', Color::WHITE).with_shape(Shape::Square),
     ];
     schema.step_outputs = vec![
         Column::events("contacts", "Pairs of a contagious person and a susceptible neighbour."),

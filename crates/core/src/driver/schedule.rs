@@ -1,0 +1,82 @@
+//! Which interventions are on in which step.
+
+use super::intervention::{Rule, Start};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// It waits for prevalence to rise.
+    Armed,
+    /// It comes on in this step.
+    Due(u64),
+    On {
+        since: u64,
+    },
+    Over,
+}
+
+/// Where each of a scenario's interventions stands, as of the step to come.
+#[derive(Clone, Default)]
+pub(super) struct Schedule {
+    phases: Vec<Phase>,
+}
+
+impl Schedule {
+    pub fn restart(&mut self, rules: &[Rule]) {
+        self.phases.clear();
+        self.phases.extend(rules.iter().map(|rule| match rule.start {
+            _ if !rule.enabled => Phase::Over,
+            Start::Step(step) => Phase::Due(step),
+            Start::Above { .. } => Phase::Armed,
+        }));
+    }
+
+    /// Decides on step `next`, from the share of people who were active in the step before it. Returns whether any
+    /// intervention comes on or goes off.
+    pub fn advance(&mut self, rules: &[Rule], next: u64, prevalence: f64) -> bool {
+        let mut switched = false;
+        for (rule, phase) in rules.iter().zip(&mut self.phases) {
+            let was_on = matches!(phase, Phase::On { .. });
+            if let Phase::On { since } = *phase
+                && (rule.duration.is_some_and(|steps| next >= since + steps)
+                    || rule.end_below.is_some_and(|share| prevalence < share))
+            {
+                *phase = if matches!(rule.start, Start::Step(_)) { Phase::Over } else { Phase::Armed };
+            }
+            if let (Phase::Armed, Start::Above { share, delay }) = (*phase, rule.start)
+                && prevalence > share
+            {
+                *phase = Phase::Due(next + delay);
+            }
+            if *phase == Phase::Due(next) {
+                *phase = Phase::On { since: next };
+            }
+            switched |= was_on != matches!(phase, Phase::On { .. });
+        }
+        switched
+    }
+
+    pub fn is_on(&self) -> impl Iterator<Item = bool> + Clone {
+        self.phases.iter().map(|phase| matches!(phase, Phase::On { .. }))
+    }
+
+    pub fn on<'a>(&self, rules: &'a [Rule]) -> impl Iterator<Item = &'a Rule> + Clone {
+        rules.iter().zip(self.is_on()).filter_map(|(rule, is_on)| is_on.then_some(rule))
+    }
+
+    /// Whether `holds` for step `next` or any later one, should no one ever be active again.
+    pub fn ever(&self, rules: &[Rule], mut next: u64, holds: impl Fn(&Self) -> bool) -> bool {
+        let mut future = self.clone();
+        while !holds(&future) {
+            let change = |(rule, phase): (&Rule, &Phase)| match *phase {
+                Phase::Due(step) => Some(step),
+                Phase::On { .. } if rule.end_below.is_some_and(|share| share > 0.0) => Some(next + 1),
+                Phase::On { since } => rule.duration.map(|steps| since + steps),
+                Phase::Armed | Phase::Over => None,
+            };
+            let Some(step) = rules.iter().zip(&future.phases).filter_map(change).min() else { return false };
+            next = step;
+            future.advance(rules, next, 0.0);
+        }
+        true
+    }
+}

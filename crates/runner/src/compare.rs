@@ -1,0 +1,30 @@
+//! Adding `effects.parquet` to a folder.
+
+use std::path::Path;
+
+use crate::{
+    Format, Results, Runner, Table,
+    error::Result,
+    store::{self, Lock},
+    tables,
+};
+
+impl Runner {
+    /// Compares each point of a folder with the one at which the swept key `name` is `value` and all else is the same,
+    /// and writes `effects.parquet` there. Returns the folder, and the rows of the first `most_points` points.
+    pub fn compare(&self, path: &Path, (name, value): (&str, &str), most_points: usize) -> Result<(Results, Table)> {
+        let mut results = self.open(path)?;
+        let (baselines, folder) = (results.experiment().baselines(name, value)?, results.folder.clone());
+        let lock = Lock::acquire(&folder)?;
+        if folder.manifest()?.is_none_or(|(manifest, _)| manifest != results.manifest) {
+            // A writer came and went between the reading and the lock.
+            drop(lock);
+            return self.compare(path, (name, value), most_points);
+        }
+        let target = tables::Target { folder: path, staging: folder.staging(), format: Format::Parquet };
+        let runs = (results.plan.as_ref(), &results.census, &mut results.parts);
+        let (built, head) = tables::effects(runs, &baselines, most_points, &target, &self.watch)?;
+        store::add_table(&folder, &lock, &mut results.manifest, built)?;
+        Ok((results, head))
+    }
+}

@@ -1,0 +1,117 @@
+//! A row for each point and output: how it differs from its baseline.
+
+use std::iter;
+
+use epigrid_core::{Column, ColumnType, Value};
+
+use super::{Counted, Sink, Table, Target, number, point_column, spool::Spool, whole_number};
+use crate::{
+    census::Census,
+    contrast::Contrast,
+    error::Result,
+    plan::Plan,
+    statistics::Output,
+    store::{Parts, Staged},
+    watch::Watch,
+};
+
+/// Replicas that are read back at a time.
+const STRETCH: usize = 4096;
+
+/// Every run's outputs, at the place that its point and replica give. NaN stands for none.
+struct Outputs {
+    width: usize,
+    spool: Spool,
+    /// Each point's first row, and then the end.
+    starts: Vec<usize>,
+}
+
+impl Outputs {
+    fn gather(counted: &mut Counted<'_>, outputs: &[Output], target: &Target<'_>) -> Result<Self> {
+        let mut all = Self { width: outputs.len(), spool: Spool::new(target.staging.0.clone()), starts: vec![0] };
+        for point in 0..counted.plan.points.len() {
+            let mut rows = 0;
+            while let Some(replica) = counted.next_of(point as u32)? {
+                (rows..replica).try_for_each(|_| all.spool.push(iter::repeat_n(f64::NAN, all.width)))?;
+                all.spool.push(outputs.iter().map(|output| output.of(&counted.row).unwrap_or(f64::NAN)))?;
+                rows = replica + 1;
+            }
+            all.starts.push(all.starts[point] + rows as usize);
+        }
+        Ok(all)
+    }
+
+    fn contrast(&mut self, point: usize, baseline: usize, paired: bool, watch: &Watch) -> Result<Vec<Contrast>> {
+        let mut contrasts = vec![Contrast::default(); self.width];
+        for first in (0..).step_by(STRETCH) {
+            watch.check()?;
+            let mut read = |point: usize| {
+                let at = |row: usize| (self.starts[point] + row).min(self.starts[point + 1]) * self.width;
+                self.spool.read(at(first)..at(first + STRETCH)).map(<[f64]>::to_vec)
+            };
+            let (own, other) = (read(point)?, read(baseline)?);
+            if own.is_empty() && other.is_empty() {
+                break;
+            }
+            for at in 0..own.len().max(other.len()) {
+                let value = |values: &[f64]| values.get(at).copied().filter(|value| !value.is_nan());
+                contrasts[at % self.width].add(value(&own), value(&other), paired);
+            }
+        }
+        Ok(contrasts)
+    }
+}
+
+fn columns(plan: &Plan) -> Vec<Column> {
+    let real = |name, meaning| Column::new(name, ColumnType::Real, meaning);
+    let estimates =
+        [("difference", "`mean` less `baseline_mean`."), ("relative", "`difference` over `baseline_mean`.")];
+    let mut columns = [
+        vec![point_column(), whole_number("baseline_point", "The point that it is compared with.")],
+        plan.experiment.columns(),
+    ]
+    .concat();
+    columns.extend([
+        Column::new("output", ColumnType::Text, "What is compared."),
+        whole_number("replicas", "The point's runs that count; if the runs are paired, the pairs."),
+        real("mean", "The output's mean at the point."),
+        real("baseline_mean", "Its mean at the baseline."),
+    ]);
+    for (name, meaning) in estimates {
+        columns
+            .extend(["", "_low", "_high"].map(|end| Column::new(&format!("{name}{end}"), ColumnType::Real, meaning)));
+    }
+    columns
+}
+
+/// Builds the table, and returns it with the rows of its first `most_points` points. `baselines` is by index.
+pub fn effects(
+    (plan, census, parts): (&Plan, &Census, &mut Parts),
+    baselines: &[Option<usize>],
+    most_points: usize,
+    target: &Target<'_>,
+    watch: &Watch,
+) -> Result<((String, Staged), Table)> {
+    let outputs = Output::all(&plan.experiment);
+    let mut all = Outputs::gather(&mut Counted::new(plan, census, parts, watch)?, &outputs, target)?;
+    let (numbers, mut head) = (plan.numbers_by_index(), Table { columns: columns(plan), rows: Vec::new() });
+    let mut table = Sink::new(target, "effects", head.columns.clone())?;
+    for (point_number, index) in (0..).zip(plan.order()) {
+        let Some(baseline) = baselines[index as usize].map(|index| numbers[index]) else { continue };
+        let (point, contrasts) = (
+            plan.point(point_number)?,
+            all.contrast(point_number as usize, baseline as usize, plan.experiment.paired(), watch)?,
+        );
+        for (output, contrast) in outputs.iter().zip(contrasts) {
+            let means =
+                [contrast.point, contrast.baseline].map(|moments| (moments.count > 0.0).then_some(moments.mean));
+            let mut row: Vec<_> =
+                [number(point_number), number(baseline)].into_iter().chain(point.values().cloned()).collect();
+            row.extend([output.column.name.as_str().into(), (contrast.point.count as u64).into()]);
+            row.extend(means.into_iter().chain(contrast.difference()).chain(contrast.relative()).map(Value::from));
+            table.push(row.iter())?;
+            head.rows.extend((head.rows.len() / outputs.len() < most_points).then_some(row));
+        }
+    }
+    Ok((table.finish()?, head))
+}
