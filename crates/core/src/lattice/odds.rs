@@ -24,7 +24,10 @@ pub struct Odds {
 impl Odds {
     /// The same chance for every cell.
     pub fn flat(chance: Chance) -> Self {
-        Self::by_count([chance; 8])
+        let threshold = chance.threshold().unwrap_or(u32::MAX);
+        let constant = |digit: usize| if threshold << digit >> (DIGITS - 1) == 0 { Term::Zero } else { Term::One };
+        let terms = std::array::from_fn(|digit| [constant(digit), Term::Zero, Term::Zero, Term::Zero]);
+        Self { foregone: [Chance::NEVER, Chance::ALWAYS].contains(&chance).then_some(chance == Chance::ALWAYS), terms }
     }
 
     /// Either all of the chances are certain or none is.

@@ -22,6 +22,6 @@ pub use lock::Lock;
 pub use manifest::Manifest;
 pub use merge::Merge;
 pub use parts::Parts;
-pub use record::{Batch, put_step};
+pub use record::{Batch, put_number, put_step};
 pub use runs::Runs;
 pub use writer::{Writer, add_table};

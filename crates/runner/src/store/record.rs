@@ -107,7 +107,7 @@ const TEXT: u64 = 5;
 const COUNT: u64 = 6;
 
 /// Seven bits to a byte, lowest first, with the top bit set on all but the last.
-fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
+pub fn put_number(bytes: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
         number >>= 7;
@@ -148,6 +148,7 @@ pub fn put_step(series: &mut Vec<u8>, step: u64, row: &[Value]) {
 pub struct Decoder<'a>(pub &'a [u8]);
 
 impl Decoder<'_> {
+    #[inline(always)]
     pub fn number(&mut self) -> u64 {
         let mut number = 0;
         for shift in (0..u64::BITS).step_by(7) {
@@ -161,20 +162,23 @@ impl Decoder<'_> {
     }
 
     pub fn row(&mut self, row: &mut Vec<Value>) {
-        row.clear();
-        for _ in 0..self.number().min(self.0.len() as u64) {
-            row.push(match self.number() {
+        // A local cursor stays in registers, where one behind `self` would be stored and loaded for every byte.
+        let mut rest = Self(self.0);
+        row.resize(rest.number().min(rest.0.len() as u64) as usize, Value::Null);
+        for value in row {
+            *value = match rest.number() {
                 NULL => Value::Null,
                 flag @ (FALSE | TRUE) => Value::Bool(flag == TRUE),
-                REAL => self.0.split_off(..8).and_then(|bytes| bytes.try_into().ok()).map(f64::from_le_bytes).into(),
-                NEGATIVE => Value::Int(!self.number() as i64),
+                REAL => rest.0.split_off(..8).and_then(|bytes| bytes.try_into().ok()).map(f64::from_le_bytes).into(),
+                NEGATIVE => Value::Int(!rest.number() as i64),
                 TEXT => {
-                    let len = self.number() as usize;
-                    self.0.split_off(..len).and_then(|bytes| str::from_utf8(bytes).ok()).into()
+                    let len = rest.number() as usize;
+                    rest.0.split_off(..len).and_then(|bytes| str::from_utf8(bytes).ok()).into()
                 }
                 count => Value::Int((count - COUNT) as i64),
-            });
+            };
         }
+        self.0 = rest.0;
     }
 }
 

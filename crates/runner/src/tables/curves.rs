@@ -75,7 +75,7 @@ impl Curves {
                     row.push(sorted.as_ref().map(|sorted| sorted.mean()).into());
                     row.extend(QUANTILES.map(|(_, share)| sorted.as_ref().map(|sorted| sorted.quantile(share)).into()));
                 }
-                self.table.push(row.iter())?;
+                self.table.push(&row, &[])?;
             }
         }
         self.runs.clear();

@@ -109,7 +109,7 @@ pub fn effects(
                 [number(point_number), number(baseline)].into_iter().chain(point.values().cloned()).collect();
             row.extend([output.column.name.as_str().into(), (contrast.point.count as u64).into()]);
             row.extend(means.into_iter().chain(contrast.difference()).chain(contrast.relative()).map(Value::from));
-            table.push(row.iter())?;
+            table.push(&row, &[])?;
             head.rows.extend((head.rows.len() / outputs.len() < most_points).then_some(row));
         }
     }

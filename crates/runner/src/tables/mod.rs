@@ -117,11 +117,11 @@ pub(crate) fn build(
         whole_number("replica", "The run's number at its point."),
         whole_number("run_seed", "The run's own seed."),
     ];
-    // An output with a parameter's name, as `people` can be, has its value too, and one column serves for both.
-    let params = experiment.columns();
-    let is_new = |(_, output): &(usize, &Column)| params.iter().all(|param| param.name != output.name);
-    let (kept, outputs): (Vec<_>, Vec<_>) =
-        experiment.run_columns().iter().enumerate().filter(is_new).map(|(at, output)| (at, output.clone())).unzip();
+    // A parameter with an output's name, as `people` can be, has its value too, and one column serves for both.
+    let (params, outputs) = (experiment.columns(), experiment.run_columns().to_vec());
+    let is_new: Vec<_> = params.iter().map(|param| outputs.iter().all(|output| output.name != param.name)).collect();
+    let params = params.into_iter().zip(&is_new).filter_map(|(param, is_new)| is_new.then_some(param)).collect();
+    let first_param = 1 + own.len();
     let mut run_table = Sink::new(target, "runs", [vec![point_column()], own, params, outputs].concat())?;
     let mut summary = Summary::new(experiment);
     let mut summary_table = Sink::new(target, "summary", summary.columns())?;
@@ -133,11 +133,14 @@ pub(crate) fn build(
     for (point_number, planned) in (0..).zip(&plan.points) {
         let Some((point, first)) = counted.first_of(point_number)? else { continue };
         series.iter_mut().for_each(|series| series.start_point(point_number, &point));
+        run_table.hold(
+            first_param,
+            point.values().zip(&is_new).filter(|(_, is_new)| **is_new).map(|(value, _)| value.clone()).collect(),
+        );
         let mut next = Some(first);
         while let Some(replica) = next {
             let own = [number(point_number), number(replica), point.run_seed(replica).0.into()];
-            run_table
-                .push(own.iter().chain(point.values()).chain(kept.iter().filter_map(|&at| counted.row.get(at))))?;
+            run_table.push(&own, &counted.row)?;
             summary.add(&counted.row);
             if let Some(series) = &mut series {
                 series.add_run(replica, &mut counted.runs, watch)?;
@@ -151,7 +154,7 @@ pub(crate) fn build(
         if let Some(sensitivity) = &mut sensitivity {
             sensitivity.set_means(planned.index, summary.means());
         }
-        summary_table.push(summary.take_row(point_number, &point, census).iter())?;
+        summary_table.push(summary.take_row(point_number, &point, census), &[])?;
         series.iter_mut().try_for_each(|series| series.end_point(watch))?;
     }
 

@@ -53,7 +53,7 @@ impl<'a> Sensitivity<'a> {
 
         for combination in 0..design.combinations {
             let point = self.experiment.point(design.point(0, 0, combination))?;
-            let values: Vec<_> = listed.iter().filter_map(|&index| point.values().nth(index)).collect();
+            let values: Vec<_> = listed.iter().filter_map(|&index| point.values().nth(index).cloned()).collect();
             for (position, output) in self.outputs.iter().enumerate() {
                 let mean =
                     |sample, row| self.means[design.point(sample, row, combination) * self.outputs.len() + position];
@@ -64,7 +64,7 @@ impl<'a> Sensitivity<'a> {
                     design.parameters.iter().zip(bootstrap(&samples, design.parameters.len(), watch)?)
                 {
                     let names = [output.column.name.as_str().into(), parameter.as_str().into()];
-                    table.push(values.iter().copied().chain(&names).chain(&indices))?;
+                    table.push(&[&values[..], &names].concat(), &indices)?;
                 }
             }
         }

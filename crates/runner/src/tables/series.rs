@@ -7,6 +7,8 @@ use super::{Built, SERIES, Sink, Target, curves::Curves, number, point_column, w
 use crate::{error::Result, store::Runs, watch::Watch};
 
 const ROWS_PER_FILE: u64 = 10_000_000;
+/// The swept columns follow `point`, `replica` and `step`.
+const FIRST_SWEPT: usize = 3;
 
 pub struct SeriesTables<'a> {
     target: &'a Target<'a>,
@@ -60,6 +62,7 @@ impl<'a> SeriesTables<'a> {
     pub fn start_point(&mut self, point_number: u32, point: &Point) {
         self.point = number(point_number);
         self.swept = self.swept_columns.iter().filter_map(|&index| point.values().nth(index).cloned()).collect();
+        self.file.hold(FIRST_SWEPT, self.swept.clone());
     }
 
     pub fn add_run(&mut self, replica: u32, runs: &mut Runs<'_>, watch: &Watch) -> Result<()> {
@@ -72,10 +75,11 @@ impl<'a> SeriesTables<'a> {
             if self.rows > 0 && self.rows.is_multiple_of(ROWS_PER_FILE) {
                 let next = open(self.target, self.rows / ROWS_PER_FILE, &self.columns)?;
                 self.built.push(std::mem::replace(&mut self.file, next).finish()?);
+                self.file.hold(FIRST_SWEPT, self.swept.clone());
             }
             self.rows += 1;
             self.curves.add_step(step, row)?;
-            self.file.push([&self.point, &number(replica), &step.into()].into_iter().chain(&self.swept).chain(row))
+            self.file.push(&[self.point.clone(), number(replica), step.into()], row)
         })
     }
 

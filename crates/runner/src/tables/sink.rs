@@ -45,7 +45,7 @@ pub struct Sink {
 
 enum Encoder {
     Parquet(Box<ParquetWriter>),
-    Csv(Box<CsvWriter<NewFile>>),
+    Csv { writer: Box<CsvWriter<NewFile>>, held: Vec<Value> },
 }
 
 impl Sink {
@@ -54,17 +54,28 @@ impl Sink {
         let path = target.folder.join(&name);
         let file = target.staging.create(path.clone())?;
         let writer = match target.format {
-            Format::Parquet => ParquetWriter::new(file, columns).map(|writer| Encoder::Parquet(writer.into())),
-            Format::Csv => CsvWriter::new(file, &columns).map(|writer| Encoder::Csv(writer.into())),
+            Format::Parquet => ParquetWriter::new(file, &columns).map(|writer| Encoder::Parquet(writer.into())),
+            Format::Csv => {
+                CsvWriter::new(file, &columns).map(|writer| Encoder::Csv { writer: writer.into(), held: Vec::new() })
+            }
         };
         Ok(Self { writer: writer.context("write", &path)?, name, path })
     }
 
-    #[inline]
-    pub fn push<'a>(&mut self, row: impl Iterator<Item = &'a Value>) -> Result<()> {
+    /// Gives a stretch of columns their values for all the rows to come, as a point's parameters have for its runs.
+    pub fn hold(&mut self, first_column: usize, values: Vec<Value>) {
         match &mut self.writer {
-            Encoder::Parquet(writer) => writer.push(row),
-            Encoder::Csv(writer) => writer.push(row),
+            Encoder::Parquet(writer) => writer.hold(first_column, values),
+            Encoder::Csv { held, .. } => *held = values,
+        }
+    }
+
+    /// Adds a row, from the values before and after those that are held.
+    #[inline]
+    pub fn push(&mut self, before: &[Value], after: &[Value]) -> Result<()> {
+        match &mut self.writer {
+            Encoder::Parquet(writer) => writer.push(before, after),
+            Encoder::Csv { writer, held } => writer.push(before.iter().chain(&*held).chain(after)),
         }
         .context("write", &self.path)
     }
@@ -72,7 +83,7 @@ impl Sink {
     pub fn finish(self) -> Result<(String, Staged)> {
         let file = match self.writer {
             Encoder::Parquet(writer) => writer.finish(),
-            Encoder::Csv(writer) => writer.finish(),
+            Encoder::Csv { writer, .. } => writer.finish(),
         };
         Ok((self.name, file.context("write", &self.path)?.finish()?))
     }
