@@ -37,7 +37,8 @@ fn escape(background: Color) -> String {
 
 /// Reads a map in the legend's characters. Of two looks with the same character, the first is taken.
 ///
-/// A byte-order mark, blank lines, blanks at the end of a line and the kind of line ending make no difference.
+/// A byte-order mark, blank lines, blanks at the end of a line and the kind of line ending make no difference,
+/// and nor do captions above the map, which start with `# `.
 pub fn read_text(text: &str, schema: &Schema) -> Result<Array2<u8>, ReadError> {
     let look_of = |symbol: char| schema.legend.iter().position(|look| look.symbol == symbol);
     let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
@@ -45,6 +46,11 @@ pub fn read_text(text: &str, schema: &Schema) -> Result<Array2<u8>, ReadError> {
 
     let (mut cells, mut first_row) = (Vec::new(), None);
     for (line, row) in (1..).zip(rows).filter(|(_, row)| !row.is_empty()) {
+        if row.starts_with("# ") {
+            let Some((first_line, _)) = first_row else { continue };
+            let message = format!("a caption after the map that starts on line {first_line}; a file holds one map");
+            return Err(ReadError::at(Place::Character { line, column: 1 }, message));
+        }
         let start = cells.len();
         for (column, symbol) in (1..).zip(row.chars()) {
             let unknown = || ReadError::at(Place::Character { line, column }, unknown_symbol(symbol, schema));
