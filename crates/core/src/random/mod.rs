@@ -14,7 +14,11 @@ mod sequence;
 pub(crate) use chance::Chance;
 pub use sequence::Sequence;
 
-use crate::vector::Simd;
+use crate::{
+    Backend,
+    backend::dispatch,
+    vector::{MOST_LANES, Simd, Words},
+};
 
 /// What makes one run differ from another with the same parameters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -51,6 +55,26 @@ impl Site {
         Sequence::new(self, place)
     }
 
+    /// The xor of the first blocks of a multiple of 32 places, made as a back end makes them. It is for benchmarks.
+    #[doc(hidden)]
+    pub fn mix_blocks(self, backend: Backend, places: u32) -> u32 {
+        let scalar = || (0..places).flat_map(|place| self.block(place, 0)).fold(0, |mixed, word| mixed ^ word);
+        dispatch!(backend, simd => simd.enter(#[inline(always)] || self.mix_vectors(simd, places)), else scalar())
+    }
+
+    #[inline(always)]
+    fn mix_vectors<S: Simd>(self, simd: S, places: u32) -> u32 {
+        let (mut mixed, mut lanes) = (simd.splat(0), [0; MOST_LANES]);
+        for first in (0..places).step_by(2 * S::LANES) {
+            for [a, b, c, d] in self.blocks(simd, [simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0)
+            {
+                mixed = mixed ^ a ^ b ^ c ^ d;
+            }
+        }
+        mixed.store(&mut lanes);
+        lanes.into_iter().fold(0, |mixed, word| mixed ^ word)
+    }
+
     /// [`Self::block`] for every lane of `N` vectors of places.
     #[inline(always)]
     pub(crate) fn blocks<S: Simd, const N: usize>(
@@ -72,7 +96,6 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::{Backend, backend::dispatch, vector::Words};
 
     #[test]
     fn every_part_of_an_address_changes_the_draw() {
@@ -102,5 +125,7 @@ mod tests {
     #[test]
     fn vector_blocks_equal_scalar_ones() {
         Backend::available().for_each(|backend| dispatch!(backend, simd => check_lanes(simd), else ()));
+        let mixed = |backend| Seed(1).site(2, 3).mix_blocks(backend, 96);
+        assert!(Backend::available().all(|backend| mixed(backend) == mixed(Backend::REFERENCE)));
     }
 }

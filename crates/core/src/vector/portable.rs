@@ -4,7 +4,8 @@ use std::{array, ops};
 
 use super::{Simd, Words};
 
-const LANES: usize = 8;
+/// With `wide-portable`, a machine without AVX-512 can test the kernels at that width.
+const LANES: usize = if cfg!(feature = "wide-portable") { 16 } else { 8 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Portable;
@@ -52,7 +53,14 @@ impl Simd for Portable {
 
     #[inline(always)]
     fn lanes_in(self, mask: u32) -> Array {
-        Array(super::LANES_IN[mask as usize % 256].map(u32::from))
+        let (mut lanes, mut found) = ([0; LANES], 0);
+        for first in (0..LANES as u32).step_by(8) {
+            let eight = (mask >> first) as u8;
+            lanes[found..][..8]
+                .copy_from_slice(&super::LANES_IN[usize::from(eight)].map(|lane| first + u32::from(lane)));
+            found += eight.count_ones() as usize;
+        }
+        Array(lanes)
     }
 }
 

@@ -1,0 +1,52 @@
+"""Running epigrid and its peers as whole processes, and printing tables."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BENCHES = Path(__file__).resolve().parent
+EPIGRID = BENCHES.parent / "target" / "release" / "epigrid"
+
+
+@dataclass
+class Measured:
+    report: dict[str, Any]
+    seconds: float
+    """From the start of the process to its end."""
+    mebibytes: float
+    """The most that it had in memory."""
+
+
+def measure(*command: str | Path, status: int = 0) -> Measured:
+    """Runs a command that prints one JSON object and ends with `status`."""
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL if status else None) as process:
+        printed = process.stdout.read() if process.stdout else b""
+        _, ending, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(ending)
+    seconds = time.perf_counter() - started
+    if process.returncode != status:
+        raise SystemExit(f"{' '.join(map(str, command))} ended with status {process.returncode}")
+    return Measured(json.loads(printed), seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measured:
+    return measure(EPIGRID, "run", experiment, "--out", out, "--json", *flags, status=status)
+
+
+def peer(script: str, experiment: Path, *flags: str | Path) -> Measured:
+    return measure(sys.executable, BENCHES / "peers" / script, experiment, *flags)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints Markdown, each row as soon as it is known."""
+    for cells in (header, ["---"] * len(header)):
+        print(f"| {' | '.join(cells)} |")
+    for cells in rows:
+        print(f"| {' | '.join(cells)} |", flush=True)
