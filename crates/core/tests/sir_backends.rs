@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Event, assert_all_agree, chance, maybe, scenario, seeded};
+use common::{Event, assert_all_agree, chance, maybe, output, scenario, seeded, start, trace};
 use epigrid_core::Backend;
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -60,6 +60,35 @@ fn grids_of_many_bands_agree() {
     for (seed, settings) in (0..).zip(cases) {
         assert_all_agree(&scenario("sir", settings), seed, 10, &events[..seed as usize % 2 * 2]);
     }
+}
+
+/// A change to any of these is a new stream version.
+#[test]
+fn the_stream_is_pinned() {
+    let events = [(4, Event::Act { infect: 9, vaccinate: 0.05 }), (8, Event::Set("p_infect", 0.07))];
+    let found = [
+        "",
+        "boundary=torus neighborhood=von_neumann start=clusters initial_infected=40 latent_steps=2",
+        "density=0.8 p_immune=0.1 p_vaccinated=0.3 vaccine_efficacy=0.6 initial_infected=6000",
+        "p_import=0.0002 immune_steps=10",
+        "far_contacts=0.5 start=edge",
+    ]
+    .map(|settings| {
+        let scenario = scenario("sir", &format!("width=150 height=70 p_infect=0.2 {settings}"));
+        let mut run = start(&scenario, 2026, 200);
+        trace(&mut run, &events);
+        ["people", "steps", "total_infections", "peak_active", "final_vaccinated"]
+            .map(|name| output(&scenario, &run, name).number().unwrap() as u64)
+    });
+    let expected = [
+        [10500, 200, 7903, 378, 522],
+        [10500, 90, 278, 107, 521],
+        [8473, 14, 8122, 8023, 122],
+        [10500, 200, 50229, 1566, 519],
+        [10500, 20, 10033, 8648, 445],
+    ];
+    assert_eq!(found, expected);
+    assert_eq!(scenario("sir", "").schema().stream_version, 1);
 }
 
 fn event() -> impl Strategy<Value = Event> {

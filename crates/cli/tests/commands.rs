@@ -1,0 +1,152 @@
+//! The smaller commands, and the manners of them all.
+
+mod common;
+
+use std::{fs, io::Read, path::Path, process::Command};
+
+use common::{Desk, EPIGRID, assert_ending, numbers, repository, succeeds};
+use epigrid_core::{Backend, models};
+
+#[test]
+fn each_models_new_file_runs_as_it_is() {
+    for name in models::all().iter().map(|model| &model.schema().name) {
+        let desk = Desk::with("");
+        desk.write("e.toml", desk.ok(&format!("new {name}")));
+        assert_eq!(desk.json("run e.toml --set replicas=1 --set max_steps=5")["complete"], true);
+        assert!(desk.ok("models").contains(name) && desk.ok(&format!("models {name}")).contains("new_infections"));
+        let measured = desk.json(&format!("bench {name} --size 40 --seconds 0 --threads 2"));
+        assert_eq!(measured["results"].as_array().unwrap().len(), 2 * Backend::available().count());
+        assert!(measured["results"][0]["cell_steps_per_second"].as_f64() > Some(0.0));
+    }
+}
+
+#[test]
+fn every_experiment_and_workload_in_the_repository_runs() {
+    let files = ["experiments", "benches/workloads"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap());
+    for path in files
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "toml"))
+    {
+        let desk = Desk::with("");
+        succeeds(desk.command("run --dry-run").arg(&path));
+        assert_eq!(desk.files("").len(), 1, "a dry run wrote something");
+        succeeds(desk.command("run --set replicas=1 --set max_steps=2").arg(&path));
+    }
+}
+
+#[test]
+fn bad_input_has_status_2_and_writes_nothing() {
+    let desk = Desk::with("model = 'sir'\nparams.boundary = 'torus'\nsweep.size = [5, 2, 6]");
+    for (command, expected) in [
+        ("run e.toml", "e.toml:3"),
+        ("run missing.toml", "cannot read missing.toml"),
+        ("run e.toml --set size=60000 --memory 1G", "of memory"),
+        ("run e.toml --threads 0", "--threads"),
+        ("run e.toml --backend avx", "did you mean `avx2`"),
+        ("sim sri", "`sir`"),
+        ("sim sir --seed -1", "`seed`"),
+        ("sim sir --csv nowhere/a.csv", "cannot write nowhere/a.csv"),
+        ("sim sir --csv a.csv --style fnacy", "fancy"),
+        ("new twon", "`town`"),
+        ("status nowhere", "not a folder"),
+        ("slurm e.toml --shards 2 --set size=5 --sbatch qos", "no option"),
+    ] {
+        desk.fails(command, 2, expected);
+    }
+    assert_eq!(fs::read_dir(desk.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn sim_prints_a_row_for_every_step() {
+    let printed = Desk::with("").ok("sim sir --set width=4 --set height=1 --set start=corner --set infectious_steps=2");
+    let lines: Vec<_> = printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(
+        lines[0],
+        "step susceptible exposed infected recovered vaccinated active new_infections growth stability entropy equilibrium"
+    );
+    assert_eq!(
+        (lines.len(), lines[1].as_str(), lines[6].as_str()),
+        (7, "0 3 0 1 0 0 1 1 - - 0.8113 false", "5 0 0 0 4 0 0 0 -1.0000 0.7500 0.0000 true")
+    );
+}
+
+#[test]
+fn maps_that_sim_writes_read_back_the_same() {
+    let desk = Desk::with("");
+    let rows = |text: &str| {
+        text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(String::from).collect::<Vec<_>>()
+    };
+    for model in ["sir --set density=0.7 --set p_immune=0.2 --set p_vaccinated=0.2", "town --set p_ii=0.1"] {
+        let text = desk.ok(&format!(
+            "sim {model} --set width=30 --set height=10 --max-steps 0 --text --png map.png --scale 1 --gif map.gif"
+        ));
+        assert!(rows(&text).len() == 10 && rows(&text).iter().all(|row| row.len() == 30));
+        desk.write("map.txt", &text);
+        for map in ["map.txt", "map.png"] {
+            let name = model.split(' ').next().unwrap();
+            assert_eq!(
+                rows(&desk.ok(&format!("sim {name} --set map={map} --seed 9 --max-steps 0 --text"))),
+                rows(&text)
+            );
+        }
+        assert!(fs::read(desk.path("map.gif")).unwrap().starts_with(b"GIF89a\x1e\0\x0a\0"));
+    }
+    for (map, expected) in
+        [("sss\nss\n", "line 2"), ("sss\nsXs\n", "line 2, column 2"), ("# 0\nss\n# 1\nss\n", "one map")]
+    {
+        desk.write("bad.txt", map);
+        desk.fails("sim sir --set map=bad.txt", 2, expected);
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_printing_quietly_but_not_a_file() {
+    let desk = Desk::with("");
+    for csv in ["", "--csv all.csv"] {
+        let mut child = desk
+            .spawn(&format!("sim sir --set size=3 --set p_import=0.1 --set immune_steps=1 --max-steps 50000 {csv}"));
+        child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty());
+    }
+    assert_eq!(desk.read("all.csv").lines().count(), 50_002);
+}
+
+#[test]
+fn completions_know_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(Desk::with("").ok(&format!("completions {shell}")).contains("dry-run"));
+    }
+}
+
+#[test]
+fn threads_follow_a_slurm_allocation() {
+    let printed = succeeds(Desk::with("model = 'sir'").command("run e.toml --json").env("SLURM_CPUS_PER_TASK", "3"));
+    assert!(printed.contains("\"threads\":3"));
+}
+
+/// `cargo test` builds the example beside the binary.
+#[test]
+fn a_model_from_another_crate_gets_the_whole_command_line() {
+    let desk = Desk::with(
+        "model = 'recovery'\nreplicas = 4\nmax_steps = 12\nparams = { size = 9, p_catch = 1 }\nsweep.p_recover = [0, 0.5]\nsweep.'jab.enabled' = [false, true]\ninterventions.jab = { vaccinate = 1, infect = 3 }",
+    );
+    let example = |args: &str| {
+        let mut command = Command::new(Path::new(EPIGRID).with_file_name("examples/recovery"));
+        command.args(args.split(' ')).current_dir(desk.path(""));
+        command
+    };
+    for args in [
+        "run e.toml --out r",
+        "status r",
+        "replay r --point 2 --replica 3 --png a.png",
+        "compare r --baseline jab.enabled=false",
+        "new recovery",
+    ] {
+        succeeds(&mut example(args));
+    }
+    assert_eq!(numbers(&desk.table("r/summary.parquet"), "final_ill_mean")[..2], [81.0, 8.0]);
+    assert_ending(&example("sim recovery --set p_cach=1").output().unwrap(), 2, "did you mean `p_catch`");
+}

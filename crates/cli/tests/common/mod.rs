@@ -1,0 +1,142 @@
+//! Drives the real binary in a scratch folder. Each test file uses only some of this.
+#![allow(dead_code)]
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::{Child, Command, Output, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use polars::prelude::{DataFrame, DataType, ParquetReader, SerReader};
+
+pub const EPIGRID: &str = env!("CARGO_BIN_EXE_epigrid");
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub struct Desk(tempfile::TempDir);
+
+impl Desk {
+    /// A folder with this experiment as `e.toml`.
+    pub fn with(experiment: &str) -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.write("e.toml", experiment);
+        desk
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The command with these arguments, which are split at spaces.
+    pub fn command(&self, args: &str) -> Command {
+        let mut command = Command::new(EPIGRID);
+        command.args(args.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    pub fn spawn(&self, args: &str) -> Child {
+        self.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// What a command that must succeed prints.
+    #[track_caller]
+    pub fn ok(&self, args: &str) -> String {
+        succeeds(&mut self.command(args))
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &str) -> serde_json::Value {
+        serde_json::from_str(&self.ok(&format!("{args} --json"))).unwrap()
+    }
+
+    /// Fails unless the command ends with this status, and a message that holds `expected`.
+    #[track_caller]
+    pub fn fails(&self, args: &str, status: i32, expected: &str) {
+        assert_ending(&self.command(args).output().unwrap(), status, expected);
+    }
+
+    pub fn table(&self, name: &str) -> DataFrame {
+        ParquetReader::new(File::open(self.path(name)).unwrap()).finish().unwrap()
+    }
+
+    /// The bytes of every file under a folder, by name.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.path(folder)]);
+        while let Some(next) = folders.pop() {
+            for path in fs::read_dir(next).unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() {
+                    folders.push(path);
+                } else {
+                    files.insert(
+                        path.strip_prefix(self.path(folder)).unwrap().display().to_string(),
+                        fs::read(path).unwrap(),
+                    );
+                }
+            }
+        }
+        files
+    }
+
+    /// Fails unless two folders have the same tables, to the byte.
+    #[track_caller]
+    pub fn assert_same_tables(&self, one: &str, other: &str) {
+        let tables = |folder| {
+            self.files(folder).into_iter().filter(|(name, _)| name.ends_with(".parquet") && !name.starts_with("shard-"))
+        };
+        assert!(tables(one).count() >= 2 && tables(one).eq(tables(other)), "the tables of {one} and {other} differ");
+    }
+
+    /// The private files that hold a folder's runs.
+    pub fn parts(&self, folder: &str) -> Vec<PathBuf> {
+        let paths =
+            fs::read_dir(self.path(folder).join(".epigrid")).into_iter().flatten().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == "part")).collect()
+    }
+}
+
+#[track_caller]
+pub fn succeeds(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+pub fn assert_ending(output: &Output, status: i32, expected: &str) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(status) && message.contains(expected), "{}: {message}", output.status);
+}
+
+/// A column as numbers, with NaN for null.
+#[track_caller]
+pub fn numbers(table: &DataFrame, name: &str) -> Vec<f64> {
+    let column = table.column(name).unwrap().cast(&DataType::Float64).unwrap();
+    column.f64().unwrap().iter().map(|number| number.unwrap_or(f64::NAN)).collect()
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut has_happened: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+pub fn signal(child: &Child, name: &str) {
+    succeeds(Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]));
+}

@@ -1,0 +1,194 @@
+//! Extending a results folder, and what it refuses.
+
+mod common;
+
+use std::fs;
+
+use common::{Desk, numbers, repository};
+
+const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 20\nsweep.p_infect = [0.02, 0.1]\noutput.series = true\n";
+
+#[test]
+fn an_extension_does_only_what_is_missing() {
+    let desk = Desk::with(SWEEP);
+    let cut_short = desk.json("run e.toml --out r --set replicas=4")["runs_cut_short"].clone();
+    assert!((1..8).contains(&cut_short.as_u64().unwrap()));
+    assert_eq!(desk.json("run e.toml --out r --set replicas=4 --set max_steps=500")["runs_new"], cut_short);
+    assert_eq!(desk.json("run e.toml --out r --set max_steps=500 --dry-run")["runs_missing"], 4);
+    assert_eq!(desk.json("run e.toml --out r --set max_steps=500")["runs_new"], 4);
+    desk.ok("run e.toml --out fresh --set max_steps=500");
+    desk.assert_same_tables("r", "fresh");
+
+    let before = desk.files("r");
+    assert_eq!(desk.json("run e.toml --out r --set max_steps=500")["runs_new"], 0);
+    assert!(desk.files("r") == before);
+}
+
+#[test]
+fn old_points_keep_their_numbers() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    let before = desk.table("r/runs.parquet");
+    assert_eq!(desk.json("run e.toml --out r --set p_infect=[0.1,0.05,0.02]")["runs_new"], 6);
+    assert_eq!(desk.json("run e.toml --out r --set p_infect=[0.02,0.05,0.1] --set size=[9,20]")["runs_new"], 18);
+    assert!(desk.table("r/runs.parquet").head(Some(12)).equals_missing(&before));
+    assert_eq!(numbers(&desk.table("r/summary.parquet"), "p_infect"), [0.02, 0.1, 0.05, 0.02, 0.05, 0.1]);
+    assert_eq!(desk.json("replay r --point 2")["params"]["p_infect"], 0.05);
+}
+
+#[test]
+fn adaptive_replicas_end_the_same_however_they_got_there() {
+    let desk = Desk::with(
+        &SWEEP.replace("replicas = 6", "replicas = { min = 5, max = 900, of = 'attack_rate', within = 0.02 }"),
+    );
+    desk.ok("run e.toml --out direct --threads 1");
+    desk.ok("run e.toml --out staged --threads 7 --set replicas.max=33 --set max_steps=10");
+    desk.ok("run e.toml --out staged --threads 7");
+    desk.assert_same_tables("direct", "staged");
+    (0..3).for_each(|shard| drop(desk.ok(&format!("run e.toml --out shards --shard {shard}/3"))));
+    desk.ok("merge shards --out shards");
+    desk.assert_same_tables("direct", "shards");
+}
+
+#[test]
+fn any_other_change_is_refused_by_name_and_changes_nothing() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    let before = desk.files("r");
+    for (setting, difference) in [
+        ("seed=1", "`seed` was 0 and is now 1"),
+        ("replicas=5", "`replicas` was 6 and is now 5"),
+        ("max_steps=29", "`max_steps` was 30"),
+        ("paired=true", "`paired`"),
+        ("series=false", "`series` was true"),
+        ("latent_steps=2", "`latent_steps` was 0 and is now 2"),
+        ("p_infect=[0.02,0.2]", "no longer has the point where `p_infect` is 0.1"),
+        ("interventions={a={infect=1}}", "`interventions`"),
+    ] {
+        desk.fails(&format!("run e.toml --out r --set {setting}"), 2, difference);
+    }
+    assert!(desk.files("r") == before);
+}
+
+#[test]
+fn force_starts_over_and_leaves_a_users_files() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    let own = ["r/notes.txt", "r/series/mine.parquet", "r/.epigrid/odd", "r/sensitivity.parquet"];
+    own.into_iter().for_each(|name| desk.write(name, "mine"));
+    assert_eq!(desk.json("run e.toml --out r --force --set seed=1 --set series=false")["runs_new"], 12);
+    assert!(own.into_iter().all(|name| desk.read(name) == "mine"));
+    assert!(!desk.path("r/curves.parquet").exists() && !desk.path("r/series/part-00000.parquet").exists());
+
+    desk.write("r/curves.parquet", "mine");
+    desk.fails("run e.toml --out r --force", 2, "`curves.parquet` that epigrid did not write");
+    assert_eq!(desk.read("r/curves.parquet"), "mine");
+}
+
+#[test]
+fn someone_elses_folder_is_refused_even_with_force() {
+    let desk = Desk::with(SWEEP);
+    for (folder, file) in [("thesis", "chapter.tex"), ("site", "manifest.json")] {
+        desk.write(&format!("{folder}/{file}"), "{}");
+        desk.fails(&format!("run e.toml --out {folder} --force"), 2, file);
+        assert_eq!(desk.files(folder).len(), 1);
+        desk.fails(&format!("status {folder}"), 2, "not a results folder");
+    }
+    desk.fails("run e.toml --out e.toml", 2, "is a file");
+}
+
+#[test]
+fn damage_to_any_file_is_noticed_and_mended() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out whole");
+    desk.ok("run e.toml --out r --set replicas=2");
+    desk.ok("run e.toml --out r");
+    let flip: fn(&mut Vec<u8>) = |bytes| *bytes.iter_mut().nth_back(30).unwrap() ^= 1;
+    for damage in [flip, |bytes| bytes.truncate(40), Vec::clear] {
+        let public = ["runs.parquet", "manifest.json", ".epigrid/manifest.json"].map(|name| desk.path("r").join(name));
+        for (index, path) in desk.parts("r").into_iter().take(1).chain(public).enumerate() {
+            let mut bytes = fs::read(&path).unwrap();
+            damage(&mut bytes);
+            fs::write(&path, bytes).unwrap();
+            desk.fails("status r", 1, path.file_name().unwrap().to_str().unwrap());
+            assert_eq!(desk.json("run e.toml --out r")["runs_new"] != 0, index == 0, "{path:?}");
+            assert_eq!(desk.json("status r")["complete"], true);
+            desk.assert_same_tables("r", "whole");
+        }
+    }
+}
+
+#[test]
+fn a_folder_of_a_later_format_is_refused() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    desk.write(
+        "r/manifest.json",
+        desk.read("r/manifest.json").replace("\"format_version\": 1", "\"format_version\": 2"),
+    );
+    desk.fails("run e.toml --out r", 2, "format version 2");
+    desk.ok("run e.toml --out r --force");
+}
+
+#[test]
+fn shards_merge_into_the_folder_of_one_run() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out whole");
+    let runs: u64 = [0, 1, 3]
+        .map(|shard| desk.json(&format!("run e.toml --out r --shard {shard}/4"))["runs"].as_u64().unwrap())
+        .iter()
+        .sum();
+    assert!(desk.ok("status r").contains("not started"));
+    desk.fails("merge r --out m", 2, "shard-2-of-4");
+    assert!(!desk.path("m").exists());
+    let partial = desk.json("merge r --out m --partial");
+    assert_eq!((&partial["runs"], &partial["complete"]), (&runs.into(), &false.into()));
+
+    desk.ok("run e.toml --out other --shard 2/4 --set seed=1");
+    desk.fails("merge r other --out m", 2, "`seed`");
+    desk.ok("run e.toml --out r --shard 2/4");
+    desk.ok("merge r/shard-3-of-4 r/shard-0-of-4 r/shard-1-of-4 r/shard-2-of-4 r/shard-0-of-4 --out m");
+    desk.assert_same_tables("m", "whole");
+    assert_eq!(desk.json("run e.toml --out m")["runs_new"], 0);
+    desk.fails("run e.toml --shard 4/4", 2, "I/N");
+}
+
+#[test]
+fn export_replaces_nothing_unasked() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    desk.ok("export r --out copy");
+    desk.assert_same_tables("r", "copy");
+    desk.fails("export r --out copy", 2, "--force");
+    desk.ok("export r --out copy --force");
+}
+
+/// The fixtures were written by earlier releases. They are never regenerated: a new format adds folders beside them.
+#[test]
+fn the_folders_of_earlier_releases_open_replay_and_extend() {
+    let (desk, fixtures) = (Desk::with(""), repository().join("crates/cli/tests/fixtures"));
+    let folders: Vec<_> =
+        fs::read_dir(&fixtures).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    assert!(!folders.is_empty());
+    for folder in folders {
+        desk.files(fixtures.join(&folder).to_str().unwrap())
+            .into_iter()
+            .for_each(|(name, bytes)| desk.write(&format!("{folder}/{name}"), bytes));
+        let (stored, status) = (desk.table(&format!("{folder}/runs.parquet")), desk.json(&format!("status {folder}")));
+        assert_eq!((&status["complete"], &status["runs"]), (&true.into(), &stored.height().into()));
+        for (point, replica) in numbers(&stored, "point").into_iter().zip(numbers(&stored, "replica")) {
+            desk.ok(&format!("replay {folder} --point {point} --replica {replica}"));
+        }
+        assert_eq!(
+            desk.json(&format!("run {folder}/experiment.toml --out {folder} --set replicas=3"))["runs_new"],
+            status["points"]
+        );
+        let extended = desk.table(&format!("{folder}/runs.parquet"));
+        let old_rows =
+            extended.filter(&numbers(&extended, "replica").iter().map(|&replica| replica < 2.0).collect()).unwrap();
+        assert!(
+            old_rows.select(stored.get_column_names().into_iter().cloned()).unwrap().equals_missing(&stored),
+            "{folder}"
+        );
+    }
+}

@@ -1,0 +1,176 @@
+//! Stop the real binary in any way, run the same command, and get the tables of an undisturbed run.
+#![cfg(unix)]
+
+mod common;
+
+use std::{process::Command, sync::Arc, thread, time::Instant};
+
+use common::{Desk, EPIGRID, assert_ending, numbers, signal, wait_until};
+use epigrid_core::{
+    Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, Value, models,
+    ndarray::ArrayViewMut2,
+};
+use rand::{RngExt, SeedableRng};
+
+/// Some seconds of work, so that several parts are committed on the way.
+const LONG: &str = "model = 'sir'\nreplicas = 1200\nparams = { size = 200, initial_infected = 3 }\nsweep.p_infect = [0.03, 0.06, 0.1, 0.2]\noutput.series = { replicas = 40 }";
+const SHORT: &str =
+    "model = 'sir'\nreplicas = 30\nparams.size = 30\nsweep.p_infect = [0.03, 0.1]\noutput.series = true";
+/// A point with quick runs, and one with a single run that would take days.
+const ENDLESS: &str = "model = 'sir'\nmax_steps = 1e8\nparams = { size = 2000, immune_steps = 5, initial_infected = 1000 }\nsweep.p_infect = [0, 0.2]";
+
+/// Kills `command` at random moments until it gets through, `rounds` times over, and returns how often it was killed.
+fn kill_until_done(desk: &Desk, command: &str, rounds: usize, mut prepare: impl FnMut()) -> usize {
+    prepare();
+    let started = Instant::now();
+    desk.ok(command);
+    let (duration, mut rng, mut kills) = (started.elapsed(), rand_pcg::Pcg32::seed_from_u64(4), 0);
+    std::fs::rename(desk.path("r"), desk.path("undisturbed")).unwrap();
+    for _ in 0..rounds {
+        prepare();
+        for attempt in 0.. {
+            let mut child = desk.spawn(command);
+            thread::sleep(duration.mul_f64(rng.random_range(0.0..0.6 + 0.1 * f64::from(attempt))));
+            child.kill().unwrap();
+            let output = child.wait_with_output().unwrap();
+            if output.status.code().is_some() {
+                assert_ending(&output, 0, "");
+                break;
+            }
+            kills += 1;
+        }
+        desk.assert_same_tables("r", "undisturbed");
+        assert_eq!(desk.read("r/manifest.json"), desk.read("undisturbed/manifest.json"));
+        std::fs::remove_dir_all(desk.path("r")).unwrap();
+    }
+    kills
+}
+
+#[test]
+fn kills_in_the_midst_of_the_runs_cost_no_row() {
+    assert!(kill_until_done(&Desk::with(LONG), "run e.toml --out r", 3, || ()) >= 3);
+}
+
+#[test]
+fn kills_while_a_folder_is_made_or_extended_cost_no_row() {
+    assert!(kill_until_done(&Desk::with(SHORT), "run e.toml --out r", 25, || ()) >= 25);
+    let desk = Desk::with(SHORT);
+    let first = || drop(desk.ok("run e.toml --out r --set replicas=10 --set max_steps=20 --set p_infect=0.1"));
+    assert!(kill_until_done(&desk, "run e.toml --out r", 25, first) >= 25);
+}
+
+#[test]
+fn kills_do_not_move_where_adaptive_replicas_stop() {
+    let adaptive = SHORT.replace("replicas = 30", "replicas = { max = 3000, of = 'attack_rate', within = 0.02 }");
+    assert!(kill_until_done(&Desk::with(&adaptive), "run e.toml --out r", 8, || ()) >= 8);
+}
+
+#[test]
+fn a_signal_stops_a_huge_run_and_keeps_what_is_finished() {
+    for name in ["INT", "TERM"] {
+        let desk = Desk::with(ENDLESS);
+        let child = desk.spawn("run e.toml --out r");
+        wait_until("the quick run is stored", || !desk.parts("r").is_empty());
+        desk.fails("run e.toml --out r", 1, "another epigrid is writing");
+        desk.fails("run e.toml --out r --force", 1, "another epigrid is writing");
+        assert_eq!(desk.json("status r")["being_written"], true);
+        signal(&child, name);
+        assert_ending(&child.wait_with_output().unwrap(), 130, "the same command carries on");
+
+        let status = desk.json("status r");
+        assert_eq!([&status["runs"], &status["runs_missing"]], [1, 1]);
+        assert_eq!([&status["complete"], &status["being_written"]], [false, false]);
+        desk.ok("export r --out so-far");
+        assert_eq!(numbers(&desk.table("so-far/runs.parquet"), "total_infections"), [1000.0]);
+        desk.ok("replay r --point 0");
+    }
+}
+
+/// A limit on the size of files fails a write just as a full disk does.
+#[test]
+fn a_full_disk_is_an_error_that_resumes() {
+    let desk = Desk::with(SHORT);
+    desk.ok("run e.toml --out undisturbed");
+    for blocks in [0, 4, 64] {
+        let script = format!("ulimit -f {blocks}; exec \"$0\" run e.toml --out r");
+        assert_ending(
+            &Command::new("sh").args(["-c", &script, EPIGRID]).current_dir(desk.path("")).output().unwrap(),
+            1,
+            "cannot write",
+        );
+    }
+    desk.ok("run e.toml --out r");
+    desk.assert_same_tables("r", "undisturbed");
+}
+
+/// `sir`, but that runs with some seeds panic in their second step.
+struct Fragile<T>(T, Seed);
+
+impl Model for Fragile<Arc<dyn Model>> {
+    fn schema(&self) -> &Arc<Schema> {
+        self.0.schema()
+    }
+
+    fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
+        Ok(Box::new(Fragile(self.0.prepare(params)?, Seed(0))))
+    }
+}
+
+impl Point for Fragile<Box<dyn Point>> {
+    fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
+        self.0.memory(backend, max_steps)
+    }
+
+    fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
+        Box::new(Fragile(self.0.simulation(backend), Seed(0)))
+    }
+}
+
+impl Simulation for Fragile<Box<dyn Simulation>> {
+    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
+        self.1 = seed;
+        self.0.reset(seed, tally);
+    }
+
+    fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
+        assert!(step < 2 || !self.1.0.is_multiple_of(16), "a fragile run broke");
+        self.0.step(step, actions, tally);
+    }
+
+    fn set(&mut self, params: &Params) {
+        self.0.set(params);
+    }
+
+    fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>) {
+        self.0.paint(corner, window);
+    }
+
+    fn run_outputs(&self, row: &mut Vec<Value>) {
+        self.0.run_outputs(row);
+    }
+}
+
+#[test]
+fn a_run_that_panics_is_reported_and_costs_no_other() {
+    // The command takes over its process's signals, so this test runs it in a second copy of itself.
+    if std::env::var_os("FRAGILE_EPIGRID").is_some() {
+        let loader = epigrid::Loader::built_in().with_model(Arc::new(Fragile(models::find("sir").unwrap(), Seed(0))));
+        std::process::exit(epigrid::main(["epigrid", "run", "e.toml", "--out", "r"], loader).into());
+    }
+    let desk = Desk::with(SHORT);
+    desk.ok("run e.toml --out undisturbed");
+    let seeds = numbers(&desk.table("undisturbed/runs.parquet"), "run_seed");
+    let (broken, sound): (Vec<_>, Vec<_>) = (0..60).partition(|&run| seeds[run] % 16.0 == 0.0);
+
+    let mut copy = Command::new(std::env::current_exe().unwrap());
+    let output = copy
+        .args(["a_run_that_panics", "--nocapture"])
+        .env("FRAGILE_EPIGRID", "1")
+        .current_dir(desk.path(""))
+        .output()
+        .unwrap();
+    assert_ending(&output, 1, &format!("point {}, replica {}: a fragile run broke", broken[0] / 30, broken[0] % 30));
+    assert!(numbers(&desk.table("r/runs.parquet"), "run_seed").into_iter().eq(sound.iter().map(|&run| seeds[run])));
+    assert_eq!(desk.json("run e.toml --out r")["runs_new"], broken.len());
+    desk.assert_same_tables("r", "undisturbed");
+}
