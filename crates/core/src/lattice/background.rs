@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::stream;
 use crate::{Site, Size, geometry::Cell, random::Chance};
 
 /// The rows that share one sequence of hits.
@@ -10,7 +11,7 @@ pub const STRIP_ROWS: usize = 64;
 const DENSE_FROM: f64 = 1.0 / 256.0;
 
 /// How the cells are reached, each with chance `1 - exp(-hazard)`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Background {
     None,
     /// Hits are thrown with this hazard; see [`for_each_hit`].
@@ -43,4 +44,21 @@ pub fn for_each_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut
             time += draws.exponential();
         }
     }
+}
+
+/// For each cell in reading order, whether it is reached. Draws for every cell come from `dense`, hits from `sparse`.
+pub fn reached(background: Background, size: Size, dense: Site, sparse: Site) -> Vec<bool> {
+    let mut reached = vec![false; size.cells() as usize];
+    match background {
+        Background::None => {}
+        Background::Sparse(hazard) => {
+            for_each_hit(sparse, size, 0..size.height, hazard, |cell| reached[size.number(cell)] = true);
+        }
+        Background::Dense(chance) => {
+            for cell in size.in_reading_order() {
+                reached[size.number(cell)] = stream::happens(dense, size, cell, chance);
+            }
+        }
+    }
+    reached
 }

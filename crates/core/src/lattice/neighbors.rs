@@ -7,7 +7,7 @@ use crate::vector::{Simd, Words};
 pub const TOP_ROW: u32 = 0x0101_0101;
 pub const BOTTOM_ROW: u32 = 0x8080_8080;
 
-/// How many neighbours of each cell are in a plane. It holds for cells that are not in the plane themselves.
+/// How many neighbours of each cell are in a plane.
 pub struct Neighbors<W> {
     /// The cells with at least one.
     pub any: W,
@@ -37,8 +37,43 @@ fn left_here_right<S: Simd>(simd: S, plane: &[u8], start: usize) -> [S::Words; 3
 
 impl<W: Words> Neighbors<W> {
     /// Counts for the patch that starts at `place`. The plane's rim must be up to date.
+    ///
+    /// It holds for cells that are not in the plane themselves.
     #[inline(always)]
     pub fn count<S: Simd<Words = W>>(simd: S, plane: &[u8], place: usize, stride: usize, moore: bool) -> Self {
+        Self::sum::<S, false>(simd, plane, place, stride, moore)
+    }
+
+    /// Like [`Self::count`], and a little slower, for cells in the plane too.
+    #[inline(always)]
+    pub fn count_for_all<S: Simd<Words = W>>(simd: S, plane: &[u8], place: usize, stride: usize, moore: bool) -> Self {
+        Self::sum::<S, true>(simd, plane, place, stride, moore)
+    }
+
+    /// The cells whose count is one of those, from 0 to 8, that `counts` has a bit for.
+    #[inline(always)]
+    pub fn among<S: Simd<Words = W>>(&self, simd: S, mut counts: u16) -> W {
+        let mut cells = if counts & 1 != 0 { !self.any } else { simd.splat(0) };
+        counts &= !1;
+        while counts != 0 {
+            let (count, mut equal) = (counts.trailing_zeros(), self.any);
+            for (bit, &digits) in self.count.iter().enumerate() {
+                equal = equal & (digits ^ simd.splat((count >> bit & 1).wrapping_sub(1)));
+            }
+            cells = cells | equal;
+            counts &= counts - 1;
+        }
+        cells
+    }
+
+    #[inline(always)]
+    fn sum<S: Simd<Words = W>, const FOR_ALL: bool>(
+        simd: S,
+        plane: &[u8],
+        place: usize,
+        stride: usize,
+        moore: bool,
+    ) -> Self {
         // Narrowing shows that no sum below can overflow, so that one bounds check serves for all nine loads.
         let (start, stride) =
             ((place - stride - 1) as u32 as usize * WORD_COLUMNS + 3, stride as u32 as usize * WORD_COLUMNS);
@@ -51,12 +86,14 @@ impl<W: Words> Neighbors<W> {
             let carry = ones & here[2];
             return Self { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
         }
+        let beside = (here[0] ^ here[2], here[0] & here[2]);
         // Summing along rows first leaves two planes to shift vertically, not three.
         let (above, here, below) =
             (add(above[0], above[1], above[2]), add(here[0], here[1], here[2]), add(below[0], below[1], below[2]));
         let low = above_and_below(simd, above.0, here.0, below.0);
         let high = above_and_below(simd, above.1, here.1, below.1);
-        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, here.0), add(high.0, high.1, here.1));
+        let row = if FOR_ALL { beside } else { here };
+        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, row.0), add(high.0, high.1, row.1));
         Self { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
     }
 }

@@ -13,6 +13,12 @@ pub struct Word {
     pub cells: u32,
 }
 
+/// The number of cells in a list.
+#[inline(always)]
+pub fn count_cells(words: &[Word]) -> u64 {
+    words.iter().map(|word| u64::from(word.cells.count_ones())).sum()
+}
+
 /// Visits words four at a time, reading all four first. A load cannot always overtake a store whose address is not yet
 /// known, so this keeps a loop of scattered updates from waiting on each place in turn.
 #[inline(always)]

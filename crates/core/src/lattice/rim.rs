@@ -6,29 +6,43 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::{
-    Layout, Plane, Wake, Word,
+    Layout, Plane, Scratch, Wake, Word,
     stream::{WORD_COLUMNS, WORD_ROWS},
 };
 use crate::vector::Simd;
 
+/// Below this many patches a step, handing bands to other threads costs more than it saves.
+pub const WORTH_SHARING: usize = 1024;
+
 /// A band's first and last row, with the rim at both ends, as 0 or 255 for each cell.
 #[derive(Clone, Default)]
-pub struct Border {
+struct Border {
     /// False if the rows are as they were last sent, in which case the copies here may be stale.
     news: bool,
     first: Vec<u8>,
     last: Vec<u8>,
 }
 
-/// The borders of all bands.
+/// The borders of all bands, for each plane in which neighbours are counted.
 pub struct Borders {
     torus: bool,
+    planes: usize,
     latest: Vec<Border>,
     previous: Vec<Border>,
 }
 
-/// What one band reads and writes in a step.
+/// What one band reads and writes in a step, for all of those planes.
+pub struct Rims<'a> {
+    torus: bool,
+    above: Option<&'a [Border]>,
+    below: Option<&'a [Border]>,
+    own: &'a mut [Border],
+}
+
+/// The same for one plane.
 pub struct Rim<'a> {
     torus: bool,
     above: Option<&'a Border>,
@@ -37,8 +51,11 @@ pub struct Rim<'a> {
 }
 
 impl Borders {
-    pub fn new(bands: usize, torus: bool) -> Self {
-        Self { torus, latest: vec![Border::default(); bands], previous: vec![Border::default(); bands] }
+    pub fn new(bands: usize, planes: usize, torus: bool) -> Self {
+        // A band needs a share of the borders to be paired with, even one that it never uses.
+        let planes = planes.max(1);
+        let borders = vec![Border::default(); bands * planes];
+        Self { torus, planes, latest: borders.clone(), previous: borders }
     }
 
     /// Starts a step: what was written last is now what is read.
@@ -46,16 +63,39 @@ impl Borders {
         std::mem::swap(&mut self.latest, &mut self.previous);
     }
 
-    /// Each band's own border, and the function that makes its [`Rim`] from that and its index.
-    pub fn split<'a>(&'a mut self) -> (&'a mut [Border], impl Fn(usize, &'a mut Border) -> Rim<'a> + Sync) {
-        let (torus, previous) = (self.torus, self.previous.as_slice());
-        let rim = move |band: usize, own| Rim {
-            torus,
-            above: if band > 0 { previous.get(band - 1) } else { previous.last().filter(|_| torus) },
-            below: previous.get(band + 1).or(previous.first().filter(|_| torus)),
-            own,
+    /// Does a job on every band. Idle threads may take bands if `shared`.
+    #[inline(always)]
+    pub fn each_band<B: Send>(
+        &mut self,
+        bands: &mut [B],
+        shared: bool,
+        job: impl Fn(&mut B, Rims<'_>, &mut Scratch) + Sync,
+    ) {
+        let (torus, planes, previous, last) = (self.torus, self.planes, &self.previous, bands.len() - 1);
+        let of_band = |index: usize| &previous[index * planes..][..planes];
+        let one = |(index, (band, own)): (usize, (&mut B, &mut [Border]))| {
+            let above = if index > 0 { Some(index - 1) } else { torus.then_some(last) };
+            let below = if index < last { Some(index + 1) } else { torus.then_some(0) };
+            let rims = Rims { torus, above: above.map(of_band), below: below.map(of_band), own };
+            Scratch::with(|scratch| job(band, rims, scratch));
         };
-        (&mut self.latest, rim)
+        if shared && last > 0 {
+            bands.par_iter_mut().zip(self.latest.par_chunks_mut(planes)).enumerate().with_max_len(1).for_each(one);
+        } else {
+            bands.iter_mut().zip(self.latest.chunks_mut(planes)).enumerate().for_each(one);
+        }
+    }
+}
+
+impl Rims<'_> {
+    #[inline(always)]
+    pub fn of(&mut self, plane: usize) -> Rim<'_> {
+        Rim {
+            torus: self.torus,
+            above: self.above.map(|borders| &borders[plane]),
+            below: self.below.map(|borders| &borders[plane]),
+            own: &mut self.own[plane],
+        }
     }
 }
 
@@ -122,20 +162,20 @@ fn receive_row<S: Simd>(cells: &[u8], y: isize, beside: usize, plane: &mut Plane
             Some(whole) => whole.iter().fold(0, |any, cell| any | cell),
             None => cells[left..].iter().fold(0, |any, cell| any | cell),
         };
-        wake.patch::<S>(layout.row_start(beside as isize) + left / WORD_COLUMNS, any != 0);
+        wake.patch::<S>(layout.row_start(beside as isize) + left / WORD_COLUMNS, any != 0 || wake.minds_losses);
     }
 }
 
 #[inline(always)]
 fn wrap_columns<S: Simd>(plane: &mut Plane, layout: &Layout, wake: &mut Wake) {
-    let bytes = plane.bytes_mut();
+    let (bytes, losses) = (plane.bytes_mut(), if wake.minds_losses { u8::MAX } else { 0 });
     for row in 0..layout.word_rows {
         let Range { start, end } = layout.row_bytes(row as isize);
         for (source, copy) in [(start, end), (end - 1, start - 1)] {
-            let gained = bytes[source] & !bytes[copy];
+            let stirring = (bytes[source] ^ bytes[copy]) & (bytes[source] | losses);
             bytes[copy] = bytes[source];
-            if gained != 0 {
-                wake.around::<S>(&[Word { place: (copy / WORD_COLUMNS) as u32, cells: gained.into() }]);
+            if stirring != 0 {
+                wake.around::<S>(&[Word { place: (copy / WORD_COLUMNS) as u32, cells: stirring.into() }]);
             }
         }
     }

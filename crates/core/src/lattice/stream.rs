@@ -27,8 +27,20 @@ pub fn happens(site: Site, size: Size, cell: Cell, chance: Chance) -> bool {
     uniform.lt((0..DIGITS).rev().map(|digit| threshold >> digit & 1 != 0))
 }
 
-/// [`happens`] for the cells of one word, each with a chance of its own, by bit. They share the word's blocks.
-pub fn happens_in_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize]) -> u32 {
+/// [`happens`] for some cells of one word, each with a chance of its own, by bit. They share the word's blocks.
+#[inline(always)]
+pub fn happens_in_word(
+    site: Site,
+    number: u32,
+    cells: impl Iterator<Item = Cell>,
+    chance: impl Fn(Cell) -> Chance,
+) -> u32 {
+    let mut chances = [Chance::NEVER; u32::BITS as usize];
+    cells.for_each(|cell| chances[bit(cell).trailing_zeros() as usize] = chance(cell));
+    compare_word(site, number, &chances)
+}
+
+fn compare_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize]) -> u32 {
     let cells_with =
         |chance| (0..u32::BITS).fold(0, |cells, bit| cells | u32::from(chances[bit as usize] == chance) << bit);
     let thresholds = chances.map(|chance| chance.threshold().unwrap_or(0));

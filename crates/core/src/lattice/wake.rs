@@ -18,11 +18,13 @@ pub struct Wake {
     /// its top or bottom row, and so concerns the patch above or below.
     stirred: Vec<u32>,
     any: bool,
+    /// Whether a neighbour that leaves the plane can make something happen, as one that enters it can.
+    pub minds_losses: bool,
 }
 
 impl Wake {
     pub fn new<S: Simd>(layout: &Layout) -> Self {
-        Self { stirred: vec![0; layout.words() / S::LANES + GROUP], any: false }
+        Self { stirred: vec![0; layout.words() / S::LANES + GROUP], any: false, minds_losses: false }
     }
 
     /// Wakes the patches that hold a neighbour of any of these cells.

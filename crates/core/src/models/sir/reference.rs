@@ -6,10 +6,7 @@ use super::rules::{Purpose, Rules, Spread, State};
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    lattice::{
-        background::{self, Background},
-        stream,
-    },
+    lattice::{background, stream},
     pick::{self, Candidates},
     random::Chance,
 };
@@ -95,21 +92,9 @@ impl Reference {
 
     /// For each cell, whether an import or a far contact reaches it in this step.
     fn reached_from_afar(&self) -> Vec<bool> {
-        let size = self.rules.geometry.size;
-        let mut reached = vec![false; self.before.len()];
-        match self.spread.background(&counts(&self.before)) {
-            Background::None => {}
-            Background::Sparse(hazard) => {
-                let site = Purpose::BackgroundHits.site(self.seed, self.step);
-                background::for_each_hit(site, size, 0..size.height, hazard, |cell| reached[size.number(cell)] = true);
-            }
-            Background::Dense(chance) => {
-                for cell in size.in_reading_order() {
-                    reached[size.number(cell)] = self.happens(Purpose::Background, cell, chance);
-                }
-            }
-        }
-        reached
+        let [dense, sparse] =
+            [Purpose::Background, Purpose::BackgroundHits].map(|draws| draws.site(self.seed, self.step));
+        background::reached(self.spread.background(&counts(&self.before)), self.rules.geometry.size, dense, sparse)
     }
 
     fn catches_it(&self, cell: Cell, reached_from_afar: bool) -> bool {

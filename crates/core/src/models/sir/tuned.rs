@@ -1,7 +1,6 @@
 //! `sir` on vectors and threads: the bands of a grid, and what passes between them.
 
 use ndarray::ArrayViewMut2;
-use rayon::prelude::*;
 
 use super::{
     band::{Band, Counts, Step},
@@ -10,14 +9,11 @@ use super::{
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Rim, Scratch, Word},
+    lattice::{Borders, Layout, Odds, Rim, Scratch, WORTH_SHARING, Word},
     pick::{self, Candidates},
     random::Chance,
     vector::Simd,
 };
-
-/// Below this many patches a step, handing bands to other threads costs more than it saves.
-const WORTH_SHARING: usize = 1024;
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     /// Room to grow, and a place that comes twice in a cohort.
@@ -61,20 +57,13 @@ impl<S: Simd> Grid<S> {
     /// Does a job on every band and sums their counts. Idle threads may take bands if `shared`.
     #[inline(always)]
     fn each_band(&mut self, shared: bool, job: impl Job) {
-        let (simd, (borders, rim)) = (self.simd, self.borders.split());
-        let one = |(index, (band, border)): (usize, (&mut Band<S>, _))| {
-            Scratch::with(|scratch| {
-                simd.enter(
-                    #[inline(always)]
-                    || job.run(band, rim(index, border), scratch),
-                )
-            });
-        };
-        if shared && self.bands.len() > 1 {
-            self.bands.par_iter_mut().zip(borders).enumerate().with_max_len(1).for_each(one);
-        } else {
-            self.bands.iter_mut().zip(borders).enumerate().for_each(one);
-        }
+        let simd = self.simd;
+        self.borders.each_band(&mut self.bands, shared, |band, mut rims, scratch| {
+            simd.enter(
+                #[inline(always)]
+                || job.run(band, rims.of(0), scratch),
+            );
+        });
         self.counts = Counts::default();
         self.bands.iter().for_each(|band| self.counts.add(&band.counts));
     }
@@ -136,8 +125,12 @@ impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
         let bands: Vec<_> =
             Layout::bands(rules.geometry.size, S::LANES).map(|layout| Band::new(simd, layout, rules)).collect();
-        let grid =
-            Grid { simd, borders: Borders::new(bands.len(), rules.geometry.torus), bands, counts: Counts::default() };
+        let grid = Grid {
+            simd,
+            borders: Borders::new(bands.len(), 1, rules.geometry.torus),
+            bands,
+            counts: Counts::default(),
+        };
         Self { rules: rules.clone(), chances: Chances::new(rules.spread), seed: Seed(0), grid }
     }
 

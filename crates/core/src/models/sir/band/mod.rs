@@ -15,6 +15,7 @@ use crate::{
     lattice::{
         Layout, Neighbors, Odds, Plane, Rim, Scratch, Wake, Word,
         background::{self, Background},
+        count_cells,
         stream::{WORD_COLUMNS, WORD_ROWS},
     },
     random::Chance,
@@ -182,7 +183,7 @@ impl<S: Simd> Band<S> {
     /// Those listed, who have been taken out of the susceptible, catch it.
     #[inline(always)]
     fn catch(&mut self, step: &Step<'_>, listed: &[Word]) {
-        let people = listed.iter().map(|word| u64::from(word.cells.count_ones())).sum();
+        let people = count_cells(listed);
         if people > 0 {
             self.untouched = false;
             self.note_columns(listed);
@@ -307,7 +308,7 @@ impl<S: Simd> Band<S> {
                 hits,
             );
         }
-        hits.iter().map(|word| u64::from(word.cells.count_ones())).sum()
+        count_cells(hits)
     }
 
     /// After a change of parameters, people may be at risk in patches that were left asleep.

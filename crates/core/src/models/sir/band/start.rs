@@ -84,11 +84,8 @@ impl<S: Simd> Band<S> {
     fn thin_by_density_map(&mut self, rules: &Rules, seed: Seed, scratch: &mut Scratch) {
         self.susceptible.list(self.simd, &self.layout, &mut scratch.hits);
         for &word in &scratch.hits {
-            let mut chances = [Chance::NEVER; u32::BITS as usize];
-            for cell in self.layout.cells(word) {
-                chances[stream::bit(cell).trailing_zeros() as usize] = rules.density_at(cell);
-            }
-            let kept = stream::happens_in_word(Purpose::Person.site(seed, 0), self.layout.number(word.place), &chances);
+            let (site, number) = (Purpose::Person.site(seed, 0), self.layout.number(word.place));
+            let kept = stream::happens_in_word(site, number, self.layout.cells(word), |cell| rules.density_at(cell));
             self.susceptible.remove(Word { cells: !kept, ..word });
         }
         self.counts.states[State::Susceptible as usize] = self.susceptible.count();
