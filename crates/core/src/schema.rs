@@ -49,7 +49,8 @@ impl Schema {
     /// The position of the parameter that `typed` names, in any of its spellings.
     pub fn find_param(&self, typed: &str) -> Option<usize> {
         let spelt = |param: &Param| {
-            names::same(typed, &param.name) || param.alias.as_ref().is_some_and(|alias| names::same(typed, alias))
+            !param.verbatim && names::same(typed, &param.name)
+                || param.alias.as_ref().is_some_and(|alias| names::same(typed, alias))
         };
         self.params.iter().position(|param| param.name == typed).or_else(|| self.params.iter().position(spelt))
     }
@@ -73,6 +74,8 @@ pub struct Param {
     pub live: bool,
     /// Whether it only stands for values of other parameters, and so is no part of a run's identity.
     pub shorthand: bool,
+    /// Whether a user named it, so that no other letter case means the same.
+    pub verbatim: bool,
 }
 
 impl Param {
@@ -80,7 +83,16 @@ impl Param {
     pub fn new(name: &str, domain: Domain, default: impl Into<Value>, meaning: &str) -> Self {
         let default = default.into();
         let default = domain.admit(&default).unwrap_or(default);
-        Self { name: name.into(), alias: None, domain, default, meaning: meaning.into(), live: false, shorthand: false }
+        Self {
+            name: name.into(),
+            alias: None,
+            domain,
+            default,
+            meaning: meaning.into(),
+            live: false,
+            shorthand: false,
+            verbatim: false,
+        }
     }
 
     /// Lets the parameter change during a run.
@@ -105,12 +117,14 @@ pub struct State {
     pub name: String,
     /// Whether those in it carry the infection.
     pub active: bool,
+    /// Whether those in it are among the `people`. Ground that only has a column is not.
+    pub holds_people: bool,
 }
 
 impl State {
     /// A state without the infection.
     pub fn inactive(name: &str) -> Self {
-        Self { name: name.into(), active: false }
+        Self { name: name.into(), active: false, holds_people: true }
     }
 
     /// A state that carries the infection, contagious yet or not.

@@ -86,8 +86,13 @@ impl Run {
         (self.history.people > 0).then(|| count as f64 / self.history.people as f64)
     }
 
+    pub(super) fn people_by_state(&self) -> impl Iterator<Item = u64> {
+        let states = self.scenario.schema().states.iter().zip(&self.tally.counts);
+        states.filter(|(state, _)| state.holds_people).map(|(_, &count)| count)
+    }
+
     fn entropy(&self) -> Option<f64> {
-        let shares = self.tally.counts.iter().filter(|&&count| count > 0).filter_map(|&count| self.share(count));
+        let shares = self.people_by_state().filter(|&count| count > 0).filter_map(|count| self.share(count));
         (self.history.people > 0).then(|| shares.fold(0.0, |bits, share| bits - share * libm::log2(share)))
     }
 }

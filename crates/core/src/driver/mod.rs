@@ -61,7 +61,7 @@ impl Run {
     pub fn restart(&mut self, seed: Seed) {
         self.changed_params = None;
         self.simulation.reset(seed, &mut self.tally);
-        self.history = History { people: self.tally.counts.iter().sum(), ..History::default() };
+        self.history = History { people: self.people_by_state().sum(), ..History::default() };
         self.observe();
     }
 

@@ -1,5 +1,6 @@
 //! The built-in models.
 
+pub mod custom;
 mod sir;
 mod town;
 
@@ -8,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use crate::{Model, names};
 
 static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> =
-    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new())]);
+    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new()), Arc::new(custom::Custom::example())]);
 
 /// Every built-in model.
 pub fn all() -> &'static [Arc<dyn Model>] {

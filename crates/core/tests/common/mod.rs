@@ -1,9 +1,13 @@
 //! Helpers that the test files share. Each uses only some.
 #![allow(dead_code)]
 
+pub mod custom;
+
 use std::sync::{Arc, LazyLock};
 
-use epigrid_core::{Actions, Backend, Map, ParamError, Params, Run, Scenario, Seed, Value, models, ndarray::Array2};
+use epigrid_core::{
+    Actions, Backend, Map, Model, Move, ParamError, Params, Run, Scenario, Seed, Value, models, ndarray::Array2,
+};
 use proptest::prelude::*;
 
 /// A scenario from settings such as `"width=9 boundary=torus"`.
@@ -17,7 +21,15 @@ pub fn scenario_with<const N: usize>(
     settings: &str,
     values: [(&str, Value); N],
 ) -> Result<Scenario, ParamError> {
-    let model = models::find(model).unwrap();
+    scenario_of(models::find(model).unwrap().as_ref(), settings, values)
+}
+
+/// The same for any model.
+pub fn scenario_of<const N: usize>(
+    model: &dyn Model,
+    settings: &str,
+    values: [(&str, Value); N],
+) -> Result<Scenario, ParamError> {
     let mut params = Params::defaults(model.schema());
     for (name, value) in values {
         params.set(name, value)?;
@@ -26,7 +38,7 @@ pub fn scenario_with<const N: usize>(
         let (name, value) = setting.split_once('=').unwrap();
         params.set(name, value.into()).unwrap();
     }
-    Scenario::new(model.as_ref(), params)
+    Scenario::new(model, params)
 }
 
 /// The `map` parameter, from the model's character for each `(row, column)`.
@@ -102,6 +114,7 @@ pub fn assert_share(hits: u64, tries: u64, chance: f64) {
 pub enum Event {
     Set(&'static str, f64),
     Act { infect: u64, vaccinate: f64 },
+    Move(Move),
 }
 
 /// All that can be seen of a run: each step's row and grid, and the run's row.
@@ -123,6 +136,7 @@ pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
             match *event {
                 Event::Set(name, value) => run.set(name, value.into()).unwrap(),
                 Event::Act { infect, vaccinate } => (actions.infect, actions.vaccinate) = (infect, vaccinate),
+                Event::Move(shift) => actions.moves.push(shift),
             }
         }
         if !run.step_with(&actions) {

@@ -1,0 +1,147 @@
+//! The mistakes that a definition can have, whatever the values of its parameters.
+
+use super::{Amount, Definition, Part, Rule, schema::built_in_params};
+use crate::{Value, names};
+
+/// What shares may exceed 1 by, since decimals such as 0.1 are not exact.
+pub const ROUNDING: f64 = 1e-12;
+/// A bit for each number of neighbours, from 0 to 8.
+const ANY_COUNT: u16 = 0x1FF;
+
+/// A mistake in a [`Definition`].
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Flaw {
+    /// The state or rule at fault.
+    pub part: Part,
+    /// The key at fault, as an experiment file spells it, unless it is the whole part.
+    pub key: Option<&'static str>,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl Part {
+    fn flaw<T>(self, key: impl Into<Option<&'static str>>, message: impl Into<String>) -> Result<T, Flaw> {
+        Err(Flaw { part: self, key: key.into(), message: message.into() })
+    }
+}
+
+pub fn check(definition: &Definition) -> Result<(), Flaw> {
+    let (states, rules) = (definition.states.len(), definition.rules.len());
+    if !(1..=Definition::MOST_STATES).contains(&states) {
+        let message = format!("a model has from 1 to {} `states`, not {states}", Definition::MOST_STATES);
+        return Part::State(states.min(Definition::MOST_STATES)).flaw(None, message);
+    }
+    if rules > Definition::MOST_RULES {
+        let message = format!("a model has at most {} `rules`, not {rules}", Definition::MOST_RULES);
+        return Part::Rule(Definition::MOST_RULES).flaw(None, message);
+    }
+    check_amounts(definition)?;
+    (0..states).try_for_each(|index| check_state(definition, index))?;
+    (0..rules).try_for_each(|index| check_rule(definition, index))
+}
+
+fn check_amounts(definition: &Definition) -> Result<(), Flaw> {
+    let built_in = built_in_params();
+    for (part, quantity, amount) in definition.amounts() {
+        let (key, domain) = (quantity.key(), quantity.domain());
+        match amount {
+            &Amount::Number(number) if domain.admit(&Value::Real(number)).is_none() => {
+                return part.flaw(key, domain.refusal(key, &Value::Real(number)));
+            }
+            Amount::Param(name) if built_in.iter().any(|param| names::same(name, &param.name)) => {
+                return part.flaw(key, format!("`{name}` is already a key; give the parameter another name"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn check_state(definition: &Definition, index: usize) -> Result<(), Flaw> {
+    let (part, state, earlier) = (Part::State(index), &definition.states[index], &definition.states[..index]);
+    let name = &state.name;
+    if state.empty && state.active {
+        return part.flaw("active", format!("`{name}` is `empty`, which is no person, so it cannot be `active`"));
+    }
+    if let Some(symbol) = state.symbol
+        && let Some(other) = earlier.iter().find(|other| other.symbol == Some(symbol))
+    {
+        return part.flaw("char", format!("`{name}` and `{}` both have the `char` {symbol:?}", other.name));
+    }
+    let key = match (&state.initial_share, &state.initial_count) {
+        (None, None) => return Ok(()),
+        (Some(_), None) => "initial_share",
+        (None, Some(_)) => "initial_count",
+        _ => return part.flaw("initial_count", format!("`{name}` takes `initial_count` or `initial_share`, not both")),
+    };
+    if index == 0 {
+        return part.flaw(key, format!("`{name}` is the first state and takes all other cells, so it has no `{key}`"));
+    }
+    let shares: f64 =
+        definition.states[..=index].iter().filter_map(|state| state.initial_share.as_ref()?.number()).sum();
+    if shares > 1.0 + ROUNDING { part.flaw(key, too_many_shares(shares)) } else { Ok(()) }
+}
+
+pub fn too_many_shares(sum: f64) -> String {
+    format!(
+        "the `initial_share`s add up to {}, and may be at most 1",
+        (sum / ROUNDING).round() / (1.0 / ROUNDING).round()
+    )
+}
+
+fn check_rule(definition: &Definition, index: usize) -> Result<(), Flaw> {
+    let (part, rule) = (Part::Rule(index), &definition.rules[index]);
+    if let Some(state) = [rule.from, rule.to].iter().chain(&rule.near).find(|&&state| state >= definition.states.len())
+    {
+        return part.flaw(None, format!("there is no state number {state}"));
+    }
+    let from = &definition.states[rule.from].name;
+    let has_far = rule.far != Amount::Number(0.0);
+    if rule.from == rule.to {
+        return part.flaw("to", format!("this rule goes from `{from}` to itself; a cell stays as it is without one"));
+    }
+    if rule.near.is_empty() && (rule.count.is_some() || has_far) {
+        let key = if has_far { "far" } else { "count" };
+        return part.flaw(key, format!("`{key}` needs `near`, to say which states it is about"));
+    }
+    if let Some(counts) = &rule.count
+        && (counts.is_empty() || counts.iter().any(|&count| count > 8))
+    {
+        return part.flaw("count", "this rule can never fire: `count` must list numbers of neighbours from 0 to 8");
+    }
+    if rule.p == Amount::Number(0.0) && !has_far {
+        return part.flaw("p", "this rule can never fire: its `p` is 0");
+    }
+    if is_forestalled(rule, &definition.rules[..index]) {
+        let message = format!("this rule can never fire: an earlier rule from `{from}` always fires first");
+        return part.flaw(None, message);
+    }
+    Ok(())
+}
+
+/// Whether some earlier rule is certain to fire wherever this one could.
+fn is_forestalled(rule: &Rule, earlier: &[Rule]) -> bool {
+    let is_as_soon = |other: &Rule| match (other.after.number(), rule.after.number()) {
+        (Some(..=1.0), _) => true,
+        (Some(other), Some(own)) => other <= own,
+        _ => other.after == rule.after,
+    };
+    // Far contacts reach a cell whatever its neighbours are.
+    let mut open = if rule.far == Amount::Number(0.0) { counts_tried(rule) } else { ANY_COUNT };
+    for other in
+        earlier.iter().filter(|other| other.from == rule.from && other.p == Amount::Number(1.0) && is_as_soon(other))
+    {
+        let (theirs, ours) = (other.near_set(), rule.near_set());
+        if counts_tried(other) == ANY_COUNT || theirs == ours || other.count.is_none() && theirs.includes(ours) {
+            open &= !counts_tried(other);
+        }
+    }
+    open == 0
+}
+
+/// The numbers of `near` neighbours with which a rule gets a try.
+fn counts_tried(rule: &Rule) -> u16 {
+    rule.count_bits().unwrap_or(if rule.near.is_empty() { ANY_COUNT } else { ANY_COUNT & !1 })
+}

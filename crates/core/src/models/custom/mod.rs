@@ -1,0 +1,104 @@
+//! `custom`: a cellular automaton whose states and rules the user writes.
+//!
+//! A [`Definition`] is checked once and becomes a [`Custom`] model. Its reference back end reads like the rules, and the
+//! tuned ones make the same draws on bit planes.
+//!
+//! ```
+//! use epigrid_core::models::custom::{Amount, Custom, Definition, Rule, State};
+//!
+//! let (healthy, mut sick) = (State::new("healthy"), State::new("sick"));
+//! (sick.active, sick.initial_count) = (true, Some(Amount::Number(5.0)));
+//! let mut catch = Rule::new(0, 1);
+//! (catch.near, catch.p) = (vec![1], Amount::Param("beta".into()));
+//! let model = Custom::new(Definition::new(vec![healthy, sick], vec![catch]))?;
+//! # Ok::<(), epigrid_core::models::custom::Flaw>(())
+//! ```
+
+mod check;
+mod course;
+mod definition;
+mod looks;
+mod reference;
+mod rules;
+mod schema;
+mod tuned;
+
+use std::sync::Arc;
+
+pub use check::Flaw;
+pub use definition::{Amount, Definition, Part, Quantity, Rule, State};
+use rules::Rules;
+
+use crate::{
+    Backend, Color, Model, ParamError, Params, Point, Schema, Simulation, Value, backend::dispatch, map::Maps,
+};
+
+/// The model of a [`Definition`].
+pub struct Custom {
+    definition: Arc<Definition>,
+    schema: Arc<Schema>,
+}
+
+impl Custom {
+    /// What experiment files call it.
+    pub const NAME: &str = "custom";
+
+    /// The model, unless the definition has a mistake.
+    pub fn new(definition: Definition) -> Result<Self, Flaw> {
+        check::check(&definition)?;
+        Ok(Self { schema: Arc::new(schema::schema(&definition)), definition: Arc::new(definition) })
+    }
+
+    /// Its states and rules.
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    /// What stands for all such models in the list of the built-in ones.
+    pub(super) fn example() -> Self {
+        let state = |name, color| State { color: Some(color), ..State::new(name) };
+        let sick = State { active: true, initial_share: Some(Amount::Number(0.01)), ..state("sick", Color::RED) };
+        let states = vec![state("susceptible", Color::WHITE), sick, state("well", Color::GREEN)];
+        let rules = vec![
+            Rule { near: vec![1], p: Amount::Number(0.1), ..Rule::new(0, 1) },
+            Rule { after: Amount::Number(5.0), ..Rule::new(1, 2) },
+        ];
+        Self::new(Definition::new(states, rules)).expect("the example has no mistake")
+    }
+}
+
+impl Model for Custom {
+    fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
+        Maps::resolve(params, &[], &[])
+    }
+
+    fn keep_busy(&self, params: &mut Params) {
+        for (_, quantity, name) in self.definition.mentions() {
+            let busy = match quantity {
+                Quantity::InitialCount => params.size().cells().div_ceil(100).into(),
+                Quantity::InitialShare => Value::Real(0.01),
+                Quantity::P | Quantity::Far => Value::Real(0.1),
+                Quantity::After => Value::Int(5),
+            };
+            params.imply(name, busy);
+        }
+    }
+
+    fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
+        Ok(Box::new(Rules::read(&self.definition, params)?))
+    }
+}
+
+impl Point for Rules {
+    fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
+        dispatch!(backend, simd => tuned::memory(simd, self, max_steps), else reference::memory(self))
+    }
+
+    fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
+        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+    }
+}

@@ -1,0 +1,93 @@
+//! The neighbours that a rule with `near` counts, and the patches in which they can make it fire.
+
+use super::Step;
+use crate::{
+    lattice::{Layout, Neighbors, Plane, Rim, Scratch, Wake, Word},
+    models::custom::rules::{Purpose, Transition},
+    vector::Simd,
+};
+
+pub struct Lookout {
+    /// The cells in the rule's `near` states, with a rim. They stay those of the previous step while rules are tried.
+    near: Plane,
+    pub wake: Wake,
+    /// Whether the plane has changed since its edges were sent.
+    unsent: bool,
+}
+
+impl Lookout {
+    pub fn new<S: Simd>(layout: &Layout, rule: &Transition) -> Self {
+        let mut wake = Wake::new::<S>(layout);
+        wake.minds_losses = rule.count.is_some();
+        Self { near: Plane::empty(layout), wake, unsent: false }
+    }
+
+    pub fn clear(&mut self, mut rim: Rim<'_>) {
+        rim.forget();
+        self.near.clear();
+        self.unsent = false;
+        // A `count` may hold without any neighbour.
+        if self.wake.minds_losses { self.wake.all() } else { self.wake.none() }
+    }
+
+    /// Notes that cells have entered the `near` states, or left them.
+    #[inline(always)]
+    pub fn flip<S: Simd>(&mut self, words: &[Word], entered: bool) {
+        self.near.flip(words);
+        self.unsent = true;
+        if entered || self.wake.minds_losses {
+            self.wake.around::<S>(words);
+        }
+    }
+
+    #[inline(always)]
+    pub fn receive<S: Simd>(&mut self, layout: &Layout, mut rim: Rim<'_>) {
+        rim.receive::<S>(&mut self.near, layout, &mut self.wake);
+    }
+
+    #[inline(always)]
+    pub fn send<S: Simd>(&mut self, layout: &Layout, mut rim: Rim<'_>) {
+        if std::mem::take(&mut self.unsent) {
+            rim.send::<S>(&mut self.near, layout, &mut self.wake);
+        }
+    }
+
+    /// Appends those of `trying` for whom their neighbours make rule `index` fire. Returns the patches visited.
+    #[inline(always)]
+    pub fn try_neighbors<S: Simd>(
+        &mut self,
+        simd: S,
+        layout: &Layout,
+        step: &Step<'_>,
+        index: usize,
+        trying: &Plane,
+        Scratch { trials, hits, patches, .. }: &mut Scratch,
+    ) -> usize {
+        let (odds, site) = (&step.odds[index], Purpose::Neighbors(index).site(step.seed, step.number));
+        let awake = self.wake.take(simd, layout, patches);
+        let work = awake.count();
+        if work == 0 || odds.is_never() {
+            return 0;
+        }
+        let (layout, moore, counts) = (layout.clone(), step.rules.geometry.moore, step.transitions[index].count);
+        let (trying, near) = (trying.words(), self.near.bytes());
+        awake.for_each::<S>(
+            #[inline(always)]
+            |place| {
+                let neighbors = Neighbors::count_for_all(simd, near, place, layout.stride, moore);
+                let has_try = match counts {
+                    Some(counts) => neighbors.among(simd, counts),
+                    None => neighbors.any,
+                };
+                let any =
+                    trials.add_patch(simd, &layout, place, simd.load(&trying[place..]) & has_try, neighbors.count);
+                self.wake.patch::<S>(place, any);
+                if trials.is_full() {
+                    trials.settle(simd, site, odds, hits);
+                }
+            },
+        );
+        trials.settle(simd, site, odds, hits);
+        work
+    }
+}
