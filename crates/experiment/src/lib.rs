@@ -12,6 +12,7 @@
 
 mod change;
 mod csv;
+mod custom;
 mod design;
 mod document;
 mod error;

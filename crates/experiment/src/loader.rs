@@ -5,7 +5,7 @@ use std::{io, path::Path, sync::Arc};
 use epigrid_core::{Model, models, names};
 
 use crate::{
-    Experiment, InputError,
+    Experiment, InputError, custom,
     design::{Design, Sampler},
     document::{Table, value_to_toml},
     error::Source,
@@ -104,14 +104,18 @@ impl Loader {
 
         root.check_keys(&TOP_LEVEL_KEYS, |key| self.unknown_top_level(key))?;
         let model = self.read_model(&root, source)?;
+        let written = custom::read(&root, model.schema())?;
+        let model = written.as_ref().map_or(model, custom::Written::model);
         let keys = Keys { schema: model.schema(), models: &self.models };
         params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
+        written.iter().try_for_each(|written| written.refuse_unused(&root, &keys))?;
 
         let design = Design::read(root.get("design"))?;
         let sampler = design.sampler();
         let settings = Settings::read(&root, model.schema(), sampler == Some(Sampler::Saltelli))?;
         let mut inputs = Inputs::new(folder, read_file);
         let sweep = Sweep::read(&root, &design, &keys, settings.seed, &mut inputs)?;
+        written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
         let runs = sweep.points() as u64 * u64::from(settings.replicas.max);
         if let Some(replicas) = root.get("replicas").filter(|_| runs > MOST_RUNS) {
             let message = format!(

@@ -7,8 +7,8 @@ use crate::{
     document::{Item, Node, Table},
 };
 
-pub(crate) const TOP_LEVEL_KEYS: [&str; 9] =
-    ["model", "seed", "replicas", "max_steps", "paired", "params", "sweep", "design", "output"];
+pub(crate) const TOP_LEVEL_KEYS: [&str; 11] =
+    ["model", "seed", "replicas", "max_steps", "paired", "params", "sweep", "design", "output", "states", "rules"];
 pub(crate) const MOST_POINTS: u64 = 10_000_000;
 pub(crate) const MOST_RUNS: u64 = 4_000_000_000;
 const MOST_REPLICAS: u64 = 100_000_000;

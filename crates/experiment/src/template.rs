@@ -4,10 +4,13 @@ use std::fmt::Write;
 
 use epigrid_core::{Domain, Schema, Value};
 
-use crate::document::value_to_toml;
+use crate::{custom, document::value_to_toml};
 
 /// A commented experiment that runs as it is, and shows every parameter of the model.
 pub fn template(schema: &Schema) -> String {
+    if let Some(text) = custom::template(schema) {
+        return text.into();
+    }
     let Schema { name, summary, params, .. } = schema;
     let mut text = format!(
         "# {summary}

@@ -51,6 +51,13 @@ fn describe(schema: &Schema) -> Result {
         columns.into_iter().map(|column| vec![format!("  {}", column.name), column.meaning]).collect()
     };
     print::line(format_args!("{}: {}", schema.name, schema.summary))?;
+    if !schema.definition.is_empty() {
+        let title = format!(
+            "`epigrid new {}` shows how to write them. The cells and columns below are those of this example",
+            schema.name
+        );
+        section(&title, schema.definition.lines().map(|line| vec![format!("  {line}")]).collect())?;
+    }
     section(
         "Parameters and their defaults (* can change during a run; `size` sets `width` and `height`)",
         schema.params.iter().flat_map(param).collect(),
