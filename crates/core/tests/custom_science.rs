@@ -148,7 +148,7 @@ fn a_run_dies_out_unless_a_rule_that_needs_no_case_can_bring_one_in() {
         ("s>i near=r p=1e-9; i>r p=x", "ss", true),
         ("s>i near=i count=0 p=1e-9; i>r p=x", "ss", false),
         ("s>i near=i count=1 far=1; i>r p=x", "ss", true),
-        ("s>i after=9; s>r after=5; i>r p=x", "ss", true),
+        ("s>i after=9; s>r after=x", "ss", true),
     ] {
         let run = start(&custom_on("s; i active; r", rules, "x=0", &[cells]), 0, 10);
         assert_eq!(run.died_out(), dies_out, "{rules} on {cells}");

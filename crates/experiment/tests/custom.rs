@@ -89,6 +89,7 @@ fn a_rule_that_can_never_fire_is_refused() {
     let never = |edits: &[_], line, why: &str| assert_refused(edits, line, &format!("can never fire: {why}"));
     never(&[("p = 0.02", "p = 0")], 17, "its `p` is 0");
     never(&[("p = 0.02", "p = 1")], 18, "an earlier rule from `sick`");
+    never(&[("p = 0.02", "after = 8")], 17, "a later rule takes every cell out of `sick`");
     never(&[("p = 0.02", "after = 7")], 18, "an earlier rule from `sick`");
     never(&[("p = 0.02", "near = ['sick', 'ward']"), ("after = 7", "near = 'ward'")], 18, "an earlier rule");
     never(
@@ -104,7 +105,7 @@ fn a_rule_that_can_never_fire_is_refused() {
         "a `von",
     );
 
-    load(&[("p = 0.02", "after = 8")]);
+    load(&[("p = 0.02", "after = 7\np = 0.5")]);
     load(&[("p = 0.02", "near = 'ward'"), ("after = 7", "near = ['sick', 'ward']")]);
     load(&[("to = \"ward\"", "to = \"well\""), ("[states]", "map = 'map.txt'\n[states]")]);
 }

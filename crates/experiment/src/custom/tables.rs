@@ -17,7 +17,9 @@ const RULE_KEYS: [&str; 8] = ["from", "to", "near", "count", "p", "far", "after"
 
 pub fn read(places: &Places) -> Result<Definition, InputError> {
     let states = places.states.iter().map(read_state).collect::<Result<Vec<_>, _>>()?;
-    let rules = places.rules.iter().map(|rule| read_rule(rule, &states)).collect::<Result<_, _>>()?;
+    // Too many states are refused whatever the rules are, and looking names up among them could take long.
+    let rules = places.rules.iter().filter(|_| states.len() <= Definition::MOST_STATES);
+    let rules = rules.map(|rule| read_rule(rule, &states)).collect::<Result<_, _>>()?;
     Ok(Definition::new(states, rules))
 }
 

@@ -118,7 +118,18 @@ fn check_rule(definition: &Definition, index: usize) -> Result<(), Flaw> {
         let message = format!("this rule can never fire: an earlier rule from `{from}` always fires first");
         return part.flaw(None, message);
     }
+    if definition.rules[index + 1..].iter().any(|later| leaves_no_one_for(later, rule)) {
+        let message = format!("this rule can never fire: a later rule takes every cell out of `{from}` sooner");
+        return part.flaw("after", message);
+    }
     Ok(())
+}
+
+/// Whether a rule is certain to fire before another's wait is over.
+fn leaves_no_one_for(rule: &Rule, other: &Rule) -> bool {
+    let waits = rule.after.number().zip(other.after.number());
+    let is_certain = rule.near.is_empty() && rule.p == Amount::Number(1.0);
+    rule.from == other.from && is_certain && waits.is_some_and(|(own, other)| own.max(1.0) < other)
 }
 
 /// Whether some earlier rule is certain to fire wherever this one could.

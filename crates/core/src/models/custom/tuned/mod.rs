@@ -27,13 +27,13 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     let words = Layout::total_words(size, S::LANES);
     let planes = |count: u64| count * words * size_of::<u32>() as u64;
     // A list has room to grow, and may hold a place twice.
-    let list = |steps: u64| words.saturating_mul(2 * steps).min(size.cells()) * size_of::<Word>() as u64 * 5 / 4;
+    let list = |steps: u64| words.saturating_mul(steps).min(size.cells()) * size_of::<Word>() as u64 * 3 / 2;
     let of_rule = |rule: &Transition| {
         // A lookout's borders and marks take less than its plane.
         let lookout = if rule.near.is_empty() { 0 } else { planes(2) };
         lookout + if rule.after > 1 { planes(2) + list(rule.after.min(max_steps) + 1) } else { 0 }
     };
-    let (map, actions) = (if rules.maps.looks.is_some() { planes(states) } else { 0 }, planes(1) + list(2));
+    let (map, actions) = (if rules.maps.looks.is_some() { planes(states) } else { 0 }, planes(1) + list(1));
     planes(states) + map + actions + rules.transitions.iter().map(of_rule).sum::<u64>()
 }
 
