@@ -68,6 +68,8 @@ pub struct Param {
     pub domain: Domain,
     /// Its value unless one is given.
     pub default: Value,
+    /// The earlier parameter whose current value it takes while its own is null.
+    pub follows: Option<String>,
     /// What it means, in a sentence or two.
     pub meaning: String,
     /// Whether it may change during a run.
@@ -86,6 +88,7 @@ impl Param {
         Self {
             name: name.into(),
             alias: None,
+            follows: None,
             domain,
             default,
             meaning: meaning.into(),
@@ -102,6 +105,10 @@ impl Param {
 
     pub(crate) fn also_spelt(self, alias: &str) -> Self {
         Self { alias: Some(alias.into()), ..self }
+    }
+
+    pub(crate) fn following(self, other: &str) -> Self {
+        Self { follows: Some(other.into()), ..self }
     }
 
     pub(crate) fn shorthand(self) -> Self {

@@ -11,6 +11,7 @@ use crate::{
     error::Source,
     experiment::Checked,
     inputs::{Inputs, ReadFile},
+    interventions::Interventions,
     keys::Keys,
     overrides::Override,
     settings::{MOST_RUNS, Settings, TOP_LEVEL_KEYS},
@@ -106,13 +107,15 @@ impl Loader {
         let model = self.read_model(&root, source)?;
         let written = custom::read(&root, model.schema())?;
         let model = written.as_ref().map_or(model, custom::Written::model);
-        let keys = Keys { schema: model.schema(), models: &self.models };
+        let interventions = Interventions::read(&mut root, model.schema())?;
+        let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
         params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
         written.iter().try_for_each(|written| written.refuse_unused(&root, &keys))?;
 
         let design = Design::read(root.get("design"))?;
         let sampler = design.sampler();
-        let settings = Settings::read(&root, model.schema(), sampler == Some(Sampler::Saltelli))?;
+        let outputs = model.schema().run_columns_with(interventions.named.iter().map(|(name, _)| name.as_str()));
+        let settings = Settings::read(&root, &outputs, sampler == Some(Sampler::Saltelli))?;
         let mut inputs = Inputs::new(folder, read_file);
         let sweep = Sweep::read(&root, &design, &keys, settings.seed, &mut inputs)?;
         written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
@@ -124,7 +127,18 @@ impl Loader {
             );
             return Err(replicas.origin.error(message));
         }
-        Experiment::new(Checked { model, settings, sweep, sampler, inputs: inputs.into_files(), document: root })
+        let columns = sweep.columns(&keys);
+        Experiment::new(Checked {
+            model,
+            interventions,
+            outputs,
+            columns,
+            settings,
+            sweep,
+            sampler,
+            inputs: inputs.into_files(),
+            document: root,
+        })
     }
 
     fn read_model(&self, root: &Table, source: &Source) -> Result<Arc<dyn Model>, InputError> {

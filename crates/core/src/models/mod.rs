@@ -3,13 +3,20 @@
 pub mod custom;
 mod sir;
 mod town;
+mod walkers;
 
 use std::sync::{Arc, LazyLock};
 
 use crate::{Model, names};
 
-static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> =
-    LazyLock::new(|| vec![Arc::new(sir::Sir::new()), Arc::new(town::Town::new()), Arc::new(custom::Custom::example())]);
+static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> = LazyLock::new(|| {
+    vec![
+        Arc::new(sir::Sir::new()),
+        Arc::new(town::Town::new()),
+        Arc::new(walkers::Walkers::new()),
+        Arc::new(custom::Custom::example()),
+    ]
+});
 
 /// Every built-in model.
 pub fn all() -> &'static [Arc<dyn Model>] {

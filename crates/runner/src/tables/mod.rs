@@ -2,6 +2,7 @@
 
 mod csv;
 mod curves;
+mod effects;
 mod parquet;
 mod sensitivity;
 mod series;
@@ -12,6 +13,7 @@ mod summary;
 use std::path::Path;
 
 pub use csv::CsvWriter;
+pub(crate) use effects::effects;
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::Point;
 use sensitivity::Sensitivity;
@@ -39,6 +41,13 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// A value for each column in each row.
     pub rows: Vec<Vec<Value>>,
+}
+
+impl Table {
+    /// The value of a row in the column with this name, or null if there is none.
+    pub fn get<'a>(&self, row: &'a [Value], name: &str) -> &'a Value {
+        self.columns.iter().zip(row).find(|(column, _)| column.name == name).map_or(&Value::Null, |(_, value)| value)
+    }
 }
 
 /// Where tables go.
@@ -108,11 +117,12 @@ pub(crate) fn build(
         whole_number("replica", "The run's number at its point."),
         whole_number("run_seed", "The run's own seed."),
     ];
-    let mut run_table = Sink::new(
-        target,
-        "runs",
-        [vec![point_column()], own, experiment.columns(), experiment.schema().run_columns()].concat(),
-    )?;
+    // A parameter with an output's name, as `people` can be, has its value too, and one column serves for both.
+    let (params, outputs) = (experiment.columns(), experiment.run_columns().to_vec());
+    let is_new: Vec<_> = params.iter().map(|param| outputs.iter().all(|output| output.name != param.name)).collect();
+    let params = params.into_iter().zip(&is_new).filter_map(|(param, is_new)| is_new.then_some(param)).collect();
+    let first_param = 1 + own.len();
+    let mut run_table = Sink::new(target, "runs", [vec![point_column()], own, params, outputs].concat())?;
     let mut summary = Summary::new(experiment);
     let mut summary_table = Sink::new(target, "summary", summary.columns())?;
     let mut series = SeriesTables::new(experiment, target)?;
@@ -123,10 +133,14 @@ pub(crate) fn build(
     for (point_number, planned) in (0..).zip(&plan.points) {
         let Some((point, first)) = counted.first_of(point_number)? else { continue };
         series.iter_mut().for_each(|series| series.start_point(point_number, &point));
+        run_table.hold(
+            first_param,
+            point.values().zip(&is_new).filter(|(_, is_new)| **is_new).map(|(value, _)| value.clone()).collect(),
+        );
         let mut next = Some(first);
         while let Some(replica) = next {
             let own = [number(point_number), number(replica), point.run_seed(replica).0.into()];
-            run_table.push(own.iter().chain(point.values()).chain(&counted.row))?;
+            run_table.push(&own, &counted.row)?;
             summary.add(&counted.row);
             if let Some(series) = &mut series {
                 series.add_run(replica, &mut counted.runs, watch)?;
@@ -140,7 +154,7 @@ pub(crate) fn build(
         if let Some(sensitivity) = &mut sensitivity {
             sensitivity.set_means(planned.index, summary.means());
         }
-        summary_table.push(summary.take_row(point_number, &point, census).iter())?;
+        summary_table.push(summary.take_row(point_number, &point, census), &[])?;
         series.iter_mut().try_for_each(|series| series.end_point(watch))?;
     }
 
