@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use epigrid_core::{Color, Domain};
+use epigrid_core::{Backend, Color, Domain, Run, Seed};
 use epigrid_experiment::{Experiment, InputError, Loader, template};
 
 const WARDS: &str = r#"model = "custom"
@@ -81,6 +81,12 @@ fn unknown_names_are_pointed_at_with_the_nearest() {
 fn a_parameter_that_nothing_uses_is_refused() {
     assert_refused(&[("[states]", "gamma = 1\n[states]")], 4, "`gamma` is unused");
     assert_refused(&[("[states]", "[sweep]\ngamma = [1, 2]\n[states]")], 5, "`gamma` is unused");
+    assert_refused(
+        &[("[states]", "gamma = 1\n[interventions.x]\nscale = { gamma = 2 }\n[states]")],
+        4,
+        "`gamma` is unused",
+    );
+    load(&[("[states]", "[interventions.x]\nscale = { beta = 2 }\n[sweep]\nx.enabled = [false, true]\n[states]")]);
     assert_refused(&[("[states]", "widht = 1\n[states]")], 4, "did you mean `width`?");
 }
 
@@ -201,6 +207,31 @@ fn states_get_the_looks_that_are_given_and_else_unused_ones() {
     ];
     let looks: Vec<_> = load(&edits).schema().legend.iter().map(|look| (look.symbol, look.color)).collect();
     assert_eq!(looks, [('u', Color::LIGHT_GREY), ('i', Color::ORANGE), ('w', Color::RED), ('s', Color::WHITE)]);
+}
+
+#[test]
+fn an_intervention_keeps_a_run_going_only_if_it_can_lead_to_a_case() {
+    // As the first rule that infects, this is also the one that `infect` follows.
+    let import = ("[[rules]]", "[[rules]]\nfrom = 'well'\nto = 'sick'\np = 'relapse'\n[[rules]]");
+    for (relapse, action, cases) in [
+        (0, "infect = 2", false),
+        (0, "move = { from = 'susceptible', to = 'ward' }", true),
+        (0, "move = { from = 'susceptible', to = 'ward', p = 0 }", false),
+        (0, "move = { from = 'susceptible', to = 'well' }", false),
+        (1, "move = { from = 'susceptible', to = 'well' }", true),
+        (0, "move = { from = 'susceptible', to = 'well' }\nset = { relapse = 0.5 }", true),
+        (0, "move = { from = 'susceptible', to = 'well' }\ninfect = 2", true),
+    ] {
+        let later = format!("relapse = {relapse}\n[interventions.later]\nstart_step = 5\n{action}\n[states]");
+        let point = load(&[("= 10", "= 0"), import, ("[states]", &later)]).point(0).unwrap();
+        let mut run = Run::new(point.scenario(), Backend::fastest(), Seed(0), 6);
+        while run.step() {}
+        assert_eq!(
+            (run.steps(), run.tally().new_infections + run.tally().counts[2] > 0),
+            (6 * u64::from(cases), cases),
+            "{action}"
+        );
+    }
 }
 
 #[test]

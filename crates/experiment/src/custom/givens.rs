@@ -19,11 +19,7 @@ impl Written {
     /// Refuses a key of `[params]` or `[sweep]` that no state or rule names. Overrides must have been applied.
     pub fn refuse_unused(&self, root: &Table, keys: &Keys<'_>) -> Result<(), InputError> {
         let given: Vec<_> = ["params", "sweep"].into_iter().flat_map(|name| entries(root, name)).collect();
-        let is_for_others = |key: &str| {
-            key.contains('.')
-                || entries(root, "interventions").iter().any(|intervention| intervention.key == key)
-                || TOP_LEVEL_KEYS.iter().any(|top| names::same(key, top))
-        };
+        let is_for_others = |key: &str| key.contains('.') || TOP_LEVEL_KEYS.iter().any(|top| names::same(key, top));
         let unused = given.iter().filter(|entry| keys.find(&entry.key).is_none() && !is_for_others(&entry.key));
         let Some(Entry { key, key_origin, .. }) = unused.clone().next() else { return Ok(()) };
 

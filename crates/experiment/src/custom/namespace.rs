@@ -16,11 +16,12 @@ use crate::{InputError, error::Origin, settings::TOP_LEVEL_KEYS};
 
 const LONGEST_NAME: usize = 100;
 /// Keys that stand beside the parameters, in a file or after `--set`.
-const OTHER_KEYS: [&str; 4] = ["size", "series", "interventions", "calibrate"];
+const OTHER_KEYS: [&str; 3] = ["size", "series", "calibrate"];
 /// The columns that the tables of a results folder add to a model's.
 const TABLE_COLUMNS: [&str; 7] = ["point", "replica", "run_seed", "step", "replicas", "converged", "major"];
 /// What comparisons and calibrations put beside the parameters, but never beside the states.
-const BESIDE_PARAMETERS: [&str; 5] = ["difference", "relative", "weight", "scale", "offset"];
+const BESIDE_PARAMETERS: [&str; 8] =
+    ["baseline_mean", "baseline_point", "mean", "difference", "relative", "weight", "scale", "offset"];
 /// What summaries append to the name of a column.
 const STATISTICS: [&str; 9] = ["", "_mean", "_sd", "_se", "_q05", "_q50", "_q95", "_low", "_high"];
 

@@ -1,7 +1,7 @@
 //! What every back end keeps of a run besides its grid, and the tally that follows from it.
 
 use super::{
-    definition::StateSet,
+    prospects::Prospects,
     rules::{Rules, Transition},
 };
 use crate::{Params, Seed, Tally, Value, lattice::background::Background};
@@ -51,8 +51,7 @@ pub struct Course {
     pub seed: Seed,
     /// The rules with the values in force.
     pub transitions: Vec<Transition>,
-    /// Those of them that a cell can get to try.
-    open: Vec<Transition>,
+    prospects: Prospects,
     people: u64,
     /// For each rule with a name, its position and the cells that have taken it.
     totals: Vec<(usize, u64)>,
@@ -64,7 +63,7 @@ impl Course {
         Self {
             seed: Seed(0),
             transitions: rules.transitions.clone(),
-            open: open_rules(&rules.transitions),
+            prospects: Prospects::new(&rules.transitions),
             people: 0,
             totals: named.map(|(position, _)| (position, 0)).collect(),
         }
@@ -83,7 +82,7 @@ impl Course {
 
     pub fn set(&mut self, rules: &Rules, params: &Params) {
         self.transitions = Transition::read_all(&rules.definition, params);
-        self.open = open_rules(&self.transitions);
+        self.prospects = Prospects::new(&self.transitions);
     }
 
     /// Each rule's background chance in the step after `counts`.
@@ -97,7 +96,7 @@ impl Course {
         tally.new_infections = counts.new_infections;
         // A move from outside can change cells that are not among the people.
         tally.changed = counts.changed.min(self.people);
-        tally.can_reignite = rules.active.is_empty() || self.can_reach(rules.active, &counts.states);
+        tally.can_reignite = self.prospects.can_reignite(rules.active, &counts.states);
         for ((rule, total), output) in self.totals.iter_mut().zip(&mut tally.outputs) {
             *total += counts.fired[*rule];
             *output = counts.fired[*rule].into();
@@ -107,33 +106,4 @@ impl Course {
     pub fn run_outputs(&self, row: &mut Vec<Value>) {
         row.extend(self.totals.iter().map(|&(_, total)| Value::from(total)));
     }
-
-    /// Whether some chain of rules leads to an active state from the others that hold cells.
-    fn can_reach(&self, active: StateSet, counts: &[u64]) -> bool {
-        let mut reached: StateSet =
-            (0..counts.len()).filter(|&state| counts[state] > 0 && !active.has(state)).collect();
-        loop {
-            let before = reached;
-            for rule in &self.open {
-                let needs_no_one = rule.near.is_empty() || rule.count.is_some_and(|counts| counts & 1 != 0);
-                if reached.has(rule.from) && (needs_no_one && rule.p > 0.0 || reached.overlaps(rule.near)) {
-                    reached.insert(rule.to);
-                }
-            }
-            if reached == before {
-                return reached.overlaps(active);
-            }
-        }
-    }
-}
-
-/// The rules that have a chance, and that no certain rule takes every cell away from first.
-fn open_rules(rules: &[Transition]) -> Vec<Transition> {
-    let is_open = |&(position, rule): &(usize, &Transition)| {
-        let forestalls = |(at, other): (usize, &Transition)| {
-            other.from == rule.from && other.is_certain() && (other.after, at) < (rule.after, position)
-        };
-        (rule.p > 0.0 || rule.far > 0.0) && !rules.iter().enumerate().any(forestalls)
-    };
-    rules.iter().enumerate().filter(is_open).map(|(_, rule)| *rule).collect()
 }

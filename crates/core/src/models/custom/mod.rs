@@ -18,6 +18,7 @@ mod check;
 mod course;
 mod definition;
 mod looks;
+mod prospects;
 mod reference;
 mod rules;
 mod schema;
@@ -27,10 +28,12 @@ use std::sync::Arc;
 
 pub use check::Flaw;
 pub use definition::{Amount, Definition, Part, Quantity, Rule, State};
-use rules::Rules;
+use prospects::Prospects;
+use rules::{Rules, Transition};
 
 use crate::{
-    Backend, Color, Model, ParamError, Params, Point, Schema, Simulation, Value, backend::dispatch, map::Maps,
+    Actions, Backend, Color, Model, ParamError, Params, Point, Schema, Simulation, Tally, Value, backend::dispatch,
+    map::Maps,
 };
 
 /// The model of a [`Definition`].
@@ -96,6 +99,11 @@ impl Model for Custom {
 impl Point for Rules {
     fn memory(&self, backend: Backend, max_steps: u64) -> u64 {
         dispatch!(backend, simd => tuned::memory(simd, self, max_steps), else reference::memory(self))
+    }
+
+    fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
+        let prospects = Prospects::new(&Transition::read_all(&self.definition, params));
+        prospects.with(self, actions).can_reignite(self.active, &tally.counts)
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
