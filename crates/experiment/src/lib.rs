@@ -13,6 +13,7 @@
 mod baseline;
 mod change;
 mod csv;
+mod custom;
 mod design;
 mod document;
 mod error;

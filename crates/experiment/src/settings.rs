@@ -7,8 +7,20 @@ use crate::{
     document::{Item, Node, Table},
 };
 
-pub(crate) const TOP_LEVEL_KEYS: [&str; 10] =
-    ["model", "seed", "replicas", "max_steps", "paired", "params", "sweep", "design", "output", "interventions"];
+pub(crate) const TOP_LEVEL_KEYS: [&str; 12] = [
+    "model",
+    "seed",
+    "replicas",
+    "max_steps",
+    "paired",
+    "params",
+    "sweep",
+    "design",
+    "output",
+    "interventions",
+    "states",
+    "rules",
+];
 pub(crate) const MOST_POINTS: u64 = 10_000_000;
 pub(crate) const MOST_RUNS: u64 = 4_000_000_000;
 const MOST_REPLICAS: u64 = 100_000_000;

@@ -76,7 +76,7 @@ impl Run {
         self.schedule.restart(self.scenario.rules());
         self.steps_on.fill(0);
         self.simulation.reset(seed, &mut self.tally);
-        self.history = History { people: self.tally.counts.iter().sum(), ..History::default() };
+        self.history = History { people: self.people_by_state().sum(), ..History::default() };
         self.observe();
     }
 
