@@ -20,9 +20,9 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
     let typed = folded(typed);
     let likeness = |name: &str| {
         let name = folded(name);
-        strsim::normalized_damerau_levenshtein(&typed, &name)
-            .midpoint(1.0)
-            .min(strsim::jaro_winkler(&typed, &name) + 0.1)
+        let by_edits = strsim::normalized_damerau_levenshtein(&typed, &name).midpoint(1.0);
+        let is_one_slip = name.len() > 2 && strsim::damerau_levenshtein(&typed, &name) == 1;
+        if is_one_slip { by_edits } else { by_edits.min(strsim::jaro_winkler(&typed, &name) + 0.1) }
     };
     let scored = names.into_iter().map(|name| (likeness(name), name));
     scored.filter(|(score, _)| *score >= CLOSE_ENOUGH).reduce(|a, b| if b.0 > a.0 { b } else { a }).map(|best| best.1)
@@ -51,8 +51,10 @@ mod tests {
 
     #[test]
     fn typos_find_their_name_and_strangers_find_none() {
-        let names = ["p_infect", "p_import", "infectious_steps", "width", "seed"];
-        for (typed, meant) in [("p_infct", "p_infect"), ("widht", "width"), ("Infectious-Days", "infectious_steps")] {
+        let names = ["p_infect", "p_import", "infectious_steps", "width", "seed", "sir"];
+        for (typed, meant) in
+            [("p_infct", "p_infect"), ("widht", "width"), ("sri", "sir"), ("Infectious-Days", "infectious_steps")]
+        {
             assert_eq!(nearest(typed, names), Some(meant));
         }
         assert_eq!(nearest("banana", names), None);

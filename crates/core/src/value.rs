@@ -139,6 +139,8 @@ pub enum Domain {
     StepsOrForever,
     /// One of some words.
     Choice(Vec<Arc<str>>),
+    /// One of the user's own names, in just that spelling.
+    Name(Vec<Arc<str>>),
     /// A [`Value::Map`].
     Map,
     /// A [`Value::DensityMap`].
@@ -162,7 +164,7 @@ impl Domain {
             Self::Bool => ColumnType::Bool,
             Self::Int(..) => ColumnType::Int,
             Self::Real(..) | Self::Positive(_) | Self::StepsOrForever => ColumnType::Real,
-            Self::Choice(_) | Self::Map | Self::DensityMap => ColumnType::Text,
+            Self::Choice(_) | Self::Name(_) | Self::Map | Self::DensityMap => ColumnType::Text,
         }
     }
 
@@ -188,9 +190,9 @@ impl Domain {
             (Self::StepsOrForever, _) => {
                 real(&|x| x == f64::INFINITY || x.fract() == 0.0 && (0.0..=Self::LONGEST as f64).contains(&x))
             }
+            (Self::Name(names), Value::Text(text)) => names.contains(text).then(|| value.clone()),
             (Self::Choice(words), Value::Text(text)) => {
-                let exact = words.iter().find(|word| *word == text);
-                exact.or_else(|| words.iter().find(|word| names::same(text.trim(), word))).cloned().map(Value::Text)
+                words.iter().find(|word| names::same(text.trim(), word)).cloned().map(Value::Text)
             }
             _ => None,
         }
@@ -211,7 +213,7 @@ impl Domain {
             return format!("`{name}` must be {self}, not {value}");
         };
         let near = match self {
-            Self::Choice(words) => names::nearest(text, words.iter().map(AsRef::as_ref)),
+            Self::Choice(words) | Self::Name(words) => names::nearest(text, words.iter().map(AsRef::as_ref)),
             _ => None,
         };
         let hint = near.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
@@ -231,7 +233,7 @@ impl fmt::Display for Domain {
             Self::Positive(f64::INFINITY) => f.write_str("a finite number above 0"),
             Self::Positive(max) => write!(f, "a number above 0 and at most {max}"),
             Self::StepsOrForever => write!(f, "a whole number from 0 to {}, or inf", Self::LONGEST),
-            Self::Choice(words) => f.write_str(&names::list(words.iter().map(AsRef::as_ref))),
+            Self::Choice(words) | Self::Name(words) => f.write_str(&names::list(words.iter().map(AsRef::as_ref))),
             Self::Map => f.write_str("the path of a text or PNG map"),
             Self::DensityMap => f.write_str("the path of a grey PNG, or of a CSV of numbers from 0 to 1"),
         }

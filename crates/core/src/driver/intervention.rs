@@ -29,7 +29,7 @@ impl Intervention {
             Param::new("infect", Domain::Int(0, i64::MAX), 0, "Random susceptible people who are infected each step."),
         ];
         if model.takes_moves {
-            let states = || Domain::choice(model.legend.iter().map(|look| look.name.as_str()));
+            let states = || Domain::Name(model.legend.iter().map(|look| look.name.as_str().into()).collect());
             keys.params.extend([
                 optional("move.from", states(), "The state that cells are moved out of."),
                 optional("move.to", states(), "The state that they are moved to."),
@@ -43,22 +43,18 @@ impl Intervention {
                 "Chance that a susceptible person is vaccinated, each step.",
             ));
         }
-        for Param { name, domain, .. } in model.params.iter().filter(|param| param.live) {
-            keys.params.push(optional(
-                &format!("set.{name}"),
-                domain.clone(),
-                &format!("The value of `{name}` while it is on."),
-            ));
+        for &Param { ref name, ref domain, verbatim, .. } in model.params.iter().filter(|param| param.live) {
+            let key = |group, domain, what| Param {
+                verbatim,
+                ..optional(&format!("{group}.{name}"), domain, &format!("{what} `{name}` while it is on."))
+            };
+            keys.params.push(key("set", domain.clone(), "The value of"));
             let factors = match domain {
                 Domain::Real(..) => share.clone(),
                 Domain::Positive(_) => Domain::Positive(f64::INFINITY),
                 _ => continue,
             };
-            keys.params.push(optional(
-                &format!("scale.{name}"),
-                factors,
-                &format!("A factor on `{name}` while it is on."),
-            ));
+            keys.params.push(key("scale", factors, "A factor on"));
         }
         Arc::new(keys)
     }
@@ -129,7 +125,14 @@ impl Intervention {
             return Ok(actions);
         }
         let state = |key| model.legend.iter().position(|look| Some(look.name.as_str()) == self.values.get(key).text());
+        let holds_people = |look: usize| model.states.get(look).is_some_and(|state| state.holds_people);
         match (state("move.from"), state("move.to")) {
+            (Some(from), Some(to)) if holds_people(from) != holds_people(to) => {
+                return Err(self.error(
+                    &["move.to"],
+                    "has a `move` that would add or remove people, as one of its states is `empty`",
+                ));
+            }
             (Some(from), Some(to)) if from != to => {
                 actions.moves.push(Move { from, to, chance: self.values.real("move.p") })
             }

@@ -5,8 +5,6 @@
 
 use std::ops::Range;
 
-use strength_reduce::StrengthReducedU32;
-
 use super::{
     Word,
     background::STRIP_ROWS,
@@ -28,7 +26,10 @@ pub struct Layout {
     pub word_rows: usize,
     /// Words from one row of words to the next.
     pub stride: usize,
-    stride_divisor: StrengthReducedU32,
+    /// 2^64 / `stride`, rounded up. A multiply by it divides any 32-bit number exactly (Lemire, Kaser and Kurz, 2019).
+    reciprocal: u64,
+    /// The words of a row that lie beyond the grid.
+    padding: u32,
     first_number: u32,
 }
 
@@ -43,7 +44,8 @@ impl Layout {
                 word_rows: rows.len().div_ceil(WORD_ROWS),
                 rows,
                 stride,
-                stride_divisor: StrengthReducedU32::new(stride as u32),
+                reciprocal: u64::MAX / stride as u64 + 1,
+                padding: (stride - size.width.div_ceil(WORD_COLUMNS)) as u32,
                 first_number: stream::word_number(size, Cell { y: top, x: 0 }),
             }
         })
@@ -100,14 +102,15 @@ impl Layout {
     /// The row and column of a word, counted in words.
     #[inline(always)]
     pub fn position(&self, place: u32) -> (u32, u32) {
-        StrengthReducedU32::div_rem(place - self.row_start(0) as u32, self.stride_divisor)
+        let offset = place - self.row_start(0) as u32;
+        let row = ((u128::from(offset) * u128::from(self.reciprocal)) >> u64::BITS) as u32;
+        (row, offset - row * self.stride as u32)
     }
 
     /// A word's number in the random stream.
     #[inline(always)]
     pub fn number(&self, place: u32) -> u32 {
-        let (row, column) = self.position(place);
-        self.first_number + row * self.size.width.div_ceil(WORD_COLUMNS) as u32 + column
+        self.first_number + (place - self.row_start(0) as u32) - self.position(place).0 * self.padding
     }
 
     /// The cells of the grid that a word holds.

@@ -57,6 +57,8 @@ pub struct Trials {
     /// From each vector's position on, masks of its lanes.
     masks: Lanes,
     selected: Lanes,
+    /// The value of each [`Term`] for the vector in hand.
+    terms: Lanes,
 }
 
 impl Trials {
@@ -162,10 +164,11 @@ impl Trials {
     /// Lists the positions in the queue that one of each vector's masks has a bit for.
     #[inline(always)]
     fn select<S: Simd>(&mut self, simd: S, mask: usize) -> usize {
-        let (mut at, mut selected, len) = (0, 0, self.len);
+        let (mut at, mut selected, len, mut first) = (0, 0, self.len.min(BATCH), simd.splat(0));
         while at < len {
             let keep = self.masks.0[at % BATCH + mask];
-            self.selected.put(selected, simd.lanes_in(keep).add(simd.splat(at as u32)));
+            self.selected.put(selected, simd.lanes_in(keep).add(first));
+            first = first.add(simd.splat(S::LANES as u32));
             (at, selected) = (at + S::LANES, selected + keep.count_ones() as usize);
         }
         selected.min(BATCH)
@@ -208,14 +211,18 @@ impl Trials {
     /// Returns whether any cell is still undecided.
     #[inline(always)]
     fn compare<S: Simd>(&mut self, simd: S, terms: &[[Term; 4]; DIGITS_PER_BLOCK as usize]) -> bool {
-        let (mut at, mut any, len) = (0, 0, self.len);
+        let (mut at, mut any, len, table) = (0, 0, self.len.min(BATCH), &mut self.terms.0);
+        simd.splat(0).store(&mut table[Term::Zero as usize..]);
+        simd.splat(!0).store(&mut table[Term::One as usize..]);
         while at < len {
             let (k0, k1, k2) =
                 (self.counts[0].get(simd, at), self.counts[1].get(simd, at), self.counts[2].get(simd, at));
             let (mut undecided, mut hit) = (self.undecided.get(simd, at), simd.splat(0));
-            let term = [simd.splat(0), simd.splat(!0), k0, !k0];
+            k0.store(&mut table[Term::Odd as usize..]);
+            (!k0).store(&mut table[Term::Even as usize..]);
+            let term = |term: Term| simd.load(&table[term as usize..]);
             for (digits, &[a, b, c, d]) in self.digits.iter().zip(terms) {
-                let limit = term[a as usize] ^ k1 & term[b as usize] ^ k2 & (term[c as usize] ^ k1 & term[d as usize]);
+                let limit = term(a) ^ k1 & term(b) ^ k2 & (term(c) ^ k1 & term(d));
                 let decided = undecided & (digits.get(simd, at) ^ limit);
                 hit = hit | decided & limit;
                 undecided = undecided ^ decided;

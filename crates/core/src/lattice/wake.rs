@@ -8,7 +8,7 @@ use super::{
 use crate::vector::{Simd, Words};
 
 /// Stirs a patch without reaching the ones above and below.
-const INSIDE: u32 = !(TOP_ROW | BOTTOM_ROW);
+const INSIDE: u32 = 0b10;
 
 /// The patches that are looked over at once.
 const GROUP: usize = u64::BITS as usize;
@@ -17,6 +17,7 @@ pub struct Wake {
     /// For each patch, the words that changed in or beside it, or-ed together. That tells whether the change lay in
     /// its top or bottom row, and so concerns the patch above or below.
     stirred: Vec<u32>,
+    /// False only if all of that is zero.
     any: bool,
     /// Whether a neighbour that leaves the plane can make something happen, as one that enters it can.
     pub minds_losses: bool,
@@ -56,8 +57,8 @@ impl Wake {
     /// Wakes the patch that holds the word at `place`, if `wanted`.
     #[inline(always)]
     pub fn patch<S: Simd>(&mut self, place: usize, wanted: bool) {
-        self.stirred[place / S::LANES] |= if wanted { INSIDE } else { 0 };
-        self.any |= wanted;
+        self.stirred[place / S::LANES] |= u32::from(wanted) * INSIDE;
+        self.any = true;
     }
 
     pub fn all(&mut self) {
@@ -77,17 +78,23 @@ impl Wake {
         let (first, end, row) =
             (layout.places().start / S::LANES, layout.places().end / S::LANES, layout.stride / S::LANES);
         if self.any {
-            for start in (first..end).step_by(GROUP) {
-                let group = |start: usize| &self.stirred[start..][..GROUP];
-                let (above, here, below, mut awake) = (group(start - row), group(start), group(start + row), 0);
+            let end_of_groups = first + (end - first).next_multiple_of(GROUP);
+            let groups = |shift: isize| {
+                self.stirred[first.wrapping_add_signed(shift)..end_of_groups.wrapping_add_signed(shift)]
+                    .as_chunks::<GROUP>()
+                    .0
+            };
+            for ((above, here), below) in groups(-(row as isize)).iter().zip(groups(0)).zip(groups(row as isize)) {
+                let mut awake = 0;
                 for at in (0..GROUP).step_by(S::LANES) {
                     let reached = simd.load(&above[at..]) & simd.splat(BOTTOM_ROW)
                         | simd.load(&below[at..]) & simd.splat(TOP_ROW);
                     awake |= u64::from((simd.load(&here[at..]) | reached).nonzero()) << at;
                 }
-                // The last group may reach into the lower rim.
-                bits.push(awake & u64::MAX >> GROUP.saturating_sub(end - start));
+                bits.push(awake);
             }
+            // The last group may reach into the lower rim.
+            bits.last_mut().into_iter().for_each(|last| *last &= u64::MAX >> (end_of_groups - end));
             self.none();
         }
         Awake { first, bits }
