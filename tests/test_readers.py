@@ -48,7 +48,7 @@ def test_every_reader_finds_the_same_values(name, tmp_path):
     runs = tmp_path / "r" / "runs.parquet"
     last = pl.read_parquet(runs)["point"].max()
     for condition in (f"point = {last}", "density <= 0", "attack_rate is null"):
-        found = duckdb.sql(f"select count(*) from '{runs}' where {condition}").fetchone()[0]
+        found = duckdb.sql(f"select count(*) from '{runs}' where {condition}").fetchall()[0][0]
         assert found == pl.read_parquet(runs).sql(f"select * from self where {condition}").height
 
 

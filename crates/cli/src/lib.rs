@@ -18,6 +18,7 @@ mod summary;
 use std::{
     ffi::OsString,
     io::{self, Write},
+    panic::{self, AssertUnwindSafe},
 };
 
 use args::{Cli, Command};
@@ -43,7 +44,10 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader:
             return error.exit_code() as u8;
         }
     };
-    match Signals::catch().and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals })) {
+    let run =
+        || Signals::catch().and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals }));
+    // A model's panic has printed its own message by then.
+    match panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(Error::Failed("the run panicked".into()))) {
         Ok(()) => 0,
         Err(error) => error.report(cli.json),
     }

@@ -63,6 +63,7 @@ fn any_other_change_is_refused_by_name_and_changes_nothing() {
         ("series=false", "`series` was true"),
         ("latent_steps=2", "`latent_steps` was 0 and is now 2"),
         ("p_infect=[0.02,0.2]", "no longer has the point where `p_infect` is 0.1"),
+        ("p_infect=0.02", "no longer has the point where `p_infect` is 0.1"),
         ("interventions={a={infect=1}}", "`interventions`"),
     ] {
         desk.fails(&format!("run e.toml --out r --set {setting}"), 2, difference);
@@ -161,6 +162,34 @@ fn export_replaces_nothing_unasked() {
     desk.assert_same_tables("r", "copy");
     desk.fails("export r --out copy", 2, "--force");
     desk.ok("export r --out copy --force");
+    desk.ok("run e.toml --out plain --set series=false");
+    desk.fails("export plain --out copy --force", 2, "`curves.parquet`");
+    desk.assert_same_tables("r", "copy");
+}
+
+#[test]
+fn an_edit_to_the_folders_experiment_extends_it_and_is_kept() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    let edited = desk.read("r/experiment.toml").replace("replicas = 6", "replicas = 7 # for the referee");
+    desk.write("r/experiment.toml", &edited);
+    assert_eq!(desk.json("run r/experiment.toml --out r")["runs_new"], 2);
+    assert!(
+        desk.files("r")
+            .iter()
+            .any(|(name, bytes)| name.starts_with("experiment.toml.edited") && *bytes == edited.as_bytes())
+    );
+}
+
+#[test]
+fn a_copy_without_the_hidden_runs_is_not_taken_for_an_empty_one() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    fs::remove_dir_all(desk.path("r/.epigrid")).unwrap();
+    ["status r", "export r --out x", "compare r --baseline p_infect=0.1"]
+        .into_iter()
+        .for_each(|command| desk.fails(command, 2, "`.epigrid`"));
+    assert_eq!(desk.json("run e.toml --out r")["runs_new"], 12);
 }
 
 /// The fixtures were written by earlier releases. They are never regenerated: a new format adds folders beside them.

@@ -1,10 +1,10 @@
 //! Which point each point is to be compared with.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
 use epigrid_core::{Domain, Value, names};
 
-use crate::{Experiment, InputError};
+use crate::{Experiment, InputError, inputs::kept_inside};
 
 impl Experiment {
     /// For each point, by index, the point at which the swept key `name` is `value` and all else is the same. Points
@@ -27,7 +27,7 @@ impl Experiment {
         let (axis, typed) = (&swept[axis_index], Value::from(value.trim().trim_matches('"')));
         let (key, width) = (&axis.keys[column].0, axis.keys.len());
         let wanted = match &key.domain {
-            Domain::Map | Domain::DensityMap => typed,
+            Domain::Map | Domain::DensityMap => kept_inside(Path::new(&typed.to_string())).as_str().into(),
             domain => domain.admit(&typed).ok_or_else(|| InputError::new(domain.refusal(&key.name, &typed)))?,
         };
 

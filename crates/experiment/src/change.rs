@@ -65,12 +65,16 @@ impl Experiment {
         let (gone, columns) = (values(earlier, &earlier.columns(), index), self.columns());
         let nearest = (0..self.points().min(MOST_COMPARED))
             .map(|index| differences(&gone, &values(self, &columns, index)))
-            .min_by_key(Vec::len);
+            .min_by_key(|changes| (changes.len(), changes.iter().filter(|(_, was, is)| was != is).count()));
 
-        let swept: Vec<_> = self.swept_columns().into_iter().map(|position| &columns[position].name).collect();
+        let swept_in = |experiment: &Self| {
+            let columns = experiment.columns();
+            experiment.swept_columns().into_iter().map(move |position| columns[position].name.clone())
+        };
+        let swept: Vec<_> = swept_in(self).chain(swept_in(earlier)).collect();
         let described = nearest.into_iter().flatten().map(|(name, was, is)| match was {
             _ if was == is => format!("the cells of `{name}` {was} have changed"),
-            _ if swept.contains(&&name) => format!("the sweep no longer has the point where `{name}` is {was}"),
+            _ if swept.contains(&name) => format!("the sweep no longer has the point where `{name}` is {was}"),
             _ => format!("`{name}` was {was} and is now {is}"),
         });
         match described.collect::<Vec<_>>().join("; ") {

@@ -94,7 +94,7 @@ impl<'a> Inputs<'a> {
         Ok(index)
     }
 
-    /// The path as it was written if a copy can lie there, inside a folder of results. Else one like its file name.
+    /// Where its copy lies in a folder of results: at the path as it was written, if that is free.
     fn name_for(&self, written: &Path) -> String {
         let is_free = |name: &String| {
             let lower = name.to_lowercase();
@@ -102,17 +102,16 @@ impl<'a> Inputs<'a> {
                 && !lower.ends_with(".parquet")
                 && !self.files.iter().any(|file| file.name.to_lowercase() == lower)
         };
-        let stays_inside = written.components().all(|part| matches!(part, Component::Normal(_)));
-        let as_written = stays_inside.then(|| written.to_string_lossy().into_owned());
-        let file_name = written.file_name().unwrap_or_default().to_string_lossy();
-        let numbered = (1..).map(|number| format!("input-{number}-{}", file_name.replace('.', "-")));
-        as_written
-            .into_iter()
-            .chain([file_name.to_string()])
-            .chain(numbered)
-            .find(is_free)
-            .expect("the numbers do not run out")
+        let file_name = written.file_name().unwrap_or_default().to_string_lossy().replace('.', "-");
+        let numbered = (1..).map(|number| format!("input-{number}-{file_name}"));
+        [kept_inside(written)].into_iter().chain(numbered).find(is_free).expect("the numbers do not run out")
     }
+}
+
+/// A path without the root and the `..` that would lead out of a folder.
+pub(crate) fn kept_inside(path: &Path) -> String {
+    let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
+    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 fn source(file: &Input, origin: &Origin) -> Result<Arc<Source>, InputError> {

@@ -25,6 +25,9 @@ impl Interventions {
     pub fn read(root: &mut Table, model: &Schema) -> Result<Self, InputError> {
         let mut named = Vec::new();
         if let Some(node) = root.get_mut("interventions") {
+            if matches!(node.item, Item::List(_)) {
+                return Err(node.origin.error("each intervention needs a name: write `[interventions.NAME]` above it"));
+            }
             for Entry { key, key_origin, node } in &mut node.table_mut("interventions")?.0 {
                 if key.is_empty() || key.contains('.') {
                     return Err(key_origin.error("an intervention's name cannot be empty or hold a dot"));

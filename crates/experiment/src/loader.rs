@@ -14,7 +14,7 @@ use crate::{
     interventions::Interventions,
     keys::Keys,
     overrides::Override,
-    settings::{MOST_RUNS, Settings, TOP_LEVEL_KEYS},
+    settings::{Settings, TOP_LEVEL_KEYS},
     sweep::Sweep,
     text,
 };
@@ -117,16 +117,8 @@ impl Loader {
         let outputs = model.schema().run_columns_with(interventions.named.iter().map(|(name, _)| name.as_str()));
         let settings = Settings::read(&root, &outputs, sampler == Some(Sampler::Saltelli))?;
         let mut inputs = Inputs::new(folder, read_file);
-        let sweep = Sweep::read(&root, &design, &keys, settings.seed, &mut inputs)?;
+        let sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
         written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
-        let runs = sweep.points() as u64 * u64::from(settings.replicas.max);
-        if let Some(replicas) = root.get("replicas").filter(|_| runs > MOST_RUNS) {
-            let message = format!(
-                "with these `replicas`, {} points make {runs} runs, over the limit of {MOST_RUNS}",
-                sweep.points()
-            );
-            return Err(replicas.origin.error(message));
-        }
         let columns = sweep.columns(&keys);
         Experiment::new(Checked {
             model,

@@ -88,21 +88,25 @@ impl<'a> Range<'a> {
     /// The `count` values from one end to the other.
     pub fn values(&self, count: u64) -> Result<Vec<Value>, InputError> {
         let ends = if self.log { None } else { Some((self.decimal(self.from)?, self.decimal(self.to)?)) };
-        let between = |index: u64| match ends {
-            Some((from, to)) => {
-                (to - from).checked_mul(index.into()).map(|part| (from + part / Decimal::from(count - 1)).to_string())
+        let quotient = ends.and_then(|(from, to)| as_exact_quotient(from, to, count - 1));
+        let between = |index: u64| match (quotient, ends) {
+            (Some([first, stride, denominator]), _) => Some((first + stride * index as f64) / denominator),
+            (None, Some((from, to))) => {
+                (from + (to - from).checked_mul(index.into())? / Decimal::from(count - 1)).to_string().parse().ok()
             }
             // Twelve digits hide the rounding of the logarithms, so that the middle of 1 and 100 is 10.
-            None => Some(format!("{:.11e}", interpolate(self.from, self.to, index as f64 / (count - 1) as f64, true))),
+            (None, None) => {
+                format!("{:.11e}", interpolate(self.from, self.to, index as f64 / (count - 1) as f64, true))
+                    .parse()
+                    .ok()
+            }
         };
         let mut values: Vec<Value> = Vec::with_capacity(count as usize);
         for index in 0..count {
             let number = match index {
                 0 => self.from,
                 _ if index == count - 1 => self.to,
-                _ => between(index)
-                    .and_then(|digits| digits.parse().ok())
-                    .ok_or_else(|| self.error("is too wide to step through"))?,
+                _ => between(index).ok_or_else(|| self.error("is too wide to step through"))?,
             };
             let value = self
                 .key
@@ -126,6 +130,17 @@ impl<'a> Range<'a> {
         };
         number.clamp(self.from, self.to).into()
     }
+}
+
+/// Whole numbers such that value i is (first + stride × i) / denominator, if floats hold them all exactly. One division
+/// then rounds as reading the digits would, and is quick enough for ten million values.
+fn as_exact_quotient(from: Decimal, to: Decimal, steps: u64) -> Option<[f64; 3]> {
+    let unit = 10i128.pow(from.scale().max(to.scale()));
+    let whole = |end: Decimal| end.mantissa().checked_mul(unit / 10i128.pow(end.scale()));
+    let times_steps = |number: i128| number.checked_mul(steps.into()).filter(|product| product.abs() < 1 << 52);
+    let (from, to) = (whole(from)?, whole(to)?);
+    times_steps(to)?;
+    Some([times_steps(from)?, to - from, times_steps(unit)?].map(|number| number as f64))
 }
 
 fn interpolate(from: f64, to: f64, share: f64, log: bool) -> f64 {

@@ -15,7 +15,7 @@ use crate::{
     inputs::Inputs,
     keys::{Key, Keys, Target},
     range::Range,
-    settings::MOST_POINTS,
+    settings::{MOST_POINTS, MOST_RUNS, Settings},
 };
 
 /// Keys that vary together, and their values.
@@ -57,7 +57,7 @@ impl Sweep {
         root: &Table,
         design: &Design<'_>,
         keys: &Keys<'_>,
-        seed: u64,
+        settings: &Settings,
         inputs: &mut Inputs<'_>,
     ) -> Result<Self, InputError> {
         let entries =
@@ -97,9 +97,15 @@ impl Sweep {
             Values::Listed(values) => (values.len() as u64, *origin),
             Values::Stepped(_, count) => (*count, *origin),
         });
-        check_points(samples.iter().map(|samples| samples.rows()).chain(lengths))?;
+        let points = count_points(samples.iter().map(|samples| samples.rows()).chain(lengths))?;
+        let runs = points * u64::from(settings.replicas.max);
+        if let Some(replicas) = root.get("replicas").filter(|_| runs > MOST_RUNS) {
+            let message =
+                format!("with these `replicas`, {points} points make {runs} runs, over the limit of {MOST_RUNS}");
+            return Err(replicas.origin.error(message));
+        }
 
-        let mut swept: Vec<_> = samples.into_iter().map(|samples| samples.into_axis(seed)).collect();
+        let mut swept: Vec<_> = samples.into_iter().map(|samples| samples.into_axis(settings.seed)).collect();
         for (key, origin, values) in lists {
             let values = match values {
                 Values::Listed(values) => values,
@@ -184,13 +190,13 @@ fn read_list(
     items.iter().map(read).collect()
 }
 
-fn check_points<'a>(lengths: impl Iterator<Item = (u64, &'a Origin)>) -> Result<(), InputError> {
+fn count_points<'a>(lengths: impl Iterator<Item = (u64, &'a Origin)>) -> Result<u64, InputError> {
     let lengths: Vec<_> = lengths.collect();
     let points = lengths.iter().fold(1u128, |points, &(length, _)| points.saturating_mul(length.into()));
     match lengths.iter().max_by_key(|(length, _)| *length) {
         Some((_, longest)) if points > MOST_POINTS.into() => {
             Err(longest.error(format!("the sweep has {points} points, over the limit of {MOST_POINTS}")))
         }
-        _ => Ok(()),
+        _ => Ok(points as u64),
     }
 }

@@ -42,8 +42,14 @@ fn run(text: &str) -> Finished {
     finish(&load(text), 0, Backend::fastest())
 }
 
+const CUSTOM: &str = "model = 'custom'
+params = { size = 60, beta = 0.1 }
+states = { S = {}, I = { active = true, initial_count = 60 }, R = {}, rock = { empty = true, char = '#' } }
+rules = [{ from = 'S', to = 'I', near = 'I', p = 'beta' }, { from = 'I', to = 'R', after = 5 }]";
+
 /// Each model with an epidemic under way, and the parameter that spreads it.
-const MODELS: [(&str, &str); 3] = [
+const MODELS: [(&str, &str); 4] = [
+    (CUSTOM, "beta"),
     ("model = 'sir'\nparams = { size = 60, p_infect = 0.1, initial_infected = 60 }", "p_infect"),
     ("model = 'town'\nparams = { size = 90, p_ii = 0.02, p_r = 0.02 }", "p_i"),
     ("model = 'walkers'\nparams = { initial_infected = 60, incubation_mean = 1, incubation_sd = 0 }", "p_infect"),
@@ -65,8 +71,7 @@ fn a_scheduled_halt_stops_infection_on_exactly_its_steps() {
 #[test]
 fn a_paired_run_is_the_untouched_one_until_the_first_comes_on() {
     for (model, spread) in MODELS {
-        let intervention =
-            format!("{{ start_above = 0.06, delay = 1, scale.{spread} = 0.3, vaccinate = 0.1, infect = 2 }}");
+        let intervention = format!("{{ start_above = 0.06, delay = 1, scale.{spread} = 0.3, infect = 2 }}");
         let experiment = load(&format!(
             "max_steps = 25\npaired = true\n{model}\ninterventions.act = {intervention}\nsweep.'act.enabled' = [false, true]"
         ));
@@ -137,4 +142,19 @@ fn a_run_lasts_while_an_intervention_can_still_bring_a_case_in() {
     assert_eq!(last_step("p_import = 0", "start_step = 20, set.p_import = 1"), Some(25));
     assert_eq!(last_step("p_import = 1", "duration = 10, set.p_import = 0"), Some(16));
     assert_eq!(last_step("p_import = 1", "set.p_import = 0"), Some(0));
+}
+
+#[test]
+fn custom_models_move_people_between_states_of_just_that_spelling() {
+    let text = |action: &str| format!("max_steps = 3\n{CUSTOM}\ninterventions.a = {{ start_step = 3, {action} }}");
+    let seen = run(&text("move = { from = 'S', to = 'R' }"));
+    assert!(seen.counts[2][0] > 0 && seen.counts[2][2] == 0 && seen.counts[3][0] == 0 && seen.counts[3][2] > 0);
+    for (action, expected) in [
+        ("move = { from = 's', to = 'R' }", "did you mean `S`"),
+        ("set.Beta = 0", "did you mean `set.beta`"),
+        ("move = { from = 'S', to = 'rock' }", "add or remove people"),
+        ("vaccinate = 0.1", "no key `vaccinate`"),
+    ] {
+        assert!(Loader::built_in().text("test", &text(action)).err().unwrap().message().contains(expected), "{action}");
+    }
 }

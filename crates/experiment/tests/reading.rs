@@ -38,6 +38,7 @@ fn ranges_step_in_decimal_and_keep_both_ends() {
     assert_eq!(values("p_infect", "from = 0, to = 1, step = 0.1"), "0.0 0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9 1.0");
     assert_eq!(values("p_infect", "from = 0.3, to = 0.1, step = -0.1"), "0.3 0.2 0.1");
     assert_eq!(values("p_infect", "from = 0.02, to = 0.11, count = 4"), "0.02 0.05 0.08 0.11");
+    assert_eq!(values("p_import", "from = 1e-20, to = 4e-20, step = 1e-20"), "1e-20 2e-20 3e-20 4e-20");
     assert_eq!(values("p_import", "from = 1e-9, to = 1e-6, count = 4, scale = 'log'"), "1e-9 1e-8 1e-7 1e-6");
     assert_eq!(values("width", "from = 16, to = 128, count = 4, scale = 'log'"), "16 32 64 128");
     assert_eq!(values("immune_steps", "from = 5, to = 5, step = 1"), "5.0");
@@ -203,6 +204,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
     for (csv, expected) in [
         ("far_contacts;width\n2;5\n1,234;5", ["could be 1234 or 1.234", "`decimal", "points.csv:3"]),
         ("far_contacts;width\n1.234;5", ["could be 1.234 or 1234", "`decimal", "points.csv:2"]),
+        ("initial_infected\n500\n1.000", ["could be 1.0 or 1000", "`decimal", "points.csv:3"]),
         ("p_infect;width\n0.5;5\n0,25;5", ["`0,25`", "`decimal`", "points.csv:3"]),
         ("width,p_infect\n5,0,25", ["`25` is in column 3", "no name", "points.csv:2"]),
         ("p_infect,width\n\n0.5,\n", ["no value", "`width`", "points.csv:3"]),
@@ -235,7 +237,22 @@ fn a_map_is_found_beside_its_file_and_is_known_by_its_cells() {
     assert!(maps.to_toml().contains(r#"["a.txt", "b.txt", "c.txt"]"#));
     assert!(seed(&maps, 0, 0) == seed(&maps, 1, 0) && seed(&maps, 0, 0) != seed(&maps, 2, 0));
 
+    assert_eq!(column(&load("params.map = '../in/b.txt'"), "map"), ["in/b.txt"]);
+
     let point = load("params.density_map = '../d.csv'").point(0).unwrap();
     let Value::DensityMap(density) = point.scenario().params().get("density_map") else { panic!("no density map") };
     assert_eq!(density.cells().as_slice().unwrap(), [0.5, 1.0, 0.0, 0.25]);
+}
+
+#[test]
+fn a_density_csv_may_have_a_title_but_no_row_without_data() {
+    let size = |csv: &str| {
+        let loaded = Loader::built_in()
+            .text_with_files("test", "model = 'sir'\nparams.density_map = 'd.csv'", &|_| Ok(csv.into()));
+        loaded
+            .map(|experiment| experiment.point(0).unwrap().scenario().size().cells())
+            .map_err(|error| error.to_string())
+    };
+    assert_eq!([size("Island\n1,1,0\n0,1,1"), size("1 1 0\n0 1e0 1")], [Ok(6), Ok(6)]);
+    assert!(size("NA,NA,NA\n1,1,0").unwrap_err().contains("d.csv:1"));
 }

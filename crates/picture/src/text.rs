@@ -46,7 +46,7 @@ pub fn read_text(text: &str, schema: &Schema) -> Result<Array2<u8>, ReadError> {
 
     let (mut cells, mut first_row) = (Vec::new(), None);
     for (line, row) in (1..).zip(rows).filter(|(_, row)| !row.is_empty()) {
-        if row.starts_with("# ") {
+        if row.starts_with("# ") && row.chars().any(|symbol| look_of(symbol).is_none()) {
             let Some((first_line, _)) = first_row else { continue };
             let message = format!("a caption after the map that starts on line {first_line}; a file holds one map");
             return Err(ReadError::at(Place::Character { line, column: 1 }, message));

@@ -70,6 +70,11 @@ impl Runner {
                 false => "is not a folder",
             }));
         };
+        if manifest.complete && !folder.private().exists() {
+            return Err(
+                folder.refuse("has its tables but not the hidden `.epigrid` that holds its runs; copy that along too")
+            );
+        }
         let (experiment, order) = folder.experiment(&manifest, &self.loader)?;
         let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
         plan.renumber(&order);
@@ -182,10 +187,17 @@ impl Results {
         store::create_folder(out)?;
         let target = tables::Target { folder: out, staging: Staging(out.into()), format };
         let built = tables::build(&self.plan, &self.census, &mut self.parts, &target, &self.watch)?;
-        // A series file from a longer export would pass for part of this one.
-        for name in earlier.iter().filter(|name| name.starts_with(tables::SERIES)) {
-            store::remove(&out.join(name))?;
+        // What is left of another export would pass for part of this one.
+        let (series, others): (Vec<_>, Vec<_>) = earlier
+            .iter()
+            .filter(|name| built.iter().all(|(new, _)| new != *name))
+            .partition(|name| name.starts_with(tables::SERIES));
+        if let Some(name) = others.first() {
+            return Err(
+                folder.refuse(format!("has a `{name}`, and these results have none to replace it; move it away"))
+            );
         }
+        series.into_iter().try_for_each(|name| store::remove(&out.join(name)))?;
         built.into_iter().map(|(name, staged)| staged.install().map(|()| out.join(name))).collect::<Result<_, Error>>()
     }
 }

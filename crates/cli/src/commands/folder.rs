@@ -68,9 +68,13 @@ pub fn status(args: &StatusArgs, context: &Context) -> Result {
     } else {
         let results = runner.open(&args.folder)?;
         if context.json {
-            print::json(&status_to_json(&results))?
+            print::json(&status_to_json(&results))?;
         } else {
-            print_status(&results)?
+            print_status(&results)?;
+            if !shards.is_empty() {
+                print::line("")?;
+                status_of_shards(&runner, &args.folder, &shards, context)?;
+            }
         }
         results.status().damaged
     };
@@ -146,7 +150,6 @@ fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &C
         print::json(&json!({ "complete": false, "runs": runs, "shards": objects }))?;
     } else {
         print::table(&rows, 2)?;
-        print::line("The shards have not been merged.")?;
     }
     Ok(damaged)
 }

@@ -79,6 +79,7 @@ pub fn sim(args: SimArgs, context: &Context) -> Result {
         .filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?)));
     let experiment =
         load(&args.source, &flags.fold(args.overrides.on(&context.loader), |loader, setting| loader.set(&setting)))?;
+    args.view.refuse_to_overwrite(&args.source)?;
     let (index, points) = (args.point.unwrap_or(0), experiment.points());
     if index >= points {
         return Err(Error::BadInput(format!("there is no point {index}: they go from 0 to {}", points - 1)));

@@ -45,6 +45,18 @@ pub struct ViewArgs {
 }
 
 impl ViewArgs {
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.csv, &self.png, &self.gif].into_iter().flatten()
+    }
+
+    pub fn refuse_to_overwrite(&self, experiment: &Path) -> Result {
+        let read = experiment.canonicalize().ok();
+        match self.files().find(|file| read.is_some() && file.canonicalize().ok() == read) {
+            Some(file) => Err(Error::BadInput(format!("{} is the experiment file; write to another", file.display()))),
+            None => Ok(()),
+        }
+    }
+
     /// A map or picture is made from a copy of the grid, at a byte a cell.
     pub fn memory(&self, scenario: &Scenario) -> u64 {
         if self.text || self.png.is_some() || self.gif.is_some() { scenario.size().cells() } else { 0 }
@@ -80,6 +92,9 @@ fn failure(path: &Path, error: &io::Error) -> Error {
 
 impl<'a> Views<'a> {
     pub fn open(args: &'a ViewArgs, scenario: &'a Scenario, max_steps: u64, quiet: bool) -> Result<Self> {
+        if let Some(file) = args.files().find(|&file| args.files().filter(|&other| other == file).count() > 1) {
+            return Err(Error::BadInput(format!("{} is named for two outputs", file.display())));
+        }
         let columns =
             [vec![Column::new("step", ColumnType::Int, "The step.")], scenario.schema().step_columns()].concat();
         let width = |(index, column): (usize, &Column)| match column.kind {

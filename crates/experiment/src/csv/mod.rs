@@ -10,6 +10,7 @@ pub(crate) use numbers::DecimalMark;
 use crate::{
     InputError,
     error::{Origin, Source},
+    keys::Key,
 };
 
 /// Where several fit, the first wins: a lone column of `0,5` is not two columns.
@@ -79,9 +80,10 @@ impl Sheet {
                 !cell.is_empty() && self.header.cells.get(column).is_none_or(|name| name.is_empty())
             };
             if let Some((column, cell)) = row.cells.iter().map(AsRef::as_ref).enumerate().find(unnamed) {
+                let hint = if column == 0 { "; save the table without its row numbers" } else { "" };
                 return Err(self
                     .origin(row)
-                    .error(format!("`{cell}` is in column {}, which has no name in the header", column + 1)));
+                    .error(format!("`{cell}` is in column {}, which has no name in the header{hint}", column + 1)));
             }
         }
         Ok(())
@@ -89,13 +91,16 @@ impl Sheet {
 
     /// Reads a rectangle of numbers, below any titles, as its width and its numbers in reading order.
     pub fn grid(source: Arc<Source>, allowed: &epigrid_core::Domain) -> Result<(usize, Vec<f64>), InputError> {
-        let is_number =
-            |cell: &str| [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| mark.parse(cell).is_some());
-        let last_line = source.text.trim_end().lines().next_back().unwrap_or_default();
+        // A row of "no data" is no title: skipping it would move the map.
+        let is_datum = |cell: &str| {
+            [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| mark.parse(cell).is_some())
+                || ["NA", "N/A", "#N/A", "null", "none", "-", "?"].iter().any(|gap| gap.eq_ignore_ascii_case(cell))
+        };
+        let last_line = source.text.trim_end().lines().next_back().unwrap_or_default().as_bytes();
         let delimiter =
-            DELIMITERS.into_iter().find(|&delimiter| last_line.as_bytes().contains(&delimiter)).unwrap_or(b',');
+            DELIMITERS.into_iter().chain([b' ']).find(|delimiter| last_line.contains(delimiter)).unwrap_or(b',');
         let (mut width, mut numbers) = (None, Vec::new());
-        for row in split(&source.text, delimiter).skip_while(|row| !row.cells.iter().any(|cell| is_number(cell))) {
+        for row in split(&source.text, delimiter).skip_while(|row| !row.cells.iter().any(|cell| is_datum(cell))) {
             let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));
             if row.cells.len() != expected {
                 return Err(
@@ -111,7 +116,10 @@ impl Sheet {
                 );
             }
         }
-        Ok((width.ok_or_else(|| InputError::new(format!("{} holds no numbers", source.name)))?, numbers))
+        Ok((
+            width.ok_or_else(|| InputError::new(format!("{} is neither a PNG nor a CSV of numbers", source.name)))?,
+            numbers,
+        ))
     }
 
     fn origin(&self, row: &Row) -> Origin {
@@ -133,8 +141,9 @@ impl Sheet {
     }
 
     /// A column's numbers, in the one format that fits all its rows. A cell that is no number stays text.
-    pub fn numbers(&self, column: usize, name: &str, mark: Option<DecimalMark>) -> Result<Vec<Value>, InputError> {
-        let mark = mark.map_or_else(|| self.decide_mark(column, name), Ok)?;
+    pub fn numbers(&self, column: usize, key: &Key, mark: Option<DecimalMark>) -> Result<Vec<Value>, InputError> {
+        let mark = mark.map_or_else(|| self.decide_mark(column, key), Ok)?;
+        let name = &key.name;
         let number = |(cell, origin): (&str, Origin)| match (mark.parse(cell), mark.other().parse(cell)) {
             (Some(number), _) => Ok(number),
             (None, Some(_)) => {
@@ -145,18 +154,18 @@ impl Sheet {
         self.cells(column).map(number).collect()
     }
 
-    fn decide_mark(&self, column: usize, name: &str) -> Result<DecimalMark, InputError> {
+    fn decide_mark(&self, column: usize, key: &Key) -> Result<DecimalMark, InputError> {
+        let name = &key.name;
         if let Some(mark) = self.cells(column).find_map(|(cell, _)| DecimalMark::shown_by(cell)) {
             return Ok(mark);
         }
-        // `1.234` is in doubt only where semicolons or other cells suggest a country of decimal commas.
-        let comma_shown = || {
-            self.rows
-                .iter()
-                .flat_map(|row| &row.cells)
-                .any(|cell| DecimalMark::shown_by(cell) == Some(DecimalMark::Comma))
-        };
-        let point_in_doubt = self.delimiter == b';' || comma_shown();
+        // `1.234` is in doubt where semicolons or other cells suggest a country of decimal commas. So is `1.000` for a
+        // whole number, unless other cells have decimal points.
+        let is_shown =
+            |mark| self.rows.iter().flat_map(|row| &row.cells).any(|cell| DecimalMark::shown_by(cell) == Some(mark));
+        let point_in_doubt = self.delimiter == b';'
+            || is_shown(DecimalMark::Comma)
+            || key.domain.is_whole() && !is_shown(DecimalMark::Point);
         for (cell, origin) in self.cells(column).filter(|(cell, _)| point_in_doubt || cell.contains(',')) {
             if let (Some(point), Some(comma)) = (DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell))
                 && point != comma

@@ -21,7 +21,7 @@ pub fn read(design: &Node, keys: &Keys<'_>, inputs: &mut Inputs<'_>) -> Result<A
     for (column, (name, origin)) in sheet.header() {
         let key = keys.require(name, &origin)?;
         let cells = match key.domain.column_type() {
-            ColumnType::Int | ColumnType::Real => sheet.numbers(column, &key.name, decimal)?,
+            ColumnType::Int | ColumnType::Real => sheet.numbers(column, &key, decimal)?,
             _ => sheet.cells(column).map(|(text, _)| Value::from(text)).collect(),
         };
         let value = |(cell, (text, origin)): (Value, (&str, Origin))| match text {

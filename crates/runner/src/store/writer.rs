@@ -3,13 +3,20 @@
 //! `complete` is cleared first and set last. A file is named in the manifest before it is written and removed before
 //! it is forgotten, so epigrid always knows its own files from a user's.
 
-use std::time::{Duration, Instant};
+use std::{
+    fs,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use epigrid_experiment::Experiment;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Batch, Folder, Lock, Manifest, Parts, Staged, disk, folder::EXPERIMENT, manifest::hex};
-use crate::{error::Result, tables, watch::Watch};
+use crate::{
+    error::{IoContext, Result},
+    watch::Watch,
+};
 
 /// A kill costs at most this much finished work.
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
@@ -47,6 +54,7 @@ impl Writer {
         }
 
         folder.staging().sweep()?;
+        earlier.iter().try_for_each(|earlier| keep_edits(folder, earlier, &copies))?;
         let mut parts = match keep {
             Some(parts) => parts,
             None => {
@@ -65,6 +73,7 @@ impl Writer {
                 *digest = Some(hex(xxh3_64(bytes)));
             }
         }
+        folder.save(&manifest)?;
         for digest in earlier.iter().flat_map(|earlier| earlier.inputs.values()) {
             if !manifest.inputs.values().any(|kept| kept == digest) {
                 disk::remove(&folder.kept_input(digest))?;
@@ -136,6 +145,19 @@ fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// Sets aside the copies of the experiment and its inputs that someone has edited, before they are written anew.
+fn keep_edits(folder: &Folder, earlier: &Manifest, copies: &[(&str, &[u8])]) -> Result<()> {
+    for name in earlier.inputs.keys().map(String::as_str).chain([EXPERIMENT]) {
+        let (Some(Some(written)), path) = (earlier.files.get(name), folder.path().join(name)) else { continue };
+        let bytes = disk::absent_as_default(fs::read(&path)).context("read", &path)?;
+        let digest = hex(xxh3_64(&bytes));
+        if !bytes.is_empty() && digest != *written && !copies.contains(&(name, &bytes)) {
+            folder.staging().write(folder.path().join(format!("{name}.edited-{}", &digest[..6])), &bytes)?;
+        }
+    }
+    Ok(())
+}
+
 /// The old runs go while the old manifest stands, so that they can never be taken for the new experiment's.
 fn start_over(folder: &Folder, earlier: Option<&Manifest>) -> Result<()> {
     if let Some(earlier) = earlier {
@@ -148,9 +170,11 @@ fn start_over(folder: &Folder, earlier: Option<&Manifest>) -> Result<()> {
 
 fn remove_public(folder: &Folder, name: &str) -> Result<()> {
     disk::remove(&folder.path().join(name))?;
-    if name.starts_with(tables::SERIES) {
-        // This fails, as it should, while anything is left in it.
-        _ = std::fs::remove_dir(folder.path().join(tables::SERIES));
-    }
+    // This fails, as it should, at the first folder that has anything left in it.
+    _ = Path::new(name)
+        .ancestors()
+        .skip(1)
+        .filter(|parent| *parent != Path::new(""))
+        .try_for_each(|parent| fs::remove_dir(folder.path().join(parent)));
     Ok(())
 }
