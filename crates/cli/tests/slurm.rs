@@ -81,7 +81,7 @@ fn an_array_that_loses_a_task_is_submitted_again_and_equals_a_local_run() {
     const OUT: &str = "my `results` 100%; *";
     const COMMENT: &str = r#"it's "mine" # \ $USER"#;
     let (cluster, desk) = (Cluster::start(), Desk::with(""));
-    desk.write(FILE, "model = 'sir'\nreplicas = 3000\nparams.size = 256\nsweep.p_infect = [0.07, 0.1, 0.2]\noutput.series = { replicas = 5 }");
+    desk.write(FILE, "model = 'sir'\nreplicas = 9000\nparams.size = 256\nsweep.p_infect = [0.07, 0.1, 0.2]\noutput.series = { replicas = 5 }");
     let submit = || -> serde_json::Value {
         let mut command = desk.command(
             "slurm --shards 3 --submit --json --cpus 1 --mem 1G --time 10 --partition main --set boundary='torus'",

@@ -19,50 +19,51 @@ const SHORT: &str =
 /// A point with quick runs, and one with a single run that would take days.
 const ENDLESS: &str = "model = 'sir'\nmax_steps = 1e8\nparams = { size = 2000, immune_steps = 5, initial_infected = 1000 }\nsweep.p_infect = [0, 0.2]";
 
-/// Kills `command` at random moments until it gets through, `rounds` times over, and returns how often it was killed.
-fn kill_until_done(desk: &Desk, command: &str, rounds: usize, mut prepare: impl FnMut()) -> usize {
+/// Kills `command` at random moments until it gets through, and starts again until it has been killed `wanted` times.
+fn assert_survives_kills(desk: &Desk, command: &str, wanted: usize, mut prepare: impl FnMut()) {
     prepare();
     let started = Instant::now();
     desk.ok(command);
-    let (duration, mut rng, mut kills) = (started.elapsed(), rand_pcg::Pcg32::seed_from_u64(4), 0);
+    let (mut latest, mut rng, mut kills) = (started.elapsed() / 2, rand_pcg::Pcg32::seed_from_u64(4), 0);
     std::fs::rename(desk.path("r"), desk.path("undisturbed")).unwrap();
-    for _ in 0..rounds {
+    while kills < wanted {
         prepare();
-        for attempt in 0.. {
+        // Kills come later after each that lands and sooner after each that misses, so they suit any machine's speed.
+        loop {
             let mut child = desk.spawn(command);
-            thread::sleep(duration.mul_f64(rng.random_range(0.0..0.6 + 0.1 * f64::from(attempt))));
+            thread::sleep(latest.mul_f64(rng.random_range(0.0..1.0)));
             child.kill().unwrap();
             let output = child.wait_with_output().unwrap();
             if output.status.code().is_some() {
                 assert_ending(&output, 0, "");
+                latest = latest.mul_f64(0.7);
                 break;
             }
-            kills += 1;
+            (kills, latest) = (kills + 1, latest.mul_f64(1.1));
         }
         desk.assert_same_tables("r", "undisturbed");
         assert_eq!(desk.read("r/manifest.json"), desk.read("undisturbed/manifest.json"));
         std::fs::remove_dir_all(desk.path("r")).unwrap();
     }
-    kills
 }
 
 #[test]
 fn kills_in_the_midst_of_the_runs_cost_no_row() {
-    assert!(kill_until_done(&Desk::with(LONG), "run e.toml --out r", 3, || ()) >= 3);
+    assert_survives_kills(&Desk::with(LONG), "run e.toml --out r", 15, || ());
 }
 
 #[test]
 fn kills_while_a_folder_is_made_or_extended_cost_no_row() {
-    assert!(kill_until_done(&Desk::with(SHORT), "run e.toml --out r", 25, || ()) >= 25);
+    assert_survives_kills(&Desk::with(SHORT), "run e.toml --out r", 120, || ());
     let desk = Desk::with(SHORT);
     let first = || drop(desk.ok("run e.toml --out r --set replicas=10 --set max_steps=20 --set p_infect=0.1"));
-    assert!(kill_until_done(&desk, "run e.toml --out r", 25, first) >= 25);
+    assert_survives_kills(&desk, "run e.toml --out r", 120, first);
 }
 
 #[test]
 fn kills_do_not_move_where_adaptive_replicas_stop() {
     let adaptive = SHORT.replace("replicas = 30", "replicas = { max = 3000, of = 'attack_rate', within = 0.02 }");
-    assert!(kill_until_done(&Desk::with(&adaptive), "run e.toml --out r", 8, || ()) >= 8);
+    assert_survives_kills(&Desk::with(&adaptive), "run e.toml --out r", 40, || ());
 }
 
 #[test]

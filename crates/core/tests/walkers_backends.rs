@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Event, assert_all_agree, scenario, seeded, start, text};
+use common::{Event, assert_all_agree, maybe, scenario, seeded, start, text};
 use epigrid_core::{
     Backend, Seed, Tally, Value, models,
     ndarray::{Array2, s},
@@ -115,16 +115,6 @@ fn event() -> impl Strategy<Value = Event> {
         (live, share()).prop_map(|(name, value)| Event::Set(name, value)),
         (select(vec![0, 1, 20, 5000]), share()).prop_map(|(infect, vaccinate)| Event::Act { infect, vaccinate }),
     ]
-}
-
-/// `name=value`, or nothing in about half of the cases.
-fn maybe<T: std::fmt::Display + std::fmt::Debug>(
-    name: &'static str,
-    value: impl Strategy<Value = T> + 'static,
-) -> BoxedStrategy<String> {
-    proptest::option::of(value)
-        .prop_map(move |value| value.map(|value| format!("{name}={value}")).unwrap_or_default())
-        .boxed()
 }
 
 proptest! {
