@@ -106,7 +106,7 @@ impl Results {
         parts: Parts,
         census: Census,
     ) -> Self {
-        let (force, watch) = (runner.is_forced(), runner.watch.clone());
+        let (force, watch) = (runner.force, runner.watch.clone());
         Self { folder, manifest, plan, parts, census, altered: Vec::new(), being_written: false, force, watch }
     }
 
@@ -178,9 +178,7 @@ impl Results {
         if out.exists() && !out.is_dir() || format == Format::Parquet && folder.private().exists() {
             return Err(folder.refuse("is a file or a results folder; export to another folder"));
         }
-        let series =
-            store::list(&out.join(tables::SERIES))?.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
-        let earlier: Vec<_> = store::list(out)?.into_iter().chain(series).filter(|name| format.names(name)).collect();
+        let earlier = folder.tables(format)?;
         if let Some(name) = earlier.first().filter(|_| !self.force) {
             return Err(folder.refuse(format!("already has `{name}`; `--force` replaces it")));
         }

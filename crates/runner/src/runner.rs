@@ -26,7 +26,7 @@ pub struct Runner {
     pub(crate) backend: Backend,
     resources: Option<Resources>,
     pub(crate) shard: Option<Shard>,
-    force: bool,
+    pub(crate) force: bool,
     pub(crate) watch: Watch,
 }
 
@@ -141,10 +141,6 @@ impl Runner {
     pub fn observe(mut self, observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.watch.observer = Some(Arc::new(observer));
         self
-    }
-
-    pub(crate) fn is_forced(&self) -> bool {
-        self.force
     }
 
     /// Makes every check that [`Self::run`] makes, and writes nothing.

@@ -68,6 +68,13 @@ impl Folder {
         Ok(shards)
     }
 
+    /// The names of its files that are called as tables in this format are, whoever wrote them.
+    pub fn tables(&self, format: Format) -> Result<Vec<String>> {
+        let series =
+            disk::list(&self.0.join(tables::SERIES))?.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
+        Ok(disk::list(&self.0)?.into_iter().chain(series).filter(|name| format.names(name)).collect())
+    }
+
     /// The sealed private copy of the manifest and the public one, each if it is epigrid's and not damaged.
     fn manifests(&self) -> Result<[Option<serde_json::Value>; 2]> {
         let read = |path: PathBuf| absent_as_default(fs::read(&path)).context("read", &path);
@@ -126,13 +133,8 @@ impl Folder {
     pub fn manifest_to_replace(&self, plan: &Plan) -> Result<Option<(Manifest, bool)>> {
         match self.manifest() {
             Err(Error::Refused(_)) => {
-                let series = disk::list(&self.0.join(tables::SERIES))?
-                    .into_iter()
-                    .map(|name| format!("{}/{name}", tables::SERIES));
-                let usual = disk::list(&self.0)?
-                    .into_iter()
-                    .chain(series)
-                    .filter(|name| name == EXPERIMENT || Format::Parquet.names(name));
+                let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
+                let usual = experiment.chain(self.tables(Format::Parquet)?);
                 // With no points, it matches no experiment should the start be cut short.
                 let (files, point_order) = (usual.map(|name| (name, None)).collect(), Vec::new());
                 Ok(Some((Manifest { files, point_order, ..Manifest::new(plan, None) }, false)))

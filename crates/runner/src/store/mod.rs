@@ -16,7 +16,7 @@ mod record;
 mod runs;
 mod writer;
 
-pub use disk::{NewFile, Staged, Staging, create_folder, list, remove};
+pub use disk::{NewFile, Staged, Staging, create_folder, remove};
 pub use folder::Folder;
 pub use lock::Lock;
 pub use manifest::Manifest;
