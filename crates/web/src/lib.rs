@@ -1,0 +1,1 @@
+//! The live viewer and the report. Both only display: every rule and number comes from the crates beneath.
