@@ -145,4 +145,15 @@ impl Simulation for World {
         let (rows, columns) = window.dim();
         window.assign(&self.now.slice(s![top..top + rows, left..left + columns]));
     }
+
+    /// Optional: what a click in the viewer does.
+    fn infect_cells(&mut self, _step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        for &cell in cells {
+            if self.now[cell] == WELL {
+                self.now[cell] = ILL;
+                counts[usize::from(WELL)] -= 1;
+                counts[usize::from(ILL)] += 1;
+            }
+        }
+    }
 }

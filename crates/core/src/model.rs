@@ -59,6 +59,12 @@ pub trait Simulation: Send {
     /// Fills `window`, whose top left cell is `(row, column)` of the grid, with indices into the schema's legend.
     fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>);
 
+    /// Infects the susceptible people in `cells` between two steps, as [`Actions::infect`] would have at the end of
+    /// `step`, and brings the `counts` of the states up to date.
+    ///
+    /// Cells are `(row, column)`, on the grid, in reading order and without repeats. The default infects no one.
+    fn infect_cells(&mut self, _step: u64, _cells: &[(usize, usize)], _counts: &mut [u64]) {}
+
     /// Appends the values of the schema's `run_outputs`, for the run so far.
     fn run_outputs(&self, _row: &mut Vec<Value>) {}
 }

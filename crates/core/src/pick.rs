@@ -38,6 +38,15 @@ pub(crate) fn at_random(from: &mut impl Candidates, size: Size, mut eligible: u6
     }
 }
 
+/// Takes those of the `(row, column)`s that are eligible.
+pub(crate) fn chosen(from: &mut impl Candidates, cells: &[(usize, usize)]) {
+    for &(y, x) in cells {
+        if from.is_eligible(Cell { y, x }) {
+            from.take(Cell { y, x });
+        }
+    }
+}
+
 /// Takes the `wanted` eligible cells that are nearest to `center`, ties in reading order. There must be that many.
 pub(crate) fn nearest(from: &mut impl Candidates, geometry: Geometry, center: Cell, mut wanted: u64) {
     let reach = |at: usize, side: usize| match geometry.torus {

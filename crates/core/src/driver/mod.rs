@@ -9,7 +9,7 @@ mod schedule;
 use equilibrium::Equilibrium;
 pub use intervention::Intervention;
 use intervention::combine;
-use ndarray::Array2;
+use ndarray::{Array2, ArrayViewMut2};
 pub use scenario::Scenario;
 use schedule::Schedule;
 
@@ -43,6 +43,17 @@ struct History {
     peak_step: u64,
     died_out: bool,
     equilibrium: Equilibrium,
+}
+
+impl History {
+    /// Notes how many are active in the latest step, and how many of them are news.
+    fn note(&mut self, active: u64, infections: u64) {
+        self.active = active;
+        self.total_infections += infections;
+        if active > self.peak_active {
+            (self.peak_active, self.peak_step) = (active, self.step);
+        }
+    }
 }
 
 impl Run {
@@ -114,6 +125,27 @@ impl Run {
         Ok(())
     }
 
+    /// Infects the susceptible people at these `(row, column)`s now, and returns how many they were.
+    ///
+    /// They count among the latest step's infections, though not towards its `stability`, and interventions notice them
+    /// a step later. A run that had died out goes on. Cells beyond the grid hold no one.
+    pub fn infect_cells(&mut self, cells: impl IntoIterator<Item = (usize, usize)>) -> u64 {
+        let size = self.scenario.size();
+        let mut cells: Vec<_> = cells.into_iter().filter(|&(y, x)| y < size.height && x < size.width).collect();
+        cells.sort_unstable();
+        cells.dedup();
+        self.simulation.infect_cells(self.history.step, &cells, &mut self.tally.counts);
+        let active = self.count_active();
+        let infections = active.saturating_sub(self.history.active);
+        if infections > 0 {
+            self.tally.new_infections += infections;
+            self.history.note(active, infections);
+            self.history.died_out = false;
+            self.history.equilibrium.observe(self.history.step, active, false);
+        }
+        infections
+    }
+
     /// The values and actions of a step with these interventions on.
     fn under(&self, schedule: &Schedule) -> (Params, Actions) {
         combine(self.changed_params.as_ref().unwrap_or(self.scenario.params()), schedule.on(self.scenario.rules()))
@@ -137,16 +169,17 @@ impl Run {
         })
     }
 
+    fn count_active(&self) -> u64 {
+        let states = self.scenario.schema().states.iter().zip(&self.tally.counts);
+        states.map(|(state, &count)| if state.active { count } else { 0 }).sum()
+    }
+
     fn observe(&mut self) {
-        let (history, tally) = (&mut self.history, &self.tally);
-        let states = self.scenario.schema().states.iter().zip(&tally.counts);
+        let active = self.count_active();
+        let history = &mut self.history;
         history.previous_active = history.active;
-        history.active = states.map(|(state, &count)| if state.active { count } else { 0 }).sum();
-        history.total_infections += tally.new_infections;
-        if history.active > history.peak_active {
-            (history.peak_active, history.peak_step) = (history.active, history.step);
-        }
-        let (step, active, rules) = (history.step, history.active, self.scenario.rules());
+        history.note(active, self.tally.new_infections);
+        let (step, rules) = (history.step, self.scenario.rules());
         if !rules.is_empty() && self.schedule.advance(rules, step + 1, active as f64 / history.people.max(1) as f64) {
             self.apply_schedule();
         }
@@ -178,7 +211,17 @@ impl Run {
     pub fn grid(&self) -> Array2<u8> {
         let size = self.scenario.size();
         let mut grid = Array2::zeros((size.height, size.width));
-        self.simulation.paint((0, 0), grid.view_mut());
+        self.paint((0, 0), grid.view_mut());
         grid
+    }
+
+    /// Fills `window` with the part of [`Self::grid`] whose top left cell is `(row, column)`.
+    ///
+    /// # Panics
+    /// If the window reaches beyond the grid.
+    pub fn paint(&self, (top, left): (usize, usize), window: ArrayViewMut2<'_, u8>) {
+        let (size, (rows, columns)) = (self.scenario.size(), window.dim());
+        assert!(top + rows <= size.height && left + columns <= size.width, "the window reaches beyond the grid");
+        self.simulation.paint((top, left), window);
     }
 }

@@ -1,9 +1,13 @@
 //! One bit for each cell of a band.
 
 use bytemuck::{Pod, Zeroable};
+use ndarray::{ArrayViewMut1, Zip};
 
-use super::Layout;
-use crate::vector::{MOST_LANES, Simd, Words};
+use super::{Layout, stream::WORD_ROWS};
+use crate::{
+    geometry::Cell,
+    vector::{MOST_LANES, Simd, Words},
+};
 
 /// Some of the cells in one word of a band.
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +114,17 @@ impl Plane {
     #[inline(always)]
     pub fn has_any(&self, word: Word) -> bool {
         self.words()[word.place as usize] & word.cells != 0
+    }
+
+    /// Writes `look` wherever the plane holds a cell of `row`, which starts at the cell `first`.
+    pub fn paint(&self, layout: &Layout, first: Cell, look: u8, row: &mut ArrayViewMut1<'_, u8>) {
+        let y = first.y - layout.rows.start;
+        let bytes = &self.bytes()[layout.row_bytes((y / WORD_ROWS) as isize)][first.x..][..row.len()];
+        let bit = 1u8 << (y % WORD_ROWS);
+        Zip::from(row).and(bytes).for_each(|held, &byte| {
+            // As a mask, not a branch, this becomes vector code.
+            *held ^= (*held ^ look) & u8::from(byte & bit != 0).wrapping_neg();
+        });
     }
 
     /// Narrows a list to the cells that are in the plane.

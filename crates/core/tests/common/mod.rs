@@ -113,8 +113,13 @@ pub fn assert_share(hits: u64, tries: u64, chance: f64) {
 #[derive(Clone, Debug)]
 pub enum Event {
     Set(&'static str, f64),
-    Act { infect: u64, vaccinate: f64 },
+    Act {
+        infect: u64,
+        vaccinate: f64,
+    },
     Move(Move),
+    /// Infects these `(row, column)`s just before the step.
+    InfectCells(Vec<(usize, usize)>),
 }
 
 /// All that can be seen of a run: each step's row and grid, and the run's row.
@@ -124,19 +129,29 @@ pub struct Trace {
     pub outputs: Vec<Value>,
 }
 
+impl Trace {
+    fn note(&mut self, run: &Run) {
+        let mut row = Vec::new();
+        run.step_row(&mut row);
+        self.steps.push((row, run.grid()));
+    }
+}
+
 /// Takes a run to its end, with each event at its step.
 pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
     let mut trace = Trace { steps: Vec::new(), outputs: Vec::new() };
     loop {
-        let mut row = Vec::new();
-        run.step_row(&mut row);
-        trace.steps.push((row, run.grid()));
+        trace.note(run);
         let (mut actions, next) = (Actions::default(), run.steps() + 1);
         for (_, event) in events.iter().filter(|(step, _)| *step == next) {
             match *event {
                 Event::Set(name, value) => run.set(name, value.into()).unwrap(),
                 Event::Act { infect, vaccinate } => (actions.infect, actions.vaccinate) = (infect, vaccinate),
                 Event::Move(shift) => actions.moves.push(shift),
+                Event::InfectCells(ref cells) => {
+                    run.infect_cells(cells.iter().copied());
+                    trace.note(run);
+                }
             }
         }
         if !run.step_with(&actions) {

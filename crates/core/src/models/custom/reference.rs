@@ -136,6 +136,12 @@ impl Simulation for Reference {
         }
     }
 
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        let Some((from, to)) = self.rules.infection() else { return };
+        pick::chosen(&mut Sending { grid: self, from, to }, cells);
+        counts.copy_from_slice(&self.counts.states);
+    }
+
     fn run_outputs(&self, row: &mut Vec<Value>) {
         self.course.run_outputs(row);
     }

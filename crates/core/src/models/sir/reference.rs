@@ -194,6 +194,12 @@ impl Simulation for Reference {
         }
     }
 
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], states: &mut [u64]) {
+        let tally = &mut Tally::default();
+        pick::chosen(&mut Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally }, cells);
+        states.copy_from_slice(&counts(&self.now));
+    }
+
     fn run_outputs(&self, row: &mut Vec<Value>) {
         row.push((self.reached_first_column && self.reached_last_column).into());
     }

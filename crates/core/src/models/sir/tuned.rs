@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Rim, Scratch, WORTH_SHARING, Word},
+    lattice::{Borders, Layout, Odds, Rim, Scratch, WORTH_SHARING, Word, background::Background},
     pick::{self, Candidates},
     random::Chance,
     vector::Simd,
@@ -38,6 +38,12 @@ impl Chances {
     fn new(spread: Spread) -> Self {
         let neighbors = Odds::by_count([8, 1, 2, 3, 4, 5, 6, 7].map(|count| spread.among(count)));
         Self { spread, neighbors, breakthrough: Odds::flat(spread.breakthrough) }
+    }
+
+    /// A step with these chances, and nothing from outside.
+    fn step<'a>(&'a self, rules: &'a Rules, seed: Seed, number: u64) -> Step<'a> {
+        let Self { neighbors, breakthrough, .. } = self;
+        Step { rules, seed, number, neighbors, breakthrough, background: Background::None, acted_on: false }
     }
 }
 
@@ -158,15 +164,8 @@ impl<S: Simd> Simulation for Tuned<S> {
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
         let Self { rules, chances, grid, seed } = self;
-        let step = Step {
-            rules,
-            seed: *seed,
-            number,
-            neighbors: &chances.neighbors,
-            breakthrough: &chances.breakthrough,
-            background: chances.spread.background(&grid.counts.states),
-            acted_on: *actions != Actions::default(),
-        };
+        let background = chances.spread.background(&grid.counts.states);
+        let step = Step { background, acted_on: *actions != Actions::default(), ..chances.step(rules, *seed, number) };
         grid.borders.turn();
         grid.each_band(grid.counts.work >= WORTH_SHARING, &step);
         if step.acted_on {
@@ -189,15 +188,19 @@ impl<S: Simd> Simulation for Tuned<S> {
             if rows.is_empty() {
                 continue;
             }
-            for y in rows {
-                (left..).zip(window.row_mut(y - top)).for_each(|(x, look)| *look = band.state(Cell { y, x }) as u8);
-            }
+            rows.for_each(|y| band.paint(Cell { y, x: left }, window.row_mut(y - top)));
             for cell in band.exposed() {
                 if let Some(look) = window.get_mut((cell.y.wrapping_sub(top), cell.x.wrapping_sub(left))) {
                     *look = State::Exposed as u8;
                 }
             }
         }
+    }
+
+    fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        pick::chosen(&mut Susceptible(&mut self.grid), cells);
+        self.grid.each_band(false, Act(&self.chances.step(&self.rules, self.seed, step), Chance::NEVER));
+        counts.copy_from_slice(&self.grid.counts.states);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

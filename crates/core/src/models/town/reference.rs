@@ -166,6 +166,11 @@ impl Simulation for Reference {
         }
     }
 
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        pick::chosen(self, cells);
+        (0..).zip(counts).for_each(|(look, count)| *count = self.count(State::of_look(look)));
+    }
+
     fn run_outputs(&self, row: &mut Vec<Value>) {
         row.push(self.deaths.into());
     }

@@ -1,6 +1,6 @@
 //! What every back end counts, and how that becomes the schema's outputs.
 
-use super::rules::FULL;
+use super::rules::{FULL, State};
 use crate::{Tally, Value};
 
 /// The living at the end of a day.
@@ -31,6 +31,14 @@ pub struct Events {
     pub contacts: u64,
     pub hits: u64,
     pub infections: u64,
+}
+
+impl Events {
+    /// Adds infections that came after a day was closed to its counts.
+    pub fn amend(self, counts: &mut [u64]) {
+        counts[State::Susceptible as usize] -= self.infections;
+        counts[State::Incubating as usize] += self.infections;
+    }
 }
 
 /// The totals of a run.

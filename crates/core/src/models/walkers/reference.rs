@@ -239,6 +239,16 @@ impl Simulation for Reference {
         }
     }
 
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        let mut chosen = self.susceptible();
+        chosen
+            .retain(|cell| cells.binary_search(&(cell / self.rules.size.width, cell % self.rules.size.width)).is_ok());
+        self.catch(chosen);
+        // The day is closed, so this is no change of tomorrow's.
+        self.grid.iter_mut().flatten().for_each(|person| person.yesterday = person.state);
+        std::mem::take(&mut self.events).amend(counts);
+    }
+
     fn run_outputs(&self, row: &mut Vec<Value>) {
         row.extend(self.ledger.run_outputs());
     }

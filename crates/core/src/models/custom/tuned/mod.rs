@@ -143,9 +143,18 @@ impl<S: Simd> Simulation for Tuned<S> {
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
         for (y, row) in (top..).zip(window.rows_mut()) {
-            let band = &self.grid.bands[self.grid.band_of(Cell { y, x: left })];
-            (left..).zip(row).for_each(|(x, look)| *look = band.state(Cell { y, x }) as u8);
+            let first = Cell { y, x: left };
+            self.grid.bands[self.grid.band_of(first)].paint(first, row);
         }
+    }
+
+    fn infect_cells(&mut self, number: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        let Self { rules, course: Course { transitions, seed, .. }, odds, backgrounds, grid } = self;
+        let Some((state, _)) = rules.infection() else { return };
+        pick::chosen(&mut Picking { grid, state, take: |band: &mut Band<S>, cell| band.pick(state, cell) }, cells);
+        let step = Step { rules, transitions, odds, backgrounds, seed: *seed, number, acted_on: false };
+        grid.each_band(false, |band, rims, scratch| band.act(&step, &Actions::default(), rims, scratch));
+        counts.copy_from_slice(&grid.counts.states);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

@@ -5,6 +5,8 @@
 
 mod start;
 
+use ndarray::ArrayViewMut1;
+
 use super::{
     cohorts::{Cohorts, Stage},
     rules::{Purpose, Rules, State},
@@ -273,7 +275,7 @@ impl<S: Simd> Band<S> {
         self.counts.changed += self.vaccinate(Purpose::Vaccinate, step.seed, step.number, vaccinate, scratch);
 
         // Who became susceptible in this step and is no longer has changed once, or not at all if infected again.
-        for word in &self.waned {
+        for word in self.waned.drain(..) {
             let count = |plane: &Plane| u64::from((word.cells & plane.words()[word.place as usize]).count_ones());
             self.counts.changed -= u64::from(word.cells.count_ones()) - count(&self.susceptible);
             self.counts.changed -= if step.rules.immune_steps == Some(0) { count(&self.infected) } else { 0 };
@@ -330,6 +332,19 @@ impl<S: Simd> Band<S> {
             State::Recovered
         } else {
             State::Empty
+        }
+    }
+
+    /// [`Self::state`] for a row of cells from `first` on.
+    pub fn paint(&self, first: Cell, mut row: ArrayViewMut1<'_, u8>) {
+        row.fill(if self.people.is_some() { State::Empty } else { State::Recovered } as u8);
+        for (plane, state) in [
+            (self.people.as_ref(), State::Recovered),
+            (self.vaccinated.as_ref(), State::Vaccinated),
+            (Some(&self.infected), State::Infected),
+            (Some(&self.susceptible), State::Susceptible),
+        ] {
+            plane.inspect(|plane| plane.paint(&self.layout, first, state as u8, &mut row));
         }
     }
 

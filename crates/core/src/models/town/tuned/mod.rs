@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use band::{BAND_CELLS, Band, Counts};
 use marks::Marks;
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayViewMut2, Zip};
 use rayon::prelude::*;
 
 use super::{
@@ -210,8 +210,15 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
         for (looks, cells) in window.rows_mut().into_iter().zip(self.grid.cells.chunks(self.rules.size.width).skip(top))
         {
-            looks.into_iter().zip(&cells[left..]).for_each(|(look, &cell)| *look = cell as u8);
+            let cells = &cells[left..][..looks.len()];
+            Zip::from(looks).and(cells).for_each(|look, &cell| *look = cell as u8);
         }
+    }
+
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        pick::chosen(self, cells);
+        self.counts = self.grid.counts();
+        counts.copy_from_slice(&self.counts.states);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

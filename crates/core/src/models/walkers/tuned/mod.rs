@@ -112,6 +112,12 @@ impl<S: Simd> Simulation for Tuned<S> {
         }
     }
 
+    fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        let today = Today { simd: self.simd, rules: &self.rules, day: Day { seed: self.seed, number: step } };
+        self.world.infect_cells(today, cells);
+        std::mem::take(&mut self.world.events).amend(counts);
+    }
+
     fn run_outputs(&self, row: &mut Vec<Value>) {
         row.extend(self.ledger.run_outputs());
     }

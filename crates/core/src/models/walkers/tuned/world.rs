@@ -127,6 +127,19 @@ impl World {
         }
     }
 
+    /// Infects the susceptible people at these `(row, column)`s, which are in reading order.
+    pub fn infect_cells(&mut self, today: Today<'_, impl Simd>, cells: &[(usize, usize)]) {
+        for band in &mut self.bands {
+            let inside = cells.iter().filter(|(y, _)| band.rows.contains(y));
+            let numbers: Vec<_> = inside.map(|(y, x)| (y * today.rules.size.width + x) as u32).collect();
+            if !numbers.is_empty() {
+                let is_chosen = |&index: &usize| numbers.binary_search(&band.people.cell[index]).is_ok();
+                let chosen: Vec<_> = (0..band.people.cell.len()).filter(is_chosen).collect();
+                self.events.infections += band.catch(today, chosen.into_iter());
+            }
+        }
+    }
+
     pub fn vaccinate(&mut self, today: Today<'_, impl Simd>, p: f64) {
         let Some(last) = Ticket::last_to_win(p) else { return };
         self.issue(today, Purpose::Vaccinate, |people| people.are(State::Susceptible));

@@ -7,6 +7,8 @@
 mod act;
 mod start;
 
+use ndarray::ArrayViewMut1;
+
 use super::{lookout::Lookout, timer::Timer};
 use crate::{
     Seed,
@@ -208,8 +210,8 @@ impl<S: Simd> Band<S> {
         self.states[state].has_any(self.layout.word_of(cell))
     }
 
-    pub fn state(&self, cell: Cell) -> usize {
-        let word = self.layout.word_of(cell);
-        self.states.iter().position(|plane| plane.has_any(word)).unwrap_or_default()
+    /// Fills in the states of a row of cells from `first` on.
+    pub fn paint(&self, first: Cell, mut row: ArrayViewMut1<'_, u8>) {
+        (0..).zip(&self.states).for_each(|(state, plane)| plane.paint(&self.layout, first, state, &mut row));
     }
 }
