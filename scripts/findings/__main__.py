@@ -1,0 +1,32 @@
+"""Runs the experiments, redraws their figures in results/figures, and rewrites their tables in docs/.
+
+It fails if a measured value is further from the known one than its tolerance.
+"""
+
+import argparse
+
+from . import animations
+from .finding import markdown
+from .lab import ROOT, Lab
+from .studies import STUDIES, publish
+
+
+def main() -> None:
+    everything = [*STUDIES, "animations"]
+    parser = argparse.ArgumentParser("scripts/figures", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(everything)}")
+    parser.add_argument("--reuse", action="store_true", help="keep the runs that are in target/findings")
+    args = parser.parse_args()
+    names = args.names or everything
+    if unknown := [name for name in names if name not in everything]:
+        parser.error(f"there is no {unknown[0]}; choose from {', '.join(everything)}")
+
+    lab, figures = Lab(ROOT / "target" / "findings", args.reuse), ROOT / "results" / "figures"
+    if "animations" in names:
+        animations.draw(figures)
+    if failed := publish([name for name in names if name in STUDIES], lab, figures, ROOT / "docs"):
+        raise SystemExit(f"These values are not as they should be:\n{markdown([check.row() for check in failed])}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The look that all figures and tables share."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+from PIL import Image
+
+# From Okabe and Ito's palette, which stays distinct with any colour blindness. Markers differ too.
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7")
+MARKERS = "os^Dv"
+KNOWN: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.9}
+"""A line that comes from theory."""
+
+NEIGHBORS = {"von_neumann": 4, "moore": 8}
+Z95 = 1.96
+
+matplotlib.rcParams.update(
+    {
+        "figure.dpi": 120,
+        "font.size": 9,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": "#e8e8e8",
+        "legend.frameon": False,
+        "lines.linewidth": 1.4,
+        "lines.markersize": 3.5,
+    }
+)
+
+
+def panels(rows: int, columns: int, *, same_y: bool = False) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(9, 0.9 + 2.4 * rows), layout="constrained")
+    figure.subplots(rows, columns, sharey=same_y)
+    return figure, figure.axes
+
+
+def interval(column: str) -> list[pl.Expr]:
+    """A mean of the summary with its 95 % interval, as `curve` takes them."""
+    mean, half = pl.col(f"{column}_mean"), Z95 * pl.col(f"{column}_se")
+    return [mean.alias("y"), (mean - half).alias("low"), (mean + half).alias("high")]
+
+
+def curve(axes: Axes, data: pl.DataFrame, x: str, index: int, label: str, *, dots: bool = True) -> None:
+    """Draws the column `y` in a band from `low` to `high`, in the look of the curve with that index."""
+    data = data.sort(x)
+    axes.fill_between(data[x], data["low"], data["high"], color=COLORS[index], alpha=0.22, linewidth=0)
+    every = 1 if dots else (0.04 * index, 0.2)
+    axes.plot(data[x], data["y"], color=COLORS[index], marker=MARKERS[index], markevery=every, label=label)
+
+
+def percent_axis(axes: Axes, label: str) -> None:
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:zg}".replace("-", "−")))
+    axes.set_ylabel(f"{label} (%)")
+
+
+def legend(figure: Figure, title: str | None = None) -> None:
+    """One for the whole figure, from its first panel."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), title=title)
+
+
+def percent(share: float, digits: int = 0) -> str:
+    return f"{100 * share:.{digits}f} %".replace("-", "−")
+
+
+def save(figure: Figure, path: Path) -> None:
+    """As a PNG with a palette, which is a third of the size."""
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
