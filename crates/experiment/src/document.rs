@@ -1,6 +1,6 @@
 //! A TOML document as a tree that remembers where each key and value was written.
 
-use std::{fmt::Write, sync::Arc};
+use std::sync::Arc;
 
 use epigrid_core::{Domain, Value, names};
 use toml::{
@@ -165,39 +165,6 @@ impl Table {
         }
         Ok(())
     }
-
-    /// The document as TOML, with each text that `rename` knows replaced.
-    pub fn to_toml<'a>(&self, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
-        let mut text = String::new();
-        let is_section =
-            |entry: &&Entry| matches!(entry.node.item, Item::Table(_)) && !names::same(&entry.key, "replicas");
-        let (sections, plain): (Vec<_>, Vec<_>) = self.0.iter().partition(is_section);
-        plain.into_iter().for_each(|entry| _ = writeln!(text, "{}", entry.to_toml(rename)));
-        for section in sections {
-            let Item::Table(table) = &section.node.item else { continue };
-            _ = writeln!(text, "\n[{}]", key_to_toml(&section.key));
-            table.0.iter().for_each(|entry| _ = writeln!(text, "{}", entry.to_toml(rename)));
-        }
-        text
-    }
-}
-
-impl Entry {
-    fn to_toml<'a>(&self, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
-        format!("{} = {}", key_to_toml(&self.key), node_to_toml(&self.node, rename))
-    }
-}
-
-fn node_to_toml<'a>(node: &Node, rename: &impl Fn(&Origin) -> Option<&'a str>) -> String {
-    match &node.item {
-        Item::Scalar(value) => value_to_toml(&rename(&node.origin).map_or_else(|| value.clone(), Value::from)),
-        Item::List(items) => {
-            format!("[{}]", items.iter().map(|item| node_to_toml(item, rename)).collect::<Vec<_>>().join(", "))
-        }
-        Item::Table(table) => {
-            format!("{{ {} }}", table.0.iter().map(|entry| entry.to_toml(rename)).collect::<Vec<_>>().join(", "))
-        }
-    }
 }
 
 pub(crate) fn value_to_toml(value: &Value) -> String {
@@ -205,9 +172,4 @@ pub(crate) fn value_to_toml(value: &Value) -> String {
         Value::Bool(_) | Value::Int(_) | Value::Real(_) => value.to_string(),
         _ => toml::Value::String(value.to_string()).to_string(),
     }
-}
-
-fn key_to_toml(key: &str) -> String {
-    let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if is_bare { key.into() } else { value_to_toml(&key.into()) }
 }

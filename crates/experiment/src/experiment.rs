@@ -12,6 +12,7 @@ use crate::{
     keys::{Key, Keys, Target},
     settings::Settings,
     sweep::Sweep,
+    writing::Writer,
 };
 
 /// An experiment file that has been read. Clones share it.
@@ -76,6 +77,12 @@ impl Experiment {
     /// Which steps are recorded, if any.
     pub fn series(&self) -> Option<Series> {
         self.0.settings.series
+    }
+
+    /// The `kind` of its design, such as `grid` or `lhs`.
+    pub fn design(&self) -> String {
+        let kind = self.0.document.get("design").and_then(|design| design.required("", "kind").ok()?.text("").ok());
+        kind.unwrap_or("grid").trim().to_lowercase()
     }
 
     /// How the points are arranged, if this is a Saltelli design.
@@ -177,8 +184,11 @@ impl Experiment {
 
     /// The experiment with its overrides applied. With [`Self::inputs`] beside it, it loads as the same experiment.
     pub fn to_toml(&self) -> String {
-        self.0.document.to_toml(&|origin| {
-            self.inputs().iter().find(|input| input.is_named_at(origin)).map(|input| input.name.as_str())
-        })
+        Writer::write(&self.0.document, self.inputs(), false)
+    }
+
+    /// Like [`Self::to_toml`], with the comments that stood above and beside its keys.
+    pub fn to_commented_toml(&self) -> String {
+        Writer::write(&self.0.document, self.inputs(), true)
     }
 }

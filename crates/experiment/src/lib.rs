@@ -29,6 +29,7 @@ mod settings;
 mod sweep;
 mod template;
 mod text;
+mod writing;
 
 pub use design::Saltelli;
 pub use error::InputError;

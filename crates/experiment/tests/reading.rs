@@ -256,3 +256,17 @@ fn a_density_csv_may_have_a_title_but_no_row_without_data() {
     assert_eq!([size("Island\n1,1,0\n0,1,1"), size("1 1 0\n0 1e0 1")], [Ok(6), Ok(6)]);
     assert!(size("NA,NA,NA\n1,1,0").unwrap_err().contains("d.csv:1"));
 }
+
+#[test]
+fn comments_stay_with_their_keys_when_an_experiment_is_written_again() {
+    let text = "# Why?\r\n\r\nseed = 1 # overridden\nmodel = 'sir' # the model\n\n# A pause.\n[interventions.halt] # here\n\
+                # When.\nstart_step = 5\nscale = { p_infect = 0.5 } # half\n[sweep]\ndensity = [\n0.5, 1 ] # two\n# The end";
+    let written = Loader::built_in().set("seed=2").text("e.toml", text).unwrap().to_commented_toml();
+    assert_eq!(
+        written,
+        "# Why?\n\nmodel = \"sir\"  # the model\nseed = 2\n\n# A pause.\n[interventions.halt]  # here\n# When.\n\
+         start_step = 5\n\"scale.p_infect\" = 0.5  # half\n\n[sweep]\ndensity = [0.5, 1]  # two\n# The end\n"
+    );
+    assert_eq!(load(&written).to_commented_toml(), written);
+    assert!(!load(&written).to_toml().contains('#'));
+}
