@@ -10,7 +10,7 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Bytes, Resources};
 
-use crate::commands::{bench, compare, folder, run, sim, slurm};
+use crate::commands::{bench, compare, folder, report, run, sim, slurm};
 
 /// More would only be a slip of the finger, and takes long to start.
 const MOST_THREADS: i64 = 4096;
@@ -56,6 +56,8 @@ pub enum Command {
     Slurm(slurm::SlurmArgs),
     /// Write what each point changes against a baseline, such as infections averted, to effects.parquet
     Compare(compare::CompareArgs),
+    /// Write report.html, one file with the charts and tables of a results folder, that works offline
+    Report(report::ReportArgs),
     /// Measure how fast each model steps on this machine, by back end and thread count
     Bench(bench::BenchArgs),
     /// List the models, or describe the parameters and outputs of one

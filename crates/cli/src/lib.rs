@@ -63,6 +63,7 @@ fn dispatch(command: Command, context: &Context) -> Result {
         Command::Merge(args) => commands::folder::merge(&args, context),
         Command::Slurm(args) => commands::slurm::slurm(&args, context),
         Command::Compare(args) => commands::compare::compare(&args, context),
+        Command::Report(args) => commands::report::report(&args, context),
         Command::Bench(args) => commands::bench::bench(&args, context),
         Command::Models { name } => commands::models::models(name.as_deref(), context),
         Command::New { model } => commands::models::new(&model, context),

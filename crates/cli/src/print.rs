@@ -7,6 +7,7 @@ use std::{
 };
 
 use epigrid_core::{Column, Value};
+pub use epigrid_runner::wording::{counted, grouped};
 use serde_json::Value as Json;
 
 static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
@@ -48,19 +49,6 @@ pub fn row_to_json<'a>(columns: &[Column], row: impl IntoIterator<Item = &'a Val
 /// A whole number where that fits, since readers of JSON know none beyond 64 bits.
 pub fn big_to_json(count: u128) -> Json {
     u64::try_from(count).map_or((count as f64).into(), Json::from)
-}
-
-/// `1,234,567`.
-pub fn grouped(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
-    }
-}
-
-/// `1 run`, `2,000 runs`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
 /// `12.3 G`.

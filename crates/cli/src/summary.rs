@@ -1,5 +1,7 @@
 //! What is printed about a folder's runs.
 
+use std::path::Path;
+
 use epigrid_core::{ColumnType, Value};
 use epigrid_runner::{Outcome, Results, Status, Table};
 use serde_json::{Value as Json, json};
@@ -62,6 +64,12 @@ pub fn print_caveats(status: &Status, max_steps: u64) -> Result {
         ))?;
     }
     Ok(())
+}
+
+pub fn print_whereabouts(folder: &Path) {
+    let folder = folder.display().to_string();
+    say(format_args!("The results are in {folder}"));
+    say(format_args!("For charts of them: epigrid report {}", shlex::try_quote(&folder).unwrap_or_default()));
 }
 
 pub fn warn_of_damage(outcome: &Outcome) {

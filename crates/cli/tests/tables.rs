@@ -224,6 +224,10 @@ fn compare_writes_the_difference_from_each_points_twin() {
         assert_close(numbers(&effects, "difference")[row], pair[0] - pair[1]);
         assert_close(numbers(&effects, "relative")[row], pair[0] / pair[1] - 1.0);
     }
+    desk.ok("export r --out exported");
+    desk.assert_same_tables("r", "exported");
+    desk.ok("export r --out csv --csv");
+    assert!(desk.read("csv/effects.csv").starts_with("point,baseline_point,"));
     desk.fails("compare r --baseline latent_steps=1", 2, "not swept");
     desk.fails("compare r --baseline p_infect=0.5", 2, "0.02");
     desk.ok("run e.toml --out r --set paired=true --set replicas=26");

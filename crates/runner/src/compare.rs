@@ -24,7 +24,15 @@ impl Runner {
         let target = tables::Target { folder: path, staging: folder.staging(), format: Format::Parquet };
         let runs = (results.plan.as_ref(), &results.census, &mut results.parts);
         let (built, head) = tables::effects(runs, &baselines, most_points, &target, &self.watch)?;
+        results.manifest.baseline = Some((name.into(), value.into()));
         store::add_table(&folder, &lock, &mut results.manifest, built)?;
         Ok((results, head))
+    }
+}
+
+impl Results {
+    /// The swept key and the value that `effects.parquet` compares with, if the folder has that table for these runs.
+    pub(crate) fn baseline(&self) -> Option<(String, String)> {
+        self.manifest.baseline.clone().filter(|_| self.path().join("effects.parquet").exists())
     }
 }

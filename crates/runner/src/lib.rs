@@ -22,6 +22,7 @@ mod contrast;
 mod error;
 mod join;
 mod machine;
+mod overview;
 mod plan;
 mod precision;
 mod results;
@@ -31,6 +32,8 @@ mod statistics;
 mod store;
 mod tables;
 mod watch;
+#[doc(hidden)]
+pub mod wording;
 mod work;
 
 pub use error::Error;

@@ -28,7 +28,7 @@ pub struct Results {
     altered: Vec<PathBuf>,
     being_written: bool,
     force: bool,
-    watch: Watch,
+    pub(crate) watch: Watch,
 }
 
 /// What is done, what is missing, and whether the files are whole.
@@ -184,7 +184,13 @@ impl Results {
         }
         store::create_folder(out)?;
         let target = tables::Target { folder: out, staging: Staging(out.into()), format };
-        let built = tables::build(&self.plan, &self.census, &mut self.parts, &target, &self.watch)?;
+        let mut built = tables::build(&self.plan, &self.census, &mut self.parts, &target, &self.watch)?;
+        if let Some((name, value)) = self.baseline() {
+            let baselines = self.experiment().baselines(&name, &value)?;
+            built.push(
+                tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, &target, &self.watch)?.0,
+            );
+        }
         // What is left of another export would pass for part of this one.
         let (series, others): (Vec<_>, Vec<_>) = earlier
             .iter()

@@ -86,6 +86,19 @@ impl Moments {
         self.squares += apart * (value - self.mean);
     }
 
+    /// The mean, and the ends of its 95 % interval: Wilson's if the values are true or false, and else Student's.
+    pub fn estimate(&self, of_flags: bool) -> [Option<f64>; 3] {
+        let mean = (self.count > 0.0).then_some(self.mean);
+        let ends = match of_flags {
+            true => mean.map(|share| wilson(share.clamp(0.0, 1.0), self.count)),
+            false => self.variance_of_mean().map(|variance| {
+                let half = student(self.count - 1.0) * variance.sqrt();
+                (self.mean - half, self.mean + half)
+            }),
+        };
+        [mean, ends.map(|ends| ends.0), ends.map(|ends| ends.1)]
+    }
+
     /// The square of the standard error.
     pub fn variance_of_mean(&self) -> Option<f64> {
         (self.count > 1.0).then(|| self.squares / (self.count - 1.0) / self.count)

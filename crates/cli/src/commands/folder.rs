@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     print::{self, counted, grouped, say},
     progress::Meter,
-    summary::{print_caveats, print_summary, status_to_json, warn_of_damage},
+    summary::{print_caveats, print_summary, print_whereabouts, status_to_json, warn_of_damage},
 };
 
 #[derive(Args)]
@@ -191,6 +191,6 @@ pub fn merge(args: &MergeArgs, context: &Context) -> Result {
         return Ok(print::json(&status_to_json(&outcome.results))?);
     }
     print_summary(&mut outcome.results)?;
-    say(format_args!("The results are in {}", args.out.display()));
+    print_whereabouts(&args.out);
     Ok(())
 }

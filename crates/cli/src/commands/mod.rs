@@ -4,6 +4,7 @@ pub mod bench;
 pub mod compare;
 pub mod folder;
 pub mod models;
+pub mod report;
 pub mod run;
 pub mod sim;
 pub mod slurm;

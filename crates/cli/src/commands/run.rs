@@ -13,7 +13,7 @@ use crate::{
     error::{Error, Result},
     print::{self, big_to_json, counted, grouped, say, scaled},
     progress::Meter,
-    summary::{print_summary, status_to_json, warn_of_damage},
+    summary::{print_summary, print_whereabouts, status_to_json, warn_of_damage},
 };
 
 #[derive(Args)]
@@ -90,7 +90,7 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
                     counted(new, "run")
                 )),
             }
-            say(format_args!("The results are in {}", outcome.results.path().display()));
+            print_whereabouts(outcome.results.path());
         })
     };
     if status.runs_missing > 0 { Err(failed(&outcome.failures, status.runs_missing)) } else { printed }

@@ -39,7 +39,7 @@ impl Schema {
             Column::new("total_infections", Int, "The sum of `new_infections`: first cases and reinfections count."),
             Column::new("attack_rate", Real, "`total_infections` over `people`."),
             Column::new("peak_active", Int, "The highest `active`."),
-            Column::new("peak_step", Int, "The first step that reached it."),
+            Column::new("peak_step", Int, "The first step at which `active` was highest."),
             Column::new("equilibrium_step", Int, "The first step from which `equilibrium` stayed true, or null."),
         ];
         let last = |name: &str| Column::new(&format!("final_{name}"), Int, &format!("The last count of `{name}`."));

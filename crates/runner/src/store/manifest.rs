@@ -32,6 +32,9 @@ pub struct Manifest {
     pub point_order: Vec<[u32; 2]>,
     /// The public files that epigrid has written or is about to, with their checksums once they are known to be current.
     pub files: BTreeMap<String, Option<String>>,
+    /// The swept key and its value that `effects.parquet` compares with, until the runs change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<(String, String)>,
 }
 
 pub fn hex(digest: u64) -> String {
@@ -55,10 +58,11 @@ impl Manifest {
             stream_version: experiment.schema().stream_version,
             complete: false,
             shard: shard.map(|shard| shard.to_string()),
-            experiment: experiment.to_toml(),
+            experiment: experiment.to_commented_toml(),
             inputs: experiment.inputs().iter().map(|input| (input.name.clone(), hex(xxh3_64(&input.bytes)))).collect(),
             point_order,
             files: BTreeMap::new(),
+            baseline: None,
         }
     }
 

@@ -12,7 +12,7 @@ use std::{
 use epigrid_experiment::Experiment;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Batch, Folder, Lock, Manifest, Parts, Staged, disk, folder::EXPERIMENT, manifest::hex};
+use super::{Batch, Folder, Lock, Manifest, Parts, Staged, disk, folder::EXPERIMENT, manifest::hex, remove_report};
 use crate::{
     error::{IoContext, Result},
     watch::Watch,
@@ -118,6 +118,7 @@ impl Writer {
         for (name, _) in self.manifest.files.extract_if(.., |_, digest| digest.is_none()) {
             remove_public(&self.folder, &name)?;
         }
+        remove_report(self.folder.path())?;
         self.manifest.complete = complete;
         self.folder.save(&self.manifest)
     }
@@ -132,6 +133,8 @@ pub fn add_table(
     (name, staged): (String, Staged),
 ) -> Result<()> {
     claim(folder, manifest, &name)?;
+    // The manifest must never name one baseline while the table has another.
+    disk::remove(&staged.target)?;
     folder.save(manifest)?;
     staged.install()
 }
@@ -165,6 +168,7 @@ fn start_over(folder: &Folder, earlier: Option<&Manifest>) -> Result<()> {
         folder.save(&Manifest { complete: false, files, ..earlier.clone() })?;
         earlier.files.keys().try_for_each(|name| remove_public(folder, name))?;
     }
+    remove_report(folder.path())?;
     Parts::remove_all(&folder.private())
 }
 

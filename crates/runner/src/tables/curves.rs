@@ -3,22 +3,22 @@
 //! Runs come one after another, and a row needs one step of them all. So a point's counts are spooled, and read back
 //! for a window of steps at a time.
 
+use std::path::PathBuf;
+
 use epigrid_core::{Column, ColumnType, Value};
 
 use super::{
-    Sink, Target,
     spool::Spool,
     summary::{QUANTILES, statistic_columns},
     whole_number,
 };
-use crate::{error::Result, statistics::Distribution, store::Staged, watch::Watch};
+use crate::{error::Result, statistics::Distribution, watch::Watch};
 
 /// The most values, and the most steps, in a window.
 const WINDOW_VALUES: usize = 1 << 22;
 const WINDOW_STEPS: usize = 1 << 12;
 
 pub struct Curves {
-    table: Sink,
     every: u64,
     /// Each count's place in a step's row, and whether it counts events.
     counts: Vec<(usize, bool)>,
@@ -29,20 +29,28 @@ pub struct Curves {
 }
 
 impl Curves {
-    pub fn new(target: &Target<'_>, mut columns: Vec<Column>, outputs: &[Column], every: u64) -> Result<Self> {
-        let counted = || outputs.iter().enumerate().filter(|(_, column)| column.kind == ColumnType::Int);
-        columns.push(whole_number("replicas", "The runs whose series were recorded."));
-        columns.extend(counted().flat_map(|(_, column)| {
+    /// The counts among a step's outputs, and their places.
+    pub fn counts(outputs: &[Column]) -> impl Iterator<Item = (usize, &Column)> {
+        outputs.iter().enumerate().filter(|(_, column)| column.kind == ColumnType::Int)
+    }
+
+    /// The columns that [`Self::end_point`] gives.
+    pub fn columns(outputs: &[Column]) -> Vec<Column> {
+        let statistics = Self::counts(outputs).flat_map(|(_, column)| {
             statistic_columns(column, &["mean", QUANTILES[0].0, QUANTILES[1].0, QUANTILES[2].0])
-        }));
-        Ok(Self {
-            table: Sink::new(target, "curves", columns)?,
+        });
+        [whole_number("replicas", "The runs whose series were recorded.")].into_iter().chain(statistics).collect()
+    }
+
+    /// What does not fit in memory goes to a nameless file in `scratch`.
+    pub fn new(scratch: PathBuf, outputs: &[Column], every: u64) -> Self {
+        Self {
             every,
-            counts: counted().map(|(place, column)| (place, column.counts_events)).collect(),
-            spool: Spool::new(target.staging.0.clone()),
+            counts: Self::counts(outputs).map(|(place, column)| (place, column.counts_events)).collect(),
+            spool: Spool::new(scratch),
             runs: Vec::new(),
             window: Vec::new(),
-        })
+        }
     }
 
     pub fn start_run(&mut self) {
@@ -57,7 +65,8 @@ impl Curves {
             .push(self.counts.iter().map(|&(place, _)| row.get(place).and_then(Value::number).unwrap_or(f64::NAN)))
     }
 
-    pub fn end_point(&mut self, point: &Value, swept: &[Value], watch: &Watch) -> Result<()> {
+    /// Visits each step of the runs so far, and forgets them.
+    pub fn end_point(&mut self, watch: &Watch, mut visit: impl FnMut(u64, &[Value]) -> Result<()>) -> Result<()> {
         let Some(last) = self.runs.iter().map(|&(_, last)| u64::from(last)).max() else { return Ok(()) };
         let (width, rows, every) = (self.counts.len(), last.div_ceil(self.every) as usize + 1, self.every);
         let step_of = |row: usize| (row as u64 * every).min(last);
@@ -68,14 +77,13 @@ impl Curves {
             self.gather(window.clone(), step_of, watch)?;
             for (index, counts) in window.zip(self.window.chunks_mut(width)) {
                 row.clear();
-                row.extend([point, &step_of(index).into()].into_iter().chain(swept).cloned());
                 row.push((self.runs.len() as u64).into());
                 for count in counts {
                     let sorted = count.sorted();
                     row.push(sorted.as_ref().map(|sorted| sorted.mean()).into());
                     row.extend(QUANTILES.map(|(_, share)| sorted.as_ref().map(|sorted| sorted.quantile(share)).into()));
                 }
-                self.table.push(&row, &[])?;
+                visit(step_of(index), &row)?;
             }
         }
         self.runs.clear();
@@ -105,9 +113,5 @@ impl Curves {
             start += steps;
         }
         Ok(())
-    }
-
-    pub fn finish(self) -> Result<(String, Staged)> {
-        self.table.finish()
     }
 }

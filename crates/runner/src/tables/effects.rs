@@ -1,6 +1,6 @@
 //! A row for each point and output: how it differs from its baseline.
 
-use std::iter;
+use std::{collections::HashSet, env, iter, path::PathBuf};
 
 use epigrid_core::{Column, ColumnType, Value};
 
@@ -27,11 +27,19 @@ struct Outputs {
 }
 
 impl Outputs {
-    fn gather(counted: &mut Counted<'_>, outputs: &[Output], target: &Target<'_>) -> Result<Self> {
-        let mut all = Self { width: outputs.len(), spool: Spool::new(target.staging.0.clone()), starts: vec![0] };
+    /// Points that are not `wanted` get no rows.
+    fn gather(
+        counted: &mut Counted<'_>,
+        outputs: &[Output],
+        scratch: PathBuf,
+        wanted: impl Fn(u32) -> bool,
+    ) -> Result<Self> {
+        let mut all = Self { width: outputs.len(), spool: Spool::new(scratch), starts: vec![0] };
         for point in 0..counted.plan.points.len() {
             let mut rows = 0;
-            while let Some(replica) = counted.next_of(point as u32)? {
+            while wanted(point as u32)
+                && let Some(replica) = counted.next_of(point as u32)?
+            {
                 (rows..replica).try_for_each(|_| all.spool.push(iter::repeat_n(f64::NAN, all.width)))?;
                 all.spool.push(outputs.iter().map(|output| output.of(&counted.row).unwrap_or(f64::NAN)))?;
                 rows = replica + 1;
@@ -60,6 +68,27 @@ impl Outputs {
         }
         Ok(contrasts)
     }
+
+    /// A row for each output of a point.
+    fn rows(
+        &mut self,
+        plan: &Plan,
+        outputs: &[Output],
+        (own, baseline): (u32, u32),
+        watch: &Watch,
+    ) -> Result<Vec<Vec<Value>>> {
+        let point = plan.point(own)?;
+        let contrasts = self.contrast(own as usize, baseline as usize, plan.experiment.paired(), watch)?;
+        let row = |(output, contrast): (&Output, Contrast)| {
+            let means =
+                [contrast.point, contrast.baseline].map(|moments| (moments.count > 0.0).then_some(moments.mean));
+            let mut row: Vec<_> = [number(own), number(baseline)].into_iter().chain(point.values().cloned()).collect();
+            row.extend([output.column.name.as_str().into(), (contrast.point.count as u64).into()]);
+            row.extend(means.into_iter().chain(contrast.difference()).chain(contrast.relative()).map(Value::from));
+            row
+        };
+        Ok(outputs.iter().zip(contrasts).map(row).collect())
+    }
 }
 
 fn columns(plan: &Plan) -> Vec<Column> {
@@ -84,7 +113,13 @@ fn columns(plan: &Plan) -> Vec<Column> {
     columns
 }
 
-/// Builds the table, and returns it with the rows of its first `most_points` points. `baselines` is by index.
+/// Each point that has a baseline, and that baseline, by number. `baselines` is by index.
+fn pairs(plan: &Plan, baselines: &[Option<usize>]) -> impl Iterator<Item = (u32, u32)> {
+    let numbers = plan.numbers_by_index();
+    (0..).zip(plan.order()).filter_map(move |(point, index)| Some((point, numbers[baselines[index as usize]?])))
+}
+
+/// Builds the table, and returns it with the rows of its first `most_points` points.
 pub fn effects(
     (plan, census, parts): (&Plan, &Census, &mut Parts),
     baselines: &[Option<usize>],
@@ -92,26 +127,29 @@ pub fn effects(
     target: &Target<'_>,
     watch: &Watch,
 ) -> Result<((String, Staged), Table)> {
-    let outputs = Output::all(&plan.experiment);
-    let mut all = Outputs::gather(&mut Counted::new(plan, census, parts, watch)?, &outputs, target)?;
-    let (numbers, mut head) = (plan.numbers_by_index(), Table { columns: columns(plan), rows: Vec::new() });
+    let (outputs, scratch) = (Output::all(&plan.experiment), target.staging.0.clone());
+    let mut all = Outputs::gather(&mut Counted::new(plan, census, parts, watch)?, &outputs, scratch, |_| true)?;
+    let mut head = Table { columns: columns(plan), rows: Vec::new() };
     let mut table = Sink::new(target, "effects", head.columns.clone())?;
-    for (point_number, index) in (0..).zip(plan.order()) {
-        let Some(baseline) = baselines[index as usize].map(|index| numbers[index]) else { continue };
-        let (point, contrasts) = (
-            plan.point(point_number)?,
-            all.contrast(point_number as usize, baseline as usize, plan.experiment.paired(), watch)?,
-        );
-        for (output, contrast) in outputs.iter().zip(contrasts) {
-            let means =
-                [contrast.point, contrast.baseline].map(|moments| (moments.count > 0.0).then_some(moments.mean));
-            let mut row: Vec<_> =
-                [number(point_number), number(baseline)].into_iter().chain(point.values().cloned()).collect();
-            row.extend([output.column.name.as_str().into(), (contrast.point.count as u64).into()]);
-            row.extend(means.into_iter().chain(contrast.difference()).chain(contrast.relative()).map(Value::from));
-            table.push(&row, &[])?;
-            head.rows.extend((head.rows.len() / outputs.len() < most_points).then_some(row));
-        }
+    for (place, pair) in pairs(plan, baselines).enumerate() {
+        let rows = all.rows(plan, &outputs, pair, watch)?;
+        rows.iter().try_for_each(|row| table.push(row, &[]))?;
+        head.rows.extend(rows.into_iter().filter(|_| place < most_points));
     }
     Ok((table.finish()?, head))
+}
+
+/// Only the rows of the first `most_points` points. It writes nothing to the folder.
+pub fn effects_head(
+    (plan, census, parts): (&Plan, &Census, &mut Parts),
+    baselines: &[Option<usize>],
+    most_points: usize,
+    watch: &Watch,
+) -> Result<Table> {
+    let pairs: Vec<_> = pairs(plan, baselines).take(most_points).collect();
+    let wanted: HashSet<_> = pairs.iter().flat_map(|&(point, baseline)| [point, baseline]).collect();
+    let (outputs, mut counted) = (Output::all(&plan.experiment), Counted::new(plan, census, parts, watch)?);
+    let mut all = Outputs::gather(&mut counted, &outputs, env::temp_dir(), |point| wanted.contains(&point))?;
+    let rows = pairs.into_iter().map(|pair| all.rows(plan, &outputs, pair, watch)).collect::<Result<Vec<_>>>()?;
+    Ok(Table { columns: columns(plan), rows: rows.concat() })
 }

@@ -13,10 +13,11 @@ mod summary;
 use std::path::Path;
 
 pub use csv::CsvWriter;
-pub(crate) use effects::effects;
+pub(crate) use curves::Curves;
+pub(crate) use effects::{effects, effects_head};
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::Point;
-use sensitivity::Sensitivity;
+pub(crate) use sensitivity::Sensitivity;
 use series::SeriesTables;
 pub use sink::Format;
 use sink::Sink;
@@ -73,21 +74,21 @@ fn number(number: u32) -> Value {
 }
 
 /// Goes through the runs that a census counted.
-struct Counted<'a> {
+pub(crate) struct Counted<'a> {
     plan: &'a Plan,
     census: &'a Census,
-    runs: Runs<'a>,
+    pub runs: Runs<'a>,
     watch: &'a Watch,
-    row: Vec<Value>,
+    pub row: Vec<Value>,
 }
 
 impl<'a> Counted<'a> {
-    fn new(plan: &'a Plan, census: &'a Census, parts: &'a mut Parts, watch: &'a Watch) -> Result<Self> {
+    pub fn new(plan: &'a Plan, census: &'a Census, parts: &'a mut Parts, watch: &'a Watch) -> Result<Self> {
         Ok(Self { plan, census, runs: Runs::new(parts)?, watch, row: Vec::new() })
     }
 
     /// The next replica of a point, whose outputs are then in `row`.
-    fn next_of(&mut self, point: u32) -> Result<Option<u32>> {
+    pub fn next_of(&mut self, point: u32) -> Result<Option<u32>> {
         while let Some(run) = self.runs.next_of(point)? {
             self.watch.check()?;
             if self.census.counts(self.plan, point, run.replica) {

@@ -8,7 +8,7 @@ use epigrid_experiment::{Experiment, Saltelli};
 use rand::Rng;
 use rand_pcg::Pcg64;
 
-use super::{Sink, Target};
+use super::{Sink, Table, Target};
 use crate::{
     error::Result,
     statistics::{Distribution, Output},
@@ -38,10 +38,13 @@ impl<'a> Sensitivity<'a> {
     }
 
     /// Lists that are crossed with the samples get indices for each of their combinations, and a column each.
-    pub fn write(self, target: &Target<'_>, watch: &Watch) -> Result<(String, Staged)> {
-        let (design, all) = (&self.design, self.experiment.columns());
-        let listed = self.experiment.swept_columns().split_off(design.sampled_columns);
-        let mut columns: Vec<_> = listed.iter().map(|&index| all[index].clone()).collect();
+    fn listed(&self) -> Vec<usize> {
+        self.experiment.swept_columns().split_off(self.design.sampled_columns)
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        let all = self.experiment.columns();
+        let mut columns: Vec<_> = self.listed().into_iter().map(|index| all[index].clone()).collect();
         columns.extend(
             ["output", "parameter"].map(|name| Column::new(name, ColumnType::Text, "What the indices are of.")),
         );
@@ -49,26 +52,36 @@ impl<'a> Sensitivity<'a> {
             ["s1", "st", "s1_low", "s1_high", "st_low", "st_high"]
                 .map(|name| Column::new(name, ColumnType::Real, "A Sobol index.")),
         );
-        let mut table = Sink::new(target, "sensitivity", columns)?;
+        columns
+    }
 
-        for combination in 0..design.combinations {
-            let point = self.experiment.point(design.point(0, 0, combination))?;
-            let values: Vec<_> = listed.iter().filter_map(|&index| point.values().nth(index).cloned()).collect();
-            for (position, output) in self.outputs.iter().enumerate() {
-                let mean =
-                    |sample, row| self.means[design.point(sample, row, combination) * self.outputs.len() + position];
-                let rows = (0..design.samples)
-                    .map(|sample| (0..design.parameters.len() + 2).map(|row| mean(sample, row)).collect::<Vec<_>>());
-                let samples: Vec<_> = rows.filter(|sample| !sample.iter().any(|mean| mean.is_nan())).collect();
-                for (parameter, indices) in
-                    design.parameters.iter().zip(bootstrap(&samples, design.parameters.len(), watch)?)
-                {
-                    let names = [output.column.name.as_str().into(), parameter.as_str().into()];
-                    table.push(&[&values[..], &names].concat(), &indices)?;
-                }
-            }
+    pub fn write(self, target: &Target<'_>, watch: &Watch) -> Result<(String, Staged)> {
+        let mut table = Sink::new(target, "sensitivity", self.columns())?;
+        for combination in 0..self.design.combinations {
+            self.of_combination(combination, watch)?.rows.iter().try_for_each(|row| table.push(row, &[]))?;
         }
         table.finish()
+    }
+
+    /// The rows of one combination of the lists, by output and parameter.
+    pub fn of_combination(&self, combination: usize, watch: &Watch) -> Result<Table> {
+        let (design, listed) = (&self.design, self.listed());
+        let mut table = Table { columns: self.columns(), rows: Vec::new() };
+        let point = self.experiment.point(design.point(0, 0, combination))?;
+        let values: Vec<_> = listed.iter().filter_map(|&index| point.values().nth(index).cloned()).collect();
+        for (position, output) in self.outputs.iter().enumerate() {
+            let mean = |sample, row| self.means[design.point(sample, row, combination) * self.outputs.len() + position];
+            let rows = (0..design.samples)
+                .map(|sample| (0..design.parameters.len() + 2).map(|row| mean(sample, row)).collect::<Vec<_>>());
+            let samples: Vec<_> = rows.filter(|sample| !sample.iter().any(|mean| mean.is_nan())).collect();
+            for (parameter, indices) in
+                design.parameters.iter().zip(bootstrap(&samples, design.parameters.len(), watch)?)
+            {
+                let names = [output.column.name.as_str().into(), parameter.as_str().into()];
+                table.rows.push([&values[..], &names, &indices].concat());
+            }
+        }
+        Ok(table)
     }
 }
 

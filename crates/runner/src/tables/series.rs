@@ -22,6 +22,7 @@ pub struct SeriesTables<'a> {
     rows: u64,
     built: Built,
     curves: Curves,
+    curve_table: Sink,
     row: Vec<Value>,
 }
 
@@ -46,7 +47,12 @@ impl<'a> SeriesTables<'a> {
         .concat();
         Ok(Some(Self {
             file: open(target, 0, &columns)?,
-            curves: Curves::new(target, [&[point_column()], &step_and_swept[..]].concat(), &outputs, series.every)?,
+            curves: Curves::new(target.staging.0.clone(), &outputs, series.every),
+            curve_table: Sink::new(
+                target,
+                "curves",
+                [vec![point_column()], step_and_swept, Curves::columns(&outputs)].concat(),
+            )?,
             target,
             columns,
             swept_columns,
@@ -84,11 +90,15 @@ impl<'a> SeriesTables<'a> {
     }
 
     pub fn end_point(&mut self, watch: &Watch) -> Result<()> {
-        self.curves.end_point(&self.point, &self.swept, watch)
+        let mut key = [&[self.point.clone(), Value::Null], &self.swept[..]].concat();
+        self.curves.end_point(watch, |step, statistics| {
+            key[1] = step.into();
+            self.curve_table.push(&key, statistics)
+        })
     }
 
     pub fn finish(mut self) -> Result<Built> {
-        self.built.extend([self.file.finish()?, self.curves.finish()?]);
+        self.built.extend([self.file.finish()?, self.curve_table.finish()?]);
         Ok(self.built)
     }
 }

@@ -1,0 +1,200 @@
+//! The report's file, and the numbers in it. How the page shows them is tested in a browser, in the web crate.
+
+mod common;
+
+use std::fs;
+
+use common::{Desk, numbers, wait_until};
+use serde_json::Value as Json;
+
+const SWEEP: &str = "model = 'sir'\nreplicas = 12\nparams.size = 16\noutput.series = true\n\
+                     sweep.p_infect = [0.02, 0.08, 0.3]\nsweep.boundary = ['closed', 'torus']\n";
+
+/// Writes the report of `r`, and returns the data in it.
+fn report(desk: &Desk) -> Json {
+    let (printed, page) = (desk.json("report r"), desk.read("r/report.html"));
+    assert!(printed["file"] == "r/report.html" && printed["bytes"] == page.len() && page.len() < 5_000_000);
+    let data = page.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+    serde_json::from_str(data).unwrap()
+}
+
+fn list(json: &Json) -> Vec<f64> {
+    json.as_array().unwrap().iter().map(|number| number.as_f64().unwrap_or(f64::NAN)).collect()
+}
+
+fn place(named: &Json, name: &str) -> usize {
+    named.as_array().unwrap().iter().position(|one| one["name"] == name).unwrap()
+}
+
+/// The report keeps six digits.
+#[track_caller]
+fn assert_rounded(shown: &Json, exact: &[f64]) {
+    let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= 6e-6 * b.abs() + 1e-12 || a.is_nan() && b.is_nan();
+    assert!(list(shown).len() == exact.len() && list(shown).iter().zip(exact).all(agree), "{shown} is not {exact:?}");
+}
+
+fn stepping(numbers: Vec<f64>, first: usize, every: usize) -> Vec<f64> {
+    numbers.into_iter().skip(first).step_by(every).collect()
+}
+
+#[test]
+fn means_curves_sizes_and_effects_are_those_of_the_tables() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    desk.ok("compare r --baseline boundary=closed");
+    let (data, summary) = (report(&desk), desk.table("r/summary.parquet"));
+    let [rate, major] = ["attack_rate", "major"].map(|name| place(&data["outputs"], name));
+    let (means, errors) = (numbers(&summary, "attack_rate_mean"), numbers(&summary, "attack_rate_se"));
+    assert_rounded(&data["points"]["outputs"][rate]["mean"], &means);
+    assert_rounded(&data["points"]["outputs"][major]["low"], &numbers(&summary, "major_low"));
+    for ((high, mean), error) in list(&data["points"]["outputs"][rate]["high"]).iter().zip(means).zip(errors) {
+        // Student's t with 11 degrees of freedom.
+        assert!((high - mean - 2.2010 * error).abs() < 1e-4 * error + 1e-5);
+    }
+
+    let (curves, active) = (desk.table("r/curves.parquet"), place(&data["curves"]["counts"], "active"));
+    for (shown, stored) in [("mean", "active_mean"), ("low", "active_q05"), ("high", "active_q95")] {
+        let points = data["curves"]["points"].as_array().unwrap().iter();
+        let joined = points.flat_map(|point| list(&point["counts"][active][shown])).collect();
+        assert_rounded(&joined, &numbers(&curves, stored));
+    }
+
+    let infections = numbers(&desk.table("r/runs.parquet"), "total_infections");
+    let count = |within: &dyn Fn(f64) -> bool| infections.iter().filter(|&&count| within(count)).count() as f64;
+    assert_eq!(data["sizes"]["width"], 0.02);
+    for (bin, runs) in (0..).map(f64::from).zip(list(&data["sizes"]["all"]["byRate"])) {
+        assert_eq!(runs, count(&|count| (count * 50.0 / 256.0).ceil() == bin + 1.0));
+    }
+    for (bin, runs) in (0..).map(f64::from).zip(list(&data["sizes"]["all"]["byCount"])) {
+        assert_eq!(runs, count(&|count| count.log2().floor() + 1.0 == bin));
+    }
+
+    let (effects, outputs) = (desk.table("r/effects.parquet"), data["outputs"].as_array().unwrap().len());
+    let shown = &data["effects"]["outputs"][rate];
+    assert_rounded(&shown["difference"]["low"], &stepping(numbers(&effects, "difference_low"), rate, outputs));
+    assert_rounded(&shown["relative"]["mean"], &stepping(numbers(&effects, "relative"), rate, outputs));
+    assert_eq!(data["commands"][1], "epigrid compare results/r --baseline 'boundary=closed'");
+}
+
+#[test]
+fn sensitivity_indices_are_those_of_the_table() {
+    let desk = Desk::with(
+        "model = 'sir'\nparams.size = 12\ndesign = { kind = 'saltelli', samples = 16 }\n\
+         sweep = { p_infect = { from = 0.01, to = 1, scale = 'log' }, density = { from = 0.5, to = 1 } }",
+    );
+    desk.ok("run e.toml --out r");
+    let (data, table) = (report(&desk), desk.table("r/sensitivity.parquet"));
+    let rate = place(&data["outputs"], "attack_rate");
+    let shown = &data["sensitivity"]["combinations"][0]["outputs"][rate];
+    assert_rounded(&shown["first"]["mean"], &numbers(&table, "s1")[2 * rate..][..2]);
+    assert_rounded(&shown["total"]["high"], &numbers(&table, "st_high")[2 * rate..][..2]);
+    assert_eq!([&data["parameters"][0]["scale"], &data["parameters"][1]["scale"]], ["log", "linear"]);
+}
+
+#[test]
+fn a_sweep_too_large_to_show_whole_is_thinned_but_its_means_count_every_point() {
+    let desk = Desk::with(
+        "model = 'sir'\nparams.size = 5\noutput.series = true\n\
+         sweep = { p_infect = { from = 0.01, to = 1, step = 0.01 }, density = { from = 0.5, to = 1, count = 200 } }",
+    );
+    desk.ok("run e.toml --out r");
+    let (data, means) = (report(&desk), numbers(&desk.table("r/summary.parquet"), "attack_rate_mean"));
+    let (rate, kept) = (place(&data["outputs"], "attack_rate"), list(&data["points"]["numbers"]));
+    assert!((1000..10_000).contains(&kept.len()) && data["isWholeGrid"] == false);
+    let of_kept: Vec<_> = kept.iter().map(|&point| means[point as usize]).collect();
+    assert_rounded(&data["points"]["outputs"][rate]["mean"], &of_kept);
+    let by_chance: Vec<_> = means.chunks(200).map(|means| means.iter().sum::<f64>() / 200.0).collect();
+    assert_rounded(&data["margins"][0]["outputs"][rate]["mean"], &by_chance);
+    assert_eq!(list(&data["sizes"]["all"]["byCount"]).iter().sum::<f64>(), 20_000.0);
+}
+
+#[test]
+fn a_long_curve_keeps_some_of_its_steps_and_its_last() {
+    let desk = Desk::with(
+        "model = 'sir'\nreplicas = 3\nmax_steps = 20001\noutput.series.every = 2\n\
+         params = { size = 8, p_import = 0.01, immune_steps = 3 }",
+    );
+    desk.ok("run e.toml --out r");
+    let (data, stored) = (report(&desk), numbers(&desk.table("r/curves.parquet"), "susceptible_q95"));
+    let steps = list(&data["curves"]["points"][0]["steps"]);
+    assert!(steps.len() <= 1502 && steps.last() == Some(&20_001.0));
+    let at_steps: Vec<_> = steps.iter().map(|step| stored[(step / 2.0).ceil() as usize]).collect();
+    assert_rounded(&data["curves"]["points"][0]["counts"][0]["high"], &at_steps);
+}
+
+/// Every part is as full as it can be here, with numbers that use all their digits, and a `<` takes six bytes.
+#[test]
+fn the_fullest_report_stays_within_the_size_limit() {
+    let desk = Desk::with(&format!(
+        "# {}\nmodel = 'sir'\nreplicas = 3\nmax_steps = 100\noutput.series = true\n\
+         design = {{ kind = 'lhs', samples = 1500 }}\n\
+         [params]\nsize = 8\np_import = 0.02\nlatent_steps = 1\nimmune_steps = 3\np_vaccinated = 0.3\nvaccine_efficacy = 0.9\n\
+         [sweep]\np_infect = {{ from = 0, to = 1 }}\ndensity = {{ from = 0.5, to = 1 }}\nboundary = ['closed', 'torus']",
+        "<".repeat(1 << 20)
+    ));
+    desk.ok("run e.toml --out r");
+    desk.ok("compare r --baseline boundary=closed");
+    let data = report(&desk);
+    println!("{} bytes", desk.read("r/report.html").len());
+    assert!(data["experiment"]["isTextCut"] == true && data["curves"]["chosen"].as_u64() < Some(3000));
+    assert!(data["effects"]["count"] == 1500 && list(&data["effects"]["numbers"]).len() < 1500);
+}
+
+#[test]
+fn a_report_goes_when_the_runs_change_and_hinders_nothing() {
+    let desk = Desk::with(SWEEP);
+    let exists = || desk.path("r/report.html").exists();
+    desk.ok("run e.toml --out r");
+    let before = desk.files("r");
+    assert_eq!(report(&desk), report(&desk));
+    assert!(before.into_iter().eq(desk.files("r").into_iter().filter(|(name, _)| name != "report.html")));
+    assert!(desk.json("status r")["complete"] == true && desk.json("run e.toml --out r")["runs_new"] == 0 && exists());
+
+    for change in ["--set replicas=13", "--set seed=1 --force"] {
+        report(&desk);
+        desk.ok(&format!("run e.toml --out r {change}"));
+        assert!(!exists(), "a report of other runs would mislead");
+    }
+
+    for shard in ["0/2", "1/2"] {
+        desk.ok(&format!("run e.toml --out s --shard {shard}"));
+    }
+    assert!(desk.json("report s/shard-1-of-2")["warnings"][0].as_str().unwrap().contains("only shard 1/2"));
+    desk.fails("report s", 2, "epigrid merge");
+    assert_eq!(desk.json("merge s --out s")["complete"], true);
+}
+
+#[test]
+fn a_file_that_epigrid_did_not_write_is_never_replaced_or_removed() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    report(&desk);
+    for (replicas, text) in [(13, desk.read("r/report.html").replace("Outbreak sizes", "Sizes")), (14, String::new())] {
+        desk.write("r/report.html", &text);
+        desk.fails("report r", 2, "--out");
+        desk.ok(&format!("run e.toml --out r --set replicas={replicas} --force"));
+        assert_eq!(desk.read("r/report.html"), text);
+    }
+    desk.fails("report r --out e.toml", 2, "e.toml");
+    for other in ["other.html", "mail/other.html"] {
+        desk.ok(&format!("report r --out {other}"));
+        assert!(desk.read(other).starts_with("<!doctype html>"));
+    }
+}
+
+#[test]
+fn a_folder_that_is_being_written_or_is_damaged_gets_a_report_that_says_so() {
+    let desk = Desk::with("model = 'sir'\nreplicas = 1e8\nparams = { size = 64, p_infect = 0.1 }");
+    let mut writer = desk.spawn("run e.toml --out r --threads 1");
+    wait_until("runs are stored", || !desk.parts("r").is_empty());
+    let made = std::panic::catch_unwind(|| report(&desk));
+    writer.kill().and_then(|()| writer.wait()).unwrap();
+    let data = made.unwrap();
+    let warnings = data["warnings"].to_string();
+    assert!(warnings.contains("being written") && warnings.contains(" of 100,000,000 runs"), "{warnings}");
+    assert!(data["runs"].as_u64() > Some(0) && data["points"]["replicas"][0] == data["runs"]);
+
+    desk.parts("r").iter().for_each(|part| fs::write(part, "lost").unwrap());
+    let data = report(&desk);
+    assert!(data["runs"] == 0 && data["warnings"].to_string().contains("damaged"));
+}

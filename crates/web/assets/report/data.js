@@ -1,0 +1,114 @@
+// The numbers of the report, as the runner's `overview` gives them. The page chooses among them, and computes none.
+
+/** @typedef {(number | null)[]} Numbers */
+/** @typedef {{mean: Numbers, low: Numbers, high: Numbers}} Estimates */
+/** @typedef {{name: string, meaning: string}} Named */
+/** @typedef {{value: number | string, at: number}} Level A parameter's value, and its place on an axis. */
+/** @typedef {{first: Level, last: Level, at: number}} Bin */
+/** @typedef {Named & {scale: "linear" | "log" | "ordinal" | "category", count: number, levels: Level[]}} Parameter */
+/** @typedef {Named & {isFlag: boolean, rank: number, varies: boolean, mean: number | null}} Output */
+/** @typedef {{point: number | null, byRate: number[], byCount: number[]}} Histograms */
+/** @typedef {{point: number, replicas: number, every: number, steps: number[], counts: Estimates[]}} Curves */
+
+/**
+ * @typedef {object} Experiment
+ * @property {string} model
+ * @property {string} summary
+ * @property {string} version
+ * @property {number} streamVersion
+ * @property {string} design
+ * @property {number} points
+ * @property {string} seed
+ * @property {boolean} paired
+ * @property {number} maxSteps
+ * @property {[number, number]} replicas
+ * @property {{of: string, within: number} | null} precision
+ * @property {(Named & {value: string})[]} fixed
+ * @property {string[]} inputs
+ * @property {string} text
+ * @property {boolean} isTextCut
+ */
+
+/**
+ * @typedef {object} Points The points that are kept. Each list has an entry for each, which the page calls a row.
+ * @property {number[]} numbers
+ * @property {number[][]} levels For each parameter, indices into its levels.
+ * @property {number[]} replicas
+ * @property {boolean[] | null} converged
+ * @property {Estimates[]} outputs
+ */
+
+/**
+ * @typedef {object} Margin Means within bins of one parameter or of two. Those of two have no intervals.
+ * @property {number[]} parameters
+ * @property {Bin[][]} bins
+ * @property {Estimates[]} outputs
+ */
+
+/**
+ * @typedef {object} Sensitivity
+ * @property {string[]} parameters
+ * @property {number} samples
+ * @property {number} count The combinations of the lists, of which the first are given.
+ * @property {{label: string, outputs: {first: Estimates, total: Estimates}[]}[]} combinations
+ */
+
+/**
+ * @typedef {object} Effects
+ * @property {string} baseline
+ * @property {number} count The points that have a baseline, of which the first are given.
+ * @property {number[]} numbers
+ * @property {string[]} keys
+ * @property {(number | string)[][]} values
+ * @property {{difference: Estimates, relative: Estimates}[]} outputs
+ */
+
+/**
+ * @typedef {object} Data
+ * @property {string} name
+ * @property {string} version
+ * @property {number} runs
+ * @property {boolean} isComplete
+ * @property {string[]} warnings
+ * @property {string[]} commands
+ * @property {Experiment} experiment
+ * @property {Output[]} outputs
+ * @property {Parameter[]} parameters
+ * @property {boolean} isWholeGrid Whether `points` has every combination of the parameters' levels.
+ * @property {Points} points
+ * @property {Margin[] | null} margins
+ * @property {{width: number, all: Histograms, points: Histograms[]} | null} sizes
+ * @property {{counts: Named[], areActive: boolean[], every: number, chosen: number, points: Curves[]} | null} curves
+ *   The first counts are the states, and `areActive` says of each whether it carries the infection.
+ * @property {Sensitivity | null} sensitivity
+ * @property {Effects | null} effects
+ */
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @param {{length: number}} list */
+export function indices(list) {
+  return Array.from({ length: list.length }, (_, index) => index);
+}
+
+/**
+ * Up to `most` of a list, evenly spaced and with both ends.
+ * @template T
+ * @param {T[]} list
+ * @param {number} most
+ */
+export function evenly(list, most) {
+  if (list.length <= most) return list;
+  return indices({ length: most }).map((step) => list[Math.round((step * (list.length - 1)) / (most - 1))]);
+}
+
+/**
+ * @param {Estimates} estimates
+ * @param {number[]} rows
+ * @returns {Estimates}
+ */
+export function pick({ mean, low, high }, rows) {
+  const of = (/** @type {Numbers} */ numbers) => rows.map((row) => numbers[row]);
+  return { mean: of(mean), low: of(low), high: of(high) };
+}

@@ -1,0 +1,69 @@
+// Numbers as people read them.
+
+/** @import { Bin, Estimates } from "./data.js" */
+
+/**
+ * A number to a few digits. Whole digits are never dropped.
+ * @param {number | string | null} value
+ */
+export function brief(value, digits = 4) {
+  if (value === null) return "–";
+  if (typeof value === "string") return value;
+  const size = Math.abs(value);
+  if (size > 0 && (size < 1e-4 || size >= 1e15))
+    return Number(value.toPrecision(digits)).toExponential().replace(/^-/, "−");
+  const rounded = size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
+  const [whole, fraction] = String(Math.abs(rounded)).split(".");
+  return (rounded < 0 ? "−" : "") + whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
+}
+
+/**
+ * A parameter's value, with the digits that tell it from its neighbours.
+ * @param {number | string} value
+ */
+export function exact(value) {
+  return brief(value, typeof value === "number" && Number(value.toPrecision(10)) !== value ? 4 : 10);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${brief(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * The ends of an interval, or nothing if there is none.
+ * @param {Estimates} estimates
+ * @param {number} at
+ */
+export function ends({ low, high }, at) {
+  return low[at] === null || low[at] === high[at] ? "" : `${brief(low[at])} to ${brief(high[at])}`;
+}
+
+/**
+ * @param {Estimates} estimates
+ * @param {number} at
+ */
+export function withInterval(estimates, at) {
+  const interval = ends(estimates, at);
+  return brief(estimates.mean[at]) + (interval && ` (${interval})`);
+}
+
+/** @param {Bin} bin */
+export function binLabel({ first, last }) {
+  return first.at === last.at ? exact(first.value) : `${exact(first.value)} to ${exact(last.value)}`;
+}
+
+/**
+ * @param {string} text
+ * @param {number} most
+ */
+export function clipped(text, most) {
+  const letters = [...text];
+  if (letters.length <= most) return text;
+  // Names of files tend to differ at their ends.
+  const half = Math.max(1, Math.floor((most - 1) / 2));
+  return `${letters.slice(0, half).join("")}…${letters.slice(-half).join("")}`;
+}

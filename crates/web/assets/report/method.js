@@ -1,0 +1,118 @@
+// What was run, and how to repeat it.
+
+import { data } from "./data.js";
+import { html, note, prose, section } from "./dom.js";
+import { brief, counted, exact } from "./format.js";
+
+/** @import { Parameter } from "./data.js" */
+
+/**
+ * The question that the experiment asks: the first paragraph of the comment that its file opens with.
+ * @param {string} text
+ */
+function openingComment(text) {
+  const lines = text.split("\n", 12).map((line) => line.match(/^#+ ?(.*[\p{L}\p{N}].*)/u)?.[1]);
+  return lines.slice(0, [...lines, undefined].indexOf(undefined)).join(" ");
+}
+
+/** @param {[string, string][]} facts What each is called, and its value. */
+export function headline(facts) {
+  const { text, summary } = data.experiment;
+  const fact = (/** @type {[string, string]} */ [name, value]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, value));
+  const warnings = data.warnings.map((warning) => html("li", {}, ...prose(warning)));
+  return [
+    html("h1", {}, data.name),
+    html("p", { class: "question" }, ...prose(openingComment(text) || summary)),
+    html("dl", { class: "facts" }, ...facts.map(fact)),
+    warnings.length > 0 && html("ul", { id: "warnings", "aria-label": "Warnings" }, ...warnings),
+  ];
+}
+
+/** @returns {[string, string][]} */
+export function sweepFacts() {
+  const { model, design, points, replicas } = data.experiment;
+  return [
+    ["Model", model],
+    ["Design", design],
+    ["Points", brief(points)],
+    ["Replicas", [...new Set(replicas)].map((count) => brief(count)).join(" to ")],
+    ["Runs", brief(data.runs)],
+    ["State", data.isComplete ? "complete" : "not complete"],
+  ];
+}
+
+/** @param {Parameter} parameter */
+function rangeOf({ levels, count }) {
+  const values = levels.map(({ value }) => exact(value));
+  if (count <= 6 && levels.length === count) return values.join(", ");
+  return `${counted(count, "value")}, ${levels.length < count ? "about " : ""}${values[0]} to ${values.at(-1)}`;
+}
+
+/**
+ * @param {string} title
+ * @param {{name: string, value: string, meaning?: string}[]} entries
+ */
+function listing(title, entries) {
+  const entry = (/** @type {(typeof entries)[0]} */ { name, value, meaning = "" }) =>
+    html("div", { title: meaning }, html("dt", {}, name), html("dd", {}, value));
+  return (
+    entries.length > 0 && html("div", {}, html("h3", {}, title), html("dl", { class: "values" }, ...entries.map(entry)))
+  );
+}
+
+/** @param {string} text */
+function fileListing(text) {
+  // A `#` within quotes starts no comment.
+  const line = (/** @type {string} */ whole) => {
+    const code = whole.match(/^(?:[^#"']|"(?:[^"\\]|\\.)*"|'[^']*')*/)?.[0] ?? whole;
+    return html("span", {}, code, code !== whole && html("i", {}, whole.slice(code.length)));
+  };
+  const lines = text.split(/(?<=\n)/);
+  return html("pre", { id: "file" }, ...(text.length < 20_000 ? lines.map(line) : [text]));
+}
+
+/** @param {{name: string, value: string, meaning?: string}[]} varied */
+export function methodSection(
+  varied = data.parameters.map((parameter) => ({ ...parameter, value: rangeOf(parameter) })),
+) {
+  const { model, summary, version, streamVersion, seed, paired, maxSteps, precision, fixed, inputs, text, isTextCut } =
+    data.experiment;
+  const settings = [
+    { name: "seed", value: seed },
+    { name: "max_steps", value: brief(maxSteps) },
+    { name: "paired", value: String(paired) },
+    ...(precision ? [{ name: "replicas", value: `until ${precision.of} is within ± ${precision.within}` }] : []),
+    { name: "epigrid", value: `${version}, stream version ${streamVersion}` },
+  ];
+  const link = html(
+    "a",
+    { download: "experiment.toml", href: `data:application/toml,${encodeURIComponent(text)}` },
+    "Save it",
+  );
+  return section(
+    "method",
+    "What was run",
+    note(`The model \`${model}\`. ${summary}`),
+    html(
+      "div",
+      { class: "columns" },
+      html("div", { class: "card" }, listing("Varied", varied), listing("Fixed", fixed), listing("Settings", settings)),
+      html(
+        "div",
+        { class: "card" },
+        html("h3", {}, "To repeat it"),
+        note(
+          "Save the file below as `experiment.toml`.",
+          inputs.length > 0 &&
+            `It reads ${inputs.map((name) => `\`${name}\``).join(", ")}, which the results folder has and this report has not.`,
+          "Then these give the same results, to the bit:",
+        ),
+        html("pre", { id: "commands" }, data.commands.join("\n")),
+        html("h3", {}, "experiment.toml", !isTextCut && html("small", {}, link)),
+        isTextCut && note("This is only its start. The results folder has the whole."),
+        fileListing(text),
+      ),
+    ),
+  );
+}

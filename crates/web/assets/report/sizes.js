@@ -1,0 +1,134 @@
+// How large the outbreaks were.
+
+import { Chart } from "./chart.js";
+import { PALETTE } from "./colors.js";
+import { data, indices } from "./data.js";
+import { controls, gallery, menu, note, panel, section } from "./dom.js";
+import { brief, counted, exact } from "./format.js";
+import { drawBars, heatMap } from "./plots.js";
+import { listAxis, numberAxis, roundTicks } from "./scales.js";
+import {
+  levelsOf,
+  longestFirst,
+  middleRow,
+  parameterOptions,
+  pointOptions,
+  rowsAlong,
+  settingsOf,
+  thinning,
+} from "./slices.js";
+
+/** @import { Named } from "./data.js" */
+/** @import { Axis } from "./scales.js" */
+
+const ALL_POINTS = -1;
+
+/** @param {number[]} counts */
+function sharesOf(counts) {
+  const runs = counts.reduce((sum, count) => sum + count, 0);
+  return counts.map((count) => count / runs);
+}
+
+/**
+ * @param {Named} title
+ * @param {Axis} xAxis
+ * @param {number[]} counts
+ * @param {{first: number, width: number, label: (bin: number) => string}} bins `first` is the middle of the first.
+ */
+function histogram(title, xAxis, counts, { first, width, label }) {
+  const heights = sharesOf(counts);
+  const chart = new Chart(title, xAxis, numberAxis("share of runs", [0, ...heights]));
+  const describe = (/** @type {number} */ bin) => [
+    `${counted(counts[bin], "run")} (${brief(100 * heights[bin], 3)} %)`,
+    label(bin),
+  ];
+  drawBars(chart, {
+    at: indices(counts).map((bin) => first + bin * width),
+    heights,
+    width,
+    color: PALETTE[0],
+    describe,
+  });
+  return chart.figure;
+}
+
+/** @param {number} bin */
+function infectionsIn(bin) {
+  return bin < 2 ? counted(bin, "infection") : `${brief(2 ** (bin - 1))} to ${brief(2 ** bin - 1)} infections`;
+}
+
+export function sizesSection() {
+  if (!data.sizes || data.runs < 2) return null;
+  const { width, all, points } = data.sizes;
+  const byRow = new Map(points.map((own) => [data.points.numbers.indexOf(own.point ?? -1), own]));
+  const rows = [...byRow.keys()].filter((row) => data.points.replicas[row] > 1);
+  const top = width * all.byRate.length;
+  const rateAxis = { label: "attack_rate", from: 0, to: top, ticks: roundTicks(0, top) };
+  const ratesIn = (/** @type {number} */ bin) => `attack_rate ${brief(bin * width)} to ${brief((bin + 1) * width)}`;
+  const edges = indices({ length: all.byCount.length }).map((power) => ({ at: power + 0.5, text: brief(2 ** power) }));
+  const from = all.byCount.findIndex((count) => count > 0) - 0.5;
+  const ticks = edges.filter(({ at }) => at >= from);
+  const countAxis = { label: "total_infections (log scale)", from, to: all.byCount.length - 0.5, ticks, isPlain: true };
+
+  /**
+   * @param {number} parameter
+   * @param {number} through A row that gives the other parameters.
+   */
+  const alongChart = (parameter, through) => {
+    const { name, levels } = data.parameters[parameter];
+    const cells = rowsAlong(parameter, levelsOf(through)).flatMap((row, level) =>
+      sharesOf(byRow.get(row)?.byRate ?? []).map((share, bin) => ({
+        x: /** @type {[number, number]} */ ([level - 0.5, level + 0.5]),
+        y: /** @type {[number, number]} */ ([bin * width, (bin + 1) * width]),
+        value: share || null,
+        describe: () => [`${brief(100 * share, 3)} % of runs`, ratesIn(bin), ...settingsOf(row)],
+      })),
+    );
+    const held = settingsOf(through).toSpliced(parameter, 1).join(", ");
+    const title = { name: `Along ${name}`, meaning: `The colour is the share of runs${held && `, at ${held}`}.` };
+    return heatMap(
+      title,
+      [
+        listAxis(
+          name,
+          levels.map(({ value }) => exact(value)),
+          10,
+        ),
+        rateAxis,
+      ],
+      cells,
+    );
+  };
+
+  const hasAlong = data.isWholeGrid && rows.length > 1 && points.length === data.experiment.points;
+  let [chosen, along] = [ALL_POINTS, longestFirst()[0]];
+  const charts = panel(() => {
+    const { byRate, byCount } = byRow.get(chosen) ?? all;
+    const options = data.experiment.points > 1 ? pointOptions(rows) : [];
+    return [
+      controls(
+        menu("Point", [[ALL_POINTS, "all together"], ...options], chosen, (row) => (chosen = row)),
+        hasAlong && menu("Along", parameterOptions(longestFirst()), along, (parameter) => (along = parameter)),
+      ),
+      gallery([
+        histogram({ name: "By attack rate", meaning: "Infections for each person." }, rateAxis, byRate, {
+          first: width / 2,
+          width,
+          label: ratesIn,
+        }),
+        histogram(
+          { name: "By number of infections", meaning: "Each bar reaches twice as far as the last." },
+          countAxis,
+          byCount,
+          { first: 0, width: 1, label: infectionsIn },
+        ),
+        ...(hasAlong ? [alongChart(along, chosen === ALL_POINTS ? middleRow(rows) : chosen)] : []),
+      ]),
+    ];
+  });
+  const method = note(
+    "A mean hides whether outbreaks are all alike, or either fizzle or take off. These count every run.",
+    rows.length > 0 && thinning(points.length, "the menu has"),
+  );
+  return section("sizes", "Outbreak sizes", method, charts);
+}

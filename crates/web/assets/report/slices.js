@@ -1,0 +1,148 @@
+// Which outputs and points a chart shows.
+
+import { data, indices } from "./data.js";
+import { button, html, menu, redrawPanels } from "./dom.js";
+import { brief, counted, exact } from "./format.js";
+
+/** The outputs that are not the same in every run, the most telling first. */
+export function varyingOutputs() {
+  const varying = indices(data.outputs).filter((output) => data.outputs[output].varies);
+  return varying.sort((one, other) => data.outputs[one].rank - data.outputs[other].rank);
+}
+
+/** @type {Set<number> | undefined} */
+let chosenOutputs;
+
+export function shownOutputs() {
+  const chosen = (chosenOutputs ??= new Set(varyingOutputs().slice(0, data.parameters.length > 2 ? 3 : 6)));
+  return varyingOutputs().filter((output) => chosen.has(output));
+}
+
+/** Buttons that show and hide each output throughout the page. */
+export function outputChips() {
+  const [all, shown] = [varyingOutputs(), shownOutputs()];
+  const choose = (/** @type {number[]} */ outputs) => {
+    chosenOutputs = new Set(outputs);
+    redrawPanels();
+  };
+  const chip = (/** @type {number} */ output) => {
+    const [{ name, meaning }, isShown] = [data.outputs[output], shown.includes(output)];
+    const toggled = isShown ? shown.filter((other) => other !== output) : [...shown, output];
+    return button(name, { "aria-pressed": String(isShown), title: meaning }, () => choose(toggled));
+  };
+  const hasAll = shown.length === all.length;
+  const rest = button(hasAll ? "Show fewer" : "Show all", { class: "link" }, () =>
+    choose(hasAll ? all.slice(0, 3) : all),
+  );
+  return html("div", { class: "chips" }, ...all.map(chip), all.length > 3 && rest);
+}
+
+/**
+ * The level of each parameter at a row of the points.
+ * @param {number} row
+ */
+export function levelsOf(row) {
+  return data.points.levels.map((levels) => levels[row]);
+}
+
+/** @type {Map<string, number> | undefined} */
+let rowsByLevels;
+
+/**
+ * The row of a whole grid that has these levels.
+ * @param {number[]} levels
+ */
+export function rowAt(levels) {
+  rowsByLevels ??= new Map(indices(data.points.numbers).map((row) => [levelsOf(row).join(), row]));
+  return rowsByLevels.get(levels.join()) ?? 0;
+}
+
+/**
+ * The rows of a whole grid at which one parameter takes each of its levels, and the others are `held`.
+ * @param {number} parameter
+ * @param {number[]} held
+ */
+export function rowsAlong(parameter, held) {
+  return indices(data.parameters[parameter].levels).map((level) => rowAt(held.with(parameter, level)));
+}
+
+/** Of two levels this takes the second, so that what can be switched on is on. */
+export function middleLevels() {
+  return data.parameters.map(({ levels }) => Math.floor(levels.length / 2));
+}
+
+/**
+ * Of some points, the one in the middle of the sweep.
+ * @param {number[]} rows
+ */
+export function middleRow(rows) {
+  const middle = data.isWholeGrid ? rowAt(middleLevels()) : -1;
+  return rows.includes(middle) ? middle : rows[Math.floor(rows.length / 2)];
+}
+
+/** The parameters, those with the most values first. */
+export function longestFirst() {
+  return indices(data.parameters).sort((one, other) => data.parameters[other].count - data.parameters[one].count);
+}
+
+/**
+ * @param {number} parameter
+ * @param {number} row
+ */
+export function valueAt(parameter, row) {
+  return exact(data.parameters[parameter].levels[data.points.levels[parameter][row]].value);
+}
+
+/** @param {number} row */
+export function settingsOf(row) {
+  return data.parameters.map(({ name }, parameter) => `${name} = ${valueAt(parameter, row)}`);
+}
+
+/**
+ * The lines of a tooltip that say which point it is about.
+ * @param {number} row
+ */
+export function describePoint(row) {
+  return [...settingsOf(row), `point ${data.points.numbers[row]}, ${counted(data.points.replicas[row], "run")}`];
+}
+
+/**
+ * @param {number[]} rows
+ * @returns {[number, string][]}
+ */
+export function pointOptions(rows) {
+  return rows.map((row) => [row, `${data.points.numbers[row]}: ${settingsOf(row).join(", ")}`]);
+}
+
+/**
+ * @param {number[]} parameters
+ * @returns {[number, string][]}
+ */
+export function parameterOptions(parameters) {
+  return parameters.map((parameter) => [parameter, data.parameters[parameter].name]);
+}
+
+/**
+ * A menu for each parameter that is not `free`, which changes its level in `held`.
+ * @param {number[]} held
+ * @param {number[]} free
+ */
+export function holdMenus(held, free) {
+  return data.parameters.map(({ name, levels }, parameter) => {
+    if (free.includes(parameter)) return null;
+    const options = [...levels.map(({ value }) => exact(value)).entries()];
+    return menu(`${name} =`, options, held[parameter], (level) => (held[parameter] = level));
+  });
+}
+
+/**
+ * Says that there was not room for every point, if so.
+ * @param {number} kept
+ * @param {string} what
+ */
+export function thinning(kept, what) {
+  const { points } = data.experiment;
+  return (
+    kept < points && `To keep this file small, ${what} ${brief(kept)} of the ${brief(points)} points, spread evenly.`
+  );
+}

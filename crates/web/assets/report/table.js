@@ -1,0 +1,105 @@
+// A row for each point, sorted by any column.
+
+import { data, indices } from "./data.js";
+import { button, html, note, panel, section } from "./dom.js";
+import { brief, ends } from "./format.js";
+import { shownOutputs, thinning, valueAt, varyingOutputs } from "./slices.js";
+
+/** @import { Child } from "./dom.js" */
+/** @typedef {{name: string, kind: string, key: (row: number) => number | null, cell: (row: number) => Child[]}} TableColumn */
+
+const FIRST_ROWS = 20;
+
+/** @returns {TableColumn[]} */
+function tableColumns() {
+  const { numbers, levels, replicas, converged, outputs } = data.points;
+  /** @type {(name: string, key: (row: number) => number, text: (row: number) => string) => TableColumn} */
+  const plain = (name, key, text) => ({ name, kind: "given", key, cell: (row) => [text(row)] });
+  const shown = shownOutputs();
+  const ofOutput = (/** @type {number} */ output) => ({
+    name: data.outputs[output].name,
+    kind: shown.includes(output) ? "output" : "output further",
+    key: (/** @type {number} */ row) => outputs[output].mean[row],
+    cell: (/** @type {number} */ row) => [
+      brief(outputs[output].mean[row]),
+      html("small", {}, ends(outputs[output], row)),
+    ],
+  });
+  return [
+    plain(
+      "point",
+      (row) => numbers[row],
+      (row) => String(numbers[row]),
+    ),
+    ...data.parameters.map(({ name }, at) =>
+      plain(
+        name,
+        (row) => levels[at][row],
+        (row) => valueAt(at, row),
+      ),
+    ),
+    plain(
+      "runs",
+      (row) => replicas[row],
+      (row) => brief(replicas[row]),
+    ),
+    ...(converged
+      ? [
+          plain(
+            "converged",
+            (row) => Number(converged[row]),
+            (row) => (converged[row] ? "yes" : "no"),
+          ),
+        ]
+      : []),
+    ...varyingOutputs().map(ofOutput),
+  ];
+}
+
+export function tableSection() {
+  const count = data.points.numbers.length;
+  if (data.experiment.points < 2) return null;
+  let [sortedBy, direction, hasAll] = [0, 1, count <= 2 * FIRST_ROWS];
+  const table = panel(() => {
+    const columns = tableColumns();
+    const { key } = columns[sortedBy];
+    // Points without a value come last either way.
+    const rows = indices(data.points.numbers).sort(
+      (one, other) =>
+        Number(key(one) === null) - Number(key(other) === null) || direction * ((key(one) ?? 0) - (key(other) ?? 0)),
+    );
+    const heading = (/** @type {TableColumn} */ { name, kind }, /** @type {number} */ place) => {
+      const order = place !== sortedBy ? "none" : direction > 0 ? "ascending" : "descending";
+      const sort = () => {
+        [sortedBy, direction] = [place, place === sortedBy ? -direction : 1];
+      };
+      return html("th", { scope: "col", class: kind, "aria-sort": order }, button(name, {}, sort));
+    };
+    const line = (/** @type {number} */ row) =>
+      html("tr", {}, ...columns.map(({ kind, cell }) => html("td", { class: kind }, ...cell(row))));
+    const body = html("tbody", {}, ...rows.slice(0, hasAll ? count : FIRST_ROWS).map(line));
+    const showAll = () => {
+      hasAll = true;
+    };
+    return [
+      html(
+        "div",
+        { class: "scroll", tabindex: 0 },
+        html("table", {}, html("thead", {}, html("tr", {}, ...columns.map(heading))), body),
+      ),
+      !hasAll &&
+        html(
+          "p",
+          { class: "note" },
+          `The first ${FIRST_ROWS} of ${brief(count)} rows. `,
+          button("Show all", { class: "link" }, showAll),
+        ),
+    ];
+  });
+  const method = note(
+    "Means, with their 95 % intervals below. Choose a heading to sort by it.",
+    thinning(count, "the table has"),
+    "`summary.parquet` has every point, with standard deviations and quantiles.",
+  );
+  return section("table", "Summary table", method, table);
+}

@@ -1,0 +1,59 @@
+//! The page's styles, scripts and data as one file.
+
+use serde_json::Value as Json;
+
+macro_rules! assets {
+    ($($name:literal),*) => { [$(include_str!(concat!("../../assets/", $name))),*] };
+}
+
+const STYLES: &[&str] = &assets!["theme.css", "report/page.css", "report/charts.css"];
+/// Each after those that it imports.
+const MODULES: &[&str] = &assets![
+    "report/data.js",
+    "report/format.js",
+    "report/dom.js",
+    "report/colors.js",
+    "report/scales.js",
+    "report/chart.js",
+    "report/plots.js",
+    "report/slices.js",
+    "report/outputs.js",
+    "report/heat.js",
+    "report/sizes.js",
+    "report/curves.js",
+    "report/analyses.js",
+    "report/table.js",
+    "report/method.js",
+    "report/main.js"
+];
+const TEMPLATE: &str = include_str!("../../assets/report/page.html");
+
+/// `data` gets the report's `name` and the `version` that made it.
+pub fn render(name: &str, mut data: Json) -> String {
+    (data["name"], data["version"]) = (name.into(), env!("CARGO_PKG_VERSION").into());
+    // Without a `<`, nothing in a script can end it or open a comment. In JSON it occurs only within strings.
+    let data = data.to_string().replace('<', "\\u003c");
+    let script: String = MODULES.iter().map(|module| without_links(module)).collect();
+    let parts = [
+        format!("<title>{} · epigrid</title>", name.replace('&', "&amp;").replace('<', "&lt;")),
+        format!("<style>\n{}</style>", STYLES.concat()),
+        format!("<script type=\"application/json\" id=\"data\">{data}</script>"),
+        format!("<script type=\"module\">\n{script}</script>"),
+    ];
+    // The template is split first, so that no text of the user's is ever searched for a gap.
+    let mut parts = parts.iter().map(String::as_str);
+    TEMPLATE.split("<!-- gap -->").flat_map(|fixed| [fixed, parts.next().unwrap_or_default()]).collect()
+}
+
+/// A module without its imports and exports. In one file they share a scope, so no two may declare the same name.
+fn without_links(module: &str) -> String {
+    let (mut text, mut is_import) = (String::new(), false);
+    for line in module.lines() {
+        is_import |= line.starts_with("import ");
+        if !is_import {
+            text.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
+        }
+        is_import &= !line.ends_with(';');
+    }
+    text
+}

@@ -1,0 +1,225 @@
+// The report in a real browser, for each kind of folder.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { EPIGRID, LAPTOP, PHONE, epigrid, launch, open, scratch } from "./support.js";
+
+const browser = await launch();
+after(() => browser.close());
+const root = scratch();
+const newFolder = () => mkdtempSync(join(root, "desk-"));
+
+const GRID = `model = "sir"
+replicas = 8
+max_steps = 60
+params.size = 16
+output.series = true
+[sweep]
+p_infect = { from = 0.01, to = 1, count = 5, scale = "log" }
+immune_steps = [0, 10, inf]
+boundary = ["closed", "torus"]`;
+
+/** Runs an experiment, and opens its report. */
+async function report(experiment, { name = "r", files = {}, then = () => {}, viewport = LAPTOP } = {}) {
+  const desk = newFolder();
+  for (const [file, text] of Object.entries({ ...files, "e.toml": experiment })) writeFileSync(join(desk, file), text);
+  const folder = join(desk, name);
+  epigrid(["run", "e.toml", "--out", folder], desk);
+  then(folder);
+  epigrid(["report", folder]);
+  return { folder, ...(await open(browser, pathToFileURL(join(folder, "report.html")).href, viewport)) };
+}
+
+function summaryOf(folder) {
+  const out = newFolder();
+  epigrid(["export", folder, "--out", out, "--csv"]);
+  const [names, ...rows] = readFileSync(join(out, "summary.csv"), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => line.split(","));
+  return rows.map((row) => Object.fromEntries(names.map((name, place) => [name, row[place]])));
+}
+
+function assertShows(text, exact) {
+  const shown = Number(text.match(/[\d.,]+/)[0].replaceAll(",", ""));
+  assert.ok(Math.abs(shown - exact) <= 6e-4 * exact, `${text} is not ${exact}`);
+}
+
+/** Fails if anything on the page is broken, now or after the first and the last choice of any menu. */
+async function assertSound({ page, problems }, sections) {
+  assert.deepEqual(await page.$$eval("section", (all) => all.map(({ id }) => id)), [...sections, "method"]);
+  const faults = await page.evaluate(() => {
+    const found = new Set();
+    const look = (within) => {
+      for (const [broken] of within.innerHTML.matchAll(/.{0,40}(NaN|undefined|Infinity|\[object).{0,20}/g))
+        found.add(broken);
+      for (const chart of within.querySelectorAll("figure svg")) {
+        if ([...chart.querySelectorAll(".label")].filter((label) => label.textContent).length !== 2)
+          found.add("no label");
+      }
+      if (document.documentElement.scrollWidth > innerWidth) found.add("wider than the window");
+    };
+    look(document.querySelector("main"));
+    for (const panel of document.querySelectorAll(".panel")) {
+      for (let place = 0; place < panel.querySelectorAll("select").length; place++) {
+        for (const end of [0, 1]) {
+          const select = panel.querySelectorAll("select")[place];
+          select.selectedIndex = end * (select.length - 1);
+          select.dispatchEvent(new Event("change", { bubbles: true }));
+          look(panel);
+        }
+      }
+    }
+    return [...found];
+  });
+  assert.deepEqual([...faults, ...problems], []);
+  await page.close();
+}
+
+test("a grid's charts, tooltips and table show the summary's numbers", async () => {
+  const opened = await report(GRID);
+  const { page } = opened;
+  const summary = summaryOf(opened.folder);
+  assert.match(await page.innerText("#warnings"), /max_steps = 60 cut short \d+ of 240 runs/);
+  const panel = page.locator("#outputs .panel", { hasText: "Against p_infect" });
+  await panel.getByLabel("Colour by").selectOption("nothing");
+  await panel.getByLabel("immune_steps =").selectOption("inf");
+  await panel.getByLabel("boundary =").selectOption("closed");
+  const chart = panel.getByRole("img", { name: "attack_rate: mean attack_rate against p_infect (log scale)" });
+  const [x, y] = (await chart.locator(".dots").getAttribute("d")).split("M")[3].match(/[\d.]+/g);
+  const zoom = (await chart.boundingBox()).width / 380;
+  await chart.hover({ position: { x: x * zoom, y: y * zoom } });
+  const [value, ...where] = (await page.innerText("#tooltip")).split("\n");
+  assert.deepEqual(where, ["p_infect = 0.1", "immune_steps = inf", "boundary = closed", "point 16, 8 runs"]);
+  assertShows(value, Number(summary[16].attack_rate_mean));
+
+  await page.locator("#outputs").getByRole("button", { name: "final_recovered" }).click();
+  assert.equal(await page.getByRole("img", { name: /^final_recovered/ }).count(), 4, "each parameter, and a heat map");
+
+  const heading = page.locator("#table").getByRole("button", { name: "attack_rate" });
+  await heading.click();
+  await heading.click();
+  const rows = await page.$$eval("tbody tr", (all) => all.map(({ cells }) => [cells[0].innerText, cells[5].innerText]));
+  const descending = summary.map((row) => Number(row.attack_rate_mean)).sort((one, other) => other - one);
+  assert.equal(rows.length, 30);
+  rows.forEach(([point, text], place) => {
+    assertShows(text, descending[place]);
+    assertShows(text, Number(summary[point].attack_rate_mean));
+  });
+  await assertSound(opened, ["outputs", "heat", "sizes", "curves", "table"]);
+});
+
+test("names and comments stay text, nothing is fetched, and the commands repeat the runs", async () => {
+  const markup = `</script><!--<script>document.title="x"</script><img src=x onerror='alert(1)'> &amp; <!-- gap -->`;
+  const [name, intervention] = [`<b>it's $(touch x) "a" &amp;`, `</title><i>'$x`];
+  const experiment = `# ${markup}
+model = "sir"
+replicas = 3
+[interventions."${intervention}"]
+start_step = 1  # beside a key
+vaccinate = 0.5
+[sweep]
+map = ["<u>.txt", "b.txt"]
+"${intervention}.enabled" = [false, true]`;
+  const files = { "<u>.txt": "ssis\n", "b.txt": "isss\n" };
+  const then = (folder) => epigrid(["compare", folder, "--baseline", `${intervention}.enabled=false`]);
+  const opened = await report(experiment, { name, files, then });
+  const { page, folder } = opened;
+  const requests = [];
+  page.on("request", (request) => requests.push(request.url()));
+  await page.reload();
+  assert.deepEqual(requests, [page.url()]);
+  assert.deepEqual([await page.title(), await page.innerText("h1")], [`${name} · epigrid`, name]);
+  assert.equal(await page.innerText(".question"), markup);
+  assert.deepEqual([await page.locator("img, u").count(), await page.locator("script").count()], [0, 2]);
+  assert.ok((await page.textContent("thead")).includes(`${intervention}.enabled`));
+
+  const [again, text] = [newFolder(), await page.textContent("#file")];
+  assert.ok(text.includes("start_step = 1  # beside a key"));
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save it").click()]);
+  await download.saveAs(join(again, download.suggestedFilename()));
+  assert.equal(readFileSync(join(again, "experiment.toml"), "utf8"), text);
+  for (const [file, map] of Object.entries(files)) writeFileSync(join(again, file), map);
+  const env = { ...process.env, PATH: `${dirname(EPIGRID)}:${process.env.PATH}` };
+  execFileSync("sh", ["-ec", await page.textContent("#commands")], { cwd: again, env, stdio: "pipe" });
+  for (const file of ["runs.parquet", "effects.parquet", "report.html"]) {
+    assert.ok(readFileSync(join(again, "results", name, file)).equals(readFileSync(join(folder, file))), file);
+  }
+  await assertSound(opened, ["outputs", "effects", "heat", "sizes", "table"]);
+});
+
+const SAMPLED = `[sweep]
+p_infect = { from = 0.01, to = 0.5, scale = "log" }
+infectious_steps = { from = 1, to = 4 }`;
+const KINDS = {
+  "one run": ["model = 'town'\nparams.size = 12\noutput.series = true", ["outputs", "curves"]],
+  "no people": [
+    "model = 'sir'\nreplicas = 2\nparams.density = 0\nsweep.p_infect = [0, 1]\noutput.series = true",
+    ["outputs", "curves", "table"],
+  ],
+  "adaptive replicas": [
+    "model = 'walkers'\nmax_steps = 30\nreplicas = { min = 4, max = 8, of = 'deaths', within = 0.01 }\nparams.size = 12\nsweep.people = [20, 40, 80]",
+    ["outputs", "sizes", "table"],
+    /3 of 3 points did not converge/,
+  ],
+  "a model without infection": [
+    "model = 'custom'\nmax_steps = 9\nparams.size = 9\nstates = { off = {}, on = { initial_share = 0.3 } }\nrules = [{ from = 'on', to = 'off', p = 'fade' }]\nsweep.fade = [0, 0.001, 0.01, 1]\noutput.series = true",
+    ["outputs", "curves", "table"],
+    /fade \(not to scale\)/,
+  ],
+  "a Latin hypercube": [
+    `model = 'sir'\nparams.size = 12\ndesign = { kind = 'lhs', samples = 200 }\noutput.series = true\n${SAMPLED}`,
+    ["outputs", "heat", "sizes", "curves", "table"],
+    /there are curves for \d+ of the 200 points/,
+  ],
+  "a Saltelli design": [
+    `model = 'sir'\nparams.size = 12\ndesign = { kind = 'saltelli', samples = 8 }\n${SAMPLED}\nboundary = ['closed', 'torus']`,
+    ["outputs", "sensitivity", "heat", "sizes", "table"],
+    /share of the variance/,
+  ],
+  "a table of points": [
+    "model = 'sir'\nreplicas = 3\nparams.size = 12\nmax_steps = 30\ndesign = { kind = 'table', file = 'points.csv' }",
+    ["outputs", "heat", "sizes", "table"],
+    /It reads points.csv/,
+  ],
+  "more points than fit": [
+    "model = 'sir'\nparams.size = 4\nsweep.p_infect = { from = 0, to = 1, count = 3000 }\nsweep.start = ['corner', 'center']",
+    ["outputs", "heat", "sizes", "table"],
+    /there are dots for [\d,]+ of the 6,000 points/,
+  ],
+};
+
+for (const [kind, [experiment, sections, expected = /./]] of Object.entries(KINDS)) {
+  test(`the report of ${kind} is sound on a phone`, async () => {
+    const files = { "points.csv": "p_infect,immune_steps,start\n0.1,inf,center\n0.2,5,corner\n0.2,0,center\n" };
+    const opened = await report(experiment, { files, viewport: PHONE });
+    assert.match(await opened.page.locator("body").innerText(), expected);
+    await assertSound(opened, sections);
+  });
+}
+
+test("a folder that has lost some or all of its runs shows the rest, and warns", async () => {
+  const extend = (folder) =>
+    epigrid(["run", join(folder, "../e.toml"), "--out", folder, "--set", "immune_steps=[0, 5, 10, inf]"]);
+  for (const [kept, sections] of [
+    [1, ["outputs", "heat", "sizes", "curves", "table"]],
+    [0, ["outputs"]],
+  ]) {
+    const then = (folder) => {
+      const parts = () => readdirSync(join(folder, ".epigrid")).filter((name) => name.endsWith(".part"));
+      const spared = kept ? parts() : [];
+      extend(folder);
+      for (const part of parts()) if (!spared.includes(part)) writeFileSync(join(folder, ".epigrid", part), "lost");
+    };
+    const opened = await report(GRID, { then });
+    assert.match(
+      await opened.page.innerText("#warnings"),
+      new RegExp(`unfinished: it has ${240 * kept} of 320 runs[^]*damaged`),
+    );
+    await assertSound(opened, sections);
+  }
+});
