@@ -27,6 +27,7 @@ impl Experiment {
         let (axis, typed) = (&swept[axis_index], Value::from(value.trim().trim_matches('"')));
         let (key, width) = (&axis.keys[column].0, axis.keys.len());
         let wanted = match &key.domain {
+            _ if key.is_date => typed,
             Domain::Map | Domain::DensityMap => kept_inside(Path::new(&typed.to_string())).as_str().into(),
             domain => domain.admit(&typed).ok_or_else(|| InputError::new(domain.refusal(&key.name, &typed)))?,
         };

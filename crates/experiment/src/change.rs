@@ -16,23 +16,11 @@ impl Experiment {
     /// Names a difference from `earlier` that is not just more replicas or a higher `max_steps`. It leaves out the
     /// points, for which see [`Self::why_point_is_gone`].
     pub fn conflict_with(&self, earlier: &Self) -> Option<String> {
-        let change = |key: &str, was: &dyn ToString, is: &dyn ToString| {
-            Some(format!("`{key}` was {} and is now {}", was.to_string(), is.to_string()))
-        };
         let hypercube = |experiment: &Self| {
             (experiment.0.sampler == Some(Sampler::Lhs)).then(|| experiment.0.sweep.swept[0].rows())
         };
-        let interventions = |experiment: &Self| {
-            format!("{:?}", experiment.0.interventions.named.iter().map(|(name, _)| name).collect::<Vec<_>>())
-        };
-        if self.schema().name != earlier.schema().name {
-            change("model", &earlier.schema().name, &self.schema().name)
-        } else if self.schema().definition != earlier.schema().definition {
-            Some("the model's `states` or `rules` have changed".into())
-        } else if interventions(self) != interventions(earlier) {
-            change("interventions", &interventions(earlier), &interventions(self))
-        } else if self.seed() != earlier.seed() {
-            change("seed", &earlier.seed(), &self.seed())
+        if let Some(conflict) = self.model_conflict_with(earlier) {
+            Some(conflict)
         } else if self.paired() != earlier.paired() {
             change("paired", &earlier.paired(), &self.paired())
         } else if self.max_steps() < earlier.max_steps() {
@@ -50,21 +38,36 @@ impl Experiment {
         }
     }
 
+    /// Names a difference in the model, the interventions that there are, or the seed.
+    pub(crate) fn model_conflict_with(&self, earlier: &Self) -> Option<String> {
+        let interventions = |experiment: &Self| {
+            format!("{:?}", experiment.0.interventions.named.iter().map(|(name, _)| name).collect::<Vec<_>>())
+        };
+        if self.schema().name != earlier.schema().name {
+            change("model", &earlier.schema().name, &self.schema().name)
+        } else if self.schema().definition != earlier.schema().definition {
+            Some("the model's `states` or `rules` have changed".into())
+        } else if interventions(self) != interventions(earlier) {
+            change("interventions", &interventions(earlier), &interventions(self))
+        } else if self.seed() != earlier.seed() {
+            change("seed", &earlier.seed(), &self.seed())
+        } else {
+            None
+        }
+    }
+
+    /// The value of each column at a point.
+    pub(crate) fn values_at(&self, index: usize) -> BTreeMap<String, Value> {
+        named_values(self, &self.columns(), index)
+    }
+
     /// Names what took away the point that `earlier` has at `index`.
     pub fn why_point_is_gone(&self, earlier: &Self, index: usize) -> String {
         /// Enough to find the cause in nearly every sweep, and quick in the largest.
         const MOST_COMPARED: usize = 20_000;
-        let values = |experiment: &Self, names: &[Column], index| -> BTreeMap<String, Value> {
-            let point = experiment.point(index).ok();
-            names
-                .iter()
-                .map(|column| column.name.clone())
-                .zip(point.iter().flat_map(|point| point.values().cloned()))
-                .collect()
-        };
-        let (gone, columns) = (values(earlier, &earlier.columns(), index), self.columns());
+        let (gone, columns) = (earlier.values_at(index), self.columns());
         let nearest = (0..self.points().min(MOST_COMPARED))
-            .map(|index| differences(&gone, &values(self, &columns, index)))
+            .map(|index| differences(&gone, &named_values(self, &columns, index)))
             .min_by_key(|changes| (changes.len(), changes.iter().filter(|(_, was, is)| was != is).count()));
 
         let swept_in = |experiment: &Self| {
@@ -86,8 +89,24 @@ impl Experiment {
     }
 }
 
+fn change(key: &str, was: &dyn ToString, is: &dyn ToString) -> Option<String> {
+    Some(format!("`{key}` was {} and is now {}", was.to_string(), is.to_string()))
+}
+
+fn named_values(experiment: &Experiment, columns: &[Column], index: usize) -> BTreeMap<String, Value> {
+    let point = experiment.point(index).ok();
+    columns
+        .iter()
+        .map(|column| column.name.clone())
+        .zip(point.iter().flat_map(|point| point.values().cloned()))
+        .collect()
+}
+
 /// Each name whose values differ, with both as a message shows them.
-fn differences(was: &BTreeMap<String, Value>, is: &BTreeMap<String, Value>) -> Vec<(String, String, String)> {
+pub(crate) fn differences(
+    was: &BTreeMap<String, Value>,
+    is: &BTreeMap<String, Value>,
+) -> Vec<(String, String, String)> {
     let shown =
         |value: Option<&Value>| value.filter(|value| **value != Value::Null).map_or("not set".into(), value_to_toml);
     let names = was

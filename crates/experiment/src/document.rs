@@ -153,6 +153,11 @@ impl Table {
         self.0.iter_mut().find(|entry| names::same(&entry.key, key)).map(|entry| &mut entry.node)
     }
 
+    /// `[calibrate.priors]`, if this document has it.
+    pub fn priors_mut(&mut self) -> Option<&mut Self> {
+        self.get_mut("calibrate")?.table_mut("").ok()?.get_mut("priors")?.table_mut("").ok()
+    }
+
     /// Refuses a key that is not among `keys`, with the message from `unknown`, and one that is there in two spellings.
     pub fn check_keys(&self, keys: &[&str], unknown: impl Fn(&str) -> String) -> Result<(), InputError> {
         for (index, Entry { key, key_origin, .. }) in self.0.iter().enumerate() {

@@ -10,11 +10,13 @@ pub(crate) struct Source {
     pub name: String,
     pub text: String,
     pub is_flag: bool,
+    /// Whether its letters beyond ASCII may have been misread.
+    pub encoding_is_guessed: bool,
 }
 
 impl Source {
     pub fn file(name: &str, text: String) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text, is_flag: false })
+        Arc::new(Self { name: name.into(), text, is_flag: false, encoding_is_guessed: false })
     }
 
     pub fn at(self: &Arc<Self>, span: Range<usize>) -> Origin {

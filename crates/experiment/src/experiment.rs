@@ -5,7 +5,8 @@ use std::sync::Arc;
 use epigrid_core::{Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value};
 
 use crate::{
-    Input, InputError, Point, Replicas, Saltelli, Series,
+    Calibration, Input, InputError, Point, Replicas, Saltelli, Series,
+    csv::dates,
     design::Sampler,
     document::{Table, value_to_toml},
     interventions::Interventions,
@@ -30,6 +31,9 @@ pub(crate) struct Checked {
     pub settings: Settings,
     pub sweep: Sweep,
     pub sampler: Option<Sampler>,
+    /// `[calibrate]`, which in a scenario only gives the dates.
+    pub calibration: Option<Calibration>,
+    pub is_scenario: bool,
     pub inputs: Vec<Input>,
     pub document: Table,
 }
@@ -90,6 +94,11 @@ impl Experiment {
         (self.0.sampler == Some(Sampler::Saltelli)).then(|| self.0.sweep.saltelli())
     }
 
+    /// What it fits, if it is a calibration. Its one point then has each parameter in the middle of its prior.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.0.calibration.as_ref().filter(|_| !self.0.is_scenario)
+    }
+
     /// The number of points.
     pub fn points(&self) -> usize {
         self.0.sweep.points()
@@ -97,43 +106,75 @@ impl Experiment {
 
     /// The point at `index`, unless its values do not go together. The last key of the sweep changes fastest.
     pub fn point(&self, index: usize) -> Result<Point, InputError> {
-        let scenario = self.scenario(index).map_err(|error| {
-            let given = |name: &String| {
-                let blamed = self.0.find_key(name)?;
-                self.0.sweep.keys().find(|(key, _)| key.overlaps(&blamed)).map(|(_, origin)| origin)
-            };
-            let intervention =
-                |name: &String| Some(&self.0.interventions.named[self.0.find_key(name)?.intervention()?].1);
-            let place = if self.points() > 1 {
-                format!(" (at the point with {})", self.describe(index))
-            } else {
-                String::new()
-            };
-            let message = format!("{error}{place}");
-            match error.names.iter().find_map(given).or_else(|| error.names.iter().find_map(intervention)) {
-                Some(origin) => origin.error(message),
-                None => InputError::new(message),
-            }
+        let draw = self.0.sweep.draw(index);
+        let middle = || self.calibration().map(|fit| fit.scale_and_offset(&vec![0.5; fit.priors.len()]).1);
+        let scenario = self.scenario(self.0.sweep.at(index), draw.offset.or_else(middle)).map_err(|error| {
+            let place = (self.points() > 1).then(|| format!(" (at the point with {})", self.describe(index)));
+            self.blame(&error, &place.unwrap_or_default())
         })?;
-        Ok(Point::new(scenario, self.0.columns.clone(), self.seed(), self.paired()))
+        Ok(Point::new(scenario, self.0.columns.clone(), draw.repeat, self.seed(), self.paired()))
     }
 
-    fn scenario(&self, index: usize) -> Result<Scenario, ParamError> {
-        let (sweep, mut params) = (&self.0.sweep, Params::defaults(self.0.model.schema()));
+    /// The error, at the line that gives the key at fault.
+    pub(crate) fn blame(&self, error: &ParamError, place: &str) -> InputError {
+        let given = |name: &String| {
+            let blamed = self.0.find_key(name)?;
+            self.0.sweep.keys().find(|(key, _)| key.overlaps(&blamed)).map(|(_, origin)| origin)
+        };
+        let intervention = |name: &String| Some(&self.0.interventions.named[self.0.find_key(name)?.intervention()?].1);
+        let message = format!("{error}{place}");
+        match error.names.iter().find_map(given).or_else(|| error.names.iter().find_map(intervention)) {
+            Some(origin) => origin.error(message),
+            None => InputError::new(message),
+        }
+    }
+
+    /// The fixed values and these, with the first row of dated counts at the step `offset` if that is fitted.
+    pub(crate) fn scenario<'a>(
+        &'a self,
+        varied: impl Iterator<Item = (&'a Key, &'a Value)>,
+        offset: Option<i64>,
+    ) -> Result<Scenario, ParamError> {
+        let (mut params, mut dated) = (Params::defaults(self.0.model.schema()), Vec::new());
         let Interventions { named, keys } = &self.0.interventions;
         let mut interventions: Vec<_> =
             named.iter().map(|(name, _)| Intervention { name: name.clone(), values: Params::defaults(keys) }).collect();
-        for (key, value) in sweep.fixed.iter().flat_map(|axis| axis.row(0)).chain(sweep.at(index)) {
+        for (key, value) in self.0.sweep.fixed.iter().flat_map(|axis| axis.row(0)).chain(varied) {
             for target in &key.targets {
                 match target.intervention {
                     None => params.set(&self.schema().params[target.index].name, value.clone())?,
+                    Some(position) if key.is_date => dated.push((position, self.step_of(key, value, offset)?)),
                     Some(position) => {
                         interventions[position].values.set(&keys.params[target.index].name, value.clone())?
                     }
                 }
             }
         }
+        for (position, step) in dated {
+            let values = &mut interventions[position].values;
+            values.set("start_step", Value::Int(step.max(0)))?;
+            // Step 1 is the first that anything affects. What began earlier still ends on its date.
+            if let Some(duration) = values.get("duration").number().filter(|_| step < 1) {
+                values.set("duration", Value::Int((duration as i64 + step - 1).max(0)))?;
+            }
+        }
         Scenario::with_interventions(self.0.model.as_ref(), params, interventions)
+    }
+
+    fn step_of(&self, key: &Key, date: &Value, offset: Option<i64>) -> Result<i64, ParamError> {
+        let step = self.0.calibration.as_ref().and_then(|calibration| {
+            let day = dates::days_from(calibration.counts.first_date?, date.text()?.parse().ok()?);
+            Some(day + offset.unwrap_or(calibration.offset))
+        });
+        let name = &key.name;
+        step.ok_or_else(|| {
+            ParamError::new(
+                &[name],
+                format!(
+                    "`{name}` needs a `[calibrate]` table whose data have a `date`; without one, give `start_step`"
+                ),
+            )
+        })
     }
 
     /// The columns of [`Point::values`]: every parameter, then the keys of interventions.

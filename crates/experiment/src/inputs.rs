@@ -6,11 +6,12 @@ use std::{
     sync::Arc,
 };
 
+use encoding_rs::Encoding;
 use epigrid_core::{Domain, Map, Schema, Value, ndarray::Array2};
 
 use crate::{
     InputError,
-    csv::Sheet,
+    csv::{Sheet, dates},
     document::Node,
     error::{Origin, Source},
     keys::Key,
@@ -21,6 +22,7 @@ use crate::{
 const TAKEN_NAMES: [&str; 7] =
     [".", "experiment.toml", "manifest.json", "report.html", "series", "shard-", "slurm-logs"];
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+const PARQUET_SIGNATURE: &[u8] = b"PAR1";
 
 /// A file that an experiment reads.
 #[derive(Clone, Debug)]
@@ -43,18 +45,22 @@ impl Input {
 
 pub(crate) type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
 
+/// Turns the bytes of a Parquet file into CSV, or says why it cannot.
+pub(crate) type ReadParquet = fn(&[u8]) -> Result<String, String>;
+
 pub(crate) struct Inputs<'a> {
     /// The folder of the experiment file.
     folder: &'a Path,
     read_file: ReadFile<'a>,
+    read_parquet: Option<ReadParquet>,
     files: Vec<Input>,
     /// The maps that have been read, by their file and domain.
     maps: Vec<(usize, Domain, Value)>,
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(folder: &'a Path, read_file: ReadFile<'a>) -> Self {
-        Self { folder, read_file, files: Vec::new(), maps: Vec::new() }
+    pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
+        Self { folder, read_file, read_parquet, files: Vec::new(), maps: Vec::new() }
     }
 
     pub fn into_files(self) -> Vec<Input> {
@@ -63,6 +69,9 @@ impl<'a> Inputs<'a> {
 
     /// The value that `node` gives `key`, which for a map means reading it.
     pub fn value(&mut self, node: &Node, key: &Key, schema: &Schema) -> Result<Value, InputError> {
+        if key.is_date {
+            return Ok(dates::read(node, &key.name)?.to_string().as_str().into());
+        }
         if !matches!(key.domain, Domain::Map | Domain::DensityMap) {
             return node.value(&key.name, &key.domain);
         }
@@ -75,10 +84,22 @@ impl<'a> Inputs<'a> {
         Ok(map)
     }
 
-    /// The text of the file that `node` names.
-    pub fn text(&mut self, node: &Node, key: &str) -> Result<Arc<Source>, InputError> {
-        let file = self.open(node, key)?;
-        source(&self.files[file], &node.origin)
+    /// The table that `node` names, as text. An `encoding` holds unless the file is evidently Unicode.
+    pub fn table(
+        &mut self,
+        node: &Node,
+        key: &str,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<Arc<Source>, InputError> {
+        let index = self.open(node, key)?;
+        let file = &self.files[index];
+        if !file.bytes.starts_with(PARQUET_SIGNATURE) {
+            return source(file, &node.origin, encoding);
+        }
+        let name = file.path.display().to_string();
+        let text =
+            self.read_parquet.map_or(Err("only a runner's loader reads Parquet".into()), |read| read(&file.bytes));
+        Ok(Source::file(&name, text.map_err(|why| node.origin.error(format!("cannot read {name}: {why}")))?))
     }
 
     fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
@@ -114,12 +135,13 @@ pub(crate) fn kept_inside(path: &Path) -> String {
     parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
-fn source(file: &Input, origin: &Origin) -> Result<Arc<Source>, InputError> {
+fn source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {
     let name = file.path.display().to_string();
     if file.bytes.starts_with(b"PK\x03\x04") {
         return Err(origin.error(format!("{name} is a workbook or an archive; save it as CSV")));
     }
-    Ok(Source::file(&name, text::decode(&file.bytes)))
+    let encoding_is_guessed = encoding.or_else(|| text::evident_encoding(&file.bytes)).is_none();
+    Ok(Arc::new(Source { name, text: text::decode(&file.bytes, encoding), is_flag: false, encoding_is_guessed }))
 }
 
 fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> Result<Value, InputError> {
@@ -128,14 +150,14 @@ fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> 
     if *domain == Domain::Map {
         let cells = match is_png {
             true => epigrid_picture::read_png(&file.bytes, schema),
-            false => epigrid_picture::read_text(&source(file, origin)?.text, schema),
+            false => epigrid_picture::read_text(&source(file, origin, None)?.text, schema),
         };
         return Ok(Value::Map(Arc::new(Map::new(&file.name, cells.map_err(|error| faulty(&error))?))));
     }
     let cells = if is_png {
         epigrid_picture::read_density_png(&file.bytes).map_err(|error| faulty(&error))?
     } else {
-        let (width, numbers) = Sheet::grid(source(file, origin)?, &Domain::CHANCE)?;
+        let (width, numbers) = Sheet::grid(source(file, origin, None)?, &Domain::CHANCE)?;
         Array2::from_shape_vec((numbers.len() / width, width), numbers).map_err(|error| faulty(&error))?
     };
     Ok(Value::DensityMap(Arc::new(Map::new(&file.name, cells))))

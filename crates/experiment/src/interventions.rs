@@ -12,6 +12,8 @@ use crate::{
 
 /// The keys that hold a table of further keys.
 const GROUPS: [&str; 3] = ["set", "scale", "move"];
+/// Stands for `start_step` where there are dated counts.
+pub(crate) const START_DATE: &str = "start_date";
 
 pub(crate) struct Interventions {
     /// Each one's name and where that stands, in the order of the names.
@@ -38,12 +40,15 @@ impl Interventions {
         }
         named.sort_by(|a, b| a.0.cmp(&b.0));
         let interventions = Self { named, keys: Intervention::keys(model) };
+        // Without quotes, TOML reads a dotted key as tables within tables.
+        let holds_keys = |key: &str| {
+            interventions.find(key).is_some() || interventions.split(key).is_some_and(|(_, rest)| is_group(rest))
+        };
         if let Some(node) = root.get_mut("sweep") {
-            // Without quotes, TOML reads a dotted key as tables within tables.
-            let holds_keys = |key: &str| {
-                interventions.find(key).is_some() || interventions.split(key).is_some_and(|(_, rest)| is_group(rest))
-            };
             flatten(node.table_mut("sweep")?, &holds_keys);
+        }
+        if let Some(priors) = root.priors_mut() {
+            flatten(priors, &holds_keys);
         }
         Ok(interventions)
     }
@@ -81,7 +86,7 @@ impl Interventions {
             rest.split_once('.').and_then(|(_, param)| model.find_param(param)).map(|index| &model.params[index]);
         let hint = match param {
             Some(param) if !param.live => format!("`{}` cannot change during a run", param.name),
-            _ => names::hint(rest, self.keys.params.iter().map(|key| key.name.as_str())),
+            _ => names::hint(rest, self.keys.params.iter().map(|key| key.name.as_str()).chain([START_DATE])),
         };
         format!("the intervention `{}` has no key `{rest}`; {hint}", self.named[index].0)
     }

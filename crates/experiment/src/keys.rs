@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
-use epigrid_core::{Domain, Model, Schema, names};
+use epigrid_core::{ColumnType, Domain, Model, Schema, names};
 
-use crate::{InputError, error::Origin, interventions::Interventions, settings::TOP_LEVEL_KEYS};
+use crate::{
+    InputError,
+    error::Origin,
+    interventions::{Interventions, START_DATE},
+    settings::TOP_LEVEL_KEYS,
+};
 
 /// Where a value goes: to a parameter of the model, or to a key of the intervention with this position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,11 +23,21 @@ pub(crate) struct Target {
 pub(crate) struct Key {
     pub name: String,
     pub domain: Domain,
-    /// Only `size` has two.
+    /// Only `size` has two, and only a calibration's own keys have none.
     pub targets: Vec<Target>,
+    /// Whether it takes a date, which becomes a step on the way to its target.
+    pub is_date: bool,
 }
 
 impl Key {
+    pub fn new(name: &str, domain: Domain, targets: Vec<Target>) -> Self {
+        Self { name: name.into(), domain, targets, is_date: false }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self.domain.column_type(), ColumnType::Int | ColumnType::Real)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.targets.iter().any(|target| other.targets.contains(target))
     }
@@ -43,19 +58,17 @@ pub(crate) struct Keys<'a> {
 impl Keys<'_> {
     pub fn find(&self, typed: &str) -> Option<Key> {
         if let Some((position, rest)) = self.interventions.split(typed) {
-            let index = self.interventions.keys.find_param(rest)?;
-            let key = &self.interventions.keys.params[index];
-            let name = format!("{}.{}", self.interventions.named[position].0, key.name);
-            return Some(Key {
-                name,
-                domain: key.domain.clone(),
-                targets: vec![Target { intervention: Some(position), index }],
-            });
+            let (owner, is_date) = (&self.interventions.named[position].0, names::same(rest, START_DATE));
+            let index = self.interventions.keys.find_param(if is_date { "start_step" } else { rest })?;
+            let (key, targets) =
+                (&self.interventions.keys.params[index], vec![Target { intervention: Some(position), index }]);
+            let (name, domain) =
+                if is_date { (START_DATE, Domain::Name(Vec::new())) } else { (&*key.name, key.domain.clone()) };
+            return Some(Key { is_date, ..Key::new(&format!("{owner}.{name}"), domain, targets) });
         }
-        let key = |name: &str, indices: &[usize]| Key {
-            name: name.into(),
-            domain: self.schema.params[indices[0]].domain.clone(),
-            targets: indices.iter().map(|&index| Target { intervention: None, index }).collect(),
+        let key = |name: &str, indices: &[usize]| {
+            let targets = indices.iter().map(|&index| Target { intervention: None, index }).collect();
+            Key::new(name, self.schema.params[indices[0]].domain.clone(), targets)
         };
         if names::same(typed, "size") {
             return Some(key("size", &[self.schema.find_param("width")?, self.schema.find_param("height")?]));

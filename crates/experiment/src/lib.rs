@@ -11,6 +11,7 @@
 //! ```
 
 mod baseline;
+mod calibration;
 mod change;
 mod csv;
 mod custom;
@@ -31,6 +32,7 @@ mod template;
 mod text;
 mod writing;
 
+pub use calibration::{Calibration, Counts, Distance, Observation, Prior, Trial, Window};
 pub use design::Saltelli;
 pub use error::InputError;
 pub use experiment::Experiment;

@@ -5,12 +5,12 @@ use std::{io, path::Path, sync::Arc};
 use epigrid_core::{Model, models, names};
 
 use crate::{
-    Experiment, InputError, custom,
+    Calibration, Experiment, InputError, custom,
     design::{Design, Sampler},
     document::{Table, value_to_toml},
     error::Source,
     experiment::Checked,
-    inputs::{Inputs, ReadFile},
+    inputs::{Inputs, ReadFile, ReadParquet},
     interventions::Interventions,
     keys::Keys,
     overrides::Override,
@@ -27,12 +27,13 @@ const LARGEST_INPUT_MIB: u64 = 2048;
 pub struct Loader {
     models: Vec<Arc<dyn Model>>,
     overrides: Vec<String>,
+    read_parquet: Option<ReadParquet>,
 }
 
 impl Loader {
     /// A loader that knows the built-in models.
     pub fn built_in() -> Self {
-        Self { models: models::all().to_vec(), overrides: Vec::new() }
+        Self { models: models::all().to_vec(), overrides: Vec::new(), read_parquet: None }
     }
 
     /// Adds a model. It takes the place of one with the same name.
@@ -40,6 +41,11 @@ impl Loader {
         self.models.retain(|known| known.schema().name != model.schema().name);
         self.models.push(model);
         self
+    }
+
+    /// Lets tables be Parquet, which `to_csv` turns into text or refuses with a reason. A runner's loader has this.
+    pub fn with_parquet(self, to_csv: fn(&[u8]) -> Result<String, String>) -> Self {
+        Self { read_parquet: Some(to_csv), ..self }
     }
 
     /// The models that it knows.
@@ -66,7 +72,7 @@ impl Loader {
 
     /// A loader of the same models that changes nothing.
     pub fn without_overrides(&self) -> Self {
-        Self { models: self.models.clone(), overrides: Vec::new() }
+        Self { overrides: Vec::new(), ..self.clone() }
     }
 
     /// Reads an experiment file. Paths in it are relative to it.
@@ -74,7 +80,7 @@ impl Loader {
         let name = path.display().to_string();
         let bytes = text::read(path, LARGEST_FILE_MIB)
             .map_err(|error| InputError::new(format!("cannot read {name}: {error}")))?;
-        self.load(&Source::file(&name, text::decode(&bytes)), path.parent().unwrap_or(Path::new("")), &read_input)
+        self.load(&Source::file(&name, text::decode(&bytes, None)), path.parent().unwrap_or(Path::new("")), &read_input)
     }
 
     /// Reads an experiment from text, which messages call `name`. Paths in it are relative to the working directory.
@@ -116,9 +122,16 @@ impl Loader {
         let sampler = design.sampler();
         let outputs = model.schema().run_columns_with(interventions.named.iter().map(|(name, _)| name.as_str()));
         let settings = Settings::read(&root, &outputs, sampler == Some(Sampler::Saltelli))?;
-        let mut inputs = Inputs::new(folder, read_file);
+        let mut inputs = Inputs::new(folder, read_file, self.read_parquet);
+        let calibration = root.get("calibrate").map(|node| Calibration::read(node, &keys, &mut inputs)).transpose()?;
+        let design = match &calibration {
+            Some(calibration) => design.with_calibration(calibration, &root)?,
+            None => design,
+        };
+        let is_scenario = matches!(design, Design::Posterior(_));
         let sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
         written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
+        calibration.iter().filter(|_| is_scenario).try_for_each(|calibration| calibration.refuse_unmet(&sweep))?;
         let columns = sweep.columns(&keys);
         Experiment::new(Checked {
             model,
@@ -128,6 +141,8 @@ impl Loader {
             settings,
             sweep,
             sampler,
+            calibration,
+            is_scenario,
             inputs: inputs.into_files(),
             document: root,
         })

@@ -7,6 +7,7 @@ use toml::de::DeValue;
 
 use crate::{
     InputError,
+    calibration::OWN,
     document::{Entry, Item, Node, Table},
     error::{Origin, Source},
     keys::{Key, Keys},
@@ -22,7 +23,8 @@ pub(crate) struct Override {
 impl Override {
     /// The value is TOML if it reads as that, and otherwise text, so that words need no quotes.
     pub fn parse(setting: &str) -> Result<Self, InputError> {
-        let source = Arc::new(Source { name: "--set".into(), text: setting.into(), is_flag: true });
+        let source =
+            Arc::new(Source { name: "--set".into(), text: setting.into(), is_flag: true, encoding_is_guessed: false });
         let origin = source.at(0..setting.len());
         let Some((name, value)) = setting.split_once('=') else {
             return Err(origin.error("a setting must look like NAME=VALUE"));
@@ -41,6 +43,12 @@ impl Override {
             || path.len() > 2 && names::same(&path[0], "interventions")
         {
             path.remove(0);
+        } else if let [table, priors, name, ..] = &path[..]
+            && names::same(table, "calibrate")
+            && names::same(priors, "priors")
+            && !OWN.iter().any(|own| names::same(name, own))
+        {
+            path.drain(..2);
         }
         Ok(Self { path, node })
     }
@@ -55,10 +63,21 @@ impl Override {
         self.replace(parents.iter().fold(root, |table, key| section(table, key, &self.node.origin)), last)
     }
 
-    /// A single value fixes the parameter, and a list or range sweeps it, wherever the file had it.
+    /// A single value fixes the parameter, and a list or range sweeps it, wherever the file had it. In a
+    /// calibration, a range is its prior.
     pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
         let (name, origin) = (self.path.join("."), &self.node.origin);
         let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown(&name, &TOP_LEVEL_KEYS)))?;
+        let is_prior = matches!(self.node.item, Item::Table(_)) && root.get("design").is_none();
+        if let Some(priors) = root.priors_mut() {
+            let place = self.withdraw(priors, &key, keys)?.unwrap_or(priors.0.len());
+            if is_prior {
+                priors.0.insert(place, self.entry(&key.name));
+                return root
+                    .get_mut("params")
+                    .map_or(Ok(()), |params| self.withdraw(params.table_mut("params")?, &key, keys).map(drop));
+            }
+        }
         if let (Some(position), Item::Scalar(_)) = (key.intervention(), &self.node.item) {
             return self.apply_to_intervention(root, &keys.interventions.named[position].0, &key, keys);
         }

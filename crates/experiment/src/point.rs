@@ -20,12 +20,14 @@ pub struct Point {
     scenario: Scenario,
     columns: Arc<[Target]>,
     identity: u64,
+    /// How many earlier samples of a posterior have its values.
+    repeat: u32,
     /// What the seeds of its replicas start from.
     base: u64,
 }
 
 impl Point {
-    pub(crate) fn new(scenario: Scenario, columns: Arc<[Target]>, seed: u64, paired: bool) -> Self {
+    pub(crate) fn new(scenario: Scenario, columns: Arc<[Target]>, repeat: u32, seed: u64, paired: bool) -> Self {
         let mut bytes = Vec::with_capacity(256);
         put_text(&mut bytes, &scenario.schema().name);
         put_text(&mut bytes, &scenario.schema().definition);
@@ -35,8 +37,17 @@ impl Point {
             put_text(&mut bytes, &format!(".{}", intervention.name));
             put_changed(&mut bytes, &intervention.values, |_| true);
         }
+        if repeat > 0 {
+            put_text(&mut bytes, &format!("..{repeat}"));
+        }
         let identity = xxh3_64_with_seed(&bytes, seed);
-        Self { scenario, columns, identity, base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity } }
+        Self {
+            scenario,
+            columns,
+            identity,
+            repeat,
+            base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity },
+        }
     }
 
     /// The model with this point's values.
@@ -68,6 +79,7 @@ impl Point {
             put_text(&mut bytes, ".");
             put_changed(&mut bytes, &intervention.values, |_| true);
         }
+        bytes.extend(self.repeat.to_le_bytes());
         xxh3_128(&bytes)
     }
 

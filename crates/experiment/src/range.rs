@@ -10,9 +10,9 @@ const FINITE: Domain = Domain::Real(f64::NEG_INFINITY, f64::INFINITY);
 pub(crate) struct Range<'a> {
     node: &'a Node,
     key: Key,
-    from: f64,
-    to: f64,
-    log: bool,
+    pub from: f64,
+    pub to: f64,
+    pub log: bool,
     /// How many values it has, or `None` if a design samples it.
     pub count: Option<u64>,
 }
@@ -20,7 +20,7 @@ pub(crate) struct Range<'a> {
 impl<'a> Range<'a> {
     pub fn read(node: &'a Node, key: &Key) -> Result<Self, InputError> {
         let name = &key.name;
-        if !matches!(key.domain, Domain::Int(..) | Domain::Real(..) | Domain::Positive(_) | Domain::StepsOrForever) {
+        if !key.is_number() {
             return Err(node.origin.error(format!("`{name}` is not a number, so it takes a list, not a range")));
         }
         let fields = node.fields(name, &["from", "to", "step", "count", "scale"])?;
@@ -123,13 +123,16 @@ impl<'a> Range<'a> {
 
     /// The value that lies a `share` of the way along, from 0 up to but not including 1.
     pub fn sample(&self, share: f64) -> Value {
-        // Each whole number gets the stretch up to the next one, the last included.
-        let number = match self.key.domain.is_whole() {
-            true => interpolate(self.from, self.to + 1.0, share, self.log).floor(),
-            false => interpolate(self.from, self.to, share, self.log),
-        };
-        number.clamp(self.from, self.to).into()
+        sample([self.from, self.to], self.log, self.key.domain.is_whole(), share).into()
     }
+}
+
+/// The number that lies a `share` of the way from one end to the other.
+pub(crate) fn sample([from, to]: [f64; 2], log: bool, whole: bool, share: f64) -> f64 {
+    // Each whole number gets the stretch up to the next one, the last included.
+    let number =
+        if whole { interpolate(from, to + 1.0, share, log).floor() } else { interpolate(from, to, share, log) };
+    number.clamp(from, to)
 }
 
 /// Whole numbers such that value i is (first + stride × i) / denominator, if floats hold them all exactly. One division

@@ -7,7 +7,7 @@ use crate::{
     document::{Item, Node, Table},
 };
 
-pub(crate) const TOP_LEVEL_KEYS: [&str; 12] = [
+pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
     "model",
     "seed",
     "replicas",
@@ -20,6 +20,7 @@ pub(crate) const TOP_LEVEL_KEYS: [&str; 12] = [
     "interventions",
     "states",
     "rules",
+    "calibrate",
 ];
 pub(crate) const MOST_POINTS: u64 = 10_000_000;
 pub(crate) const MOST_RUNS: u64 = 4_000_000_000;

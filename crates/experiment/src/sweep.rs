@@ -9,7 +9,7 @@ use epigrid_core::Value;
 
 use crate::{
     InputError,
-    design::{Design, Saltelli},
+    design::{Design, Draw, Saltelli, Samples},
     document::{Entry, Item, Node, Table},
     error::Origin,
     inputs::Inputs,
@@ -44,6 +44,8 @@ pub(crate) struct Sweep {
     pub fixed: Vec<Axis>,
     /// A design's samples, then the lists in the file's order. The last changes fastest.
     pub swept: Vec<Axis>,
+    /// For each sample of a posterior.
+    draws: Vec<Draw>,
 }
 
 /// The values of one key of `[sweep]`. Ranges wait until the points have been counted.
@@ -92,7 +94,8 @@ impl Sweep {
             lists.push((key, &node.origin, values));
         }
 
-        let samples = design.prepare(sampled, keys, inputs)?;
+        let mut samples = design.prepare(sampled, settings.seed, keys, inputs)?;
+        let draws = if let Some(Samples::Drawn(_, draws)) = &mut samples { std::mem::take(draws) } else { Vec::new() };
         let lengths = lists.iter().map(|(_, origin, values)| match values {
             Values::Listed(values) => (values.len() as u64, *origin),
             Values::Stepped(_, count) => (*count, *origin),
@@ -116,7 +119,7 @@ impl Sweep {
         // An intervention's table shows it whole, and the sweep may then vary any key of that.
         let is_swept = |key: &Key| swept.iter().flat_map(|axis| &axis.keys).any(|(swept, _)| swept.overlaps(key));
         fixed.retain(|axis| axis.keys[0].0.intervention().is_none() || !is_swept(&axis.keys[0].0));
-        let sweep = Self { fixed, swept };
+        let sweep = Self { fixed, swept, draws };
         sweep.refuse_repeats()?;
         Ok(sweep)
     }
@@ -156,6 +159,11 @@ impl Sweep {
             below /= axis.rows();
             axis.row(point / below % axis.rows())
         })
+    }
+
+    /// What a point has from a posterior besides its values.
+    pub fn draw(&self, point: usize) -> Draw {
+        if self.draws.is_empty() { Draw::default() } else { self.draws[point / (self.points() / self.draws.len())] }
     }
 
     /// How the points are arranged, if the first axis is a Saltelli design.

@@ -1,20 +1,21 @@
-//! Tables as spreadsheets save them: any of three delimiters, titles above the header, empty rows and columns.
+//! Tables as spreadsheets save them: any of four delimiters, titles above the header, empty rows and columns.
 
+mod columns;
+pub(crate) mod dates;
 mod numbers;
 
 use std::sync::Arc;
 
-use epigrid_core::Value;
+pub(crate) use columns::{NumberColumn, is_gap};
 pub(crate) use numbers::DecimalMark;
 
 use crate::{
     InputError,
     error::{Origin, Source},
-    keys::Key,
 };
 
 /// Where several fit, the first wins: a lone column of `0,5` is not two columns.
-const DELIMITERS: [u8; 3] = *b"\t;,";
+const DELIMITERS: [u8; 4] = *b"\t;,|";
 /// The header is looked for in this many rows.
 const MOST_TITLE_ROWS: usize = 100;
 
@@ -50,6 +51,13 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
 impl Sheet {
     /// Reads a table whose header is the row with the most names that `is_name` knows.
     pub fn with_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
+        let sheet = Self::below_header(source, is_name)?;
+        sheet.refuse_stray_cells(0)?;
+        Ok(sheet)
+    }
+
+    /// Like [`Self::with_header`], for a table of which only some columns and rows are wanted.
+    pub fn below_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
         let mut best = None;
         for delimiter in DELIMITERS {
             for (index, row) in split(&source.text, delimiter).take(MOST_TITLE_ROWS).enumerate() {
@@ -68,18 +76,28 @@ impl Sheet {
         if rows.is_empty() {
             return Err(empty());
         }
-        let sheet = Self { source, delimiter, header, rows };
-        sheet.refuse_stray_cells()?;
-        Ok(sheet)
+        Ok(Self { source, delimiter, header, rows })
+    }
+
+    /// Drops the rows that are not chosen.
+    pub fn retain(&mut self, is_chosen: &[bool]) {
+        let mut is_chosen = is_chosen.iter();
+        self.rows.retain(|_| is_chosen.next() == Some(&true));
+    }
+
+    pub fn refuse_long_rows(&self) -> Result<(), InputError> {
+        self.refuse_stray_cells(self.header.cells.len())
     }
 
     /// A value under no name would be lost, or means that a decimal comma was taken for a delimiter.
-    fn refuse_stray_cells(&self) -> Result<(), InputError> {
+    fn refuse_stray_cells(&self, first_column: usize) -> Result<(), InputError> {
         for row in &self.rows {
             let unnamed = |&(column, cell): &(usize, &str)| {
                 !cell.is_empty() && self.header.cells.get(column).is_none_or(|name| name.is_empty())
             };
-            if let Some((column, cell)) = row.cells.iter().map(AsRef::as_ref).enumerate().find(unnamed) {
+            if let Some((column, cell)) =
+                row.cells.iter().map(AsRef::as_ref).enumerate().skip(first_column).find(unnamed)
+            {
                 let hint = if column == 0 { "; save the table without its row numbers" } else { "" };
                 return Err(self
                     .origin(row)
@@ -94,7 +112,7 @@ impl Sheet {
         // A row of "no data" is no title: skipping it would move the map.
         let is_datum = |cell: &str| {
             [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| mark.parse(cell).is_some())
-                || ["NA", "N/A", "#N/A", "null", "none", "-", "?"].iter().any(|gap| gap.eq_ignore_ascii_case(cell))
+                || !cell.is_empty() && is_gap(cell)
         };
         let last_line = source.text.trim_end().lines().next_back().unwrap_or_default().as_bytes();
         let delimiter =
@@ -126,6 +144,11 @@ impl Sheet {
         self.source.at(row.offset..usize::MAX)
     }
 
+    /// The name of its file.
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
     pub fn rows(&self) -> usize {
         self.rows.len()
     }
@@ -138,43 +161,5 @@ impl Sheet {
 
     pub fn cells(&self, column: usize) -> impl Iterator<Item = (&str, Origin)> {
         self.rows.iter().map(move |row| (row.cells.get(column).map_or("", AsRef::as_ref), self.origin(row)))
-    }
-
-    /// A column's numbers, in the one format that fits all its rows. A cell that is no number stays text.
-    pub fn numbers(&self, column: usize, key: &Key, mark: Option<DecimalMark>) -> Result<Vec<Value>, InputError> {
-        let mark = mark.map_or_else(|| self.decide_mark(column, key), Ok)?;
-        let name = &key.name;
-        let number = |(cell, origin): (&str, Origin)| match (mark.parse(cell), mark.other().parse(cell)) {
-            (Some(number), _) => Ok(number),
-            (None, Some(_)) => {
-                Err(origin.error(format!("`{cell}` does not fit `{name}`, whose `decimal` mark is \"{mark}\"")))
-            }
-            (None, None) => Ok(cell.into()),
-        };
-        self.cells(column).map(number).collect()
-    }
-
-    fn decide_mark(&self, column: usize, key: &Key) -> Result<DecimalMark, InputError> {
-        let name = &key.name;
-        if let Some(mark) = self.cells(column).find_map(|(cell, _)| DecimalMark::shown_by(cell)) {
-            return Ok(mark);
-        }
-        // `1.234` is in doubt where semicolons or other cells suggest a country of decimal commas. So is `1.000` for a
-        // whole number, unless other cells have decimal points.
-        let is_shown =
-            |mark| self.rows.iter().flat_map(|row| &row.cells).any(|cell| DecimalMark::shown_by(cell) == Some(mark));
-        let point_in_doubt = self.delimiter == b';'
-            || is_shown(DecimalMark::Comma)
-            || key.domain.is_whole() && !is_shown(DecimalMark::Point);
-        for (cell, origin) in self.cells(column).filter(|(cell, _)| point_in_doubt || cell.contains(',')) {
-            if let (Some(point), Some(comma)) = (DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell))
-                && point != comma
-            {
-                return Err(origin.error(format!(
-                    "`{cell}` in `{name}` could be {point} or {comma}; settle it with `decimal = \".\"` or `decimal = \",\"` under `[design]`"
-                )));
-            }
-        }
-        Ok(DecimalMark::Point)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use epigrid_core::Value;
 
-use crate::{InputError, document::Node};
+use crate::{InputError, document::Node, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DecimalMark {
@@ -34,12 +34,14 @@ impl DecimalMark {
 
     /// Reads a number that may have thousands grouped by the other mark, a space or an apostrophe, or end in `%`.
     pub fn parse(self, cell: &str) -> Option<Value> {
+        let cell = &*text::normal(cell);
         let (cell, exponent) = cell.strip_suffix('%').map_or((cell, ""), |percent| (percent.trim_end(), "e-2"));
         let (sign, cell) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |positive| ("-", positive));
-        let (whole, fraction) =
-            cell.split_once(self.symbol()).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
+        let (whole, fraction) = cell
+            .split_once([self.symbol(), '\u{66B}'])
+            .map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
 
-        let mut groups = whole.split([self.other().symbol(), ' ', '\u{A0}', '\u{202F}', '\'', '\u{2019}']);
+        let mut groups = whole.split([self.other().symbol(), ' ', '\'', '\u{2019}', '\u{66C}']);
         let mut digits = format!("{sign}{}", groups.next()?);
         let may_be_grouped = (1..=3).contains(&(digits.len() - sign.len())) && !whole.starts_with('0');
         for group in groups {

@@ -26,8 +26,12 @@ impl Written {
         // A misspelt use leaves its parameter unused too, and the use is the place to point at.
         let unused = unused.map(|entry| entry.key.as_str());
         let has_table = entries(root, "design").iter().any(|entry| names::same(&entry.key, "file"));
+        let priors = root
+            .get("calibrate")
+            .and_then(|node| node.table("").ok())
+            .map_or(&[][..], |table| entries(table, "priors"));
         let is_unknown = |name: &str| {
-            given.iter().all(|entry| entry.key != name)
+            given.iter().copied().chain(priors).all(|entry| entry.key != name)
                 && (!has_table || names::nearest(name, unused.clone()).is_some())
         };
         if let Some(mention) = self.model.definition().mentions().find(|&(_, _, name)| is_unknown(name)) {

@@ -16,7 +16,7 @@ use crate::{InputError, error::Origin, settings::TOP_LEVEL_KEYS};
 
 const LONGEST_NAME: usize = 100;
 /// Keys that stand beside the parameters, in a file or after `--set`.
-const OTHER_KEYS: [&str; 3] = ["size", "series", "calibrate"];
+const OTHER_KEYS: [&str; 2] = ["size", "series"];
 /// The columns that the tables of a results folder add to a model's.
 const TABLE_COLUMNS: [&str; 7] = ["point", "replica", "run_seed", "step", "replicas", "converged", "major"];
 /// What comparisons and calibrations put beside the parameters, but never beside the states.

@@ -1,13 +1,15 @@
 //! `[design]`: points that are sampled, or listed in a table, in place of a grid.
 
+mod posterior;
 mod table;
 mod unit_cube;
 
 use epigrid_core::Value;
+pub(crate) use posterior::Draw;
 
 use crate::{
-    InputError,
-    document::Node,
+    Calibration, InputError,
+    document::{Node, Table},
     error::Origin,
     inputs::Inputs,
     keys::{Key, Keys},
@@ -26,8 +28,15 @@ pub(crate) enum Sampler {
 
 pub(crate) enum Design<'a> {
     Grid,
-    Sampled { sampler: Sampler, samples: u64, origin: &'a Origin },
+    Sampled {
+        sampler: Sampler,
+        samples: u64,
+        origin: &'a Origin,
+    },
     Table(&'a Node),
+    Posterior(&'a Node),
+    /// The one point of a calibration.
+    Priors(&'a Calibration),
 }
 
 /// How the points of a Saltelli design are arranged.
@@ -58,19 +67,21 @@ impl Saltelli {
 pub(crate) enum Samples<'a> {
     Sampled { sampler: Sampler, samples: u64, origin: &'a Origin, ranges: Vec<(Key, Origin, Range<'a>)> },
     Listed(Axis),
+    Drawn(Axis, Vec<Draw>),
 }
 
 impl<'a> Design<'a> {
     pub fn read(node: Option<&'a Node>) -> Result<Self, InputError> {
         let Some(node) = node else { return Ok(Self::Grid) };
         let fields = node.fields("design", &["kind", "samples", "file", "decimal"])?;
-        let kinds = ["grid", "lhs", "sobol", "random", "saltelli", "table"];
+        let kinds = ["grid", "lhs", "sobol", "random", "saltelli", "table", "posterior"];
         let kind = fields.get("kind").map_or(Ok("grid".into()), |kind| kind.word("kind", &kinds))?;
         let only =
             |keys: &[&str]| fields.check_keys(keys, |key| format!("a design of `kind` \"{kind}\" takes no `{key}`"));
         let sampler = match kind.as_str() {
             "grid" => return only(&["kind"]).map(|()| Self::Grid),
             "table" => return only(&["kind", "file", "decimal"]).map(|()| Self::Table(node)),
+            "posterior" => return Ok(Self::Posterior(node)),
             "lhs" => Sampler::Lhs,
             "sobol" => Sampler::Sobol,
             "random" => Sampler::Random,
@@ -79,6 +90,17 @@ impl<'a> Design<'a> {
         only(&["kind", "samples"])?;
         let samples = node.required("design", "samples")?;
         Ok(Self::Sampled { sampler, samples: samples.count("samples", 1, MOST_POINTS)?, origin: &samples.origin })
+    }
+
+    /// A file with `[calibrate]` is a calibration, or else a scenario that draws from its posterior and keeps its dates.
+    pub fn with_calibration(self, calibration: &'a Calibration, root: &Table) -> Result<Self, InputError> {
+        match (self, root.get("design").or(root.get("sweep"))) {
+            (scenario @ Self::Posterior(_), _) => Ok(scenario),
+            (_, None) => Ok(Self::Priors(calibration)),
+            (_, Some(other)) => Err(other.origin.error(
+                "a calibration has no `[sweep]` or `[design]`: what is fitted goes under `[calibrate.priors]`. To run scenarios from its result, add a design of `kind` \"posterior\"",
+            )),
+        }
     }
 
     pub fn sampler(&self) -> Option<Sampler> {
@@ -92,6 +114,7 @@ impl<'a> Design<'a> {
     pub fn prepare<'b>(
         &self,
         ranges: Vec<(Key, Origin, Range<'b>)>,
+        seed: u64,
         keys: &Keys<'_>,
         inputs: &mut Inputs<'_>,
     ) -> Result<Option<Samples<'b>>, InputError>
@@ -110,6 +133,10 @@ impl<'a> Design<'a> {
             }
             (_, Some((_, _, range))) => Err(range.error("needs a `step` or a `count`, unless a `[design]` samples it")),
             (Self::Table(design), None) => Ok(Some(Samples::Listed(table::read(design, keys, inputs)?))),
+            (Self::Posterior(design), None) => {
+                posterior::read(design, seed, keys, inputs).map(|(axis, draws)| Some(Samples::Drawn(axis, draws)))
+            }
+            (Self::Priors(calibration), None) => Ok(calibration.middle().map(Samples::Listed)),
             (Self::Grid, None) => Ok(None),
         }
     }
@@ -122,13 +149,13 @@ impl Samples<'_> {
                 (samples * (ranges.len() as u64 + 2), origin)
             }
             Self::Sampled { samples, origin, .. } => (*samples, origin),
-            Self::Listed(axis) => (axis.rows() as u64, &axis.keys[0].1),
+            Self::Listed(axis) | Self::Drawn(axis, _) => (axis.rows() as u64, &axis.keys[0].1),
         }
     }
 
     pub fn into_axis(self, seed: u64) -> Axis {
         match self {
-            Self::Listed(axis) => axis,
+            Self::Listed(axis) | Self::Drawn(axis, _) => axis,
             Self::Sampled { sampler, samples, ranges, .. } => {
                 let shares = unit_cube::sample(sampler, samples as usize, ranges.len(), seed);
                 let values: Vec<Value> = shares

@@ -1,36 +1,82 @@
-//! A design from a CSV file: a column for each parameter, and a row for each point.
+//! A design from a table: a column for each parameter, and a row for each point.
 
-use epigrid_core::{ColumnType, Value};
+use epigrid_core::{Value, names};
 
 use crate::{
     InputError,
-    csv::{DecimalMark, Sheet},
+    csv::{DecimalMark, NumberColumn, Sheet},
     document::{Item, Node},
     error::Origin,
     inputs::Inputs,
-    keys::Keys,
+    keys::{Key, Keys},
     sweep::Axis,
 };
 
-pub fn read(design: &Node, keys: &Keys<'_>, inputs: &mut Inputs<'_>) -> Result<Axis, InputError> {
-    let decimal = design.table("design")?.get("decimal").map(DecimalMark::read).transpose()?;
-    let sheet =
-        Sheet::with_header(inputs.text(design.required("design", "file")?, "file")?, |name| keys.find(name).is_some())?;
+/// Tells the names of columns that are no parameters, and yet belong.
+type IsOther<'a> = &'a dyn Fn(&str) -> bool;
 
-    let (mut axis, mut columns) = (Axis { keys: Vec::new(), values: Vec::new() }, Vec::new());
-    for (column, (name, origin)) in sheet.header() {
-        let key = keys.require(name, &origin)?;
-        let cells = match key.domain.column_type() {
-            ColumnType::Int | ColumnType::Real => sheet.numbers(column, &key, decimal)?,
-            _ => sheet.cells(column).map(|(text, _)| Value::from(text)).collect(),
+pub struct Listing {
+    sheet: Sheet,
+    decimal: Option<DecimalMark>,
+}
+
+pub fn read(design: &Node, keys: &Keys<'_>, inputs: &mut Inputs<'_>) -> Result<Axis, InputError> {
+    Listing::open(design, keys, inputs, &|_| false)?.axis(keys, inputs, &|_| false)
+}
+
+impl Listing {
+    pub fn open(
+        design: &Node,
+        keys: &Keys<'_>,
+        inputs: &mut Inputs<'_>,
+        is_other: IsOther<'_>,
+    ) -> Result<Self, InputError> {
+        let decimal = design.table("design")?.get("decimal").map(DecimalMark::read).transpose()?;
+        let source = inputs.table(design.required("design", "file")?, "file", None)?;
+        Ok(Self { sheet: Sheet::with_header(source, |name| keys.find(name).is_some() || is_other(name))?, decimal })
+    }
+
+    pub fn axis(&self, keys: &Keys<'_>, inputs: &mut Inputs<'_>, is_other: IsOther<'_>) -> Result<Axis, InputError> {
+        let (mut axis, mut columns) = (Axis { keys: Vec::new(), values: Vec::new() }, Vec::new());
+        for (column, (name, origin)) in
+            self.sheet.header().filter(|(_, (name, _))| keys.find(name).is_some() || !is_other(name))
+        {
+            let key = keys.require(name, &origin)?;
+            columns.push(self.values(column, &key, keys, inputs)?);
+            axis.keys.push((key, origin));
+        }
+        axis.values =
+            (0..self.sheet.rows()).flat_map(|row| columns.iter().map(move |column| column[row].clone())).collect();
+        Ok(axis)
+    }
+
+    /// The values of the column that is named as `key` is, if there is one.
+    pub fn column(
+        &self,
+        key: &Key,
+        keys: &Keys<'_>,
+        inputs: &mut Inputs<'_>,
+    ) -> Result<Option<Vec<Value>>, InputError> {
+        let column = self.sheet.header().find(|(_, (name, _))| names::same(name, &key.name));
+        column.map(|(column, _)| self.values(column, key, keys, inputs)).transpose()
+    }
+
+    fn values(
+        &self,
+        column: usize,
+        key: &Key,
+        keys: &Keys<'_>,
+        inputs: &mut Inputs<'_>,
+    ) -> Result<Vec<Value>, InputError> {
+        let numbers = NumberColumn { name: &key.name, is_whole: key.domain.is_whole(), settled_under: "design" };
+        let cells = match key.is_number() {
+            true => self.sheet.numbers(column, &numbers, self.decimal)?,
+            false => self.sheet.cells(column).map(|(text, _)| Value::from(text)).collect(),
         };
         let value = |(cell, (text, origin)): (Value, (&str, Origin))| match text {
             "" => Err(origin.error(format!("this row has no value for `{}`", key.name))),
-            _ => inputs.value(&Node { item: Item::Scalar(cell), origin }, &key, keys.schema),
+            _ => inputs.value(&Node { item: Item::Scalar(cell), origin }, key, keys.schema),
         };
-        columns.push(cells.into_iter().zip(sheet.cells(column)).map(value).collect::<Result<Vec<_>, _>>()?);
-        axis.keys.push((key, origin));
+        cells.into_iter().zip(self.sheet.cells(column)).map(value).collect()
     }
-    axis.values = (0..sheet.rows()).flat_map(|row| columns.iter().map(move |column| column[row].clone())).collect();
-    Ok(axis)
 }
