@@ -10,7 +10,7 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Bytes, Resources};
 
-use crate::commands::{bench, compare, folder, report, run, sim, slurm};
+use crate::commands::{bench, calibrate, compare, folder, report, run, sim, slurm};
 
 /// More would only be a slip of the finger, and takes long to start.
 const MOST_THREADS: i64 = 4096;
@@ -58,6 +58,10 @@ pub enum Command {
     Compare(compare::CompareArgs),
     /// Write report.html, one file with the charts and tables of a results folder, that works offline
     Report(report::ReportArgs),
+    /// Fit an experiment's parameters to case counts, into posterior.parquet and fit.parquet
+    ///
+    /// The same command resumes after any stop, and searches further when the file has a higher max_runs.
+    Calibrate(calibrate::CalibrateArgs),
     /// Measure how fast each model steps on this machine, by back end and thread count
     Bench(bench::BenchArgs),
     /// List the models, or describe the parameters and outputs of one

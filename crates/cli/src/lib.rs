@@ -44,6 +44,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader:
             return error.exit_code() as u8;
         }
     };
+    let loader = epigrid_runner::Runner::new(loader).loader().clone();
     let run =
         || Signals::catch().and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals }));
     // A model's panic has printed its own message by then.
@@ -64,6 +65,7 @@ fn dispatch(command: Command, context: &Context) -> Result {
         Command::Slurm(args) => commands::slurm::slurm(&args, context),
         Command::Compare(args) => commands::compare::compare(&args, context),
         Command::Report(args) => commands::report::report(&args, context),
+        Command::Calibrate(args) => commands::calibrate::calibrate(args, context),
         Command::Bench(args) => commands::bench::bench(&args, context),
         Command::Models { name } => commands::models::models(name.as_deref(), context),
         Command::New { model } => commands::models::new(&model, context),

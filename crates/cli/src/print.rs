@@ -81,3 +81,8 @@ pub fn table(rows: &[Vec<String>], left: usize) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Prints a line for each name and what there is to say about it.
+pub fn facts(rows: impl IntoIterator<Item = (&'static str, String)>) -> io::Result<()> {
+    table(&rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect::<Vec<_>>(), 2)
+}

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
+    mem::{self, discriminant},
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
@@ -32,14 +33,19 @@ impl Meter {
         let (shown, clock) = (bar.clone(), Mutex::new(None::<Clock>));
         let observer = move |progress: Progress| {
             let (mut clock, now) = (clock.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-            clock.take_if(|clock| clock.stage != progress.stage);
+            clock.take_if(|clock| discriminant(&clock.stage) != discriminant(&progress.stage));
             let clock = clock.get_or_insert(Clock {
                 stage: progress.stage,
                 started: now,
                 done_before: progress.done,
                 last_line: now,
             });
-            let doing = if progress.stage == Stage::Writing { "Writing tables" } else { "Running" };
+            let is_new_generation = mem::replace(&mut clock.stage, progress.stage) != progress.stage;
+            let doing = match progress.stage {
+                Stage::Calibrating { generation, .. } => format!("Generation {generation}"),
+                Stage::Writing => "Writing tables".into(),
+                _ => "Running".into(),
+            };
             if io::stderr().is_terminal() && !shown.is_hidden() {
                 shown.update(|state| {
                     state.set_len(progress.total);
@@ -47,7 +53,7 @@ impl Meter {
                 });
                 shown.set_prefix(doing);
                 shown.set_message(describe(progress, clock));
-            } else if now - clock.last_line >= LINE_EVERY {
+            } else if is_new_generation || now - clock.last_line >= LINE_EVERY {
                 clock.last_line = now;
                 say(format_args!("{doing}: {}", describe(progress, clock)));
             }

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod calibration;
 mod census;
 mod compare;
 mod contrast;
@@ -36,6 +37,7 @@ mod watch;
 pub mod wording;
 mod work;
 
+pub use calibration::{Calibrated, CalibrationStatus, Fit, Score};
 pub use error::Error;
 pub use machine::{Bytes, Resources};
 pub use results::{Results, Status};

@@ -70,6 +70,9 @@ impl Runner {
                 false => "is not a folder",
             }));
         };
+        if manifest.calibration {
+            return Err(folder.refuse("holds a calibration, which has particles and not points; `epigrid status`, `export` and `report` read it"));
+        }
         if manifest.complete && !folder.private().exists() {
             return Err(
                 folder.refuse("has its tables but not the hidden `.epigrid` that holds its runs; copy that along too")
@@ -174,34 +177,45 @@ impl Results {
 
     /// Writes the tables of the runs that are there to another folder, and returns their paths.
     pub fn export(&mut self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
-        let folder = Folder::new(out);
-        if out.exists() && !out.is_dir() || format == Format::Parquet && folder.private().exists() {
-            return Err(folder.refuse("is a file or a results folder; export to another folder"));
-        }
-        let earlier = folder.tables(format)?;
-        if let Some(name) = earlier.first().filter(|_| !self.force) {
-            return Err(folder.refuse(format!("already has `{name}`; `--force` replaces it")));
-        }
-        store::create_folder(out)?;
-        let target = tables::Target { folder: out, staging: Staging(out.into()), format };
-        let mut built = tables::build(&self.plan, &self.census, &mut self.parts, &target, &self.watch)?;
-        if let Some((name, value)) = self.baseline() {
-            let baselines = self.experiment().baselines(&name, &value)?;
-            built.push(
-                tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, &target, &self.watch)?.0,
-            );
-        }
-        // What is left of another export would pass for part of this one.
-        let (series, others): (Vec<_>, Vec<_>) = earlier
-            .iter()
-            .filter(|name| built.iter().all(|(new, _)| new != *name))
-            .partition(|name| name.starts_with(tables::SERIES));
-        if let Some(name) = others.first() {
-            return Err(
-                folder.refuse(format!("has a `{name}`, and these results have none to replace it; move it away"))
-            );
-        }
-        series.into_iter().try_for_each(|name| store::remove(&out.join(name)))?;
-        built.into_iter().map(|(name, staged)| staged.install().map(|()| out.join(name))).collect::<Result<_, Error>>()
+        let baseline = self.baseline();
+        export(out, format, &tables::OF_A_SWEEP, self.force, |target| {
+            let mut built = tables::build(&self.plan, &self.census, &mut self.parts, target, &self.watch)?;
+            if let Some((name, value)) = baseline {
+                let baselines = self.plan.experiment.baselines(&name, &value)?;
+                built.push(tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, target, &self.watch)?.0);
+            }
+            Ok(built)
+        })
     }
+}
+
+/// Has `build` write tables, with names among `stems`, to a folder that is not one of results.
+pub(crate) fn export(
+    out: &Path,
+    format: Format,
+    stems: &[&str],
+    force: bool,
+    build: impl FnOnce(&tables::Target<'_>) -> Result<Vec<(String, store::Staged)>>,
+) -> Result<Vec<PathBuf>> {
+    let folder = Folder::new(out);
+    if out.exists() && !out.is_dir() || format == Format::Parquet && folder.private().exists() {
+        return Err(folder.refuse("is a file or a results folder; export to another folder"));
+    }
+    let earlier = folder.tables(format, stems)?;
+    if let Some(name) = earlier.first().filter(|_| !force) {
+        return Err(folder.refuse(format!("already has `{name}`; `--force` replaces it")));
+    }
+    store::create_folder(out)?;
+    let target = tables::Target { folder: out, staging: Staging(out.into()), format };
+    let built = build(&target)?;
+    // What is left of another export would pass for part of this one.
+    let (series, others): (Vec<_>, Vec<_>) = earlier
+        .iter()
+        .filter(|name| built.iter().all(|(new, _)| new != *name))
+        .partition(|name| name.starts_with(tables::SERIES));
+    if let Some(name) = others.first() {
+        return Err(folder.refuse(format!("has a `{name}`, and these results have none to replace it; move it away")));
+    }
+    series.into_iter().try_for_each(|name| store::remove(&out.join(name)))?;
+    built.into_iter().map(|(name, staged)| staged.install().map(|()| out.join(name))).collect::<Result<_, Error>>()
 }

@@ -11,7 +11,7 @@ use epigrid_experiment::{Experiment, Loader};
 use crate::{
     Bytes, Failure, Format, Progress, Resources, Results, Shard, Stage,
     census::Census,
-    error::Result,
+    error::{Error, Result},
     plan::{Plan, locate_points},
     store::{Folder, Lock, Manifest, Parts, Writer},
     tables,
@@ -102,13 +102,18 @@ impl Runner {
     /// A runner for the loader's models, with the fastest back end and all of the machine.
     pub fn new(loader: Loader) -> Self {
         Self {
-            loader,
+            loader: loader.with_parquet(tables::parquet_to_csv),
             backend: Backend::fastest(),
             resources: None,
             shard: None,
             force: false,
             watch: Watch::default(),
         }
+    }
+
+    /// Its loader, which also reads Parquet, as a `posterior` design needs.
+    pub fn loader(&self) -> &Loader {
+        &self.loader
     }
 
     /// Chooses the back end.
@@ -189,7 +194,10 @@ impl Runner {
 
     fn prepare(&self, experiment: &Experiment, out: &Path) -> Result<(Folder, Plan, Resources)> {
         let folder = Folder::new(&self.shard.map_or(out.into(), |shard| out.join(shard.folder_name())));
-        let resources = self.resources.unwrap_or_else(Resources::detect);
+        if experiment.calibration().is_some() {
+            return Err(Error::Refused("this experiment has a `[calibrate]` table, so it is for `epigrid calibrate`. To run scenarios from the result, add a `[design]` of `kind` \"posterior\"".into()));
+        }
+        let resources = self.available();
         // Going through a million points takes seconds, and a grid that is too large tends to be at either end.
         for index in [0, experiment.points() - 1] {
             resources.runs_at_once(Bytes(
@@ -199,6 +207,10 @@ impl Runner {
         folder.refuse_foreign()?;
         let plan = Plan::survey(experiment, self.shard.unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
         Ok((folder, plan, resources))
+    }
+
+    pub(crate) fn available(&self) -> Resources {
+        self.resources.unwrap_or_else(Resources::detect)
     }
 
     /// Compares a folder with a plan, and numbers the plan's points as the folder does.
@@ -213,11 +225,10 @@ impl Runner {
                 is_finished: false,
             });
         };
-        let differs = |difference: String| {
-            folder.refuse(format!(
-                "holds another experiment: {difference}. Choose another `--out`, or start over with `--force`"
-            ))
-        };
+        let differs = |difference: String| folder.refuse_other(&difference);
+        if earlier.calibration {
+            return Err(folder.refuse("holds a calibration, not a sweep; choose another `--out`"));
+        }
         if earlier.shard() != self.shard {
             let name = |shard: Option<Shard>| shard.map_or("the whole".into(), |shard| format!("shard {shard}"));
             return Err(differs(format!("it is {}, not {}", name(earlier.shard()), name(self.shard))));

@@ -13,6 +13,12 @@ use crate::error::{Error, Result};
 pub enum Stage {
     /// Simulating.
     Running,
+    /// Searching for the parameters that fit.
+    #[non_exhaustive]
+    Calibrating {
+        /// The generation, from 1.
+        generation: u32,
+    },
     /// Building the tables from the stored runs.
     Writing,
 }

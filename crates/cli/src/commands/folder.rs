@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use epigrid_runner::{Format, Results, Runner, Shard};
+use epigrid_runner::{Calibrated, Format, Results, Runner, Shard};
 use serde_json::json;
 
+use super::calibrate;
 use crate::{
     Context,
     error::{Error, Result},
@@ -63,7 +64,9 @@ pub struct MergeArgs {
 pub fn status(args: &StatusArgs, context: &Context) -> Result {
     let runner = Runner::new(context.loader.clone());
     let shards = runner.shards_in(&args.folder)?;
-    let damaged = if !shards.is_empty() && !runner.is_started(&args.folder)? {
+    let damaged = if runner.is_calibration(&args.folder)? {
+        status_of_calibration(&runner.open_calibration(&args.folder)?, context)?
+    } else if !shards.is_empty() && !runner.is_started(&args.folder)? {
         status_of_shards(&runner, &args.folder, &shards, context)?
     } else {
         let results = runner.open(&args.folder)?;
@@ -87,12 +90,36 @@ pub fn status(args: &StatusArgs, context: &Context) -> Result {
 }
 
 fn state(results: &Results) -> &'static str {
-    match results.status() {
-        status if status.being_written => "being written",
-        status if !status.damaged.is_empty() => "damaged",
-        status if status.complete => "complete",
+    let status = results.status();
+    state_of(status.being_written, &status.damaged, status.complete)
+}
+
+fn state_of(being_written: bool, damaged: &[PathBuf], complete: bool) -> &'static str {
+    match (being_written, damaged, complete) {
+        (true, ..) => "being written",
+        (_, [_, ..], _) => "damaged",
+        (.., true) => "complete",
         _ => "unfinished",
     }
+}
+
+fn files(damaged: &[PathBuf]) -> (&'static str, String) {
+    ("files", if damaged.is_empty() { "all whole".into() } else { format!("{} damaged", damaged.len()) })
+}
+
+/// Returns the damaged files.
+fn status_of_calibration(calibrated: &Calibrated, context: &Context) -> Result<Vec<PathBuf>> {
+    let status = calibrated.status();
+    if context.json {
+        print::json(&calibrate::status_to_json(calibrated))?;
+    } else {
+        let state = ("state", state_of(status.being_written, &status.damaged, status.complete).into());
+        let model = ("model", format!("{}, a calibration", calibrated.experiment().schema().name));
+        print::facts(
+            [state, model].into_iter().chain(calibrate::search_facts(calibrated)).chain([files(&status.damaged)]),
+        )?;
+    }
+    Ok(status.damaged)
 }
 
 fn print_status(results: &Results) -> Result {
@@ -111,12 +138,9 @@ fn print_status(results: &Results) -> Result {
             ),
         ),
         ("runs", format!("{} done, {at_least}{} missing", grouped(status.runs), grouped(status.runs_missing))),
-        (
-            "files",
-            if status.damaged.is_empty() { "all whole".into() } else { format!("{} damaged", status.damaged.len()) },
-        ),
+        files(&status.damaged),
     ];
-    print::table(&rows.map(|(name, value)| vec![name.into(), value]), 2)?;
+    print::facts(rows)?;
     print_caveats(&status, experiment.max_steps())
 }
 
@@ -157,8 +181,18 @@ fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &C
 pub fn export(args: &ExportArgs, context: &Context) -> Result {
     let (runner, meter) =
         Meter::attach(Runner::new(context.loader.clone()).force(args.force).stop_on(context.signals.defer()));
+    let format = if args.csv { Format::Csv } else { Format::Parquet };
+    if runner.is_calibration(&args.folder)? {
+        let calibrated = runner.open_calibration(&args.folder)?;
+        let files = calibrated.export(&args.out, format)?;
+        drop(meter);
+        if !calibrated.status().complete {
+            say("warning: the calibration is unfinished, so the tables hold its best runs so far");
+        }
+        return print_export(&files, "the calibration", calibrate::status_to_json(&calibrated), context);
+    }
     let mut results = runner.open(&args.folder)?;
-    let files = results.export(&args.out, if args.csv { Format::Csv } else { Format::Parquet })?;
+    let files = results.export(&args.out, format)?;
     drop(meter);
     let status = results.status();
     if status.runs_missing > 0 {
@@ -167,14 +201,17 @@ pub fn export(args: &ExportArgs, context: &Context) -> Result {
             counted(status.runs_missing, "run")
         ));
     }
+    print_export(&files, &counted(status.runs, "run"), status_to_json(&results), context)?;
+    if context.json { Ok(()) } else { print_caveats(&status, results.experiment().max_steps()) }
+}
+
+fn print_export(files: &[PathBuf], what: &str, mut status: serde_json::Value, context: &Context) -> Result {
     let paths: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
     if context.json {
-        let mut object = status_to_json(&results);
-        object["files"] = paths.into();
-        return Ok(print::json(&object)?);
+        status["files"] = paths.into();
+        return Ok(print::json(&status)?);
     }
-    print::line(format_args!("Wrote {} to:\n  {}", counted(status.runs, "run"), paths.join("\n  ")))?;
-    print_caveats(&status, results.experiment().max_steps())
+    Ok(print::line(format_args!("Wrote {what} to:\n  {}", paths.join("\n  ")))?)
 }
 
 pub fn merge(args: &MergeArgs, context: &Context) -> Result {

@@ -1,6 +1,7 @@
 //! The commands. They parse and print; every rule and number comes from the libraries.
 
 pub mod bench;
+pub mod calibrate;
 pub mod compare;
 pub mod folder;
 pub mod models;

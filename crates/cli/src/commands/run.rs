@@ -154,5 +154,5 @@ fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -
         ("machine", machine.into()),
         ("results", forecast.folder.display().to_string()),
     ];
-    Ok(print::table(&rows.map(|(name, value)| vec![name.into(), value]), 2)?)
+    Ok(print::facts(rows)?)
 }

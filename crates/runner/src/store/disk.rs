@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::error::{IoContext, Result};
 
@@ -44,6 +44,13 @@ impl Staging {
         let mut file = self.create(target)?;
         file.put(bytes)?;
         file.finish()?.install()
+    }
+
+    /// Like [`Self::write`], with a checksum at the end.
+    pub fn write_sealed(&self, target: PathBuf, bytes: &[u8]) -> Result<()> {
+        let mut file = self.create(target)?;
+        file.put(bytes)?;
+        file.seal()?.install()
     }
 
     /// Removes what a writer that was killed left half made.
@@ -146,6 +153,13 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 
 pub fn remove(path: &Path) -> Result<()> {
     absent_as_default(inject_fault().and_then(|()| fs::remove_file(path))).context("remove", path)
+}
+
+/// What a sealed file holds, if it is there and whole.
+pub fn read_sealed(path: &Path) -> Result<Option<Vec<u8>>> {
+    let sealed = absent_as_default(fs::read(path)).context("read", path)?;
+    let whole = sealed.split_last_chunk().filter(|(bytes, seal)| xxh3_64(bytes) == u64::from_le_bytes(**seal));
+    Ok(whole.map(|(bytes, _)| bytes.to_vec()))
 }
 
 /// The names in a folder, sorted. A folder that is not there has none.

@@ -57,6 +57,17 @@ impl Folder {
         self.private().join(format!("{digest}.input"))
     }
 
+    /// The state of a calibration's search.
+    pub fn search(&self) -> PathBuf {
+        self.private().join("calibration")
+    }
+
+    pub fn refuse_other(&self, difference: &str) -> Error {
+        self.refuse(format!(
+            "holds another experiment: {difference}. Choose another `--out`, or start over with `--force`"
+        ))
+    }
+
     pub fn refuse(&self, problem: impl AsRef<str>) -> Error {
         Error::Refused(format!("{} {}", self.0.display(), problem.as_ref()))
     }
@@ -69,10 +80,10 @@ impl Folder {
     }
 
     /// The names of its files that are called as tables in this format are, whoever wrote them.
-    pub fn tables(&self, format: Format) -> Result<Vec<String>> {
+    pub fn tables(&self, format: Format, stems: &[&str]) -> Result<Vec<String>> {
         let series =
             disk::list(&self.0.join(tables::SERIES))?.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
-        Ok(disk::list(&self.0)?.into_iter().chain(series).filter(|name| format.names(name)).collect())
+        Ok(disk::list(&self.0)?.into_iter().chain(series).filter(|name| format.names(name, stems)).collect())
     }
 
     /// The sealed private copy of the manifest and the public one, each if it is epigrid's and not damaged.
@@ -81,9 +92,8 @@ impl Folder {
         let parse = |bytes: &[u8]| {
             serde_json::from_slice(bytes).ok().filter(|json: &serde_json::Value| json["program"] == PROGRAM)
         };
-        let sealed = read(self.private().join(MANIFEST))?;
-        let private = sealed.split_last_chunk().filter(|(bytes, seal)| xxh3_64(bytes) == u64::from_le_bytes(**seal));
-        Ok([private.and_then(|(bytes, _)| parse(bytes)), parse(&read(self.manifest_path())?)])
+        let private = disk::read_sealed(&self.private().join(MANIFEST))?;
+        Ok([private.and_then(|bytes| parse(&bytes)), parse(&read(self.manifest_path())?)])
     }
 
     /// Refuses a folder with other people's files and no manifest. Not even `--force` writes there.
@@ -134,7 +144,8 @@ impl Folder {
         match self.manifest() {
             Err(Error::Refused(_)) => {
                 let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
-                let usual = experiment.chain(self.tables(Format::Parquet)?);
+                let stems: &[_] = if self.search().exists() { &tables::OF_A_CALIBRATION } else { &tables::OF_A_SWEEP };
+                let usual = experiment.chain(self.tables(Format::Parquet, stems)?);
                 // With no points, it matches no experiment should the start be cut short.
                 let (files, point_order) = (usual.map(|name| (name, None)).collect(), Vec::new());
                 Ok(Some((Manifest { files, point_order, ..Manifest::new(plan, None) }, false)))
@@ -187,9 +198,7 @@ impl Folder {
         let json =
             serde_json::to_string_pretty(manifest).map_err(io::Error::from).context("write", &self.manifest_path())?
                 + "\n";
-        let mut private = self.staging().create(self.private().join(MANIFEST))?;
-        private.put(json.as_bytes())?;
-        private.seal()?.install()?;
+        self.staging().write_sealed(self.private().join(MANIFEST), json.as_bytes())?;
         self.staging().write(self.manifest_path(), json.as_bytes())
     }
 }

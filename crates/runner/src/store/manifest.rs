@@ -24,6 +24,9 @@ pub struct Manifest {
     /// Whether every run is there and the tables hold them all.
     pub complete: bool,
     pub shard: Option<String>,
+    /// Whether the folder is a calibration's, which holds a search in place of runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub calibration: bool,
     /// The text of `experiment.toml`, which a user may edit there.
     pub experiment: String,
     /// The checksum of each file that the experiment reads.
@@ -59,6 +62,7 @@ impl Manifest {
             complete: false,
             shard: shard.map(|shard| shard.to_string()),
             experiment: experiment.to_commented_toml(),
+            calibration: experiment.calibration().is_some(),
             inputs: experiment.inputs().iter().map(|input| (input.name.clone(), hex(xxh3_64(&input.bytes)))).collect(),
             point_order,
             files: BTreeMap::new(),

@@ -17,7 +17,7 @@ mod report;
 mod runs;
 mod writer;
 
-pub use disk::{NewFile, Staged, Staging, create_folder, remove};
+pub use disk::{NewFile, Staged, Staging, create_folder, read_sealed, remove};
 pub use folder::Folder;
 pub use lock::Lock;
 pub use manifest::Manifest;

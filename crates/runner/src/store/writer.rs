@@ -169,6 +169,7 @@ fn start_over(folder: &Folder, earlier: Option<&Manifest>) -> Result<()> {
         earlier.files.keys().try_for_each(|name| remove_public(folder, name))?;
     }
     remove_report(folder.path())?;
+    disk::remove(&folder.search())?;
     Parts::remove_all(&folder.private())
 }
 

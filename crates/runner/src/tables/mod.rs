@@ -18,6 +18,7 @@ pub(crate) use effects::{effects, effects_head};
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::Point;
 pub(crate) use sensitivity::Sensitivity;
+pub(crate) use parquet::to_csv as parquet_to_csv;
 use series::SeriesTables;
 pub use sink::Format;
 use sink::Sink;
@@ -33,6 +34,8 @@ use crate::{
 
 /// The folder of the series files.
 pub(crate) const SERIES: &str = "series";
+pub(crate) const OF_A_SWEEP: [&str; 5] = ["runs", "summary", "curves", "sensitivity", "effects"];
+pub(crate) const OF_A_CALIBRATION: [&str; 3] = ["posterior", "fit", "generations"];
 
 /// A small table in memory.
 #[derive(Clone, Debug)]
@@ -48,6 +51,12 @@ impl Table {
     /// The value of a row in the column with this name, or null if there is none.
     pub fn get<'a>(&self, row: &'a [Value], name: &str) -> &'a Value {
         self.columns.iter().zip(row).find(|(column, _)| column.name == name).map_or(&Value::Null, |(_, value)| value)
+    }
+
+    pub(crate) fn write(&self, target: &Target<'_>, stem: &str) -> Result<(String, Staged)> {
+        let mut sink = Sink::new(target, stem, self.columns.clone())?;
+        self.rows.iter().try_for_each(|row| sink.push(row, &[]))?;
+        sink.finish()
     }
 }
 

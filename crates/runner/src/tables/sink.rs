@@ -26,12 +26,12 @@ impl Format {
         }
     }
 
-    /// Whether `name` is what a table in this format is called.
-    pub(crate) fn names(self, name: &str) -> bool {
+    /// Whether `name` is what one of these tables, or a part of a series, is called in this format.
+    pub(crate) fn names(self, name: &str, stems: &[&str]) -> bool {
         name.strip_suffix(self.extension()).is_some_and(|stem| {
             match stem.strip_prefix(SERIES).and_then(|rest| rest.strip_prefix("/part-")) {
                 Some(number) => number.parse::<u32>().is_ok(),
-                None => ["runs", "summary", "curves", "sensitivity", "effects"].contains(&stem),
+                None => stems.contains(&stem),
             }
         })
     }

@@ -3,6 +3,7 @@
 //! polars writes the file: its schema, page headers, row groups and footer. The values are laid out by [`pages`].
 
 mod pages;
+mod read;
 
 use std::{cell::RefCell, io, rc::Rc};
 
@@ -13,6 +14,7 @@ use polars::{
     prelude::{self as pl, DataType},
 };
 
+pub use self::read::to_csv;
 use crate::store::NewFile;
 
 /// Values in a row group, which is what a table holds in memory.

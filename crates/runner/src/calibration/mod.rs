@@ -1,0 +1,257 @@
+//! Fitting a model to counts, by approximate Bayesian computation with sequential Monte Carlo.
+//!
+//! The population is always the runs that came nearest to the data so far. A generation proposes runs until as many
+//! again have beaten its worst, and keeps the better half of both, so the tolerance falls as fast as the model allows
+//! (after Lenormand, Jabot and Deffuant 2013). The folder keeps that state, and so a stop anywhere changes nothing.
+
+mod calibrated;
+mod crew;
+mod fit;
+mod population;
+mod proposal;
+mod search;
+#[cfg(test)]
+mod tests;
+mod trial;
+mod verdict;
+
+use std::{
+    io,
+    path::Path,
+    sync::{Mutex, atomic::AtomicBool},
+    time::{Duration, Instant},
+};
+
+pub use calibrated::{Calibrated, CalibrationStatus};
+use crew::{Crew, locked};
+use epigrid_experiment::{Calibration, Experiment};
+pub use fit::{Fit, Score};
+use population::Search;
+use search::Goal;
+use trial::Yardstick;
+
+use crate::{
+    Bytes, Forecast, Format, Runner, Shard,
+    error::{Error, IoContext, Result},
+    plan::Plan,
+    store::{Folder, Lock, Manifest, Parts, Writer},
+    tables::Target,
+};
+
+/// A kill costs this much work, or more where a state is so large that writing it takes over a tenth of that.
+const KEEP_EVERY: Duration = Duration::from_secs(1);
+
+/// What a folder holds of a calibration, before anything is changed.
+struct Found {
+    earlier: Option<Manifest>,
+    manifest: Manifest,
+    /// The search to carry on. There is none in a new folder, or when starting over.
+    search: Option<Search>,
+    is_finished: bool,
+}
+
+impl Runner {
+    /// Carries the calibration in a folder on to its `max_runs`, and writes its tables.
+    pub fn calibrate(&self, experiment: &Experiment, out: &Path) -> Result<Calibrated> {
+        let (folder, calibration, crew) = (Folder::new(out), calibration_of(experiment)?, self.crew_for(experiment)?);
+        folder.refuse_foreign()?;
+        let lock = Lock::acquire(&folder)?;
+        let Found { earlier, manifest, search, is_finished } = self.inspect_calibration(&folder, experiment)?;
+        let (keep, search) = (search.is_some().then(Parts::default), search.unwrap_or_default());
+        if let Some(earlier) = earlier.clone().filter(|_| is_finished) {
+            return Ok(self.calibrated(&folder, earlier, experiment, search));
+        }
+
+        let mut writer = Writer::begin(&folder, lock, earlier, keep, manifest, experiment)?;
+        let runs_before = search.runs();
+        let mut search = search_and_keep(search, experiment, calibration, &crew, &folder)?;
+        drop(crew);
+        let mut calibrated = self.calibrated(&folder, writer.manifest.clone(), experiment, search.clone());
+        if search.bands.is_none() {
+            search.bands = Some(calibrated.replay()?);
+            calibrated.search.bands.clone_from(&search.bands);
+            save(&search, &folder)?;
+        }
+        writer.publish(
+            calibrated.build(&Target { folder: out, staging: folder.staging(), format: Format::Parquet })?,
+            true,
+        )?;
+        Ok(Calibrated { manifest: writer.manifest, runs_new: search.runs() - runs_before, ..calibrated })
+    }
+
+    /// Makes every check that [`Self::calibrate`] makes, and writes nothing.
+    pub fn forecast_calibration(&self, experiment: &Experiment, out: &Path) -> Result<Forecast> {
+        let (folder, max_runs) = (Folder::new(out), calibration_of(experiment)?.max_runs);
+        let (memory, runs_at_once) = self.room_for(experiment)?;
+        folder.refuse_foreign()?;
+        let Found { search, is_finished, .. } = self.inspect_calibration(&folder, experiment)?;
+        let search = search.unwrap_or_default();
+        let runs_missing = if search.is_over(max_runs) { 0 } else { max_runs - search.runs() };
+        Ok(Forecast {
+            folder: out.into(),
+            runs_done: search.runs(),
+            runs_missing,
+            is_unfinished: !is_finished,
+            memory,
+            runs_at_once,
+        })
+    }
+
+    /// Whether a calibration, and not a sweep, was started in this folder.
+    pub fn is_calibration(&self, path: &Path) -> Result<bool> {
+        Ok(path.is_dir() && Folder::new(path).manifest()?.is_some_and(|(manifest, _)| manifest.calibration))
+    }
+
+    /// Opens a calibration's folder, and checks every file. It changes nothing, and may be used while that goes on.
+    pub fn open_calibration(&self, path: &Path) -> Result<Calibrated> {
+        let folder = Folder::new(path);
+        let stored = if path.is_dir() { folder.manifest()? } else { None };
+        let Some((manifest, copies_agree)) = stored.filter(|(manifest, _)| manifest.calibration) else {
+            return Err(folder.refuse("is not the folder of a calibration"));
+        };
+        let experiment = folder.experiment(&manifest, &self.loader)?.0;
+        let search = load(&folder, calibration_of(&experiment)?)?;
+        let mut damaged = folder.altered_files(&manifest, &self.watch)?;
+        damaged.extend((manifest.complete && !copies_agree).then(|| folder.manifest_path()));
+        damaged.extend(Some(folder.search()).filter(|path| search.is_none() && (manifest.complete || path.exists())));
+        let calibrated = self.calibrated(&folder, manifest, &experiment, search.unwrap_or_default());
+        Ok(Calibrated { being_written: Lock::is_held(&folder), damaged, ..calibrated })
+    }
+
+    fn calibrated(
+        &self,
+        folder: &Folder,
+        manifest: Manifest,
+        experiment: &Experiment,
+        mut search: Search,
+    ) -> Calibrated {
+        search.close(experiment.calibration().map_or(0, |calibration| calibration.particles));
+        let (folder, runner, experiment) = (folder.clone(), self.clone(), experiment.clone());
+        Calibrated {
+            folder,
+            manifest,
+            runner,
+            experiment,
+            search,
+            runs_new: 0,
+            being_written: false,
+            damaged: Vec::new(),
+        }
+    }
+
+    fn inspect_calibration(&self, folder: &Folder, experiment: &Experiment) -> Result<Found> {
+        let (plan, calibration) =
+            (Plan::survey(experiment, Shard::WHOLE, self.backend, &self.watch)?, calibration_of(experiment)?);
+        let manifest = Manifest::new(&plan, None);
+        let stored = if self.force { folder.manifest_to_replace(&plan)? } else { folder.manifest()? };
+        let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
+            return Ok(Found {
+                earlier: stored.map(|(earlier, _)| earlier),
+                manifest,
+                search: None,
+                is_finished: false,
+            });
+        };
+        if !earlier.calibration {
+            return Err(folder.refuse_other("it is a sweep, not a calibration"));
+        }
+        if let Some(conflict) = experiment.calibration_conflict_with(&folder.experiment(&earlier, &self.loader)?.0) {
+            return Err(folder.refuse_other(&conflict));
+        }
+        folder.check_stream(&earlier, experiment)?;
+        // A state that is damaged is made again, and comes out the same.
+        let (search, max_runs) = (load(folder, calibration)?.unwrap_or_default(), calibration.max_runs);
+        if search.runs() > max_runs {
+            return Err(
+                folder.refuse_other(&format!("it has made {} runs, and `max_runs` is now {max_runs}", search.runs()))
+            );
+        }
+        let is_finished = earlier.complete
+            && copies_agree
+            && search.bands.is_some()
+            && earlier.same_runs_as(&manifest)
+            && folder.altered_files(&earlier, &self.watch)?.is_empty();
+        Ok(Found { earlier: Some(earlier), manifest, search: Some(search), is_finished })
+    }
+
+    /// Checks the ends of the priors. Returns the most memory that a run needs there, and how many fit at once.
+    fn room_for(&self, experiment: &Experiment) -> Result<(Bytes, usize)> {
+        let calibration = calibration_of(experiment)?;
+        let dimensions = calibration.priors.len();
+        let memory = |shares: Vec<f64>| {
+            let trial = experiment.trial(&shares)?;
+            Ok::<_, Error>(Bytes(trial.scenario.memory(self.backend, trial::last_step(calibration, trial.offset))))
+        };
+        // At a corner, values may well not go together. Such runs are rejected.
+        let mut most =
+            [0.0, 1.0].into_iter().filter_map(|end| memory(vec![end; dimensions]).ok()).max().unwrap_or(Bytes(0));
+        for (varied, end) in (0..dimensions).flat_map(|varied| [(varied, 0.0), (varied, 1.0)]) {
+            most = most.max(memory((0..dimensions).map(|index| if index == varied { end } else { 0.5 }).collect())?);
+        }
+        let mut resources = self.available();
+        let curves = Bytes((calibration.particles * fit::days(calibration) * size_of::<f64>()) as u64);
+        resources.memory.0 = resources.memory.0.checked_sub(curves.0).ok_or_else(|| {
+            Error::Refused(format!(
+                "the `particles` need {curves} of memory, and only {} is available",
+                resources.memory
+            ))
+        })?;
+        Ok((most, resources.runs_at_once(most)?))
+    }
+
+    fn crew_for(&self, experiment: &Experiment) -> Result<Crew> {
+        let workers = self.room_for(experiment)?.1;
+        Ok(Crew { backend: self.backend, pool: self.available().pool()?, workers, watch: self.watch.clone() })
+    }
+}
+
+fn calibration_of(experiment: &Experiment) -> Result<&Calibration> {
+    experiment.calibration().ok_or_else(|| {
+        Error::Refused("there is nothing to calibrate: that takes a `[calibrate]` table and no `[design]`. This experiment is for `epigrid run`".into())
+    })
+}
+
+/// Carries a search on, and stores it every second and however it ends.
+fn search_and_keep(
+    search: Search,
+    experiment: &Experiment,
+    calibration: &Calibration,
+    crew: &Crew,
+    folder: &Folder,
+) -> Result<Search> {
+    let (search, yardstick) = (Mutex::new(search), Yardstick::new(experiment, calibration, crew.backend));
+    let Calibration { particles, max_runs, .. } = *calibration;
+    let goal = Goal { seed: experiment.seed(), dimensions: calibration.priors.len(), particles, max_runs };
+    let measure = |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
+        yardstick.start(shares, seed, halt).map_or((None, 0), |mut run| (run.distance(tolerance), run.cell_steps()))
+    };
+    let (snapshot, mut due) = (|| locked(&search).clone(), Instant::now() + KEEP_EVERY);
+    let ended = search::carry_on(&search, goal, &measure, crew, || {
+        let started = Instant::now();
+        if started >= due {
+            save(&snapshot(), folder)?;
+            due = Instant::now() + KEEP_EVERY.max(10 * started.elapsed());
+        }
+        Ok(())
+    });
+    let search = snapshot();
+    save(&search, folder).and(ended).map(|()| search)
+}
+
+fn save(search: &Search, folder: &Folder) -> Result<()> {
+    let json = serde_json::to_vec(search).map_err(io::Error::from).context("write", &folder.search())?;
+    folder.staging().write_sealed(folder.search(), &json)
+}
+
+/// The stored search, unless there is none or it is damaged.
+fn load(folder: &Folder, calibration: &Calibration) -> Result<Option<Search>> {
+    let fits = |search: &Search| {
+        search
+            .population
+            .iter()
+            .chain(&search.accepted)
+            .all(|particle| particle.shares.len() == calibration.priors.len())
+            && search.bands.as_ref().is_none_or(|bands| [0, fit::days(calibration)].contains(&bands.len()))
+    };
+    Ok(crate::store::read_sealed(&folder.search())?.and_then(|json| serde_json::from_slice(&json).ok()).filter(fits))
+}
