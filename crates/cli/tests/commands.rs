@@ -30,9 +30,13 @@ fn every_experiment_and_workload_in_the_repository_runs() {
         .filter(|path| path.extension().is_some_and(|extension| extension == "toml"))
     {
         let desk = Desk::with("");
-        succeeds(desk.command("run --dry-run").arg(&path));
+        let (command, brief) = match fs::read_to_string(&path).unwrap().contains("[calibrate.priors]") {
+            true => ("calibrate", "--set calibrate.max_runs=500"),
+            false => ("run", "--set replicas=1 --set max_steps=2"),
+        };
+        succeeds(desk.command(&format!("{command} --dry-run")).arg(&path));
         assert_eq!(desk.files("").len(), 1, "a dry run wrote something");
-        succeeds(desk.command("run --set replicas=1 --set max_steps=2").arg(&path));
+        succeeds(desk.command(&format!("{command} {brief}")).arg(&path));
     }
 }
 
