@@ -37,7 +37,9 @@ impl<'a> Writer<'a> {
     fn table(&mut self, path: &str, table: &Table) {
         let (headed, plain): (Vec<_>, Vec<_>) = table.0.iter().partition(|entry| match &entry.node.item {
             Item::Table(_) if path.is_empty() => !names::same(&entry.key, "replicas"),
-            Item::Table(_) => names::same(path, "interventions."),
+            Item::Table(_) => {
+                names::same(path, "interventions.") || names::same(&format!("{path}{}", entry.key), "calibrate.priors")
+            }
             Item::List(items) => path.is_empty() && !items.is_empty() && items.iter().all(is_table),
             Item::Scalar(_) => false,
         });

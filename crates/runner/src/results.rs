@@ -182,7 +182,9 @@ impl Results {
             let mut built = tables::build(&self.plan, &self.census, &mut self.parts, target, &self.watch)?;
             if let Some((name, value)) = baseline {
                 let baselines = self.plan.experiment.baselines(&name, &value)?;
-                built.push(tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, target, &self.watch)?.0);
+                built.push(
+                    tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, target, &self.watch)?.0,
+                );
             }
             Ok(built)
         })

@@ -14,10 +14,10 @@ use super::population::Particle;
 
 /// Each accepted run is weighed against every centre.
 const MOST_CENTERS: usize = 1000;
-const WIDE_SHARE: f64 = 0.1;
+const WIDE_SHARE: f64 = 0.2;
 /// In standard deviations of the population, as is the narrowest that a normal can be.
 const WIDE: f64 = 1.5;
-const NARROWEST: f64 = 0.15;
+const NARROWEST: f64 = 0.25;
 
 /// Without centres, it is the prior.
 pub struct Proposal {
