@@ -10,7 +10,7 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Bytes, Resources};
 
-use crate::commands::{bench, calibrate, compare, folder, report, run, sim, slurm};
+use crate::commands::{bench, calibrate, compare, folder, report, run, sim, slurm, view};
 
 /// More would only be a slip of the finger, and takes long to start.
 const MOST_THREADS: i64 = 4096;
@@ -19,6 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   epigrid new sir > first.toml     Start an experiment file
   epigrid sim first.toml           Watch one run of it, step by step
+  epigrid view first.toml          Watch it live in the browser
   epigrid run first.toml           Run it all, into results/first
 
 Exit status: 0 done, 1 failed, 2 bad input, 130 interrupted.";
@@ -62,6 +63,8 @@ pub enum Command {
     ///
     /// The same command resumes after any stop, and searches further when the file has a higher max_runs.
     Calibrate(calibrate::CalibrateArgs),
+    /// Watch a model run in the browser, change it as it goes, and infect people with a click
+    View(view::ViewerArgs),
     /// Measure how fast each model steps on this machine, by back end and thread count
     Bench(bench::BenchArgs),
     /// List the models, or describe the parameters and outputs of one

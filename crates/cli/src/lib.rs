@@ -66,6 +66,7 @@ fn dispatch(command: Command, context: &Context) -> Result {
         Command::Compare(args) => commands::compare::compare(&args, context),
         Command::Report(args) => commands::report::report(&args, context),
         Command::Calibrate(args) => commands::calibrate::calibrate(args, context),
+        Command::View(args) => commands::view::view(&args, context),
         Command::Bench(args) => commands::bench::bench(&args, context),
         Command::Models { name } => commands::models::models(name.as_deref(), context),
         Command::New { model } => commands::models::new(&model, context),

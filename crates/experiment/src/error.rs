@@ -53,6 +53,10 @@ impl InputError {
         Self { message: message.into(), origin: None }
     }
 
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
     /// What is wrong, without where.
     pub fn message(&self) -> &str {
         &self.message

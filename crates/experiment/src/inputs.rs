@@ -32,7 +32,7 @@ pub struct Input {
     pub name: String,
     /// Its contents.
     pub bytes: Vec<u8>,
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// Where the experiment names it.
     origins: Vec<Origin>,
 }

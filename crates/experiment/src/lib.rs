@@ -17,6 +17,7 @@ mod csv;
 mod custom;
 mod design;
 mod document;
+mod draft;
 mod error;
 mod experiment;
 mod inputs;
@@ -34,6 +35,7 @@ mod writing;
 
 pub use calibration::{Calibration, Counts, Distance, Observation, Prior, Trial, Window};
 pub use design::Saltelli;
+pub use draft::Draft;
 pub use error::InputError;
 pub use experiment::Experiment;
 pub use inputs::Input;

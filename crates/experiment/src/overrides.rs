@@ -152,7 +152,7 @@ impl Override {
 }
 
 /// The table under `key`, which is made if it is missing or a plain value.
-fn section<'a>(table: &'a mut Table, key: &str, origin: &Origin) -> &'a mut Table {
+pub(crate) fn section<'a>(table: &'a mut Table, key: &str, origin: &Origin) -> &'a mut Table {
     let empty = || Node { item: Item::Table(Table::default()), origin: origin.clone() };
     let index = table.0.iter().position(|entry| names::same(&entry.key, key)).unwrap_or_else(|| {
         table.0.push(Entry { key: key.into(), key_origin: origin.clone(), node: empty() });

@@ -25,7 +25,8 @@ pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
 pub(crate) const MOST_POINTS: u64 = 10_000_000;
 pub(crate) const MOST_RUNS: u64 = 4_000_000_000;
 const MOST_REPLICAS: u64 = 100_000_000;
-const MOST_STEPS: u64 = 100_000_000;
+pub(crate) const MOST_STEPS: u64 = 100_000_000;
+pub(crate) const DEFAULT_MAX_STEPS: u64 = 1000;
 
 /// How many runs each point gets.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,7 +75,9 @@ impl Settings {
         Ok(Self {
             seed: root.get("seed").map_or(Ok(0), |node| node.count("seed", 0, u64::MAX))?,
             replicas: root.get("replicas").map_or(Ok(Replicas::fixed(1)), |node| Replicas::read(node, outputs))?,
-            max_steps: root.get("max_steps").map_or(Ok(1000), |node| node.count("max_steps", 0, MOST_STEPS))?,
+            max_steps: root
+                .get("max_steps")
+                .map_or(Ok(DEFAULT_MAX_STEPS), |node| node.count("max_steps", 0, MOST_STEPS))?,
             paired: root.get("paired").map_or(Ok(paired_by_default), |node| node.flag("paired"))?,
             series: output.and_then(|output| output.get("series")).map_or(Ok(None), Series::read)?,
         })

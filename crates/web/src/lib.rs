@@ -1,5 +1,7 @@
 //! The live viewer and the report. Both only display: every rule and number comes from the crates beneath.
 
 mod report;
+mod viewer;
 
 pub use report::{Report, write_report};
+pub use viewer::{Listening, Viewer};

@@ -9,4 +9,5 @@ pub mod report;
 pub mod run;
 pub mod sim;
 pub mod slurm;
+pub mod view;
 mod views;

@@ -1,6 +1,9 @@
 //! `epigrid sim` and `epigrid replay`.
 
-use std::{path::PathBuf, sync::atomic::Ordering};
+use std::{
+    path::{Path, PathBuf},
+    sync::atomic::Ordering,
+};
 
 use clap::Args;
 use epigrid_core::{Run, Seed, Value};
@@ -80,23 +83,31 @@ pub fn sim(args: SimArgs, context: &Context) -> Result {
     let experiment =
         load(&args.source, &flags.fold(args.overrides.on(&context.loader), |loader, setting| loader.set(&setting)))?;
     args.view.refuse_to_overwrite(&args.source)?;
-    let (index, points) = (args.point.unwrap_or(0), experiment.points());
-    if index >= points {
-        return Err(Error::BadInput(format!("there is no point {index}: they go from 0 to {}", points - 1)));
-    }
-    if args.point.is_none() && points > 1 {
-        say(format_args!("This is point 0 of {points}, with {}. `--point` picks another.", experiment.describe(0)));
-    }
-    let point = experiment.point(index)?;
+    let point = experiment.point(choose_point(&experiment, args.point)?)?;
     let seed = args.run_seed.map_or_else(|| point.run_seed(args.replica), Seed);
     show(&experiment, &point, seed, &args.view, &args.machine, context).map(drop)
 }
 
+/// The point that `--point` asks for. Without it that is the first, and the user is told if there are others.
+pub fn choose_point(experiment: &Experiment, asked: Option<usize>) -> Result<usize> {
+    let (index, points) = (asked.unwrap_or(0), experiment.points());
+    if index >= points {
+        return Err(Error::BadInput(format!("there is no point {index}: they go from 0 to {}", points - 1)));
+    }
+    if asked.is_none() && points > 1 {
+        say(format_args!("This is point 0 of {points}, with {}. `--point` picks another.", experiment.describe(0)));
+    }
+    Ok(index)
+}
+
 /// A model's name means the model, even if a folder has that name too.
-fn load(source: &std::path::Path, loader: &Loader) -> Result<Experiment> {
+pub fn is_model_name(source: &Path, loader: &Loader) -> bool {
     let name = source.to_string_lossy();
-    let is_name = loader.find_model(&name).is_ok() || !source.exists() && !name.contains(['.', '/', '\\']);
-    Ok(if is_name { loader.model(&name)? } else { loader.file(source)? })
+    loader.find_model(&name).is_ok() || !source.exists() && !name.contains(['.', '/', '\\'])
+}
+
+fn load(source: &Path, loader: &Loader) -> Result<Experiment> {
+    Ok(if is_model_name(source, loader) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
 }
 
 pub fn replay(args: ReplayArgs, context: &Context) -> Result {

@@ -1,0 +1,100 @@
+// One key of the form: its input, its meaning, and what is wrong with it.
+
+/** @import { Key } from "./protocol.js" */
+import { make, withCode } from "./dom.js";
+
+/** A slider's position is the cube root of its chance, which leaves room for small ones. */
+const SLIDER_POWER = 3;
+
+/** @param {string} text A number as the library spells it, to six digits. */
+const brief = (text) => (/^-?\d*\.\d+(e-?\d+)?$/.test(text) ? String(Number(Number(text).toPrecision(6))) : text);
+
+export class Field {
+  /** @type {HTMLInputElement | HTMLSelectElement} */
+  #input;
+  /** @type {HTMLInputElement | null} */
+  #slider = null;
+  #error = make("p", { className: "error", role: "alert" });
+  #reset;
+  /** Whether the input holds typing that has not been entered yet. */
+  #isEdited = false;
+
+  /**
+   * @param {Key} key
+   * @param {string} label
+   * @param {string} id
+   * @param {(text: string) => void} onChange Empty text leaves the key to its default.
+   */
+  constructor(key, label, id, onChange) {
+    const options = key.choices?.map((value) => make("option", { value }, value || "none"));
+    this.#input = options
+      ? make("select", {}, ...options)
+      : make("input", { autocomplete: "off", autocapitalize: "off", spellcheck: false, placeholder: "not set" });
+    const limits = options ? "" : ` ${key.allowed[0].toUpperCase()}${key.allowed.slice(1)}.`;
+    const meaning = make("p", { className: "meaning" }, ...withCode(key.meaning), make("span", {}, limits));
+    [this.#input.id, this.#input.name, meaning.id, this.#error.id] = [id, key.name, `${id}-meaning`, `${id}-error`];
+    this.#input.setAttribute("aria-describedby", `${this.#error.id} ${meaning.id}`);
+    this.#input.oninput = () => (this.#isEdited = true);
+    this.#input.onblur = () => (this.#isEdited = false);
+    this.#input.onchange = () => {
+      this.#isEdited = false;
+      this.#placeSlider(this.#input.value);
+      onChange(this.#input.value.trim());
+    };
+
+    const title = `Put ${key.name} back to its default`;
+    this.#reset = make("button", { type: "button", className: "reset", title, ariaLabel: title }, "×");
+    this.#reset.onclick = () => {
+      this.#input.value = "";
+      onChange("");
+    };
+    this.element = make("div", { className: "field" }, make("label", { htmlFor: id }, label), this.#reset, this.#input);
+
+    if (key.is_chance) {
+      const slider = make("input", {
+        type: "range",
+        min: "0",
+        max: "1",
+        step: "0.005",
+        ariaLabel: `${key.name} slider`,
+      });
+      slider.oninput = () => {
+        this.#input.value = slider.ariaValueText = String(
+          Number((slider.valueAsNumber ** SLIDER_POWER).toPrecision(2)),
+        );
+        onChange(this.#input.value);
+      };
+      this.element.append((this.#slider = slider));
+    }
+    this.element.append(this.#error, meaning);
+  }
+
+  /** @param {boolean} isGiven */
+  markGiven(isGiven) {
+    this.element.classList.toggle("given", isGiven);
+    this.#reset.hidden = !isGiven;
+  }
+
+  /**
+   * @param {string} text
+   * @param {boolean} isGiven A given value is shown to its last digit.
+   */
+  showValue(text, isGiven) {
+    if (this.#isEdited) return;
+    this.#input.value = isGiven ? text.replace(/^(\d+)\.0$/, "$1") : brief(text);
+    this.#placeSlider(text);
+  }
+
+  /** @param {string | undefined} message */
+  showError(message) {
+    this.#input.ariaInvalid = String(Boolean(message));
+    this.#error.replaceChildren(...(message ? withCode(message) : []));
+  }
+
+  /** @param {string} text */
+  #placeSlider(text) {
+    if (!this.#slider || !(Number(text) >= 0)) return;
+    this.#slider.valueAsNumber = Math.min(1, Number(text)) ** (1 / SLIDER_POWER);
+    this.#slider.ariaValueText = text;
+  }
+}

@@ -1,0 +1,78 @@
+// The settings of a model. The server checks them, and says what the keys that are not given come to.
+
+/** @import { Accepted, Key, Model, Order, Refused } from "./protocol.js" */
+import { byId, make, withCode } from "./dom.js";
+import { Field } from "./field.js";
+
+const RUN = "Run";
+const LIVE = "Change at any time";
+const START = "Changing these starts over";
+
+/**
+ * The heading that a key stands under, and its label there.
+ * @param {Key} key
+ * @returns {[string, string]}
+ */
+function placeOf({ name, is_live, is_preset }) {
+  const dot = name.indexOf(".");
+  if (dot > 0) return [`Intervention: ${name.slice(0, dot)}`, name.slice(dot + 1)];
+  return [is_preset || name === "seed" || name === "max_steps" ? RUN : is_live ? LIVE : START, name];
+}
+
+export class Form {
+  /** @type {Map<string, Field>} */
+  #fields = new Map();
+  /** @type {Map<string, string>} */
+  #given;
+  /** For faults that belong to no one field. */
+  #error = make("p", { className: "error" });
+
+  /**
+   * @param {Model} model
+   * @param {(order: Order) => void} send
+   */
+  constructor({ fields, given, summary, definition }, send) {
+    this.#given = new Map(Object.entries(given));
+    /** @type {Map<string, HTMLElement[]>} */
+    const groups = new Map([RUN, LIVE, START].map((heading) => [heading, []]));
+    for (const [index, key] of fields.entries()) {
+      const [heading, label] = placeOf(key);
+      const field = new Field(key, label, `field-${index}`, (text) => {
+        if (text) this.#given.set(key.name, text);
+        else this.#given.delete(key.name);
+        field.markGiven(Boolean(text));
+        send({ kind: "configure", values: Object.fromEntries(this.#given) });
+      });
+      field.markGiven(this.#given.has(key.name));
+      field.showValue(this.#given.get(key.name) ?? "", true);
+      this.#fields.set(key.name, field);
+      groups.set(heading, [...(groups.get(heading) ?? []), field.element]);
+    }
+
+    const form = byId("form");
+    form.onsubmit = (event) => event.preventDefault();
+    form.replaceChildren(this.#error, make("p", { className: "summary" }, summary));
+    if (definition)
+      form.append(make("details", {}, make("summary", {}, "States and rules"), make("pre", {}, definition)));
+    for (const [heading, members] of groups) {
+      if (members.length > 0) form.append(make("fieldset", {}, make("legend", {}, heading), ...members));
+    }
+    form.scrollTop = 0;
+  }
+
+  /** @param {Accepted} accepted */
+  accept({ values }) {
+    this.#error.replaceChildren();
+    for (const [name, field] of this.#fields) {
+      field.showError(undefined);
+      if (!this.#given.has(name)) field.showValue(values[name] ?? "", false);
+    }
+  }
+
+  /** @param {Refused} refused */
+  refuse({ faults }) {
+    const stray = faults.find(({ name }) => !this.#fields.has(name ?? ""));
+    this.#error.replaceChildren(...(stray ? withCode(stray.message) : []));
+    for (const [name, field] of this.#fields) field.showError(faults.find((fault) => fault.name === name)?.message);
+  }
+}

@@ -1,0 +1,122 @@
+// Joins the parts of the page to the server.
+
+/** @import { Download, Frame, Model, Order, Reply } from "./protocol.js" */
+import { Chart } from "./chart.js";
+import { Controls } from "./controls.js";
+import { byId, make, withCode } from "./dom.js";
+import { Form } from "./form.js";
+import { followKeys } from "./keys.js";
+import { Legend } from "./legend.js";
+import { Painter } from "./painter.js";
+import { Connection } from "./protocol.js";
+import { History, Rates, Readouts } from "./readouts.js";
+import { Stage } from "./stage.js";
+
+const NOTICE_MILLISECONDS = 3000;
+
+const connection = new Connection(receive, close);
+/** @param {Order} order */
+const send = (order) => connection.send(order);
+const stage = new Stage(send, (hasShapes) => parts?.legend.drawSwatches(hasShapes ? parts.painter.shapes : []));
+const [controls, chart] = [new Controls(send), new Chart()];
+const [history, rates] = [new History(), new Rates()];
+
+/** @type {{ form: Form, legend: Legend, painter: Painter, readouts?: Readouts } | undefined} What the model decides. */
+let parts;
+let noticeTimer = 0;
+/** Whether the press of the pointer that is going on has infected anyone. */
+let strokeInfected = false;
+
+/** @param {Reply} reply */
+function receive(reply) {
+  switch (reply.kind) {
+    case "form":
+      return open(reply);
+    case "accepted":
+      if (parts) parts.readouts ??= new Readouts(reply);
+      parts?.form.accept(reply);
+      return showTrouble("");
+    case "refused": {
+      parts?.form.refuse(reply);
+      const { message } = reply.faults[0];
+      if (!parts?.readouts) controls.disable("There is no run with these settings.");
+      return showTrouble(parts?.readouts ? `The run keeps its earlier settings: ${message}` : message);
+    }
+    case "frame": {
+      history.add(reply);
+      const owner = parts;
+      return requestAnimationFrame(() => {
+        send({ kind: "ready" });
+        if (parts === owner) show(reply);
+      });
+    }
+    case "infected":
+      strokeInfected ||= reply.people > 0;
+      return notify(strokeInfected ? "" : "No one there can catch it.");
+    case "notice":
+      return notify(reply.message);
+    case "file":
+      return download(reply);
+  }
+}
+
+/** @param {Model} model */
+function open(model) {
+  const menu = byId("model", HTMLSelectElement);
+  menu.replaceChildren(...model.menu.map((title) => make("option", {}, title)));
+  menu.selectedIndex = model.entry;
+  document.title = `${model.menu[model.entry]} · epigrid`;
+  const legend = new Legend(model, (state, show) => chart.showState(state, show));
+  parts = { form: new Form(model, send), legend, painter: new Painter(model) };
+  parts.painter.loaded.then(() => stage.refresh());
+  chart.open(model);
+  stage.clear();
+}
+
+/** @param {Frame} frame */
+function show(frame) {
+  if (!parts) return;
+  stage.show(frame, parts.painter);
+  parts.legend.showCounts(frame.step_row);
+  parts.readouts?.show(frame);
+  controls.show(frame);
+  rates.note(frame);
+  chart.show(history.steps, history.rows, frame.phase === "playing");
+}
+
+/** @param {string} reason */
+function close(reason) {
+  parts = undefined;
+  controls.disable("Disconnected.");
+  showTrouble(reason || "The viewer has stopped. Run `epigrid view` again, and reload this page.");
+}
+
+/** @param {string} message What stays wrong until the user mends it. */
+function showTrouble(message) {
+  byId("trouble").replaceChildren(...withCode(message));
+  byId("trouble").hidden = !message;
+  byId("save-experiment", HTMLButtonElement).disabled = Boolean(message);
+}
+
+/** @param {string} message What goes by itself. */
+function notify(message) {
+  Object.assign(byId("notice"), { textContent: message, hidden: !message });
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => (byId("notice").hidden = true), NOTICE_MILLISECONDS);
+}
+
+/** @param {Download} file */
+function download({ name, bytes }) {
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+byId("model").onchange = () => send({ kind: "choose", entry: byId("model", HTMLSelectElement).selectedIndex });
+byId("save-experiment").onclick = () => send({ kind: "save_experiment" });
+byId("save-picture").onclick = () => send({ kind: "save_picture", style: stage.fancy ? "fancy" : "colormap" });
+byId("stage").addEventListener("pointerdown", () => (strokeInfected = false));
+byId("show-settings").onclick = () => {
+  byId("show-settings").ariaExpanded = String(document.body.classList.toggle("with-settings"));
+};
+followKeys(stage, controls);

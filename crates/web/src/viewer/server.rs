@@ -1,0 +1,100 @@
+//! HTTP: the page's files, all of them embedded, and who may ask for them.
+
+use std::{io, net, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{Request, State, WebSocketUpgrade},
+    http::{HeaderMap, StatusCode, Uri, header, uri::Authority},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::get,
+    serve::ListenerExt,
+};
+
+use super::{Shared, socket};
+
+/// Far more than any form that is filled in by hand.
+const LONGEST_ORDER: usize = 1 << 16;
+/// The page loads nothing from elsewhere, and no other page may frame it.
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'";
+
+macro_rules! assets {
+    ($($path:literal,)+) => { [$(($path, include_str!(concat!("../../assets/", $path))),)+] };
+}
+
+static ASSETS: &[(&str, &str)] = &assets![
+    "theme.css",
+    "vendor/uPlot.iife.min.js",
+    "vendor/uPlot.min.css",
+    "viewer/base.css",
+    "viewer/camera.js",
+    "viewer/chart.js",
+    "viewer/controls.css",
+    "viewer/controls.js",
+    "viewer/dom.js",
+    "viewer/field.js",
+    "viewer/form.css",
+    "viewer/form.js",
+    "viewer/gestures.js",
+    "viewer/index.html",
+    "viewer/keys.js",
+    "viewer/layout.css",
+    "viewer/legend.js",
+    "viewer/main.js",
+    "viewer/numbers.css",
+    "viewer/painter.js",
+    "viewer/protocol.js",
+    "viewer/readouts.js",
+    "viewer/stage.css",
+    "viewer/stage.js",
+];
+
+pub async fn serve(listener: net::TcpListener, shared: Arc<Shared>) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
+    let routes = Router::new().route("/socket", get(upgrade)).fallback(get(asset));
+    axum::serve(listener, routes.layer(middleware::from_fn(guard)).with_state(shared)).await
+}
+
+async fn guard(request: Request, next: Next) -> Response {
+    if !is_own(request.headers()) {
+        return (StatusCode::FORBIDDEN, "The viewer answers only its own page, at 127.0.0.1 or localhost.\n")
+            .into_response();
+    }
+    next.run(request).await
+}
+
+/// A foreign `Host` is another site's name that was made to lead here, and a foreign `Origin` is another site's script.
+/// Any port will do, as a tunnel may change it.
+fn is_own(headers: &HeaderMap) -> bool {
+    let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
+    let is_loopback = |name: &str| ["127.0.0.1", "localhost", "[::1]"].iter().any(|own| name.eq_ignore_ascii_case(own));
+    host.parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host()) && !host.contains('@'))
+        && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("http://{host}"))
+}
+
+async fn upgrade(State(shared): State<Arc<Shared>>, upgrade: WebSocketUpgrade) -> Response {
+    let upgrade = upgrade.max_message_size(LONGEST_ORDER).max_frame_size(LONGEST_ORDER);
+    // Each look for orders clears the buffer first.
+    upgrade.read_buffer_size(4096).on_upgrade(|tab| socket::attend(tab, shared))
+}
+
+async fn asset(uri: Uri) -> Response {
+    let wanted = if uri.path() == "/" { "viewer/index.html" } else { uri.path().trim_start_matches('/') };
+    let Some(&(path, text)) = ASSETS.iter().find(|(path, _)| *path == wanted) else {
+        return (StatusCode::NOT_FOUND, "There is no such page.\n").into_response();
+    };
+    let kind = match path.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        _ => "text/javascript; charset=utf-8",
+    };
+    let headers = [
+        (header::CONTENT_TYPE, kind),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ];
+    (headers, text).into_response()
+}
