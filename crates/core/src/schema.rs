@@ -46,6 +46,11 @@ impl Schema {
         }
     }
 
+    /// The number that stands for each entry of the legend in a user's arrays.
+    pub fn labels(&self) -> Vec<u8> {
+        self.legend.iter().enumerate().map(|(position, look)| look.label.unwrap_or(position as u8)).collect()
+    }
+
     /// The position of the parameter that `typed` names, in any of its spellings.
     pub fn find_param(&self, typed: &str) -> Option<usize> {
         let spelt = |param: &Param| {
@@ -154,12 +159,14 @@ pub struct Look {
     pub shape: Shape,
     /// The colour of that shape.
     pub ink: Color,
+    /// The number that stands for it in a user's arrays, if not its position in the legend.
+    pub label: Option<u8>,
 }
 
 impl Look {
     /// A kind of cell that a fancy picture shows as a circle in its colour, as suits a person.
     pub fn new(name: &str, symbol: char, color: Color) -> Self {
-        Self { name: name.into(), symbol, color, shape: Shape::Circle, ink: color }
+        Self { name: name.into(), symbol, color, shape: Shape::Circle, ink: color, label: None }
     }
 
     /// Gives it another shape in fancy pictures.
@@ -170,6 +177,10 @@ impl Look {
     /// Gives it another colour in fancy pictures than in colour maps.
     pub fn with_ink(self, ink: Color) -> Self {
         Self { ink, ..self }
+    }
+
+    pub(crate) fn labelled(self, label: u8) -> Self {
+        Self { label: Some(label), ..self }
     }
 }
 

@@ -61,6 +61,12 @@ impl InputError {
     pub fn message(&self) -> &str {
         &self.message
     }
+
+    /// The name of the file at fault and the line in it, from 1, unless an override or no one place is.
+    pub fn place(&self) -> Option<(&str, usize)> {
+        let Origin { source, span } = self.origin.as_ref().filter(|origin| !origin.source.is_flag)?;
+        Some((&source.name, source.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1))
+    }
 }
 
 impl fmt::Display for InputError {
@@ -79,7 +85,7 @@ impl fmt::Display for InputError {
         let start = text.floor_char_boundary(span.start);
         let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[line_start..].lines().next().unwrap_or_default();
-        let number = text[..line_start].bytes().filter(|&byte| byte == b'\n').count() + 1;
+        let number = self.place().map_or(1, |(_, number)| number);
         if line.len() > LONGEST_QUOTED_LINE {
             return write!(f, "\n --> {}:{number}", source.name);
         }

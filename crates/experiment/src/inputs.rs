@@ -15,7 +15,7 @@ use crate::{
     document::Node,
     error::{Origin, Source},
     keys::Key,
-    text,
+    npy, text,
 };
 
 /// What a results folder calls its own files, or might. A copy keeps clear of these.
@@ -146,6 +146,10 @@ fn source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) ->
 
 fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> Result<Value, InputError> {
     let faulty = |error: &dyn std::error::Error| origin.error(format!("{}: {error}", file.path.display()));
+    if file.bytes.starts_with(npy::SIGNATURE) {
+        return npy::read_map(file, domain, schema)
+            .map_err(|problem| origin.error(format!("{}: {problem}", file.path.display())));
+    }
     let is_png = file.bytes.starts_with(PNG_SIGNATURE);
     if *domain == Domain::Map {
         let cells = match is_png {

@@ -24,6 +24,7 @@ mod inputs;
 mod interventions;
 mod keys;
 mod loader;
+mod npy;
 mod overrides;
 mod point;
 mod range;

@@ -27,13 +27,14 @@ const LARGEST_INPUT_MIB: u64 = 2048;
 pub struct Loader {
     models: Vec<Arc<dyn Model>>,
     overrides: Vec<String>,
+    removals: Vec<String>,
     read_parquet: Option<ReadParquet>,
 }
 
 impl Loader {
     /// A loader that knows the built-in models.
     pub fn built_in() -> Self {
-        Self { models: models::all().to_vec(), overrides: Vec::new(), read_parquet: None }
+        Self { models: models::all().to_vec(), overrides: Vec::new(), removals: Vec::new(), read_parquet: None }
     }
 
     /// Adds a model. It takes the place of one with the same name.
@@ -70,22 +71,42 @@ impl Loader {
         self
     }
 
+    /// Takes a parameter out of `[params]` and `[sweep]`, so that a table of points may give it.
+    pub fn unset(mut self, name: &str) -> Self {
+        self.removals.push(name.into());
+        self
+    }
+
     /// A loader of the same models that changes nothing.
     pub fn without_overrides(&self) -> Self {
-        Self { overrides: Vec::new(), ..self.clone() }
+        Self { overrides: Vec::new(), removals: Vec::new(), ..self.clone() }
     }
 
     /// Reads an experiment file. Paths in it are relative to it.
     pub fn file(&self, path: &Path) -> Result<Experiment, InputError> {
+        self.file_with_files(path, &Self::read_input)
+    }
+
+    /// Like [`Self::file`], with the files that it names coming from `read_file`.
+    pub fn file_with_files(
+        &self,
+        path: &Path,
+        read_file: &dyn Fn(&Path) -> io::Result<Vec<u8>>,
+    ) -> Result<Experiment, InputError> {
         let name = path.display().to_string();
         let bytes = text::read(path, LARGEST_FILE_MIB)
             .map_err(|error| InputError::new(format!("cannot read {name}: {error}")))?;
-        self.load(&Source::file(&name, text::decode(&bytes, None)), path.parent().unwrap_or(Path::new("")), &read_input)
+        self.load(&Source::file(&name, text::decode(&bytes, None)), path.parent().unwrap_or(Path::new("")), read_file)
+    }
+
+    /// Reads a map or a table from the disk, within the limit on their size.
+    pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+        text::read(path, LARGEST_INPUT_MIB)
     }
 
     /// Reads an experiment from text, which messages call `name`. Paths in it are relative to the working directory.
     pub fn text(&self, name: &str, text: &str) -> Result<Experiment, InputError> {
-        self.text_with_files(name, text, &read_input)
+        self.text_with_files(name, text, &Self::read_input)
     }
 
     /// Like [`Self::text`], with the files that it names coming from `read_file`.
@@ -116,6 +137,7 @@ impl Loader {
         let interventions = Interventions::read(&mut root, model.schema())?;
         let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
         params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
+        self.removals.iter().try_for_each(|name| Override::remove_param(name, &mut root, &keys))?;
         written.iter().try_for_each(|written| written.refuse_unused(&root, &keys))?;
 
         let design = Design::read(root.get("design"))?;
@@ -165,8 +187,4 @@ impl Loader {
             format!("an experiment has no key `{key}`; {}", names::hint(key, TOP_LEVEL_KEYS))
         }
     }
-}
-
-fn read_input(path: &Path) -> io::Result<Vec<u8>> {
-    text::read(path, LARGEST_INPUT_MIB)
 }

@@ -95,6 +95,18 @@ impl Override {
         Ok(())
     }
 
+    /// Takes a parameter out of wherever the file had it.
+    pub fn remove_param(name: &str, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
+        let removal = Self::parse(&format!("{name}="))?;
+        let key = keys.require(name.trim(), &removal.node.origin)?;
+        for home in ["params", "sweep"] {
+            if let Some(node) = root.get_mut(home) {
+                removal.withdraw(node.table_mut(home)?, &key, keys)?;
+            }
+        }
+        Ok(())
+    }
+
     fn apply_to_intervention(
         &self,
         root: &mut Table,

@@ -43,15 +43,15 @@ pub fn schema() -> Schema {
         State::inactive("dead"),
     ];
     schema.legend = vec![
-        Look::new("healthy", 'h', Color::GREY).with_ink(Color::BLACK),
+        Look::new("healthy", 'h', Color::GREY).labelled(5).with_ink(Color::BLACK),
         // The first of two equal looks is the one that a map is read as.
-        Look::new("vaccinated", 'H', Color::GREEN),
-        Look::new("recovered", 'H', Color::GREEN),
-        Look::new("infected", 'i', Color::RED),
-        Look::new("dead", 'x', Color::BLACK).with_shape(Shape::CrossedCircle),
-        Look::new("empty", '.', Color::WHITE).with_shape(Shape::Square),
-        Look::new("water", 'w', Color::BLUE).with_shape(Shape::Square),
-        Look::new("facility", 'M', Color::MAGENTA).with_shape(Shape::Plus).with_ink(Color::RED),
+        Look::new("vaccinated", 'H', Color::GREEN).labelled(6),
+        Look::new("recovered", 'H', Color::GREEN).labelled(6),
+        Look::new("infected", 'i', Color::RED).labelled(10),
+        Look::new("dead", 'x', Color::BLACK).labelled(20).with_shape(Shape::CrossedCircle),
+        Look::new("empty", '.', Color::WHITE).labelled(0).with_shape(Shape::Square),
+        Look::new("water", 'w', Color::BLUE).labelled(1).with_shape(Shape::Square),
+        Look::new("facility", 'M', Color::MAGENTA).labelled(2).with_shape(Shape::Plus).with_ink(Color::RED),
     ];
     schema.run_outputs = vec![Column::new("deaths", ColumnType::Int, "People who died during the run.")];
     schema
