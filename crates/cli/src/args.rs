@@ -12,9 +12,6 @@ use epigrid_runner::{Bytes, Resources};
 
 use crate::commands::{bench, calibrate, compare, folder, report, run, sim, slurm, view};
 
-/// More would only be a slip of the finger, and takes long to start.
-const MOST_THREADS: i64 = 4096;
-
 const EXAMPLES: &str = "\
 Examples:
   epigrid new sir > first.toml     Start an experiment file
@@ -104,7 +101,7 @@ impl Overrides {
 #[command(next_help_heading = "Machine (results are the same whatever these are)", about = None, long_about = None)]
 pub struct Machine {
     /// Threads to simulate on [default: every core, or those of the Slurm job]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS).map(usize::from))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=i64::from(Resources::MOST_THREADS)).map(usize::from))]
     pub threads: Option<usize>,
 
     /// The code that runs the model: auto, reference, portable, avx2 or avx512 [default: auto]

@@ -32,11 +32,22 @@ struct Context {
     loader: Loader,
     json: bool,
     signals: Signals,
+    /// The words that start this program in a script. There are none if its own path does.
+    launcher: Vec<String>,
 }
 
 /// Runs a command line, whose first argument is the program's name, and returns its exit status: 0 done, 1 failed,
 /// 2 bad input, 130 interrupted. It takes over the process's handling of Ctrl-C and SIGTERM.
 pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader: Loader) -> u8 {
+    main_as(Vec::new(), args, loader)
+}
+
+/// Like [`main`], inside another program such as an interpreter. Job scripts start it with the words of `launcher`.
+pub fn main_as(
+    launcher: Vec<String>,
+    args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    loader: Loader,
+) -> u8 {
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         Err(error) => {
@@ -45,8 +56,10 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader:
         }
     };
     let loader = epigrid_runner::Runner::new(loader).loader().clone();
-    let run =
-        || Signals::catch().and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals }));
+    let run = || {
+        Signals::catch()
+            .and_then(|signals| dispatch(cli.command, &Context { loader, json: cli.json, signals, launcher }))
+    };
     // A model's panic has printed its own message by then.
     match panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(Error::Failed("the run panicked".into()))) {
         Ok(()) => 0,

@@ -1,5 +1,7 @@
 //! The runs that are wanted, less the runs that are there.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     error::Result,
     plan::Plan,
@@ -9,7 +11,7 @@ use crate::{
 };
 
 /// Replicas of a point, from `start` up to `end` in strides of [`Plan::stride`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub point: u32,
     pub start: u32,

@@ -44,6 +44,9 @@ pub struct Resources {
 }
 
 impl Resources {
+    /// The most threads that a user may ask for. More would only be a slip of the finger, and takes long to start.
+    pub const MOST_THREADS: u16 = 4096;
+
     /// Every core and all free memory, within the limits of the process's cgroup and of its Slurm job.
     pub fn detect() -> Self {
         let number = |name| env::var(name).ok()?.parse::<NonZero<usize>>().ok();

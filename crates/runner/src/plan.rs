@@ -32,15 +32,22 @@ pub(crate) struct Planned {
 impl Plan {
     /// Checks every point, and numbers them in order.
     pub fn survey(experiment: &Experiment, shard: Shard, backend: Backend, watch: &Watch) -> Result<Self> {
-        let mut plan = Self {
-            experiment: experiment.clone(),
-            shard,
-            points: Vec::with_capacity(experiment.points()),
-            memory: Bytes(0),
-        };
+        Self::survey_of(experiment, 0..experiment.points(), shard, backend, watch)
+    }
+
+    /// Like [`Self::survey`], for just the points with these indices.
+    pub fn survey_of(
+        experiment: &Experiment,
+        indices: impl ExactSizeIterator<Item = usize>,
+        shard: Shard,
+        backend: Backend,
+        watch: &Watch,
+    ) -> Result<Self> {
+        let mut plan =
+            Self { experiment: experiment.clone(), shard, points: Vec::with_capacity(indices.len()), memory: Bytes(0) };
         // Where to stop depends on all of a point's replicas, so then a shard takes whole points.
         let whole_points = experiment.replicas().precision.is_some();
-        for index in 0..experiment.points() {
+        for index in indices {
             watch.check()?;
             let point = experiment.point(index)?;
             plan.memory = plan.memory.max(Bytes(point.scenario().memory(backend, experiment.max_steps())));

@@ -16,7 +16,7 @@ use crate::{
     store::{Folder, Lock, Manifest, Parts, Writer},
     tables,
     watch::Watch,
-    work::Crew,
+    work::{Executor, Workforce},
 };
 
 /// Runs experiments, and opens and joins their folders. None of its settings changes a result.
@@ -25,6 +25,7 @@ pub struct Runner {
     pub(crate) loader: Loader,
     pub(crate) backend: Backend,
     resources: Option<Resources>,
+    pub(crate) executor: Option<Arc<dyn Executor>>,
     pub(crate) shard: Option<Shard>,
     pub(crate) force: bool,
     pub(crate) watch: Watch,
@@ -105,6 +106,7 @@ impl Runner {
             loader: loader.with_parquet(tables::parquet_to_csv),
             backend: Backend::fastest(),
             resources: None,
+            executor: None,
             shard: None,
             force: false,
             watch: Watch::default(),
@@ -124,6 +126,11 @@ impl Runner {
     /// Limits threads and memory.
     pub fn resources(self, resources: Resources) -> Self {
         Self { resources: Some(resources), ..self }
+    }
+
+    /// Has the runs made elsewhere. They are stored here all the same.
+    pub fn executor(self, executor: impl Executor + 'static) -> Self {
+        Self { executor: Some(Arc::new(executor)), ..self }
     }
 
     /// Runs just one share, into a folder of its own inside the one that is given.
@@ -166,7 +173,7 @@ impl Runner {
     /// Does the runs that the folder lacks, and writes its tables.
     pub fn run(&self, experiment: &Experiment, out: &Path) -> Result<Outcome> {
         let (folder, mut plan, resources) = self.prepare(experiment, out)?;
-        let workers = resources.runs_at_once(plan.memory)?;
+        resources.runs_at_once(plan.memory)?;
         let lock = Lock::acquire(&folder)?;
         let mut found = self.inspect(&folder, &mut plan)?;
         let (plan, before) = (Arc::new(plan), found.before());
@@ -176,14 +183,19 @@ impl Runner {
 
         let mut census = std::mem::take(&mut found.census);
         let mut writer = self.begin(&folder, lock, found, &plan)?;
-        let crew = Crew { plan: &plan, backend: self.backend, pool: resources.pool()?, workers, watch: &self.watch };
+        let mut workforce = Workforce::hire(self, &plan, resources)?;
         let (mut progress, mut failures) =
             (Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 }, Vec::new());
         // With adaptive replicas each round brings every open point to its next checkpoint.
         while census.runs_missing > 0 {
             let had = census.runs;
             (progress.done, progress.total) = (had, had + census.runs_missing);
-            failures = crew.run(std::mem::take(&mut census.missing), &mut writer, &mut progress)?;
+            let spans = std::mem::take(&mut census.missing);
+            let ran = workforce.run(spans, &mut |batch| writer.add(batch, &self.watch), &mut progress);
+            // What was finished is kept, whatever stopped the rest.
+            let committed = writer.commit();
+            failures = ran.and_then(|failures| committed.map(|()| failures))?;
+            self.watch.check()?;
             census = Census::take(&plan, &mut writer.parts, &self.watch)?;
             if census.runs <= had {
                 break;
@@ -192,12 +204,18 @@ impl Runner {
         Ok(before.outcome(self.finish(writer, plan.clone(), census)?, failures))
     }
 
+    /// What the runs may take. An executor's workers see to their own memory.
+    pub(crate) fn allowance(&self) -> Resources {
+        let own = self.available();
+        if self.executor.is_some() { Resources { memory: Bytes(u64::MAX), ..own } } else { own }
+    }
+
     fn prepare(&self, experiment: &Experiment, out: &Path) -> Result<(Folder, Plan, Resources)> {
         let folder = Folder::new(&self.shard.map_or(out.into(), |shard| out.join(shard.folder_name())));
         if experiment.calibration().is_some() {
             return Err(Error::Refused("this experiment has a `[calibrate]` table, so it is for `epigrid calibrate`. To run scenarios from the result, add a `[design]` of `kind` \"posterior\"".into()));
         }
-        let resources = self.available();
+        let resources = self.allowance();
         // Going through a million points takes seconds, and a grid that is too large tends to be at either end.
         for index in [0, experiment.points() - 1] {
             resources.runs_at_once(Bytes(

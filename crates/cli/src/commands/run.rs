@@ -108,9 +108,7 @@ fn silence_panics_of_runs() {
 
 fn failed(failures: &[Failure], missing: u64) -> Error {
     const SHOWN: usize = 10;
-    let line =
-        |failure: &Failure| format!("\n  point {}, replica {}: {}", failure.point, failure.replica, failure.message);
-    let lines: String = failures.iter().take(SHOWN).map(line).collect();
+    let lines: String = failures.iter().take(SHOWN).map(|failure| format!("\n  {failure}")).collect();
     Error::Failed(format!(
         "{} failed; all others are stored, and `epigrid replay` repeats a failure{lines}",
         counted(missing, "run")

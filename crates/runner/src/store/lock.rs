@@ -22,7 +22,7 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 const MISSED_BEATS: u32 = 15;
 
 pub enum Lock {
-    System { _file: File },
+    System(File),
     Lease { _lease: Lease },
 }
 
@@ -34,7 +34,7 @@ impl Lock {
         let file = File::options().create(true).truncate(false).write(true).open(&path).context("write", &path)?;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self::System { _file: file }),
+                Ok(()) => return Ok(Self::System(file)),
                 Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => thread::sleep(PATIENCE / 20),
                 Err(TryLockError::WouldBlock) => return Err(busy()),
                 Err(TryLockError::Error(_)) => {
@@ -50,6 +50,15 @@ impl Lock {
     pub fn is_held(folder: &Folder) -> bool {
         File::open(folder.private().join("lock"))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}
+
+impl Drop for Lock {
+    /// Closing the file would not do: a process that was forked meanwhile has it open too.
+    fn drop(&mut self) {
+        if let Self::System(file) = self {
+            _ = file.unlock();
+        }
     }
 }
 

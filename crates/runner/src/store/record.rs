@@ -47,6 +47,9 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The most memory that one may fill. Its offsets have 32 bits.
+    pub const LARGEST: usize = 2 << 30;
+
     /// The memory that it fills.
     pub fn size(&self) -> usize {
         self.bytes.len() + size_of_val(self.records.as_slice())
@@ -89,6 +92,37 @@ impl Batch {
     pub fn sorted(&mut self) -> impl Iterator<Item = (Header, &[u8])> {
         self.records.sort_by_key(|(header, _)| header.key);
         self.records.iter().map(|&(header, start)| (header, &self.bytes[start as usize..][..header.len as usize]))
+    }
+
+    /// Writes the records as a part holds them, with each point under the number that `renumber` gives it.
+    pub fn write(&mut self, out: &mut Vec<u8>, renumber: impl Fn(u32) -> u32) {
+        for (mut header, bytes) in self.sorted() {
+            header.key.point = renumber(header.key.point);
+            out.extend(header.to_bytes());
+            out.extend_from_slice(bytes);
+        }
+    }
+
+    /// Reads what [`Self::write`] wrote, if it is whole.
+    pub fn read(mut rest: &[u8]) -> Option<Self> {
+        let mut batch = Self::default();
+        while !rest.is_empty() {
+            let header = Header::from_bytes(rest.split_off(..Header::BYTES)?.try_into().ok()?);
+            let record = rest.split_off(..header.len as usize)?;
+            batch.add(header.key, header.steps, |bytes| bytes.extend_from_slice(record));
+        }
+        Some(batch)
+    }
+
+    /// Visits the point, the replica and the outputs of each run, in order.
+    pub fn for_each_run<E>(&mut self, mut visit: impl FnMut(u32, u32, &[Value]) -> Result<(), E>) -> Result<(), E> {
+        let mut row = Vec::new();
+        self.sorted().filter(|(header, _)| header.key.chunk == 0).try_for_each(|(Header { key, .. }, bytes)| {
+            let mut decoder = Decoder(bytes);
+            let _flags = decoder.number();
+            decoder.row(&mut row);
+            visit(key.point, key.replica, &row)
+        })
     }
 
     pub fn clear(&mut self) {

@@ -3,6 +3,7 @@
 mod csv;
 mod curves;
 mod effects;
+mod layout;
 mod parquet;
 mod sensitivity;
 mod series;
@@ -17,6 +18,7 @@ pub(crate) use curves::Curves;
 pub(crate) use effects::{effects, effects_head};
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::Point;
+pub(crate) use layout::RunLayout;
 pub(crate) use parquet::to_csv as parquet_to_csv;
 pub(crate) use sensitivity::Sensitivity;
 use series::SeriesTables;
@@ -123,16 +125,8 @@ pub(crate) fn build(
 ) -> Result<Built> {
     const REPORT_EVERY: u64 = 1024;
     let experiment = &plan.experiment;
-    let own = vec![
-        whole_number("replica", "The run's number at its point."),
-        whole_number("run_seed", "The run's own seed."),
-    ];
-    // A parameter with an output's name, as `people` can be, has its value too, and one column serves for both.
-    let (params, outputs) = (experiment.columns(), experiment.run_columns().to_vec());
-    let is_new: Vec<_> = params.iter().map(|param| outputs.iter().all(|output| output.name != param.name)).collect();
-    let params = params.into_iter().zip(&is_new).filter_map(|(param, is_new)| is_new.then_some(param)).collect();
-    let first_param = 1 + own.len();
-    let mut run_table = Sink::new(target, "runs", [vec![point_column()], own, params, outputs].concat())?;
+    let layout = RunLayout::of(experiment);
+    let mut run_table = Sink::new(target, "runs", layout.columns.clone())?;
     let mut summary = Summary::new(experiment);
     let mut summary_table = Sink::new(target, "summary", summary.columns())?;
     let mut series = SeriesTables::new(experiment, target)?;
@@ -143,14 +137,10 @@ pub(crate) fn build(
     for (point_number, planned) in (0..).zip(&plan.points) {
         let Some((point, first)) = counted.first_of(point_number)? else { continue };
         series.iter_mut().for_each(|series| series.start_point(point_number, &point));
-        run_table.hold(
-            first_param,
-            point.values().zip(&is_new).filter(|(_, is_new)| **is_new).map(|(value, _)| value.clone()).collect(),
-        );
+        run_table.hold(RunLayout::FIRST_PARAM, layout.params(&point).collect());
         let mut next = Some(first);
         while let Some(replica) = next {
-            let own = [number(point_number), number(replica), point.run_seed(replica).0.into()];
-            run_table.push(&own, &counted.row)?;
+            run_table.push(&RunLayout::own(point_number, &point, replica), &counted.row)?;
             summary.add(&counted.row);
             if let Some(series) = &mut series {
                 series.add_run(replica, &mut counted.runs, watch)?;

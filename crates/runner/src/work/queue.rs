@@ -20,6 +20,7 @@ struct State {
     spans: VecDeque<Span>,
     /// Spans in workers' hands of which a part may come back.
     lent: usize,
+    closed: bool,
 }
 
 pub enum Next {
@@ -30,7 +31,7 @@ pub enum Next {
 
 impl Queue {
     pub fn new(spans: Vec<Span>, stride: u32, workers: usize) -> Self {
-        Self { stride, workers, state: Mutex::new(State { spans: spans.into(), lent: 0 }) }
+        Self { stride, workers, state: Mutex::new(State { spans: spans.into(), lent: 0, closed: false }) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -39,6 +40,9 @@ impl Queue {
 
     pub fn take(&self) -> Next {
         let mut state = self.state();
+        if state.closed {
+            return Next::Done;
+        }
         let Some(mut span) = state.spans.pop_front() else {
             return if state.lent > 0 { Next::Wait } else { Next::Done };
         };
@@ -50,6 +54,15 @@ impl Queue {
         }
         state.lent += usize::from(span.len(self.stride) > 1);
         Next::Work(span)
+    }
+
+    /// Hands out nothing more.
+    pub fn close(&self) {
+        self.state().closed = true;
+    }
+
+    pub fn left(&self) -> Vec<Span> {
+        self.state().spans.iter().copied().collect()
     }
 
     /// Ends the loan of a span, which was done up to the replica `next`.

@@ -70,7 +70,7 @@ pub struct SlurmArgs {
 pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
     let experiment = args.overrides.on(&context.loader).file(&args.file)?;
     let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
-    let (array, merge) = scripts(args, &out)?;
+    let (array, merge) = scripts(args, &out, &context.launcher)?;
     let unfinished = unfinished_shards(args, &experiment, &out, context)?;
     let array = (!unfinished.is_empty()).then(|| array.with(format!("--array={}", ranges(&unfinished))).text());
     let mut object = json!({ "shards": args.shards, "unfinished": unfinished });
@@ -109,7 +109,7 @@ pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
 }
 
 /// The script of the array, but for its list of tasks, and the script of the merge.
-fn scripts(args: &SlurmArgs, out: &Path) -> Result<(Script, Script)> {
+fn scripts(args: &SlurmArgs, out: &Path, launcher: &[String]) -> Result<(Script, Script)> {
     let named = [("time", &args.time), ("mem", &args.mem), ("partition", &args.partition), ("account", &args.account)];
     let given = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
     let options =
@@ -121,15 +121,18 @@ fn scripts(args: &SlurmArgs, out: &Path) -> Result<(Script, Script)> {
             .map(String::from)
             .ok_or_else(|| Error::BadInput(format!("{} is not valid UTF-8, so no script can name it", path.display())))
     };
-    let (here, program) = (absolute(env::current_dir())?, absolute(env::current_exe())?);
+    let here = absolute(env::current_dir())?;
+    let program = if launcher.is_empty() { vec![absolute(env::current_exe())?] } else { launcher.to_vec() };
+    let program = || program.iter().map(String::as_str);
     let (file, out) = (absolute(path::absolute(&args.file))?, absolute(path::absolute(out))?);
 
     let settings: Vec<_> = args.overrides.set.iter().map(|setting| format!("--set={setting}")).collect();
-    let run = [&program, "run", &file, "--out", &out].into_iter().chain(settings.iter().map(String::as_str));
+    let run = program().chain(["run", &file, "--out", &out]).chain(settings.iter().map(String::as_str));
     let array = Script::new("epigrid", &here, run).sharded(args.shards);
     let array = args.cpus.iter().fold(array, |array, cpus| array.with(format!("--cpus-per-task={cpus}")));
     let shard_folders = format!("shard-*-of-{}", args.shards);
-    let merge = Script::new("epigrid-merge", &here, [&program, "merge", "--out", &out]).on_each(&out, &shard_folders);
+    let merge =
+        Script::new("epigrid-merge", &here, program().chain(["merge", "--out", &out])).on_each(&out, &shard_folders);
     Ok((options.iter().cloned().fold(array, Script::with), options.into_iter().fold(merge, Script::with)))
 }
 
