@@ -1,0 +1,65 @@
+"""Grid epidemic experiments: fast, exactly repeatable, and straight into dataframes.
+
+>>> import epigrid
+>>> results = epigrid.run({"model": "sir", "replicas": 20, "sweep": {"p_infect": [0.04, 0.08]}})
+>>> results.summary["replicas"].to_list()
+[20, 20]
+"""
+
+from importlib import import_module as _import
+from os import getpid as _getpid
+
+from ._errors import Error, FolderError, InputError, RunError
+from ._native import VERSION as __version__
+
+# `typing` takes longer to import than the command takes to start.
+TYPE_CHECKING = False
+
+_IMPORTED_BY = _getpid()
+
+__all__ = [
+    "Calibration",
+    "Error",
+    "FolderError",
+    "InputError",
+    "Results",
+    "RunError",
+    "Simulation",
+    "__version__",
+    "calibrate",
+    "compare",
+    "evaluate",
+    "load",
+    "run",
+    "town",
+]
+
+if TYPE_CHECKING:
+    from . import town
+    from ._calibration import Calibration
+    from ._evaluate import evaluate
+    from ._folders import calibrate, compare, load, run
+    from ._results import Results
+    from ._simulation import Simulation
+else:
+    # Each name is imported when it is first used, so that the command needs none of them.
+    _HOMES = {
+        "Calibration": "_calibration",
+        "calibrate": "_folders",
+        "Results": "_results",
+        "Simulation": "_simulation",
+        "compare": "_folders",
+        "evaluate": "_evaluate",
+        "load": "_folders",
+        "run": "_folders",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "town":
+            return _import(".town", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(_import(f".{_HOMES[name]}", __name__), name))
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,83 @@
+"""A calibration's posterior, and its fit to the data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from . import _native
+from ._results import counted
+from ._tables import Scratch
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class Calibration:
+    """What `epigrid.calibrate` returns, and `epigrid.load` for its folder."""
+
+    __module__ = "epigrid"
+
+    posterior: pl.DataFrame
+    """A row a particle: a column for each prior, and `weight`, which sums to 1."""
+    marginals: pl.DataFrame
+    """A row a prior: `parameter`, its weighted `mean`, `sd`, `q05`, `q50` and `q95`, `prior_from` and `prior_to`."""
+    fit: pl.DataFrame
+    """A row a step: `step`, `date`, `observed`, `held_out`, and `q05`, `q50` and `q95` of the posterior's runs."""
+    generations: pl.DataFrame
+    """A row a generation: its `runs`, how many were `accepted`, its `tolerance` and `effective_sample_size`."""
+    effective_sample_size: float
+    """How many particles of equal weight would be as precise."""
+    warnings: tuple[str, ...]
+    """What to know before trusting the result."""
+    path: Path
+    """The results folder. A temporary one lasts as long as this object."""
+    model: str
+    """The model's name."""
+    complete: bool
+    """Whether the search is over, and the folder has whole tables of its result."""
+    runs_new: int
+    """The runs that this call made."""
+
+    def __init__(self, found: _native.Calibrated, path: Path, scratch: Scratch | None = None) -> None:
+        import polars as pl
+
+        self.posterior, self.marginals = pl.DataFrame(found.posterior), pl.DataFrame(found.marginals)
+        self.fit, self.generations = pl.DataFrame(found.fit), pl.DataFrame(found.generations)
+        self.effective_sample_size, self.warnings = found.effective_sample_size, tuple(found.warnings)
+        self.path, self.model, self.complete, self.runs_new = (
+            path.absolute(),
+            found.model,
+            found.complete,
+            found.runs_new,
+        )
+        self._counts, self._is_log, self._scores = found.counts, dict(found.priors), found.scores
+        self._run_count, self._scratch = found.runs, scratch
+
+    def plot(self, *, kind: Literal["fit", "posterior"] | None = None, ax: Axes | None = None) -> Figure:
+        """Draws the fit against the data, above each parameter's posterior, and returns the matplotlib figure.
+
+        Args:
+            kind: Just one of the two.
+            ax: Axes of your own, for the fit or for the posterior of a single parameter.
+        """
+        from ._plot_fit import plot
+
+        return plot(self, kind, ax)
+
+    def __repr__(self) -> str:
+        search = f"{counted(self._run_count, 'run')} in {counted(self.generations.height, 'generation')}"
+        lines = [
+            f"Calibration of {self.model} to {self._counts}: {search}{'' if self.complete else ', unfinished'}",
+            f"in {'a temporary folder' if self._scratch else self.path}",
+            f"{counted(self.posterior.height, 'particle')}, with an effective size of {self.effective_sample_size:.0f}",
+        ]
+        for row in self.marginals.iter_rows(named=True):
+            low, median, high = (f"{float(f'{row[name]:.3g}'):g}" for name in ("q05", "q50", "q95"))
+            lines.append(f"{row['parameter']} = {median} (90 %: {low} to {high})")
+        for name, counts, inside, miss in self._scores:
+            lines.append(f"{name}: the median misses by {100 * miss:.0f} %; {inside} of {counts} are in the 90 % band")
+        lines += [f"warning: {warning}" for warning in self.warnings]
+        return "\n  ".join([*lines, ".posterior .marginals .fit .generations .plot()"])

@@ -1,0 +1,91 @@
+"""Points in, runs out, with no folder between."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from ._errors import InputError
+from ._runner import working
+from ._source import POINTS, ExperimentLike, Source, given
+from ._values import columns_of, describe, is_grid, is_list, items_of
+
+if TYPE_CHECKING:
+    from ._executor import ExecutorLike
+
+_AS_TABLE = {"design": {"kind": "table", "file": POINTS, "decimal": "."}, "output": {}}
+
+
+def evaluate(
+    model: ExperimentLike,
+    points: Any,
+    *,
+    replicas: int | None = None,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    paired: bool | None = None,
+    threads: int | None = None,
+    executor: ExecutorLike | None = None,
+    backend: str = "auto",
+    progress: bool | None = None,
+    **fixed: Any,
+) -> pl.DataFrame:
+    """Runs a model at each of some points, for tools such as SALib, Optuna and pyABC. It writes nothing.
+
+    Args:
+        model: A model's name, or an experiment as a file or dict, whose values the points then replace.
+        points: A column a parameter and a row a point: a polars or pandas frame, a dict of columns or a list of dicts.
+            In a dict, a single value stands for a whole column.
+        replicas, seed, max_steps, paired: As in an experiment file, and by default the experiment's.
+        threads, executor, backend, progress: As for `run`.
+        **fixed: Parameters that are the same at every point, such as `size=64`.
+
+    Returns:
+        The runs table that a sweep of these values would have, with `point` counting the rows of `points` from 0.
+        Rows that are equal get the same runs.
+    """
+    source = Source(model)
+    columns = _columns(points)
+    cells = {name: [source.document.cell(name, value) for value in column] for name, column in columns.items()}
+    rows = _count_rows(cells)
+    source.document.files[POINTS] = source.document.csv(cells)
+    settings = given(replicas=replicas, seed=seed, max_steps=max_steps, paired=paired)
+    if taken := _AS_TABLE.keys() & fixed.keys():
+        raise InputError(f"`evaluate` takes no `{taken.pop()}`")
+    experiment = source.load(_AS_TABLE | settings | fixed, unset=cells)
+    if experiment.points != rows:
+        others = ", ".join(f"`{key}`" for key in experiment.swept[len(cells) :])
+        raise InputError(f"the experiment sweeps {others} too; make that a column of the points, or give it one value")
+    with source.explaining(), working(threads=threads, executor=executor, backend=backend, progress=progress) as runner:
+        return pl.DataFrame(runner.evaluate(experiment))
+
+
+def _columns(points: Any) -> dict[str, list[Any]]:
+    if isinstance(points, Mapping):
+        listed = {key: items_of(value) for key, value in points.items() if is_list(value) and not is_grid(key, value)}
+        rows = max(map(len, listed.values()), default=1)
+        return {key: listed[key] if key in listed else [value] * rows for key, value in points.items()}
+    if (columns := columns_of(points)) is not None:
+        return columns
+    dicts: list[Any] = list(points) if is_list(points) else [None]
+    if all(isinstance(point, Mapping) for point in dicts):
+        names = dict.fromkeys(name for point in dicts for name in point)
+        return {name: [point.get(name) for point in dicts] for name in names}
+    raise TypeError(
+        f"`points` must be a frame, a dict of columns or a list of dicts, not {describe(points)}; "
+        "an array needs names, as in dict(zip(names, array.T))"
+    )
+
+
+def _count_rows(cells: dict[str, list[str]]) -> int:
+    rows = max(map(len, cells.values()), default=0)
+    if rows == 0:
+        raise InputError("`points` is empty: it needs a column and a row")
+    for name, column in cells.items():
+        if len(column) != rows:
+            raise InputError(f"the column `{name}` has a length of {len(column)}, and another has {rows}")
+        if "" in column:
+            raise InputError(f"`{name}` has no value\n --> row {column.index('')} of the points")
+    return rows

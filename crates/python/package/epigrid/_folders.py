@@ -1,0 +1,155 @@
+"""Making, opening and comparing results folders."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._calibration import Calibration
+from ._errors import InputError
+from ._results import Results, counted
+from ._runner import working
+from ._source import ExperimentLike, PathLike, Source
+from ._tables import Scratch, Table
+from ._values import spell_single
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ._executor import ExecutorLike
+
+
+def run(
+    experiment: ExperimentLike,
+    *,
+    out: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    executor: ExecutorLike | None = None,
+    backend: str = "auto",
+    memory: str | None = None,
+    progress: bool | None = None,
+) -> Results:
+    """Runs an experiment, as `epigrid run` does. Only what the folder lacks is done, so the same call resumes.
+
+    Args:
+        experiment: The path of an experiment file, or a dict of the same shape.
+        out: The results folder. By default it is `results/<file name>`, and for a dict a temporary one.
+        set: Overrides of parameters and top-level keys, such as `{"replicas": 100}`.
+        force: Whether to discard the results that are in the folder, and start over.
+        threads: How many to simulate on; by default every core. With an executor, those of each task; by default 1.
+        executor: A `dask.distributed.Client` or a `concurrent.futures` executor to make the runs.
+        backend: `auto`, `reference`, `portable`, `avx2` or `avx512`. All give the same results.
+        memory: A limit for all simulations together, such as "4G".
+        progress: Whether to show a bar. By default, terminals and notebooks get one.
+
+    Raises:
+        InputError: The experiment is at fault, or the folder holds another. Nothing was written.
+        KeyboardInterrupt: After Ctrl-C, once the finished runs are stored.
+    """
+    source = Source(experiment)
+    loaded = source.load(set or {})
+    with (
+        _destination(source, out) as (path, scratch),
+        source.explaining(),
+        working(
+            threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress
+        ) as runner,
+    ):
+        folder, runs_new = runner.run(loaded, path)
+    return Results(folder, path, tables=path, runs_new=runs_new, scratch=scratch)
+
+
+def calibrate(
+    experiment: ExperimentLike,
+    *,
+    out: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    backend: str = "auto",
+    memory: str | None = None,
+    progress: bool | None = None,
+) -> Calibration:
+    """Fits a model to case counts, as `epigrid calibrate` does. It resumes, and warns of a result not to be trusted.
+
+    The experiment needs a `calibrate` table, whose `data` may be a frame. The arguments are those of `run`.
+    """
+    source = Source(experiment)
+    loaded = source.load(set or {})
+    with (
+        _destination(source, out) as (path, scratch),
+        source.explaining(),
+        working(threads=threads, backend=backend, memory=memory, force=force, progress=progress) as runner,
+    ):
+        found = runner.calibrate(loaded, path)
+    for warning in found.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return Calibration(found, path, scratch)
+
+
+@contextmanager
+def _destination(source: Source, out: PathLike | None) -> Iterator[tuple[Path, Scratch | None]]:
+    """The folder to write to. If the work fails, a temporary one goes at once, and any other is said to resume."""
+    if out is None and source.path is None:
+        scratch = Scratch()
+        try:
+            yield scratch.path, scratch
+        except BaseException:
+            scratch.remove()
+            raise
+        return
+    path = Path(out).expanduser() if out is not None else Path("results", source.path.stem if source.path else "")
+    try:
+        # Another thread may change the working directory while this one waits.
+        yield path.absolute(), None
+    except BaseException as error:
+        if not isinstance(error, InputError | TypeError):
+            error.add_note(f"The runs that were stored in {path} are safe: the same call carries on from them.")
+        raise
+
+
+def load(path: PathLike) -> Results | Calibration:
+    """Opens a sweep's or a calibration's folder, finished or not, even while it is written. It changes nothing."""
+    path = Path(path).expanduser()
+    with working() as runner, Scratch() as scratch:
+        if found := runner.open_calibration(path):
+            _warn_of(found.damaged)
+            return Calibration(found, path)
+        folder = runner.open(path, scratch.path)
+        _warn_of(folder.damaged)
+        return Results(folder, path, tables=path if folder.complete else scratch.path)
+
+
+def _warn_of(damaged: list[Path]) -> None:
+    if damaged:
+        files = ", ".join(map(str, damaged))
+        warnings.warn(f"missing or damaged: {files}; running the experiment again mends that", stacklevel=3)
+
+
+def compare(results: Results | PathLike, baseline: str | Mapping[str, Any]) -> pl.DataFrame:
+    """What each point changes against a baseline, as `epigrid compare` finds it. It writes `effects.parquet` too.
+
+    Args:
+        results: Results, or their folder.
+        baseline: A swept key and its value at the points to compare with: `{"lockdown.enabled": False}`, or
+            `"lockdown.enabled=false"`.
+
+    Returns:
+        A row a point and `output`: the `difference` and the `relative` one, each with `_low` and `_high`.
+    """
+    entries = [baseline.split("=", 1)] if isinstance(baseline, str) else [list(entry) for entry in baseline.items()]
+    if len(entries) != 1 or len(entries[0]) != 2:
+        raise InputError('`baseline` must be one key and its value, as {"NAME": VALUE} or "NAME=VALUE"')
+    name, value = entries[0]
+    path = results.path if isinstance(results, Results) else Path(results).expanduser()
+    with working() as runner:
+        folder = runner.compare(path, name.strip(), spell_single(name, value))
+    if folder.runs_missing:
+        lacking = counted(folder.runs_missing, "run")
+        warnings.warn(f"the folder is unfinished, so the effects lack {lacking}", stacklevel=2)
+    return Table([path / "effects.parquet"]).frame

@@ -1,0 +1,117 @@
+"""An experiment's tables, and how its folder stands."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from . import _native
+from ._runner import working
+from ._source import PathLike
+from ._tables import Scratch, Table
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PlotKind = Literal["curves", "line", "heatmap", "scatter", "histogram", "sensitivity"]
+
+
+class Results:
+    """What `epigrid.run` and `epigrid.load` return. Its tables stay as they were, whatever the folder becomes."""
+
+    __module__ = "epigrid"
+
+    path: Path
+    """The results folder. A temporary one lasts as long as this object."""
+    model: str
+    """The model's name."""
+    swept: tuple[str, ...]
+    """The keys of the sweep."""
+    complete: bool
+    """Whether the folder has every run, and whole tables of them."""
+    runs_missing: int
+    """The runs that the folder lacks; with adaptive replicas, at least."""
+    runs_new: int
+    """The runs that this call made."""
+    runs_cut_short: int
+    """The runs that `max_steps` ended."""
+
+    def __init__(
+        self, folder: _native.Folder, path: Path, *, tables: Path, runs_new: int = 0, scratch: Scratch | None = None
+    ) -> None:
+        experiment = folder.experiment
+        self.path, self.model, self.swept = path.absolute(), experiment.model, tuple(experiment.swept)
+        self.complete, self.runs_missing = folder.complete, folder.runs_missing
+        self.runs_new, self.runs_cut_short = runs_new, folder.runs_cut_short
+        self._run_count, self._points, self._max_steps = folder.runs, experiment.points, experiment.max_steps
+        self._not_converged, self._scratch = folder.points_not_converged, scratch
+        inks = {look.name: look.color for look in experiment.legend}
+        self._state_colors = {state: inks.get(state) for state in experiment.states}
+        self._runs, self._summary = Table([tables / "runs.parquet"]), Table([tables / "summary.parquet"])
+        self._series = Table.find(tables, "series/part-*.parquet")
+        self._curves = Table.find(tables, "curves.parquet")
+        self._sensitivity = Table.find(tables, "sensitivity.parquet")
+
+    @property
+    def runs(self) -> pl.DataFrame:
+        """A row a run: `point`, `replica`, `run_seed`, every parameter, and the run's outputs."""
+        return self._runs.frame
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """A row a point: its parameters, `replicas`, and the mean, spread and quantiles of each output."""
+        return self._summary.frame
+
+    @property
+    def curves(self) -> pl.DataFrame | None:
+        """A row a point and step: the mean and quantiles of each count. None unless `series` were asked for."""
+        return self._curves.frame if self._curves else None
+
+    @property
+    def series(self) -> pl.LazyFrame | None:
+        """A row a step of each run, read when it is collected. None unless `series` were asked for."""
+        return self._series.scan() if self._series else None
+
+    @property
+    def sensitivity(self) -> pl.DataFrame | None:
+        """Sobol indices for each output and parameter. None unless the design is `saltelli`."""
+        return self._sensitivity.frame if self._sensitivity else None
+
+    def plot(self, output: str | None = None, *, kind: PlotKind | None = None, ax: Axes | None = None) -> Figure:
+        """Draws the picture that suits the sweep, and returns its matplotlib figure.
+
+        Args:
+            output: What to show: an output of the runs (`attack_rate` by default), or for curves a count of the steps.
+            kind: The picture, in place of the one that would be picked.
+            ax: Axes of your own to draw into.
+        """
+        from ._plot import plot
+
+        return plot(self, output, kind, ax)
+
+    def report(self, to: PathLike | None = None) -> Path:
+        """Writes the page of `epigrid report`, by default as `report.html` in the folder, and returns its path."""
+        with working() as runner:
+            return runner.report(self.path, None if to is None else Path(to).expanduser())
+
+    def __repr__(self) -> str:
+        over = f" over {', '.join(self.swept)}" if self.swept else ""
+        where = "a temporary folder" if self._scratch else self.path
+        optional = {"curves": self._curves, "series": self._series, "sensitivity": self._sensitivity}
+        tables = ["runs", "summary", *(name for name, table in optional.items() if table)]
+        lines = [
+            f"Results of {self.model}: {counted(self._run_count, 'run')}, for {counted(self._points, 'point')}{over}",
+            f"in {where}",
+            f"max_steps = {self._max_steps} cut short {counted(self.runs_cut_short, 'run')}",
+        ]
+        if self.runs_missing:
+            lines.append(f"unfinished: {counted(self.runs_missing, 'run')} missing")
+        if self._not_converged:
+            lines.append(f"{counted(self._not_converged, 'point')} had `max` replicas and did not converge")
+        return "\n  ".join([*lines, " ".join(f".{name}" for name in [*tables, "plot()", "report()"])])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,126 @@
+"""One run, stepped by hand."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._errors import InputError
+from ._source import ExperimentLike, Source, given
+from ._values import spell_single
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_STEPS = 100_000_000
+_MOST_REPLICAS = 100_000_000
+
+
+class Simulation:
+    """One run at step 0. It is the run that `epigrid sim` makes from the same values and seed.
+
+    Args:
+        model: A model's name, or an experiment as a file or dict.
+        seed: By default the experiment's, or 0.
+        max_steps: Where the run ends, unless it dies out. By default the experiment's; a model's name sets no limit.
+        point: Which point of the experiment's sweep to run.
+        replica: Which replica to run.
+        threads, backend: As for `run`.
+        **params: The model's parameters. A `map` may be an array of labels, and a `density_map` one of numbers.
+
+    >>> sim = epigrid.Simulation("town", seed=1, width=30, height=10)
+    >>> sim.grid.shape
+    (10, 30)
+    """
+
+    __module__ = "epigrid"
+
+    def __init__(
+        self,
+        model: ExperimentLike,
+        *,
+        seed: int | None = None,
+        max_steps: int | None = None,
+        point: int | None = None,
+        replica: int = 0,
+        threads: int | None = None,
+        backend: str = "auto",
+        **params: Any,
+    ) -> None:
+        source = Source(model)
+        if max_steps is None and source.is_model_name:
+            max_steps = _MOST_STEPS
+        experiment = source.load(given(seed=seed, max_steps=max_steps) | params)
+        if point is None and experiment.points > 1:
+            swept = ", ".join(experiment.swept)
+            warnings.warn(f"this is point 0 of {experiment.points}, over {swept}; `point` picks another", stacklevel=2)
+        point, replica = _index("point", point or 0, experiment.points), _index("replica", replica, _MOST_REPLICAS)
+        with source.explaining():
+            self._run = _native.Simulation(experiment, point, replica, _native.Machine(threads, backend))
+        self._model, self._legend = experiment.model, experiment.legend
+
+    def step(self, n: int = 1) -> bool:
+        """Makes `n` steps. Returns False if the run ended first: then it stays at its last step."""
+        if operator.index(n) < 0:
+            raise InputError(f"`n` must be at least 0, not {n}")
+        return self._run.step(min(n, _MOST_STEPS + 1))
+
+    def set(self, **params: Any) -> None:
+        """Changes chances, rates and the like from the next step on. If one is refused, none changes."""
+        self._run.set([(name, spell_single(name, value)) for name, value in params.items()])
+
+    @property
+    def grid(self) -> NDArray[np.uint8]:
+        """A copy of the cells, with row 0 on top. `labels` says what the numbers are."""
+        cells, rows = self._run.grid()
+        return np.frombuffer(cells, np.uint8).reshape(rows, -1)
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """The number in `grid` for each kind of cell."""
+        return {look.name: look.label for look in self._legend}
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """The latest step's row of the series: `step`, a count for each state, `active`, `new_infections` and so on."""
+        return self._run.stats()
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        """The run's row of outputs so far: `attack_rate`, `peak_active` and so on."""
+        return self._run.outputs()
+
+    @property
+    def ended(self) -> bool:
+        """Whether the run has died out or reached `max_steps`."""
+        return self._run.has_ended()
+
+    @property
+    def run_seed(self) -> int:
+        """The run's own seed, as in the runs table."""
+        return self._run.run_seed
+
+    def plot(self, *, style: Literal["colormap", "fancy"] = "colormap", ax: Axes | None = None) -> Figure:
+        """Draws the grid as squares of colour or as symbols, and returns the matplotlib figure."""
+        from ._drawing import STYLES
+
+        if style not in STYLES:
+            raise InputError(f"`style` must be `colormap` or `fancy`, not {style!r}")
+        return STYLES[style](self.grid, self._legend, ax, True)
+
+    def __repr__(self) -> str:
+        stats = self.stats
+        ending = "died out" if self.outputs["extinct"] else "cut short" if self.ended else f"{stats['active']:,} active"
+        return f"<Simulation of {self._model} at step {stats['step']}: {ending}>"
+
+
+def _index(name: str, index: int, count: int) -> int:
+    if not 0 <= operator.index(index) < count:
+        raise InputError(f"there is no {name} {index}: they go from 0 to {count - 1}")
+    return index

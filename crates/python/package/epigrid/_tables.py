@@ -1,0 +1,96 @@
+"""A folder's tables as they stood at one moment, and folders that clean up after themselves."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Self
+
+from . import _IMPORTED_BY, _native
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_LARGEST_COPY = 32 << 20
+
+
+class Table:
+    """It stays valid when its files are replaced or deleted: small ones are copied, and large ones held open."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self._files: list[Any]
+        # Windows lets no one replace a file that is open.
+        if sum(path.stat().st_size for path in paths) <= _LARGEST_COPY or os.name == "nt":
+            self._files = [path.read_bytes() for path in paths]
+        else:
+            self._files = [path.open("rb") for path in paths]
+            for file in self._files:
+                weakref.finalize(self, file.close)
+
+    @classmethod
+    def find(cls, folder: Path, pattern: str) -> Table | None:
+        paths = sorted(folder.glob(pattern))
+        return cls(paths) if paths else None
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        import polars as pl
+
+        if _may_be_forked():
+            first, *others = (pl.DataFrame(_native.read_parquet(_contents(file))) for file in self._files)
+            for other in others:
+                first.vstack(other, in_place=True)
+            return first
+        return self.scan().collect()
+
+    def scan(self) -> pl.LazyFrame:
+        import polars as pl
+
+        return pl.scan_parquet(self._files)
+
+    def __getstate__(self) -> dict[str, list[bytes]]:
+        return {"_files": [_contents(file) for file in self._files]}
+
+
+def _contents(file: bytes | IO[bytes]) -> bytes:
+    if isinstance(file, bytes):
+        return file
+    import mmap
+
+    # Forked processes share the file's position, so this leaves it alone.
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        return mapped[:]
+
+
+def _may_be_forked() -> bool:
+    """There polars' own reader would wait for ever on threads that stayed with the parent."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    return os.getpid() != _IMPORTED_BY or bool(multiprocessing and multiprocessing.parent_process())
+
+
+class Scratch:
+    """A temporary folder that goes when this object does, in the process that made it."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="epigrid-"))
+        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        """Whatever is pickled with it gets None in its place, and leaves the folder to the original."""
+        return type(None), ()
+
+
+def _remove(path: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(path, ignore_errors=True)

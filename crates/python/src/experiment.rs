@@ -1,0 +1,107 @@
+//! Reading an experiment from a file, or from text that the package wrote.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use epigrid_core::Shape;
+use epigrid_experiment::Loader;
+use epigrid_runner::Runner;
+use pyo3::{prelude::*, pybacked::PyBackedBytes};
+
+use crate::{background::interruptibly, error::from_input};
+
+#[pyclass(frozen, module = "epigrid._native")]
+pub struct Experiment(pub epigrid_experiment::Experiment);
+
+#[pymethods]
+impl Experiment {
+    /// Reads `text`, or without any the file `name`. Input files are looked for in `files` before the disk.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        name: PathBuf,
+        text: Option<String>,
+        files: HashMap<PathBuf, PyBackedBytes>,
+        overrides: Vec<String>,
+        removals: Vec<String>,
+    ) -> PyResult<Self> {
+        let plain = Runner::new(Loader::built_in()).loader().clone();
+        let loader = overrides.iter().fold(plain, |loader, setting| loader.set(setting));
+        let loader = removals.iter().fold(loader, |loader, name| loader.unset(name));
+        let load = move || {
+            let read = |path: &Path| match path.file_name().and_then(|name| files.get(Path::new(name))) {
+                Some(file) => Ok(file.to_vec()),
+                None => Loader::read_input(path),
+            };
+            match text {
+                Some(text) => loader.text_with_files(&name.to_string_lossy(), &text, &read),
+                None => loader.file_with_files(&name, &read),
+            }
+        };
+        interruptibly(py, load)?.map(Self).map_err(|error| from_input(&error))
+    }
+
+    /// Whether a built-in model has this name.
+    #[staticmethod]
+    fn is_model(name: &str) -> bool {
+        Loader::built_in().find_model(name).is_ok()
+    }
+
+    #[getter]
+    fn model(&self) -> &str {
+        &self.0.schema().name
+    }
+
+    #[getter]
+    fn points(&self) -> usize {
+        self.0.points()
+    }
+
+    #[getter]
+    fn max_steps(&self) -> u64 {
+        self.0.max_steps()
+    }
+
+    /// The keys of the sweep.
+    #[getter]
+    fn swept(&self) -> Vec<&str> {
+        self.0.swept(0).map(|(name, _)| name).collect()
+    }
+
+    #[getter]
+    fn states(&self) -> Vec<&str> {
+        self.0.schema().states.iter().map(|state| state.name.as_str()).collect()
+    }
+
+    #[getter]
+    fn legend(&self) -> Vec<Look> {
+        let schema = self.0.schema();
+        let look = |(look, label): (&epigrid_core::Look, u8)| Look {
+            name: look.name.clone(),
+            label,
+            symbol: look.symbol,
+            color: look.color.0.into(),
+            ink: look.ink.0.into(),
+            shape: match look.shape {
+                Shape::Square => "square",
+                Shape::Plus => "plus",
+                Shape::CrossedCircle => "crossed_circle",
+                _ => "circle",
+            },
+        };
+        schema.legend.iter().zip(schema.labels()).map(look).collect()
+    }
+}
+
+/// How one kind of cell appears in arrays, text and pictures.
+#[pyclass(frozen, get_all, module = "epigrid._native")]
+pub struct Look {
+    name: String,
+    label: u8,
+    symbol: char,
+    color: (u8, u8, u8),
+    ink: (u8, u8, u8),
+    shape: &'static str,
+}

@@ -1,0 +1,131 @@
+//! The runner's calls, each of which Ctrl-C can stop.
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use epigrid_experiment::Loader;
+use epigrid_runner::{Error, Format, Progress, Stage};
+use pyo3::prelude::*;
+
+use crate::{
+    background::Background,
+    calibrated::Calibrated,
+    error::{from_runner, require_none},
+    executor::Dispatch,
+    experiment::Experiment,
+    folder::Folder,
+    frame::{Frame, FrameBuilder},
+    machine::Machine,
+};
+
+#[pyclass(frozen, module = "epigrid._native")]
+pub struct Runner {
+    runner: epigrid_runner::Runner,
+    /// Is told the stage, the runs done and the runs wanted. It stops the call by raising.
+    observer: Option<Py<PyAny>>,
+}
+
+#[pymethods]
+impl Runner {
+    #[new]
+    #[pyo3(signature = (machine, *, force=false, dispatch=None, observer=None))]
+    fn new(machine: &Machine, force: bool, dispatch: Option<Py<PyAny>>, observer: Option<Py<PyAny>>) -> Self {
+        let runner = epigrid_runner::Runner::new(Loader::built_in());
+        let runner = runner.backend(machine.backend).resources(machine.resources).force(force);
+        Self { runner: dispatch.map(Dispatch).into_iter().fold(runner, epigrid_runner::Runner::executor), observer }
+    }
+
+    /// Returns the folder, and how many runs this call made.
+    fn run(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<(Folder, u64)> {
+        let experiment = experiment.0.clone();
+        let outcome = self.call(py, move |runner| runner.run(&experiment, &out))?;
+        require_none(&outcome.failures)?;
+        Ok((Folder::of(py, &outcome.results)?, outcome.runs_new))
+    }
+
+    /// The tables of a folder that is not complete are built in `scratch`.
+    fn open(&self, py: Python<'_>, path: PathBuf, scratch: PathBuf) -> PyResult<Folder> {
+        let results = self.call(py, move |runner| {
+            let mut results = runner.open(&path)?;
+            if !results.status().complete {
+                results.export(&scratch, Format::Parquet)?;
+            }
+            Ok(results)
+        })?;
+        Folder::of(py, &results)
+    }
+
+    fn calibrate(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<Calibrated> {
+        let experiment = experiment.0.clone();
+        self.call(py, move |runner| Calibrated::of(&runner.calibrate(&experiment, &out)?))
+    }
+
+    /// None if the folder holds no calibration.
+    fn open_calibration(&self, py: Python<'_>, path: PathBuf) -> PyResult<Option<Calibrated>> {
+        self.call(py, move |runner| {
+            runner.is_calibration(&path)?.then(|| Calibrated::of(&runner.open_calibration(&path)?)).transpose()
+        })
+    }
+
+    fn compare(&self, py: Python<'_>, path: PathBuf, name: String, value: String) -> PyResult<Folder> {
+        Folder::of(py, &self.call(py, move |runner| runner.compare(&path, (&name, &value), 0))?.0)
+    }
+
+    fn report(&self, py: Python<'_>, path: PathBuf, to: Option<PathBuf>) -> PyResult<PathBuf> {
+        self.call(py, move |runner| Ok(epigrid_web::write_report(&mut runner.open(&path)?, to.as_deref())?.path))
+    }
+
+    fn evaluate(&self, py: Python<'_>, experiment: &Experiment) -> PyResult<Frame> {
+        let experiment = experiment.0.clone();
+        let (frame, failures) = self.call(py, move |runner| {
+            let mut frame = FrameBuilder::new(epigrid_runner::Runner::run_columns(&experiment));
+            let failures = runner.evaluate(&experiment, |row| frame.push(row))?;
+            Ok((frame.finish(), failures))
+        })?;
+        require_none(&failures).map(|()| frame)
+    }
+
+    fn perform(&self, py: Python<'_>, task: Vec<u8>) -> PyResult<Vec<u8>> {
+        self.call(py, move |runner| runner.perform(&task))
+    }
+}
+
+impl Runner {
+    /// After Ctrl-C this waits while the runner stores what is finished, unless a second one comes.
+    fn call<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&epigrid_runner::Runner) -> Result<T, Error> + Send + 'static,
+    ) -> PyResult<T> {
+        let (stop, latest) = (Arc::<AtomicBool>::default(), Arc::<Mutex<Option<Progress>>>::default());
+        let noted = latest.clone();
+        let note = move |progress| *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+        let runner = self.runner.clone().stop_on(stop.clone()).observe(note);
+        let mut background = Background::start(move || work(&runner))?;
+
+        let tell_observer = || {
+            let progress = latest.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let (Some(observer), Some(progress)) = (&self.observer, progress) else { return Ok(()) };
+            observer.call1(py, (describe(progress.stage), progress.done, progress.total)).map(drop)
+        };
+        if let Err(interruption) = background.wait(py, tell_observer) {
+            stop.store(true, Ordering::Relaxed);
+            background.wait(py, || Ok(()))?;
+            return Err(interruption);
+        }
+        background.finish(py).map_err(from_runner)
+    }
+}
+
+fn describe(stage: Stage) -> String {
+    match stage {
+        Stage::Calibrating { generation, .. } => format!("Generation {generation}"),
+        Stage::Writing => "Writing tables".into(),
+        _ => "Running".into(),
+    }
+}

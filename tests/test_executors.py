@@ -1,0 +1,185 @@
+"""Runs that are made elsewhere equal a local run's, whatever happens to the workers."""
+
+import json
+import multiprocessing
+import os
+import signal
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from dask.distributed import Client, LocalCluster
+
+import epigrid
+from support import FIRE, SWEEP, same_tables
+
+ADAPTIVE = SWEEP | {"replicas": {"min": 10, "max": 200, "of": "attack_rate", "within": 0.05}}
+LONG_SERIES = SWEEP | {"replicas": 1, "max_steps": 5000, "params": {"size": 4, "p_import": 0.1, "immune_steps": 1}}
+NO_TIME = {"secs": 0, "nanos": 0}
+MANY = SWEEP | {"replicas": 3000, "output": {}}
+
+
+class Tapped(Executor):
+    """Hands tasks on to another executor, after `tap` has had each with its number."""
+
+    def __init__(self, inner, tap):
+        self.inner, self.tap, self.futures, self._max_workers = inner, tap, [], 2
+
+    def submit(self, function, task, *args):
+        task = self.tap(len(self.futures), task) or task
+        self.futures.append(task if isinstance(task, Future) else self.inner.submit(function, task, *args))
+        return self.futures[-1]
+
+
+def head_of(message):
+    return json.loads(message.partition(b"\n")[0])
+
+
+def edited(task, **changes):
+    return json.dumps(head_of(task) | changes).encode() + b"\n" + task.partition(b"\n")[2]
+
+
+def failed(error):
+    future = Future()
+    future.set_exception(error)
+    return future
+
+
+@pytest.fixture
+def threads():
+    with ThreadPoolExecutor(2) as pool:
+        yield pool
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("experiment", [SWEEP, ADAPTIVE, LONG_SERIES, FIRE])
+def test_threads_and_dask_give_a_local_runs_tables(experiment, threads, client):
+    local = epigrid.run(experiment)
+    same_tables(epigrid.run(experiment, executor=threads, threads=2), local)
+    same_tables(epigrid.run(experiment, executor=client), local)
+
+
+def test_maps_travel_with_the_tasks(client):
+    Path("here.txt").write_text("hhhh\nhihw\n")
+    assert not any(client.run(os.path.exists, "here.txt").values())
+    experiment = {"model": "town", "replicas": 9, "sweep": {"map": ["here.txt", np.array([[5, 10, 5]])]}}
+    same_tables(epigrid.run(experiment, executor=client), epigrid.run(experiment))
+
+
+def test_an_executor_extends_a_folder_whose_points_have_moved(threads):
+    more = SWEEP | {"replicas": 14, "sweep": {"p_infect": [0.01, 0.05, 0.1, 0.3]}}
+    for out in ("local", "remote"):
+        epigrid.run(SWEEP, out=out)
+    remote = epigrid.run(more, out="remote", executor=threads)
+    assert remote.runs_new == 4 * 14 - 36
+    same_tables(remote, epigrid.run(more, out="local"))
+
+
+def test_a_dask_worker_is_killed_midway_and_no_row_is_lost(client):
+    before = set(client.run(os.getpid).values())
+
+    def kill_worker_once(function, *args):
+        # Exactly one task takes its worker down with it.
+        try:
+            os.close(os.open(mark, os.O_CREAT | os.O_EXCL))
+        except FileExistsError:
+            return function(*args)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    class Killing(Executor):
+        sent, _client = 0, client
+
+        def submit(self, *call):
+            self.sent += 1
+            return inner.submit(kill_worker_once, *call) if self.sent == 6 else inner.submit(*call)
+
+    mark, inner = Path("killed").absolute(), client.get_executor(pure=False)
+    same_tables(epigrid.run(MANY, executor=Killing()), epigrid.run(MANY))
+    assert len(before - set(client.run(os.getpid).values())) == 1
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_process_pool_leaves_the_folder_unlocked(method):
+    with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
+        same_tables(epigrid.run(SWEEP, out="r", executor=pool), epigrid.run(SWEEP))
+        assert epigrid.run(SWEEP, out="r", set={"replicas": 13}).runs_new == 3
+
+
+def test_a_broken_pool_loses_nothing_that_was_finished():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        executor = Tapped(pool, lambda number, _: pool.submit(os._exit, 1) if number == 5 else None)
+        with pytest.raises(BrokenExecutor, match="carries on"):
+            epigrid.run(MANY, out="r", executor=executor)
+    replies = [head_of(future.result()) for future in executor.futures[:5]]
+    partial = epigrid.load("r")
+    assert partial.runs.height == sum(reply["delivery"]["runs"] for reply in replies) > 0
+    assert not partial.complete and "unfinished" in repr(partial)
+    resumed = epigrid.run(MANY, out="r")
+    assert resumed.runs_new == partial.runs_missing
+    same_tables(resumed, epigrid.run(MANY))
+
+
+def test_a_lost_task_is_sent_again_but_not_for_ever(threads):
+    lose_some = Tapped(threads, lambda number, _: failed(ConnectionError()) if number in (1, 2) else None)
+    same_tables(epigrid.run(SWEEP, executor=lose_some), epigrid.run(SWEEP))
+    with pytest.raises(ModuleNotFoundError):
+        epigrid.run(SWEEP, executor=Tapped(threads, lambda *_: failed(ModuleNotFoundError("epigrid"))))
+
+
+@pytest.mark.parametrize(
+    ("change", "named"), [({"stream_version": 99}, "stream version 99"), ({"release": "9"}, "epigrid 9")]
+)
+def test_a_worker_that_would_draw_other_numbers_is_refused(change, named, client):
+    executor = Tapped(client.get_executor(pure=False), lambda _, task: edited(task, **change))
+    with pytest.raises(epigrid.InputError, match=named):
+        epigrid.run(SWEEP, out="r", executor=executor)
+    assert epigrid.load("r").runs.is_empty()
+
+
+def test_a_task_that_runs_out_of_time_returns_the_rest():
+    class Inline(Executor):
+        def submit(self, function, task, *args):
+            endless = {"spans": [[0, {"point": 7, "start": 0, "end": 10**8}]], "limit": NO_TIME}
+            self.reply = head_of(function(edited(task, **endless), *args))
+            raise BrokenExecutor
+
+    with pytest.raises(BrokenExecutor):
+        epigrid.run(SWEEP, executor=(executor := Inline()))
+    assert executor.reply["left"] == [{"point": 7, "start": executor.reply["delivery"]["runs"], "end": 10**8}]
+
+
+def test_runs_that_come_back_undone_are_sent_again(threads):
+    def return_undone(number, task):
+        reply = {"delivery": {"runs": 0, "cell_steps": 0, "failures": []}, "reading": NO_TIME, "running": NO_TIME}
+        reply["left"] = [span for _, span in head_of(task)["spans"]]
+        return threads.submit(str.encode, json.dumps(reply) + "\n") if number % 2 else None
+
+    same_tables(epigrid.run(SWEEP, executor=Tapped(threads, return_undone)), epigrid.run(SWEEP))
+
+
+def test_tasks_grow_with_their_speed_and_few_are_in_flight(threads):
+    in_flight = []
+    executor = Tapped(threads, lambda *_: in_flight.append(sum(not future.done() for future in executor.futures)))
+    runs = epigrid.run(MANY | {"params": {"size": 2}}, executor=executor).runs.height
+    assert max(in_flight) < 2 * 2
+    assert len(executor.futures) < runs / 10
+
+
+def test_a_second_writer_is_refused(threads):
+    refusals = []
+
+    def intrude(number, _):
+        if number == 0:
+            with pytest.raises(epigrid.FolderError, match="locked") as refusal:
+                epigrid.run(SWEEP, out="r")
+            refusals.append(refusal)
+
+    epigrid.run(SWEEP, out="r", executor=Tapped(threads, intrude))
+    assert refusals
