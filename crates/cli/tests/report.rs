@@ -198,3 +198,38 @@ fn a_folder_that_is_being_written_or_is_damaged_gets_a_report_that_says_so() {
     let data = report(&desk);
     assert!(data["runs"] == 0 && data["warnings"].to_string().contains("damaged"));
 }
+
+#[test]
+fn a_calibrations_fit_and_posterior_are_those_of_its_tables() {
+    let desk = Desk::with(
+        "model = 'sir'\nparams.size = 16\n\
+         calibrate = { data = 'cases.csv', step = 'day', count = 'cases', particles = 60, max_runs = 400, project = 3, \
+         priors = { p_infect = { from = 0.01, to = 1, scale = 'log' }, initial_infected = { from = 1, to = 4 } } }",
+    );
+    desk.write("cases.csv", "day,cases\n0,2\n1,3\n2,5\n4,11\n5,14\n");
+    desk.ok("calibrate e.toml --out r");
+    let (data, fit, posterior) = (report(&desk), desk.table("r/fit.parquet"), desk.table("r/posterior.parquet"));
+    let shown = &data["calibration"];
+    assert_rounded(&shown["fit"]["observed"], &numbers(&fit, "observed"));
+    for (end, quantile) in [("low", "q05"), ("mean", "q50"), ("high", "q95")] {
+        assert_rounded(&shown["fit"]["band"][end], &numbers(&fit, quantile));
+    }
+    let weight_in = |name: &str, within: &dyn Fn(f64) -> bool| {
+        let weighted = numbers(&posterior, name).into_iter().zip(numbers(&posterior, "weight"));
+        weighted.filter(|(value, _)| within(*value)).map(|(_, weight)| weight).sum::<f64>()
+    };
+    let [chance, cases] = [0, 1].map(|prior| &shown["priors"][prior]["histograms"][0]);
+    let bin_of = |chance: f64| (20.0 * (chance.log10() + 2.0)).floor();
+    let by_bin: Vec<_> = (0..40).map(|bin| weight_in("p_infect", &|chance| bin_of(chance) == f64::from(bin))).collect();
+    assert_rounded(&chance["posterior"], &by_bin);
+    assert_rounded(&chance["prior"], &[0.025; 40]);
+    assert_rounded(
+        &cases["posterior"],
+        &[1.0, 2.0, 3.0, 4.0].map(|n| weight_in("initial_infected", &|cases| cases == n)),
+    );
+    assert_rounded(&cases["prior"], &[0.25; 4]);
+    assert!(!data["experiment"]["fixed"].to_string().contains("\"p_infect\""), "it is fitted, not fixed");
+
+    desk.ok("calibrate e.toml --out r --set calibrate.max_runs=500");
+    assert!(!desk.path("r/report.html").exists(), "a report of an earlier posterior would mislead");
+}

@@ -44,6 +44,8 @@ pub use machine::{Bytes, Resources};
 pub use results::{Results, Status};
 pub use runner::{Forecast, Outcome, Runner};
 pub use shard::Shard;
+#[doc(hidden)]
+pub use store::save_report;
 pub use tables::{CsvWriter, Format, Table};
 pub use watch::{Progress, Stage};
 pub use work::{Executor, Failure};

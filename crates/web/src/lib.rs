@@ -3,5 +3,5 @@
 mod report;
 mod viewer;
 
-pub use report::{Report, write_report};
+pub use report::{Report, write_calibration_report, write_report};
 pub use viewer::{Listening, Viewer};

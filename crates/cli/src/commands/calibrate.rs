@@ -14,6 +14,7 @@ use crate::{
     error::{Error, Result},
     print::{self, brief, counted, grouped, row_to_json, say},
     progress::Meter,
+    summary::print_whereabouts,
 };
 
 #[derive(Args)]
@@ -71,7 +72,7 @@ pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
             0 => say("Nothing was left to run."),
             new => say(format_args!("Made {} in {seconds:.2} s.", counted(new, "run"))),
         }
-        say(format_args!("The results are in {}", out.display()));
+        print_whereabouts(&out);
     }
     printed
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use epigrid_runner::Runner;
 
+use super::calibrate;
 use crate::{
     Context,
     error::Result,
@@ -24,11 +25,16 @@ pub struct ReportArgs {
 }
 
 pub fn report(args: &ReportArgs, context: &Context) -> Result {
-    let mut results = Runner::new(context.loader.clone()).stop_on(context.signals.defer()).open(&args.folder)?;
-    let report = epigrid_web::write_report(&mut results, args.out.as_deref())?;
+    let (runner, to) = (Runner::new(context.loader.clone()).stop_on(context.signals.defer()), args.out.as_deref());
+    let (report, mut object) = if runner.is_calibration(&args.folder)? {
+        let calibrated = runner.open_calibration(&args.folder)?;
+        (epigrid_web::write_calibration_report(&calibrated, to)?, calibrate::status_to_json(&calibrated))
+    } else {
+        let mut results = runner.open(&args.folder)?;
+        (epigrid_web::write_report(&mut results, to)?, status_to_json(&results))
+    };
     report.warnings.iter().for_each(|warning| say(format_args!("warning: {warning}")));
     if context.json {
-        let mut object = status_to_json(&results);
         (object["file"], object["bytes"]) = (report.path.display().to_string().into(), report.bytes.into());
         object["warnings"] = report.warnings.into();
         return Ok(print::json(&object)?);

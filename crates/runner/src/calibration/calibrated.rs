@@ -21,7 +21,7 @@ use crate::{
 /// The result of a calibration so far.
 pub struct Calibrated {
     pub(crate) folder: Folder,
-    pub(super) manifest: Manifest,
+    pub(crate) manifest: Manifest,
     pub(super) runner: Runner,
     pub(super) experiment: Experiment,
     /// With its last generation closed.

@@ -4,7 +4,7 @@ use epigrid_core::Value;
 use epigrid_experiment::Experiment;
 use serde_json::{Value as Json, json};
 
-use super::{label, rounded};
+use super::{label, rounded, spread};
 use crate::{
     error::Result,
     statistics::{Moments, Output},
@@ -19,15 +19,21 @@ pub fn experiment(experiment: &Experiment, manifest: &Manifest, room: usize) -> 
     let (schema, replicas, text) = (experiment.schema(), experiment.replicas(), experiment.to_commented_toml());
     let (first, swept) = (experiment.point(0)?, experiment.swept_columns());
     // A preset sets other parameters, so those need not be the same at every point even if they are not swept.
-    let others =
-        (1..8).map(|eighth| experiment.point(experiment.points() * eighth / 8)).collect::<Result<Vec<_>, _>>()?;
+    let others = spread(experiment.points(), 256)
+        .into_iter()
+        .map(|index| experiment.point(index))
+        .collect::<Result<Vec<_>, _>>()?;
     let is_fixed = |place: usize, value: &Value| {
         *value != Value::Null
             && !swept.contains(&place)
             && others.iter().all(|point| point.values().nth(place) == Some(value))
     };
+    let priors = experiment.calibration().map_or(&[][..], |calibration| &calibration.priors);
+    let is_fitted = |name: &str| {
+        priors.iter().any(|prior| prior.name == name || prior.name == "size" && ["width", "height"].contains(&name))
+    };
     let fixed = experiment.columns().into_iter().zip(first.values()).enumerate();
-    let fixed = fixed.filter(|(place, (_, value))| is_fixed(*place, value)).map(|(_, (column, value))| {
+    let fixed = fixed.filter(|(place, (column, value))| is_fixed(*place, value) && !is_fitted(&column.name)).map(|(_, (column, value))| {
         json!({ "name": label(&column.name), "value": label(&value.to_string()), "meaning": label(&column.meaning) })
     });
     Ok(json!({

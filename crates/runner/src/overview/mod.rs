@@ -6,13 +6,12 @@
 
 mod about;
 mod analyses;
+mod calibration;
 mod curves;
 mod margins;
 mod parameter;
 mod points;
 mod sizes;
-
-use std::path::{Path, PathBuf};
 
 use curves::CurveSet;
 use margins::Margins;
@@ -25,7 +24,6 @@ use crate::{
     Results,
     error::Result,
     statistics::{Moments, Output},
-    store,
     tables::{Counted, Sensitivity},
 };
 
@@ -88,13 +86,6 @@ impl Results {
             "sensitivity": sensitivity.map(|sensitivity| analyses::sensitivity(experiment, &sensitivity, percent(5), &watch)).transpose()?,
             "effects": analyses::effects(self, outputs.len(), percent(5))?,
         }))
-    }
-
-    /// Writes a report to `to`, or else into the folder, and returns its path and size. Only an earlier report is replaced.
-    #[doc(hidden)]
-    pub fn save_report(&self, page: &str, to: Option<&Path>) -> Result<(PathBuf, usize)> {
-        let path = to.map_or_else(|| self.path().join(store::REPORT), Into::into);
-        store::save_report(&path, page).map(|bytes| (path, bytes))
     }
 }
 

@@ -24,6 +24,6 @@ pub use manifest::Manifest;
 pub use merge::Merge;
 pub use parts::Parts;
 pub use record::{Batch, put_number, put_step};
-pub use report::{REPORT, remove_report, save_report};
+pub use report::{remove_report, save_report};
 pub use runs::Runs;
 pub use writer::{Writer, add_table};

@@ -113,7 +113,7 @@ export function curvesSection() {
       gallery([...leading, ...further.filter((count) => count === extra)].map(countChart)),
       html(
         "div",
-        { class: "states" },
+        { class: "states beside" },
         curveChart({ name: "All states", meaning: where && `At ${where}.` }, "count", stateLines, wide()),
         legend("", stateLines),
       ),

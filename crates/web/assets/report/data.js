@@ -64,6 +64,44 @@
  */
 
 /**
+ * @typedef {object} Prior
+ * @property {string} name
+ * @property {number} from
+ * @property {number} to
+ * @property {boolean} isLog
+ * @property {boolean} isWhole
+ * @property {Numbers} quantiles Of the posterior: 5, 50 and 95 %.
+ * @property {{edges: number[], posterior: number[], prior: number[]}[]} histograms Over the prior, and over the posterior.
+ * @property {number[]} values Of the particles that are kept.
+ */
+
+/** @typedef {{observations: number, inside: number, miss: number}} Score */
+
+/**
+ * @typedef {object} Fit Its lists have an entry for each day that is kept.
+ * @property {number} days
+ * @property {number[]} steps
+ * @property {string[] | null} dates
+ * @property {Numbers} observed
+ * @property {boolean[]} isHeldOut
+ * @property {Estimates} band
+ * @property {Score | null} fitted
+ * @property {Score | null} heldOut
+ */
+
+/**
+ * @typedef {object} Calibration
+ * @property {string} counted The data's column.
+ * @property {string} matched The model's.
+ * @property {number} particles
+ * @property {number} effectiveSampleSize
+ * @property {Prior[]} priors
+ * @property {number[]} weights
+ * @property {Fit} fit
+ * @property {Record<string, number[]>} generations The columns of that table.
+ */
+
+/**
  * @typedef {object} Data
  * @property {string} name
  * @property {string} version
@@ -72,6 +110,7 @@
  * @property {string[]} warnings
  * @property {string[]} commands
  * @property {Experiment} experiment
+ * @property {Calibration} [calibration] With this, the data have nothing that follows.
  * @property {Output[]} outputs
  * @property {Parameter[]} parameters
  * @property {boolean} isWholeGrid Whether `points` has every combination of the parameters' levels.

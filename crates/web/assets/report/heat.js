@@ -2,9 +2,9 @@
 
 import { data, indices } from "./data.js";
 import { controls, gallery, menu, note, panel, section } from "./dom.js";
-import { binLabel, brief, exact, withInterval } from "./format.js";
+import { binLabel, brief, withInterval } from "./format.js";
 import { heatMap } from "./plots.js";
-import { listAxis } from "./scales.js";
+import { cellAxis } from "./scales.js";
 import {
   describePoint,
   holdMenus,
@@ -15,9 +15,11 @@ import {
   shownOutputs,
 } from "./slices.js";
 
+/** @import { Level } from "./data.js" */
+
 /**
  * @typedef {object} Plane
- * @property {string[][]} labels Of the columns, and of the rows.
+ * @property {Level[][]} places Of the columns, and of the rows.
  * @property {(output: number, column: number, row: number) => {value: number | null, describe: () => string[]}} cell
  */
 
@@ -28,7 +30,7 @@ import {
  */
 function sliceOfGrid([across, up], held) {
   return {
-    labels: [across, up].map((parameter) => data.parameters[parameter].levels.map(({ value }) => exact(value))),
+    places: [across, up].map((parameter) => data.parameters[parameter].levels),
     cell(output, column, row) {
       const [point, estimates] = [rowAt(held.with(across, column).with(up, row)), data.points.outputs[output]];
       const describe = () => [
@@ -50,7 +52,9 @@ function binnedPlane(pair) {
   const bins = isTurned ? margin.bins.toReversed() : margin.bins;
   const isToScale = (/** @type {number} */ axis) => ["linear", "log"].includes(data.parameters[pair[axis]].scale);
   return {
-    labels: bins.map((all, axis) => all.map((bin) => (isToScale(axis) ? brief(bin.at, 3) : binLabel(bin)))),
+    places: bins.map((all, axis) =>
+      all.map((bin) => ({ at: bin.at, value: isToScale(axis) ? brief(bin.at, 3) : binLabel(bin) })),
+    ),
     cell(output, column, row) {
       const value =
         margin.outputs[output].mean[isTurned ? row * bins[0].length + column : column * bins[1].length + row];
@@ -66,11 +70,11 @@ function binnedPlane(pair) {
  * @param {Plane} plane
  * @param {number} output
  */
-function heatChart(pair, { labels, cell }, output) {
-  const [xAxis, yAxis] = pair.map((parameter, axis) => listAxis(data.parameters[parameter].name, labels[axis], 10));
+function heatChart(pair, { places, cell }, output) {
+  const [xAxis, yAxis] = pair.map((parameter, axis) => cellAxis(data.parameters[parameter], places[axis]));
   const span = (/** @type {number} */ at) => /** @type {[number, number]} */ ([at - 0.5, at + 0.5]);
-  const cells = indices(labels[0]).flatMap((column) =>
-    indices(labels[1]).map((row) => ({ x: span(column), y: span(row), ...cell(output, column, row) })),
+  const cells = indices(places[0]).flatMap((column) =>
+    indices(places[1]).map((row) => ({ x: span(column), y: span(row), ...cell(output, column, row) })),
   );
   const { name, isFlag } = data.outputs[output];
   return heatMap(

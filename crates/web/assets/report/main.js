@@ -1,36 +1,48 @@
 // Puts the page together.
 
 import { effectsSection, sensitivitySection } from "./analyses.js";
+import { calibrationParts } from "./calibration.js";
 import { curvesSection } from "./curves.js";
 import { data } from "./data.js";
 import { fill, find, html, note, section } from "./dom.js";
+import { brief } from "./format.js";
 import { heatSection } from "./heat.js";
-import { headline, methodSection, sweepFacts } from "./method.js";
+import { headline, methodSection, rangeOf } from "./method.js";
 import { outputsSection } from "./outputs.js";
 import { sizesSection } from "./sizes.js";
 import { tableSection } from "./table.js";
 
-function sweepSections() {
-  if (data.runs === 0) return [section("outputs", "Outputs", note("The folder has no runs yet."))];
-  const parts = [
-    outputsSection,
-    effectsSection,
-    sensitivitySection,
-    heatSection,
-    sizesSection,
-    curvesSection,
-    tableSection,
-  ];
-  return parts.flatMap((part) => part() ?? []);
+const SWEEP_SECTIONS = [
+  outputsSection,
+  effectsSection,
+  sensitivitySection,
+  heatSection,
+  sizesSection,
+  curvesSection,
+  tableSection,
+];
+
+/** What the page says of a sweep at its top, in its sections, and of the swept parameters. */
+function sweepParts() {
+  const { model, design, points, replicas } = data.experiment;
+  const range = [...new Set(replicas)].map((count) => brief(count)).join(" to ");
+  return {
+    facts: { Model: model, Design: design, Points: brief(points), Replicas: range },
+    sections:
+      data.runs > 0
+        ? SWEEP_SECTIONS.flatMap((part) => part() ?? [])
+        : [section("outputs", "Outputs", note("The folder has no runs yet."))],
+    varied: data.parameters.map((parameter) => ({ ...parameter, value: rangeOf(parameter) })),
+  };
 }
 
-fill(find("header"), {}, headline(sweepFacts()));
-const sections = [...sweepSections(), methodSection()];
-find("main").append(...sections, html("footer", {}, `Made by epigrid ${data.version}. This file needs no network.`));
-find("nav").append(
-  html(
-    "div",
-    {},
-    ...sections.map(({ id, firstChild }) => html("a", { href: `#${id}` }, firstChild?.textContent ?? id)),
-  ),
+const parts = data.calibration ? calibrationParts(data.calibration) : sweepParts();
+const sections = [...parts.sections, methodSection(parts.varied)];
+const links = sections.map(({ id, firstChild }) => html("a", { href: `#${id}` }, firstChild?.textContent ?? id));
+fill(
+  find("header"),
+  {},
+  headline({ ...parts.facts, Runs: brief(data.runs), State: data.isComplete ? "complete" : "not complete" }),
 );
+find("nav").append(html("div", {}, ...links));
+find("main").append(...sections, html("footer", {}, `Made by epigrid ${data.version}. This file needs no network.`));

@@ -15,7 +15,7 @@ function openingComment(text) {
   return lines.slice(0, [...lines, undefined].indexOf(undefined)).join(" ");
 }
 
-/** @param {[string, string][]} facts What each is called, and its value. */
+/** @param {Record<string, string>} facts */
 export function headline(facts) {
   const { text, summary } = data.experiment;
   const fact = (/** @type {[string, string]} */ [name, value]) =>
@@ -24,26 +24,13 @@ export function headline(facts) {
   return [
     html("h1", {}, data.name),
     html("p", { class: "question" }, ...prose(openingComment(text) || summary)),
-    html("dl", { class: "facts" }, ...facts.map(fact)),
+    html("dl", { class: "facts" }, ...Object.entries(facts).map(fact)),
     warnings.length > 0 && html("ul", { id: "warnings", "aria-label": "Warnings" }, ...warnings),
   ];
 }
 
-/** @returns {[string, string][]} */
-export function sweepFacts() {
-  const { model, design, points, replicas } = data.experiment;
-  return [
-    ["Model", model],
-    ["Design", design],
-    ["Points", brief(points)],
-    ["Replicas", [...new Set(replicas)].map((count) => brief(count)).join(" to ")],
-    ["Runs", brief(data.runs)],
-    ["State", data.isComplete ? "complete" : "not complete"],
-  ];
-}
-
 /** @param {Parameter} parameter */
-function rangeOf({ levels, count }) {
+export function rangeOf({ levels, count }) {
   const values = levels.map(({ value }) => exact(value));
   if (count <= 6 && levels.length === count) return values.join(", ");
   return `${counted(count, "value")}, ${levels.length < count ? "about " : ""}${values[0]} to ${values.at(-1)}`;
@@ -73,15 +60,17 @@ function fileListing(text) {
 }
 
 /** @param {{name: string, value: string, meaning?: string}[]} varied */
-export function methodSection(
-  varied = data.parameters.map((parameter) => ({ ...parameter, value: rangeOf(parameter) })),
-) {
+export function methodSection(varied) {
   const { model, summary, version, streamVersion, seed, paired, maxSteps, precision, fixed, inputs, text, isTextCut } =
     data.experiment;
   const settings = [
     { name: "seed", value: seed },
-    { name: "max_steps", value: brief(maxSteps) },
-    { name: "paired", value: String(paired) },
+    ...(data.calibration
+      ? []
+      : [
+          { name: "max_steps", value: brief(maxSteps) },
+          { name: "paired", value: String(paired) },
+        ]),
     ...(precision ? [{ name: "replicas", value: `until ${precision.of} is within ± ${precision.within}` }] : []),
     { name: "epigrid", value: `${version}, stream version ${streamVersion}` },
   ];
@@ -97,7 +86,13 @@ export function methodSection(
     html(
       "div",
       { class: "columns" },
-      html("div", { class: "card" }, listing("Varied", varied), listing("Fixed", fixed), listing("Settings", settings)),
+      html(
+        "div",
+        { class: "card" },
+        listing(data.calibration ? "Priors" : "Varied", varied),
+        listing("Fixed", fixed),
+        listing("Settings", settings),
+      ),
       html(
         "div",
         { class: "card" },
@@ -106,7 +101,7 @@ export function methodSection(
           "Save the file below as `experiment.toml`.",
           inputs.length > 0 &&
             `It reads ${inputs.map((name) => `\`${name}\``).join(", ")}, which the results folder has and this report has not.`,
-          "Then these give the same results, to the bit:",
+          "Then these make the same runs, to the bit:",
         ),
         html("pre", { id: "commands" }, data.commands.join("\n")),
         html("h3", {}, "experiment.toml", !isTextCut && html("small", {}, link)),

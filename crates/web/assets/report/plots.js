@@ -88,14 +88,14 @@ export function drawLine(chart, series, opacity = 0.18) {
 }
 
 /**
- * Bars from 0, each a `width` wide around its place.
+ * Bars from 0, each between two edges.
  * @param {Chart} chart
- * @param {Omit<Series, "estimates"> & {heights: number[], width: number}} bars
+ * @param {Pick<Series, "color" | "describe"> & {edges: number[], heights: number[]}} bars
  */
-export function drawBars(chart, { at, heights, width, color, describe }) {
+export function drawBars(chart, { edges, heights, color, describe }) {
   const bar = (/** @type {number} */ height, /** @type {number} */ index) => {
-    const [left, right] = [chart.x(at[index] - width / 2) + 0.4, chart.x(at[index] + width / 2) - 0.4];
-    // A rare size must still be seen.
+    const [left, right] = [chart.x(edges[index]) + 0.4, chart.x(edges[index + 1]) - 0.4];
+    // What is rare must still be seen.
     const top = Math.min(chart.y(height), chart.y(0) - 1.5);
     if (height === 0) return "";
     for (let y = top; y < chart.y(0); y += 20)

@@ -3,7 +3,7 @@
 import { evenly } from "./data.js";
 import { brief, exact } from "./format.js";
 
-/** @import { Numbers, Parameter } from "./data.js" */
+/** @import { Level, Numbers, Parameter } from "./data.js" */
 /** @typedef {{at: number, text: string}} Tick */
 /** @typedef {{label: string, from: number, to: number, ticks: Tick[], isLog?: boolean, isPlain?: boolean}} Axis */
 
@@ -26,7 +26,7 @@ export function extent(numbers) {
  * @returns {Tick[]}
  */
 export function roundTicks(from, to, areWhole = false) {
-  const rough = Math.max((to - from) / 6, areWhole ? 1 : Number.MIN_VALUE);
+  const rough = Math.max((to - from) / 7, areWhole ? 1 : Number.MIN_VALUE);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough * 0.999) ?? 10);
   const size = Math.max(Math.abs(from), Math.abs(to));
@@ -106,6 +106,33 @@ export function parameterAxis({ name, scale, levels }, others = []) {
   const areWhole = levels.every(({ at }) => Number.isInteger(at));
   const ticks = useOwn ? own : roundTicks(from - margin, to + margin, areWhole);
   return { label: name, from: from - margin, to: to + margin, ticks };
+}
+
+/**
+ * An axis with a cell of the same width for each of a parameter's levels or bins. Many cells get round ticks among them.
+ * @param {Parameter} parameter
+ * @param {Level[]} cells
+ */
+export function cellAxis(parameter, cells) {
+  const axis = listAxis(
+    parameter.name,
+    cells.map(({ value }) => exact(value)),
+    10,
+  );
+  if (cells.length <= 10 || !["linear", "log"].includes(parameter.scale)) return axis;
+  const { label, ticks, isLog } = parameterAxis({ ...parameter, levels: cells });
+  const map = isLog ? Math.log : Number;
+  const among = (/** @type {Tick} */ { at, text }) => {
+    const cell = Math.min(
+      Math.max(
+        cells.findLastIndex((other) => other.at <= at),
+        0,
+      ),
+      cells.length - 2,
+    );
+    return { text, at: cell + (map(at) - map(cells[cell].at)) / (map(cells[cell + 1].at) - map(cells[cell].at)) };
+  };
+  return { ...axis, label, ticks: ticks.map(among).filter(({ at }) => at > axis.from - 0.2 && at < axis.to + 0.2) };
 }
 
 /**

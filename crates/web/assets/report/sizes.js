@@ -4,9 +4,9 @@ import { Chart } from "./chart.js";
 import { PALETTE } from "./colors.js";
 import { data, indices } from "./data.js";
 import { controls, gallery, menu, note, panel, section } from "./dom.js";
-import { brief, counted, exact } from "./format.js";
+import { brief, counted } from "./format.js";
 import { drawBars, heatMap } from "./plots.js";
-import { listAxis, numberAxis, roundTicks } from "./scales.js";
+import { cellAxis, numberAxis, roundTicks } from "./scales.js";
 import {
   levelsOf,
   longestFirst,
@@ -33,7 +33,7 @@ function sharesOf(counts) {
  * @param {Named} title
  * @param {Axis} xAxis
  * @param {number[]} counts
- * @param {{first: number, width: number, label: (bin: number) => string}} bins `first` is the middle of the first.
+ * @param {{first: number, width: number, label: (bin: number) => string}} bins `first` is where the first begins.
  */
 function histogram(title, xAxis, counts, { first, width, label }) {
   const heights = sharesOf(counts);
@@ -42,13 +42,8 @@ function histogram(title, xAxis, counts, { first, width, label }) {
     `${counted(counts[bin], "run")} (${brief(100 * heights[bin], 3)} %)`,
     label(bin),
   ];
-  drawBars(chart, {
-    at: indices(counts).map((bin) => first + bin * width),
-    heights,
-    width,
-    color: PALETTE[0],
-    describe,
-  });
+  const edges = indices({ length: counts.length + 1 }).map((bin) => first + bin * width);
+  drawBars(chart, { edges, heights, color: PALETTE[0], describe });
   return chart.figure;
 }
 
@@ -86,18 +81,7 @@ export function sizesSection() {
     );
     const held = settingsOf(through).toSpliced(parameter, 1).join(", ");
     const title = { name: `Along ${name}`, meaning: `The colour is the share of runs${held && `, at ${held}`}.` };
-    return heatMap(
-      title,
-      [
-        listAxis(
-          name,
-          levels.map(({ value }) => exact(value)),
-          10,
-        ),
-        rateAxis,
-      ],
-      cells,
-    );
+    return heatMap(title, [cellAxis(data.parameters[parameter], levels), rateAxis], cells);
   };
 
   const hasAlong = data.isWholeGrid && rows.length > 1 && points.length === data.experiment.points;
@@ -112,7 +96,7 @@ export function sizesSection() {
       ),
       gallery([
         histogram({ name: "By attack rate", meaning: "Infections for each person." }, rateAxis, byRate, {
-          first: width / 2,
+          first: 0,
           width,
           label: ratesIn,
         }),
@@ -120,7 +104,7 @@ export function sizesSection() {
           { name: "By number of infections", meaning: "Each bar reaches twice as far as the last." },
           countAxis,
           byCount,
-          { first: 0, width: 1, label: infectionsIn },
+          { first: -0.5, width: 1, label: infectionsIn },
         ),
         ...(hasAlong ? [alongChart(along, chosen === ALL_POINTS ? middleRow(rows) : chosen)] : []),
       ]),

@@ -6,7 +6,8 @@ macro_rules! assets {
     ($($name:literal),*) => { [$(include_str!(concat!("../../assets/", $name))),*] };
 }
 
-const STYLES: &[&str] = &assets!["theme.css", "report/page.css", "report/charts.css"];
+const STYLES: &[&str] =
+    &assets!["theme.css", "report/page.css", "report/controls.css", "report/charts.css", "report/print.css"];
 /// Each after those that it imports.
 const MODULES: &[&str] = &assets![
     "report/data.js",
@@ -23,14 +24,15 @@ const MODULES: &[&str] = &assets![
     "report/curves.js",
     "report/analyses.js",
     "report/table.js",
+    "report/calibration.js",
     "report/method.js",
     "report/main.js"
 ];
 const TEMPLATE: &str = include_str!("../../assets/report/page.html");
 
-/// `data` gets the report's `name` and the `version` that made it.
-pub fn render(name: &str, mut data: Json) -> String {
+pub fn render(name: &str, warnings: &[String], mut data: Json) -> String {
     (data["name"], data["version"]) = (name.into(), env!("CARGO_PKG_VERSION").into());
+    data["warnings"] = warnings.into();
     // Without a `<`, nothing in a script can end it or open a comment. In JSON it occurs only within strings.
     let data = data.to_string().replace('<', "\\u003c");
     let script: String = MODULES.iter().map(|module| without_links(module)).collect();

@@ -1,10 +1,10 @@
 //! The report's warnings, and the commands that repeat its runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use epigrid_experiment::Experiment;
 use epigrid_runner::{
-    Status,
+    CalibrationStatus, Status,
     wording::{counted, grouped},
 };
 use serde_json::Value as Json;
@@ -22,9 +22,6 @@ pub fn warnings(status: &Status, experiment: &Experiment) -> Vec<String> {
     let share = |part: u64, whole: u64, noun: &str| format!("{} of {}", grouped(part), counted(whole, noun));
     let of_points = |part| share(part, experiment.points() as u64, "point");
     let mut warnings = Vec::new();
-    if status.being_written {
-        warnings.push("The folder was still being written when this report was made.".into());
-    }
     if status.runs_missing > 0 {
         warnings.push(format!(
             "The folder is unfinished: it has {}{}, and lacks some at {}. Quick runs finish first, so the means may be \
@@ -36,14 +33,7 @@ pub fn warnings(status: &Status, experiment: &Experiment) -> Vec<String> {
     } else if !status.complete && status.damaged.is_empty() {
         warnings.push("The folder is unfinished: it has every run, but its tables are not yet written.".into());
     }
-    if let Some(first) = status.damaged.first() {
-        warnings.push(format!(
-            "Files of the folder are damaged or missing: {} in all, such as {}. Only runs that are whole are shown. \
-             Running the experiment again mends them.",
-            status.damaged.len(),
-            first.file_name().unwrap_or_default().display()
-        ));
-    }
+    warnings.extend(state_of_files(status.being_written, &status.damaged));
     if let Some(shard) = status.shard {
         warnings.push(format!("This is only shard {shard} of the experiment. `epigrid merge` joins the shards."));
     }
@@ -66,8 +56,31 @@ pub fn warnings(status: &Status, experiment: &Experiment) -> Vec<String> {
     warnings
 }
 
+pub fn calibration_warnings(status: &CalibrationStatus) -> Vec<String> {
+    let unfinished = (!status.complete && status.damaged.is_empty()).then(|| {
+        let (runs, most) = (grouped(status.runs), counted(status.max_runs, "run"));
+        format!("The calibration is unfinished: it has made {runs} of {most}, so its posterior may be too wide.")
+    });
+    unfinished.into_iter().chain(state_of_files(status.being_written, &status.damaged)).collect()
+}
+
+fn state_of_files(being_written: bool, damaged: &[PathBuf]) -> impl Iterator<Item = String> {
+    let damage = damaged.first().map(|first| {
+        format!(
+            "Files of the folder are damaged or missing: {} in all, such as `{}`. Only what is whole is shown. Running \
+             the experiment again mends them.",
+            damaged.len(),
+            first.file_name().unwrap_or_default().display()
+        )
+    });
+    being_written
+        .then(|| "The folder was still being written when this report was made.".into())
+        .into_iter()
+        .chain(damage)
+}
+
 /// A line for a shell, in which each of `words` stays one word.
-pub fn command(words: &[&str]) -> String {
+fn command(words: &[&str]) -> String {
     // Only a word with a null character cannot be quoted, and no name of a file or argument has one.
     shlex::try_join(["epigrid"].iter().chain(words).copied()).unwrap_or_default()
 }
@@ -79,4 +92,9 @@ pub fn commands(name: &str, status: &Status, overview: &Json) -> Vec<String> {
         ["run", "experiment.toml", "--out", &out].into_iter().chain(shard.iter().flat_map(|shard| ["--shard", shard]));
     let compare = overview["effects"]["baseline"].as_str().map(|key| command(&["compare", &folder, "--baseline", key]));
     [command(&run.collect::<Vec<_>>())].into_iter().chain(compare).chain([command(&["report", &folder])]).collect()
+}
+
+pub fn calibration_commands(name: &str) -> Vec<String> {
+    let out = format!("results/{name}");
+    vec![command(&["calibrate", "experiment.toml", "--out", &out]), command(&["report", &out])]
 }

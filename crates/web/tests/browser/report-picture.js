@@ -19,6 +19,6 @@ epigrid([
 epigrid(["report", folder]);
 
 const browser = await launch();
-const { page } = await open(browser, pathToFileURL(join(folder, "report.html")).href, { width: 1180, height: 780 });
+const { page } = await open(browser, pathToFileURL(join(folder, "report.html")).href, { width: 1180, height: 770 });
 await page.screenshot({ path: inRepository("results/figures/report.png") });
 await browser.close();

@@ -24,11 +24,14 @@ immune_steps = [0, 10, inf]
 boundary = ["closed", "torus"]`;
 
 /** Runs an experiment, and opens its report. */
-async function report(experiment, { name = "r", files = {}, then = () => {}, viewport = LAPTOP } = {}) {
+async function report(
+  experiment,
+  { name = "r", command = "run", files = {}, then = () => {}, viewport = LAPTOP } = {},
+) {
   const desk = newFolder();
   for (const [file, text] of Object.entries({ ...files, "e.toml": experiment })) writeFileSync(join(desk, file), text);
   const folder = join(desk, name);
-  epigrid(["run", "e.toml", "--out", folder], desk);
+  epigrid([command, "e.toml", "--out", folder], desk);
   then(folder);
   epigrid(["report", folder]);
   return { folder, ...(await open(browser, pathToFileURL(join(folder, "report.html")).href, viewport)) };
@@ -222,4 +225,34 @@ test("a folder that has lost some or all of its runs shows the rest, and warns",
     );
     await assertSound(opened, sections);
   }
+});
+
+test("a calibration's report shows the counts, the fit and each prior", async () => {
+  const counts = [2, 3, 5, 8, 11, 14, 15, 13].map((count, day) => `2024-03-0${day + 1},${count}\n`).toSpliced(3, 1);
+  const experiment = `model = "sir"
+params.size = 16
+[calibrate]
+data = "cases.csv"
+date = "date"
+count = "<b>cases"
+until = 2024-03-06
+particles = 50
+max_runs = 400
+[calibrate.priors]
+p_infect = { from = 0.01, to = 1, scale = "log" }
+initial_infected = { from = 1, to = 4 }
+infectious_steps = { from = 1, to = 100, scale = "log" }
+scale = { from = 0.5, to = 2 }
+offset = { from = 0, to = 2 }`;
+  const files = { "cases.csv": `date,<b>cases\n${counts.join("")}` };
+  const opened = await report(experiment, { command: "calibrate", files, viewport: PHONE });
+  const { page } = opened;
+  const dots = await page.$$eval("#fit .dots", (all) =>
+    all.map((path) => path.getAttribute("d").split("M").length - 1),
+  );
+  assert.deepEqual(dots, [5, 2], "fitted, and held out; the missing day has none");
+  assert.match(await page.innerText("#fit"), /<b>cases[^]*2024-03-01[^]*Held out: .* of 2 counts/);
+  assert.equal(await page.locator("#posterior .bars").count(), 5);
+  assert.match(await page.innerText("#commands"), /^epigrid calibrate experiment.toml/);
+  await assertSound(opened, ["fit", "posterior", "search"]);
 });
