@@ -76,7 +76,7 @@ impl Draft {
     }
 
     /// A model with its defaults, but for the loader's overrides. For one that a file defines, this is the middle of
-    /// the sweep of its [`template`].
+    /// the sweep of its [`template()`].
     pub fn of_model(loader: &Loader, name: &str) -> Result<Self, InputError> {
         let schema = loader.find_model(name)?.schema();
         if schema.definition.is_empty() {

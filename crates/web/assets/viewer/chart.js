@@ -3,8 +3,6 @@
 /** @import { Model, Row } from "./protocol.js" */
 import { byId, compact, toggle } from "./dom.js";
 
-/** Curves change slowly, so while a run plays they are drawn at most this often, in milliseconds. */
-const INTERVAL = 100;
 const MUTED = "#5a6675";
 /** uPlot's scale that is logarithmic but for the neighbourhood of 0. */
 const ARCSINH = 4;
@@ -35,7 +33,6 @@ export class Chart {
   #data = [[]];
   /** Cases are often a hundredth of the people, which a linear scale would flatten. */
   #isLogarithmic = true;
-  #drawnAt = 0;
 
   constructor() {
     new ResizeObserver(() => this.#plot?.setSize(this.#size())).observe(this.#element);
@@ -64,11 +61,8 @@ export class Chart {
   /**
    * @param {number[]} steps
    * @param {Row[]} rows
-   * @param {boolean} isPlaying
    */
-  show(steps, rows, isPlaying) {
-    if (isPlaying && performance.now() - this.#drawnAt < INTERVAL) return;
-    this.#drawnAt = performance.now();
+  show(steps, rows) {
     this.#data = [steps, ...this.#series.map((_, state) => rows.map((row) => row[state]))];
     this.#plot?.setData(this.#data);
   }

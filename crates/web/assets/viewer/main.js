@@ -13,6 +13,8 @@ import { History, Rates, Readouts } from "./readouts.js";
 import { Stage } from "./stage.js";
 
 const NOTICE_MILLISECONDS = 3000;
+/** Text and curves cost more to draw than the grid does, and no one reads them faster than this. */
+const READING_MILLISECONDS = 100;
 
 const connection = new Connection(receive, close);
 /** @param {Order} order */
@@ -24,6 +26,8 @@ const [history, rates] = [new History(), new Rates()];
 /** @type {{ form: Form, legend: Legend, painter: Painter, readouts?: Readouts } | undefined} What the model decides. */
 let parts;
 let noticeTimer = 0;
+let numbersTimer = 0;
+let numbersShownAt = 0;
 /** Whether the press of the pointer that is going on has infected anyone. */
 let strokeInfected = false;
 
@@ -69,6 +73,7 @@ function open(model) {
   const legend = new Legend(model, (state, show) => chart.showState(state, show));
   parts = { form: new Form(model, send), legend, painter: new Painter(model) };
   parts.painter.loaded.then(() => stage.refresh());
+  clearTimeout(numbersTimer);
   chart.open(model);
   stage.clear();
 }
@@ -77,11 +82,20 @@ function open(model) {
 function show(frame) {
   if (!parts) return;
   stage.show(frame, parts.painter);
-  parts.legend.showCounts(frame.step_row);
-  parts.readouts?.show(frame);
   controls.show(frame);
   rates.note(frame);
-  chart.show(history.steps, history.rows, frame.phase === "playing");
+  clearTimeout(numbersTimer);
+  const wait = frame.phase === "playing" ? numbersShownAt + READING_MILLISECONDS - performance.now() : 0;
+  if (wait > 0) numbersTimer = setTimeout(() => showNumbers(frame), wait);
+  else showNumbers(frame);
+}
+
+/** @param {Frame} frame */
+function showNumbers(frame) {
+  numbersShownAt = performance.now();
+  parts?.legend.showCounts(frame.step_row);
+  parts?.readouts?.show(frame);
+  chart.show(history.steps, history.rows);
 }
 
 /** @param {string} reason */
