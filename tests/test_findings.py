@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from findings import scaling, theory
+from findings import fits, scaling, theory
 from findings.finding import Check, Finding, rewrite
 from findings.lab import ROOT, Lab
 from findings.studies import STUDIES, publish
@@ -98,3 +98,17 @@ def test_only_a_studys_own_block_is_rewritten(tmp_path):
     assert page.read_text() == block.format("a", "| x |\n| --- |\n| 1 |\n") + block.format("b", "kept\n")
     with pytest.raises(ValueError, match="must have one block"):
         rewrite(page, "c", [{"x": "1"}])
+
+
+def test_the_real_fits_run_on_made_up_counts(tmp_path):
+    class BriefLab(Lab):
+        def flags(self, experiment):
+            return ["--set=calibrate.particles=20", "--set=calibrate.max_runs=100"]
+
+    days = "".join(f"\n2020-{month:02}-{day},{day}" for month in (3, 4, 5) for day in range(10, 30))
+    for (file, *_), header in zip(fits.OUTBREAKS.values(), ("date,in_bed", "data,nuovi_positivi"), strict=True):
+        (tmp_path / file).write_text(header + days)
+    shutil.copy(ROOT / "docs" / "calibration.md", tmp_path)
+    fits.publish(tmp_path, BriefLab(tmp_path / "runs"), tmp_path, tmp_path)
+    page = (tmp_path / "calibration.md").read_text(encoding="utf-8")
+    assert page.count("after 100 runs") == 2 and "of 12 in the 90 % band" in page and (tmp_path / "fits.png").exists()

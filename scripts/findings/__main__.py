@@ -4,8 +4,9 @@ It fails if a measured value is further from the known one than its tolerance.
 """
 
 import argparse
+from pathlib import Path
 
-from . import animations
+from . import animations, fits
 from .finding import markdown
 from .lab import ROOT, Lab
 from .studies import STUDIES, publish
@@ -16,12 +17,15 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/figures", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(everything)}")
     parser.add_argument("--reuse", action="store_true", help="keep the runs that are in target/findings")
+    parser.add_argument("--counts", type=Path, metavar="FOLDER", help="fit the real counts of docs/calibration.md")
     args = parser.parse_args()
-    names = args.names or everything
+    names = args.names or ([] if args.counts else everything)
     if unknown := [name for name in names if name not in everything]:
         parser.error(f"there is no {unknown[0]}; choose from {', '.join(everything)}")
 
     lab, figures = Lab(ROOT / "target" / "findings", args.reuse), ROOT / "results" / "figures"
+    if args.counts:
+        fits.publish(args.counts, lab, figures, ROOT / "docs")
     if "animations" in names:
         animations.draw(figures)
     if failed := publish([name for name in names if name in STUDIES], lab, figures, ROOT / "docs"):

@@ -9,9 +9,9 @@ import polars as pl
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def epigrid(*args: str | Path) -> None:
-    """Its progress and errors show, and its summary does not."""
-    subprocess.run([ROOT / "target" / "release" / "epigrid", *args], stdout=subprocess.DEVNULL, check=True)
+def epigrid(*args: str | Path) -> bytes:
+    """Its progress and errors show, and its summary is returned."""
+    return subprocess.check_output([ROOT / "target" / "release" / "epigrid", *args])
 
 
 @dataclass

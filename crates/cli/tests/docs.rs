@@ -66,7 +66,7 @@ fn generated_tables_are_up_to_date() {
     }
 }
 
-/// An example that names no model is a part of a file for `sir`.
+/// An example that names no model is a part of a file for `sir`, or with a posterior, of the example calibration's.
 #[test]
 fn every_example_of_an_experiment_runs() {
     let mut examples = 0;
@@ -77,7 +77,18 @@ fn every_example_of_an_experiment_runs() {
                 Desk::with(&format!("{}{example}", if example.contains("model = ") { "" } else { "model = 'sir'\n" }));
             desk.write("points.csv", "p_infect\n0.1\n");
             desk.write("island.txt", ".ss.\nsiss\n");
-            desk.ok("run e.toml --set max_steps=2");
+            let counts = fs::read(repository().join("experiments/data/outbreak.csv")).unwrap();
+            desk.write("data/outbreak.csv", counts);
+            if example.contains("kind = \"posterior\"") {
+                let calibration = fs::read_to_string(repository().join("experiments/calibrate.toml")).unwrap();
+                desk.write("calibrate.toml", &calibration);
+                desk.ok("calibrate calibrate.toml --set calibrate.max_runs=500");
+                desk.write("e.toml", calibration + example);
+            }
+            desk.ok(match example.contains("[calibrate]") {
+                true => "calibrate e.toml --set calibrate.max_runs=500",
+                false => "run e.toml --set max_steps=2",
+            });
             examples += 1;
         }
     }
