@@ -7,7 +7,7 @@ use toml::de::DeValue;
 
 use crate::{
     InputError,
-    calibration::OWN,
+    calibration::{self, OWN},
     document::{Entry, Item, Node, Table},
     error::{Origin, Source},
     keys::{Key, Keys},
@@ -43,19 +43,17 @@ impl Override {
             || path.len() > 2 && names::same(&path[0], "interventions")
         {
             path.remove(0);
-        } else if let [table, priors, name, ..] = &path[..]
-            && names::same(table, "calibrate")
-            && names::same(priors, "priors")
-            && !OWN.iter().any(|own| names::same(name, own))
-        {
+        } else if path.len() > 2 && names::same(&path[0], "calibrate") && names::same(&path[1], "priors") {
             path.drain(..2);
+        } else if path.len() == 2 && names::same(&path[0], "calibrate") && is_among(&path[1], &OWN) {
+            path.remove(0);
         }
         Ok(Self { path, node })
     }
 
     /// Whether it is about the experiment as a whole. Those come first, since they may change the model.
     pub fn is_top_level(&self) -> bool {
-        TOP_LEVEL_KEYS.iter().any(|key| names::same(&self.path[0], key))
+        is_among(&self.path[0], &TOP_LEVEL_KEYS)
     }
 
     pub fn apply_top_level(&self, root: &mut Table) -> Result<(), InputError> {
@@ -67,6 +65,9 @@ impl Override {
     /// calibration, a range is its prior.
     pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
         let (name, origin) = (self.path.join("."), &self.node.origin);
+        if keys.find(&name).is_none() && is_among(&name, &calibration::KEYS) && root.get("calibrate").is_some() {
+            return self.apply_to_calibration(root, &name);
+        }
         let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown(&name, &TOP_LEVEL_KEYS)))?;
         let is_prior = matches!(self.node.item, Item::Table(_)) && root.get("design").is_none();
         if let Some(priors) = root.priors_mut() {
@@ -105,6 +106,18 @@ impl Override {
             }
         }
         Ok(())
+    }
+
+    /// `scale` and `offset` are fixed by a value and fitted by a range, as a parameter is.
+    fn apply_to_calibration(&self, root: &mut Table, name: &str) -> Result<(), InputError> {
+        if let Some(priors) = root.priors_mut().filter(|_| is_among(name, &OWN)) {
+            if matches!(self.node.item, Item::Table(_)) {
+                return self.replace(priors, name);
+            }
+            self.refuse_repeat(priors.get(name))?;
+            priors.0.retain(|entry| !names::same(&entry.key, name));
+        }
+        self.replace(section(root, "calibrate", &self.node.origin), name)
     }
 
     fn apply_to_intervention(
@@ -161,6 +174,10 @@ impl Override {
     fn entry(&self, key: &str) -> Entry {
         Entry { key: key.into(), key_origin: self.node.origin.clone(), node: self.node.clone() }
     }
+}
+
+fn is_among(typed: &str, keys: &[&str]) -> bool {
+    keys.iter().any(|key| names::same(typed, key))
 }
 
 /// The table under `key`, which is made if it is missing or a plain value.

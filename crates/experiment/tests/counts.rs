@@ -65,7 +65,7 @@ fn every_usual_spelling_of_a_date_reads_the_same() {
         "令和2年2月28日|令和2年2月29日|令和2年3月2日",
         "2020년 2월 28일|2020년 2월 29일|2020년 3월 2일",
         "٢٨\u{200F}/٢\u{200F}/٢٠٢٠|٢٩/٢/٢٠٢٠|٢/٣/٢٠٢٠",
-        "43889|43890|43892",
+        "43889|43890.75|43892",
     ] {
         let rows = dates.split('|').zip([7, 1234, 56]).map(|(date, count)| format!("\"{date}\",{count}\n"));
         assert_clean(KEYS, format!("date,cases\n{}", rows.collect::<String>()));
@@ -77,7 +77,8 @@ fn every_usual_spelling_of_a_date_reads_the_same() {
 fn a_messy_table_reads_as_the_clean_one() {
     for data in [
         "\u{FEFF}date,cases\r\n2020-03-02,56\r\n\r\n2020-02-29,1234\r\n2020-02-28,7",
-        "Daily cases\nBy date; provisional\n\ndate;cases\n2020-02-28;7,0\n2020-02-29;1.234\n2020-03-02;56\nTotal;1297\nSource: us",
+        "Daily cases\nBy date; provisional\n\ndate;cases\n2020-02-28;7,0\n2020-02-29;1.234\n2020-03-02;56\nTotal;1297\nUpdated 2020-03-02",
+        "date,cases,\n2020-02-28,7,a\n2020-02-29,1234,b\n2020-03-02,56,,,\nSource: us, and them, too",
         "\"\",\"date\",\"cases\"\n\"1\",2020-02-28,7\n\"2\",2020-02-29,1 234\n\"3\",2020-03-01,NA\n\"4\",2020-03-02,56",
         "cases\tdate\n#affected\t#date\n\t2020-02-27\n7.0\t2020-02-28\n1,234\t2020-02-29\n-\t2020-03-01\n56\t2020-03-02",
         "date|cases\n2020-02-28|٧\n2020-02-29|١٬٢٣٤\ndate|cases\n2020-03-02|５６\n2020-03-03",
@@ -126,7 +127,7 @@ fn a_table_that_could_be_misread_is_refused_at_its_line() {
     for (from, to, expected) in [
         ("1234", "\"1,234\"", &["d.csv:3", "decimal", "[calibrate]"][..]),
         ("1234", "1.234", &["d.csv:3", "decimal"]),
-        ("1234", "1,234", &["d.csv:3", "no name"]),
+        ("1234", "1,234", &["d.csv:3", "needs quotes"]),
         ("1234", "<5", &["d.csv:3", "not a count"]),
         ("1234", "12²", &["d.csv:3", "not a count"]),
         ("1234", "inf", &["d.csv:3", "not a count"]),
@@ -140,6 +141,8 @@ fn a_table_that_could_be_misread_is_refused_at_its_line() {
     ] {
         assert_refused(load(KEYS, CLEAN.replace(from, to)), expected);
     }
+    assert_refused(load(KEYS, "date,cases,deaths,note\n2020-01-01,5,0,\n2020-01-02,1,234,7,"), &["needs quotes"]);
+    assert_refused(load("step = 'day'\ncount = 'n'", "day,n\n1.000,5\n2.000,6"), &["decimal"]);
     assert_refused(load(KEYS, "date,cases\n13/04/2020,1\n04/14/2020,1"), &["mixes"]);
     assert_refused(load(KEYS, "date,cases\n2020-01-01,NA"), &["no row"]);
 }
@@ -213,8 +216,14 @@ fn a_setting_fixes_what_had_a_prior_or_gives_it_one() {
         .set("calibrate.priors.scale={from=1,to=2}");
     let experiment = load_with(loader, &format!("{KEYS}\n[params]\ndensity = 1"), CLEAN.as_bytes(), "").unwrap();
     let names: Vec<_> = experiment.calibration().unwrap().priors.iter().map(|prior| prior.name.as_str()).collect();
-    assert_eq!(names, ["scale", "density"]);
+    assert_eq!(names, ["density", "scale"]);
     assert_eq!(experiment.trial(&[0.0, 0.0]).unwrap().scenario.params().real("p_infect"), 0.2);
+
+    let loader = Loader::built_in().set("calibrate.offset=3").set("particles=40");
+    let keys = format!("{KEYS}\npriors = {{ offset = {{ from = 0, to = 9 }}, scale = {{ from = 1, to = 2 }} }}");
+    let experiment = load_with(loader, &keys, CLEAN.as_bytes(), "").unwrap();
+    let calibration = experiment.calibration().unwrap();
+    assert_eq!((calibration.scale_and_offset(&[0.5]), calibration.particles), ((1.5, 3), 40));
 }
 
 #[test]

@@ -46,10 +46,11 @@ pub(super) fn read(calibrate: &Node, inputs: &mut Inputs<'_>) -> Result<Rows, In
     let (time_column, count_column) = (sheet.find(time_name, &time.origin)?, sheet.find(count_name, &count.origin)?);
 
     // Formats are decided before `where` takes rows away.
-    let decimal = fields.get("decimal").map(DecimalMark::read).transpose()?.or_else(|| sheet.shown_mark(count_column));
+    let given_mark = fields.get("decimal").map(DecimalMark::read).transpose()?;
+    let decimal = given_mark.or_else(|| sheet.shown_mark(count_column));
     let times = match (time_key, fields.get("date_format")) {
         ("date", format) => days(&sheet, time_column, time_name, format)?,
-        (_, None) => sheet.cells(time_column).map(|(cell, _)| step(cell)).collect(),
+        (_, None) => steps(&sheet, time_column, time_name, given_mark)?,
         (_, Some(format)) => return Err(format.origin.error("`date_format` goes with `date`, not with `step`")),
     };
     let mut is_chosen = vec![true; sheet.rows()];
@@ -59,10 +60,9 @@ pub(super) fn read(calibrate: &Node, inputs: &mut Inputs<'_>) -> Result<Rows, In
     let notes = drop_remarks(&mut is_chosen, &sheet, &times, [time_column, count_column]);
     let times: Vec<_> = times.into_iter().zip(&is_chosen).filter_map(|(time, keep)| keep.then_some(time)).collect();
     sheet.retain(&is_chosen);
-    sheet.refuse_long_rows()?;
+    sheet.refuse_long_rows(count_column)?;
 
-    let column = NumberColumn { name: count_name, is_whole: true, settled_under: "calibrate" };
-    let (mut counts, numbers) = (Vec::new(), sheet.numbers(count_column, &column, decimal)?);
+    let (mut counts, numbers) = (Vec::new(), sheet.numbers(count_column, &whole_numbers(count_name), decimal)?);
     for (((cell, origin), time), number) in sheet.cells(time_column).zip(times).zip(numbers) {
         let time = time.ok_or_else(|| {
             let expected = match time_key {
@@ -104,14 +104,17 @@ fn days(sheet: &Sheet, column: usize, name: &str, format: Option<&Node>) -> Resu
     Ok(dates.into_iter().map(|date| Some(dates::days_from(EPOCH, date?))).collect())
 }
 
-fn step(cell: &str) -> Option<i64> {
-    let read = |mark: DecimalMark| Domain::Int(-Domain::LONGEST, Domain::LONGEST).admit(&mark.parse(cell)?)?.number();
-    // `1,000` and `1.000` are both a thousand: no one counts days to three decimals.
-    read(DecimalMark::Point)
-        .into_iter()
-        .chain(read(DecimalMark::Comma))
-        .map(|step| step as i64)
-        .max_by_key(|step| step.abs())
+fn steps(sheet: &Sheet, column: usize, name: &str, mark: Option<DecimalMark>) -> Result<Vec<Option<i64>>, InputError> {
+    let step = |value: &Value| Some(Domain::Int(-Domain::LONGEST, Domain::LONGEST).admit(value)?.number()? as i64);
+    Ok(sheet.numbers(column, &whole_numbers(name), mark)?.iter().map(step).collect())
+}
+
+fn whole_numbers(name: &str) -> NumberColumn<'_> {
+    NumberColumn { name, is_whole: true, settled_under: "calibrate" }
+}
+
+fn any_number(cell: &str) -> Option<f64> {
+    [DecimalMark::Point, DecimalMark::Comma].iter().find_map(|mark| mark.parse(cell)?.number())
 }
 
 /// Leaves chosen only the rows that have this value in this column.
@@ -122,10 +125,7 @@ fn narrow(is_chosen: &mut [bool], sheet: &Sheet, column: usize, name: &str, valu
     let spelt = text::normal(&wanted.to_string()).into_owned();
     let is_wanted = |cell: &str| match wanted {
         Value::Bool(_) => cell.eq_ignore_ascii_case(&spelt),
-        Value::Int(_) | Value::Real(_) => {
-            [DecimalMark::Point, DecimalMark::Comma].iter().find_map(|mark| mark.parse(cell)?.number())
-                == wanted.number()
-        }
+        Value::Int(_) | Value::Real(_) => any_number(cell) == wanted.number(),
         _ => text::normal(cell) == spelt,
     };
     let cells = || sheet.cells(column).map(|(cell, _)| cell);
@@ -158,10 +158,12 @@ fn drop_remarks(
     let is_outside = |row: usize| body.is_some_and(|(first, last)| row < first || row > last);
     let mut notes = Vec::new();
     for (row, ((label, _), (count, _))) in sheet.cells(time).zip(sheet.cells(count)).enumerate() {
-        if times[row].is_some() || !is_chosen[row] {
+        // `Updated 2020-07-02` would pass for a day of the week and a date.
+        let is_footer = count.is_empty() && label.starts_with(char::is_alphabetic);
+        if times[row].is_some() && !is_footer || !is_chosen[row] {
             continue;
         }
-        if [DecimalMark::Point, DecimalMark::Comma].iter().all(|mark| mark.parse(count).is_none()) {
+        if any_number(count).is_none() {
             is_chosen[row] = false;
         } else if is_outside(row) && !label.contains(char::is_numeric) {
             is_chosen[row] = false;
@@ -180,7 +182,7 @@ fn repeated(sheet: &Sheet, rows: [usize; 2], [time, count]: [usize; 2], time_key
         column != time && column != count && cells(column)[0].0 != cells(column)[1].0
     };
     // A name tells the rows apart better than a number does.
-    let telling = sheet.header().filter(differs).min_by_key(|&(column, _)| step(cells(column)[0].0).is_some());
+    let telling = sheet.header().filter(differs).min_by_key(|&(column, _)| any_number(cells(column)[0].0).is_some());
     let example =
         telling.map(|(column, (name, _))| format!(", as in `where = {{ {name:?} = {:?} }}`", cells(column)[0].0));
     let [_, (cell, origin)] = cells(time);

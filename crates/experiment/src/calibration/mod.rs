@@ -19,7 +19,7 @@ use crate::{
     settings::MOST_RUNS,
 };
 
-const KEYS: [&str; 19] = [
+pub(crate) const KEYS: [&str; 19] = [
     "data",
     "date",
     "step",

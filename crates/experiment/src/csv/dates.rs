@@ -90,8 +90,8 @@ fn from_words(words: &[&str], order: Order) -> Option<Date> {
             let [second, third] = if order == YEAR_FIRST { [4, 6] } else { [2, 4] };
             from_parts([&all[..second], &all[second..third], &all[third..]], order)
         }
-        // A spreadsheet's count of days.
-        [days] if is_digits(days, 5) => add_days(date(1899, 12, 30), days.parse().ok()?),
+        // A spreadsheet's count of days, whose fraction is the time.
+        [days] | [days, _] if is_digits(days, 5) => add_days(date(1899, 12, 30), days.parse().ok()?),
         [year, "w", week] => {
             Some(ISOWeekDate::new(year.parse().ok()?, week.parse().ok()?, Weekday::Monday).ok()?.date())
         }

@@ -24,6 +24,8 @@ struct Row {
     offset: usize,
     /// Trimmed, and without the empty ones at the end.
     cells: Vec<Box<str>>,
+    /// With those.
+    width: usize,
 }
 
 pub(crate) struct Sheet {
@@ -44,7 +46,7 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
         let offset = record.position()?.byte() as usize;
         let blank_lines = text[offset..].len() - text[offset..].trim_start_matches('\n').len();
-        (!cells[0].starts_with("# ")).then_some(Row { offset: offset + blank_lines, cells })
+        (!cells[0].starts_with("# ")).then_some(Row { offset: offset + blank_lines, cells, width: record.len() })
     })
 }
 
@@ -52,7 +54,7 @@ impl Sheet {
     /// Reads a table whose header is the row with the most names that `is_name` knows.
     pub fn with_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
         let sheet = Self::below_header(source, is_name)?;
-        sheet.refuse_stray_cells(0)?;
+        sheet.refuse_stray_cells()?;
         Ok(sheet)
     }
 
@@ -85,19 +87,31 @@ impl Sheet {
         self.rows.retain(|_| is_chosen.next() == Some(&true));
     }
 
-    pub fn refuse_long_rows(&self) -> Result<(), InputError> {
-        self.refuse_stray_cells(self.header.cells.len())
+    /// Refuses a row that is longer than the header, in a way that may have moved or split the cell in `column`.
+    pub fn refuse_long_rows(&self, column: usize) -> Result<(), InputError> {
+        let is_split = |pair: &[Box<str>]| {
+            pair[1].len() == 3 && DecimalMark::Point.parse(&pair.join(",")).is_some() && self.delimiter == b','
+        };
+        let is_ragged = self.rows.iter().any(|row| row.width <= self.header.width);
+        let is_suspect = |row: &&Row| {
+            row.cells.len() > self.header.cells.len()
+                || is_ragged && row.cells.windows(2).take(column + 1).any(is_split)
+        };
+        self.rows.iter().filter(|row| row.width > self.header.width).find(is_suspect).map_or(Ok(()), |row| {
+            let (cells, names) = (row.width, self.header.width);
+            Err(self.origin(row).error(format!(
+                "this row has {cells} cells and the header has {names}; a number or date with a comma in it needs quotes"
+            )))
+        })
     }
 
     /// A value under no name would be lost, or means that a decimal comma was taken for a delimiter.
-    fn refuse_stray_cells(&self, first_column: usize) -> Result<(), InputError> {
+    fn refuse_stray_cells(&self) -> Result<(), InputError> {
         for row in &self.rows {
             let unnamed = |&(column, cell): &(usize, &str)| {
                 !cell.is_empty() && self.header.cells.get(column).is_none_or(|name| name.is_empty())
             };
-            if let Some((column, cell)) =
-                row.cells.iter().map(AsRef::as_ref).enumerate().skip(first_column).find(unnamed)
-            {
+            if let Some((column, cell)) = row.cells.iter().map(AsRef::as_ref).enumerate().find(unnamed) {
                 let hint = if column == 0 { "; save the table without its row numbers" } else { "" };
                 return Err(self
                     .origin(row)

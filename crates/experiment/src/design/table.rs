@@ -57,7 +57,8 @@ impl Listing {
         keys: &Keys<'_>,
         inputs: &mut Inputs<'_>,
     ) -> Result<Option<Vec<Value>>, InputError> {
-        let column = self.sheet.header().find(|(_, (name, _))| names::same(name, &key.name));
+        let column =
+            self.sheet.header().find(|(_, (name, _))| names::same(name, &key.name) && keys.find(name).is_none());
         column.map(|(column, _)| self.values(column, key, keys, inputs)).transpose()
     }
 
