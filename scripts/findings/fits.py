@@ -36,7 +36,9 @@ def draw(panel: Axes, fit: pl.DataFrame) -> None:
     panel.plot(fit["date"], fit["q50"], color=style.COLORS[0], label="Median run")
     for held_out, color, label in ((False, "black", "Fitted counts"), (True, style.COLORS[3], "Held out")):
         counts = fit.filter(held_out=held_out)
-        panel.plot(counts["date"].to_numpy(), counts["observed"], "x" if held_out else "o", ms=2.5, c=color, label=label)
+        panel.plot(
+            counts["date"].to_numpy(), counts["observed"], "x" if held_out else "o", ms=2.5, c=color, label=label
+        )
     locator = AutoDateLocator(maxticks=8)
     panel.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False))
 

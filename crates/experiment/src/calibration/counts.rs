@@ -154,13 +154,16 @@ fn drop_remarks(
     times: &[Option<i64>],
     [time, count]: [usize; 2],
 ) -> Vec<String> {
-    let body = times.iter().position(Option::is_some).zip(times.iter().rposition(Option::is_some));
+    // `Updated 2020-07-02` would pass for a day of the week and a date.
+    let is_footer = |label: &str, count: &str| count.is_empty() && label.starts_with(char::is_alphabetic);
+    let rows = || sheet.cells(time).zip(sheet.cells(count)).map(|((label, _), (count, _))| (label, count)).enumerate();
+    let has_time: Vec<_> =
+        rows().map(|(row, (label, count))| times[row].is_some() && !is_footer(label, count)).collect();
+    let body = has_time.iter().position(|&has| has).zip(has_time.iter().rposition(|&has| has));
     let is_outside = |row: usize| body.is_some_and(|(first, last)| row < first || row > last);
     let mut notes = Vec::new();
-    for (row, ((label, _), (count, _))) in sheet.cells(time).zip(sheet.cells(count)).enumerate() {
-        // `Updated 2020-07-02` would pass for a day of the week and a date.
-        let is_footer = count.is_empty() && label.starts_with(char::is_alphabetic);
-        if times[row].is_some() && !is_footer || !is_chosen[row] {
+    for (row, (label, count)) in rows() {
+        if has_time[row] || !is_chosen[row] {
             continue;
         }
         if any_number(count).is_none() {

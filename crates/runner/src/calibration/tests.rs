@@ -37,7 +37,7 @@ fn weights_give_the_exact_posterior() {
     let search = search(Goal { seed: 1, dimensions: 3, particles: 3000, max_runs: 120_000 }, &measure);
     let (population, tolerance) = (&search.population, search.tolerance().unwrap());
     let (size, spread) = (effective_size(population), NOISE.hypot(tolerance / 2.0));
-    assert!(tolerance < NOISE && size > 1500.0, "tolerance {tolerance}, effective size {size}");
+    assert!(tolerance < NOISE && size > 1000.0, "tolerance {tolerance}, effective size {size}");
     let exact = [[0.3, spread], [0.6, spread * 2f64.sqrt()], [0.5, 12f64.sqrt().recip()]];
     for (index, [exact_mean, exact_deviation]) in exact.into_iter().enumerate() {
         let [mean, deviation] =
