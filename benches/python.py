@@ -11,7 +11,7 @@ from pathlib import Path
 import epigrid
 import harness
 
-WORKLOADS = ["sir-sweep", "sir-many", "walkers-sweep"]
+WORKLOADS = ["sir-sweep", "sir-many", "town-sweep", "walkers-sweep"]
 SCRIPT = """
 import sys, time
 started = time.perf_counter()

@@ -2,6 +2,7 @@
 
 import pickle
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,12 @@ def test_the_plot_shows_the_data_and_each_posterior():
     assert [ax.get_xlabel() for ax in posteriors] == found.posterior.columns[:-1]
     for ax in posteriors:
         assert sum(bar.get_height() for bar in ax.patches) == pytest.approx(1)
+
+
+def test_the_report_is_the_commands():
+    page = epigrid.calibrate(experiment(), out="r").report().read_text()
+    command("report", "r")
+    assert Path("r/report.html").read_text() == page
 
 
 def test_a_model_that_cannot_fit_says_so():

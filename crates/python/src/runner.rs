@@ -77,7 +77,13 @@ impl Runner {
     }
 
     fn report(&self, py: Python<'_>, path: PathBuf, to: Option<PathBuf>) -> PyResult<PathBuf> {
-        self.call(py, move |runner| Ok(epigrid_web::write_report(&mut runner.open(&path)?, to.as_deref())?.path))
+        self.call(py, move |runner| {
+            let report = match runner.is_calibration(&path)? {
+                true => epigrid_web::write_calibration_report(&runner.open_calibration(&path)?, to.as_deref()),
+                false => epigrid_web::write_report(&mut runner.open(&path)?, to.as_deref()),
+            };
+            Ok(report?.path)
+        })
     }
 
     fn evaluate(&self, py: Python<'_>, experiment: &Experiment) -> PyResult<Frame> {

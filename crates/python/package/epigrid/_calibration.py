@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
-from ._results import counted
+from ._stored import Stored, counted
 from ._tables import Scratch
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Calibration:
+class Calibration(Stored):
     """What `epigrid.calibrate` returns, and `epigrid.load` for its folder."""
 
     __module__ = "epigrid"
@@ -32,29 +32,18 @@ class Calibration:
     """How many particles of equal weight would be as precise."""
     warnings: tuple[str, ...]
     """What to know before trusting the result."""
-    path: Path
-    """The results folder. A temporary one lasts as long as this object."""
-    model: str
-    """The model's name."""
     complete: bool
     """Whether the search is over, and the folder has whole tables of its result."""
-    runs_new: int
-    """The runs that this call made."""
 
     def __init__(self, found: _native.Calibrated, path: Path, scratch: Scratch | None = None) -> None:
         import polars as pl
 
+        super().__init__(path, scratch, found.model, found.runs_new)
         self.posterior, self.marginals = pl.DataFrame(found.posterior), pl.DataFrame(found.marginals)
         self.fit, self.generations = pl.DataFrame(found.fit), pl.DataFrame(found.generations)
         self.effective_sample_size, self.warnings = found.effective_sample_size, tuple(found.warnings)
-        self.path, self.model, self.complete, self.runs_new = (
-            path.absolute(),
-            found.model,
-            found.complete,
-            found.runs_new,
-        )
         self._counts, self._is_log, self._scores = found.counts, dict(found.priors), found.scores
-        self._run_count, self._scratch = found.runs, scratch
+        self.complete, self._run_count = found.complete, found.runs
 
     def plot(self, *, kind: Literal["fit", "posterior"] | None = None, ax: Axes | None = None) -> Figure:
         """Draws the fit against the data, above each parameter's posterior, and returns the matplotlib figure.
@@ -71,7 +60,7 @@ class Calibration:
         search = f"{counted(self._run_count, 'run')} in {counted(self.generations.height, 'generation')}"
         lines = [
             f"Calibration of {self.model} to {self._counts}: {search}{'' if self.complete else ', unfinished'}",
-            f"in {'a temporary folder' if self._scratch else self.path}",
+            self._where(),
             f"{counted(self.posterior.height, 'particle')}, with an effective size of {self.effective_sample_size:.0f}",
         ]
         for row in self.marginals.iter_rows(named=True):
@@ -80,4 +69,4 @@ class Calibration:
         for name, counts, inside, miss in self._scores:
             lines.append(f"{name}: the median misses by {100 * miss:.0f} %; {inside} of {counts} are in the 90 % band")
         lines += [f"warning: {warning}" for warning in self.warnings]
-        return "\n  ".join([*lines, ".posterior .marginals .fit .generations .plot()"])
+        return "\n  ".join([*lines, ".posterior .marginals .fit .generations .plot() .report()"])

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ._calibration import Calibration
 from ._errors import InputError
-from ._results import Results, counted
+from ._results import Results
 from ._runner import working
 from ._source import ExperimentLike, PathLike, Source
+from ._stored import counted
 from ._tables import Scratch, Table
 from ._values import spell_single
 

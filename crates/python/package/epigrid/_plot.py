@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ._errors import InputError
 from ._figure import COLUMNS, axes, band, figure_of, labelled, legend_beside, literal, to_color
-from ._results import PlotKind, Results, counted
+from ._results import PlotKind, Results
+from ._stored import counted
 from ._sweep import Axis, Sweep
 
 _MOST_LINES = 10

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
-from ._runner import working
-from ._source import PathLike
+from ._stored import Stored, counted
 from ._tables import Scratch, Table
 
 if TYPE_CHECKING:
@@ -18,23 +17,17 @@ if TYPE_CHECKING:
 PlotKind = Literal["curves", "line", "heatmap", "scatter", "histogram", "sensitivity"]
 
 
-class Results:
+class Results(Stored):
     """What `epigrid.run` and `epigrid.load` return. Its tables stay as they were, whatever the folder becomes."""
 
     __module__ = "epigrid"
 
-    path: Path
-    """The results folder. A temporary one lasts as long as this object."""
-    model: str
-    """The model's name."""
     swept: tuple[str, ...]
     """The keys of the sweep."""
     complete: bool
     """Whether the folder has every run, and whole tables of them."""
     runs_missing: int
     """The runs that the folder lacks; with adaptive replicas, at least."""
-    runs_new: int
-    """The runs that this call made."""
     runs_cut_short: int
     """The runs that `max_steps` ended."""
 
@@ -42,11 +35,12 @@ class Results:
         self, folder: _native.Folder, path: Path, *, tables: Path, runs_new: int = 0, scratch: Scratch | None = None
     ) -> None:
         experiment = folder.experiment
-        self.path, self.model, self.swept = path.absolute(), experiment.model, tuple(experiment.swept)
+        super().__init__(path, scratch, experiment.model, runs_new)
+        self.swept = tuple(experiment.swept)
         self.complete, self.runs_missing = folder.complete, folder.runs_missing
-        self.runs_new, self.runs_cut_short = runs_new, folder.runs_cut_short
+        self.runs_cut_short = folder.runs_cut_short
         self._run_count, self._points, self._max_steps = folder.runs, experiment.points, experiment.max_steps
-        self._not_converged, self._scratch = folder.points_not_converged, scratch
+        self._not_converged = folder.points_not_converged
         inks = {look.name: look.color for look in experiment.legend}
         self._state_colors = {state: inks.get(state) for state in experiment.states}
         self._runs, self._summary = Table([tables / "runs.parquet"]), Table([tables / "summary.parquet"])
@@ -91,19 +85,13 @@ class Results:
 
         return plot(self, output, kind, ax)
 
-    def report(self, to: PathLike | None = None) -> Path:
-        """Writes the page of `epigrid report`, by default as `report.html` in the folder, and returns its path."""
-        with working() as runner:
-            return runner.report(self.path, None if to is None else Path(to).expanduser())
-
     def __repr__(self) -> str:
         over = f" over {', '.join(self.swept)}" if self.swept else ""
-        where = "a temporary folder" if self._scratch else self.path
         optional = {"curves": self._curves, "series": self._series, "sensitivity": self._sensitivity}
         tables = ["runs", "summary", *(name for name, table in optional.items() if table)]
         lines = [
             f"Results of {self.model}: {counted(self._run_count, 'run')}, for {counted(self._points, 'point')}{over}",
-            f"in {where}",
+            self._where(),
             f"max_steps = {self._max_steps} cut short {counted(self.runs_cut_short, 'run')}",
         ]
         if self.runs_missing:
@@ -111,7 +99,3 @@ class Results:
         if self._not_converged:
             lines.append(f"{counted(self._not_converged, 'point')} had `max` replicas and did not converge")
         return "\n  ".join([*lines, " ".join(f".{name}" for name in [*tables, "plot()", "report()"])])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
