@@ -1,9 +1,9 @@
-"""A dict as the text of an experiment file, and its arrays and frames as the files beside that."""
+"""A dict as the text of an experiment file, and its arrays and frames as the files beside that.
 
-import csv
-import hashlib
+What only a dict needs is imported late: it would add to the time of every short sweep from a file.
+"""
+
 import io
-import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -60,6 +60,8 @@ class Document:
 
     def csv(self, columns: Mapping[str, Iterable[Any]]) -> bytes:
         """A table, in which None and NaN leave a cell empty."""
+        import csv
+
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(columns)
@@ -92,12 +94,16 @@ class Document:
 
     def _add_file(self, kind: str, extension: str, contents: bytes) -> str:
         """It is named after its contents, so that the same dict always gives the same experiment."""
+        import hashlib
+
         name = f"{kind}-{hashlib.blake2b(contents, digest_size=8).hexdigest()}.{extension}"
         self.files[name] = contents
         return name
 
 
 def _quoted(text: str) -> str:
+    import json
+
     # JSON's escapes are TOML's, which also wants the one for "delete".
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 

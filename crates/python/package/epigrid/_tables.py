@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
-import tempfile
 import weakref
 from functools import cached_property
 from pathlib import Path
@@ -77,8 +75,16 @@ class Scratch:
     """A temporary folder that goes when this object does, in the process that made it."""
 
     def __init__(self) -> None:
+        import shutil
+        import tempfile
+
         self.path = Path(tempfile.mkdtemp(prefix="epigrid-"))
-        self.remove = weakref.finalize(self, _remove, self.path, os.getpid())
+
+        def remove(path: Path, owner: int) -> None:
+            if os.getpid() == owner:
+                shutil.rmtree(path, ignore_errors=True)
+
+        self.remove = weakref.finalize(self, remove, self.path, os.getpid())
 
     def __enter__(self) -> Self:
         return self
@@ -89,8 +95,3 @@ class Scratch:
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
         """Whatever is pickled with it gets None in its place, and leaves the folder to the original."""
         return type(None), ()
-
-
-def _remove(path: Path, owner: int) -> None:
-    if os.getpid() == owner:
-        shutil.rmtree(path, ignore_errors=True)
