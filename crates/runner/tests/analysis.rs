@@ -89,6 +89,7 @@ fn sobol_indices_of_the_ishigami_function_are_found() {
     let (v1, v2, v13) = ((1.0 + 0.1 * PI.powi(4) / 5.0).powi(2) / 2.0, 49.0 / 8.0, 0.08 * PI.powi(8) / 225.0);
     for (parameter, first, total) in [("x1", v1, v1 + v13), ("x2", v2, v2), ("x3", 0.0, v13)] {
         let line = csv.lines().find_map(|line| line.strip_prefix(&format!("2.0,ishigami,{parameter},"))).unwrap();
+        println!("{parameter}: {line}");
         let found: Vec<f64> = line.split(',').map(|number| number.parse().unwrap()).collect();
         for (estimate, interval, part) in [(found[0], &found[2..4], first), (found[1], &found[4..6], total)] {
             let exact = part / (v1 + v2 + v13);

@@ -8,21 +8,25 @@
 //! [`stream`] and [`background`] say which random bits each cell gets, and know nothing of patches or bands.
 
 pub mod background;
+mod cells;
 mod layout;
 mod neighbors;
 mod odds;
 mod plane;
+mod queue;
 mod rim;
 mod scratch;
 pub mod stream;
 mod trials;
 mod wake;
 
+pub use cells::{CellList, Cells, Mark, Word};
 pub use layout::Layout;
 pub use neighbors::Neighbors;
 pub use odds::Odds;
-pub use plane::{Plane, Word, count_cells};
+pub use plane::Plane;
+pub use queue::Queue;
 pub use rim::{Borders, Rim, Rims, WORTH_SHARING};
 pub use scratch::Scratch;
-pub use trials::Trials;
+pub use trials::{Event, Trials};
 pub use wake::Wake;

@@ -3,41 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 use ndarray::{ArrayViewMut1, Zip};
 
-use super::{Layout, stream::WORD_ROWS};
+use super::{CellList, Cells, Layout, Word, stream::WORD_ROWS};
 use crate::{
     geometry::Cell,
     vector::{MOST_LANES, Simd, Words},
 };
-
-/// Some of the cells in one word of a band.
-#[derive(Clone, Copy, Debug)]
-pub struct Word {
-    /// The word's index in the band's planes.
-    pub place: u32,
-    pub cells: u32,
-}
-
-/// The number of cells in a list.
-#[inline(always)]
-pub fn count_cells(words: &[Word]) -> u64 {
-    words.iter().map(|word| u64::from(word.cells.count_ones())).sum()
-}
-
-/// Visits words four at a time, reading all four first. A load cannot always overtake a store whose address is not yet
-/// known, so this keeps a loop of scattered updates from waiting on each place in turn.
-#[inline(always)]
-pub fn scatter(words: &[Word], mut update: impl FnMut(Word)) {
-    let (fours, rest) = words.as_chunks();
-    for &[a, b, c, d] in fours {
-        update(a);
-        update(b);
-        update(c);
-        update(d);
-    }
-    for &word in rest {
-        update(word);
-    }
-}
 
 /// A cache line, so that no patch straddles two.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -97,18 +67,21 @@ impl Plane {
         self.words().iter().map(|word| u64::from(word.count_ones())).sum()
     }
 
-    /// Replaces `words` with those of the band that hold any cells. The rim must be empty.
+    /// Replaces `list` with the plane's cells. The rim must be empty.
     #[inline(always)]
-    pub fn list<S: Simd>(&self, simd: S, layout: &Layout, words: &mut Vec<Word>) {
-        words.clear();
-        let patches = self.words()[layout.places()].chunks_exact(S::LANES);
-        for (first, patch) in (layout.places().start as u32..).step_by(S::LANES).zip(patches) {
-            if simd.load(patch).nonzero() != 0 {
-                words.extend(
-                    (first..).zip(patch).map(|(place, &cells)| Word { place, cells }).filter(|word| word.cells != 0),
-                );
+    pub fn list<S: Simd>(&self, simd: S, layout: &Layout, list: &mut CellList) {
+        list.clear();
+        for place in layout.places().step_by(S::LANES) {
+            let cells = self.patch(simd, place);
+            if cells.nonzero() != 0 {
+                list.push(place, cells);
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn patch<S: Simd>(&self, simd: S, place: usize) -> S::Words {
+        simd.load(&self.words()[place..place + S::LANES])
     }
 
     #[inline(always)]
@@ -127,16 +100,7 @@ impl Plane {
         });
     }
 
-    /// Narrows a list to the cells that are in the plane.
-    #[inline(always)]
-    pub fn keep_held(&self, words: &mut Vec<Word>) {
-        words.retain_mut(|word| {
-            word.cells &= self.words()[word.place as usize];
-            word.cells != 0
-        });
-    }
-
-    /// Takes cells out, and returns those of them that were in.
+    /// Takes cells of one word out, and returns those of them that were in.
     #[inline(always)]
     pub fn remove(&mut self, word: Word) -> Word {
         let held = &mut self.words_mut()[word.place as usize];
@@ -145,10 +109,58 @@ impl Plane {
         Word { cells, ..word }
     }
 
+    #[inline(always)]
+    pub fn insert(&mut self, word: Word) {
+        self.words_mut()[word.place as usize] |= word.cells;
+    }
+
+    /// Something that adds cells of a patch that are not in the plane, or takes out cells that are.
+    #[inline(always)]
+    pub fn flipper<S: Simd>(&mut self, simd: S) -> impl FnMut(usize, S::Words) {
+        let words = self.words_mut();
+        #[inline(always)]
+        move |place, cells| {
+            let patch = &mut words[place..place + S::LANES];
+            (simd.load(patch) ^ cells).store(patch);
+        }
+    }
+
     /// Adds cells that are not in, or takes out cells that are.
     #[inline(always)]
-    pub fn flip(&mut self, words: &[Word]) {
-        let plane = self.words_mut();
-        scatter(words, |word| plane[word.place as usize] ^= word.cells);
+    pub fn flip<S: Simd>(&mut self, simd: S, cells: Cells<'_>) {
+        cells.for_each(simd, self.flipper(simd));
+    }
+
+    /// Replaces `held` with those of `cells` that are in the plane.
+    #[inline(always)]
+    pub fn select<S: Simd>(&self, simd: S, cells: Cells<'_>, held: &mut CellList) {
+        held.clear();
+        held.extend_with_some(
+            simd,
+            cells,
+            #[inline(always)]
+            |place, cells| cells & self.patch(simd, place),
+        );
+    }
+
+    /// Like [`Self::select`], and takes them out. So a cell that is listed twice is taken once.
+    #[inline(always)]
+    pub fn take<S: Simd>(&mut self, simd: S, cells: Cells<'_>, taken: &mut CellList) {
+        taken.clear();
+        taken.extend_with_some(
+            simd,
+            cells,
+            #[inline(always)]
+            |place, cells| self.take_patch(simd, place, cells),
+        );
+    }
+
+    /// Takes cells of a patch out, and returns those of them that were in.
+    #[inline(always)]
+    pub fn take_patch<S: Simd>(&mut self, simd: S, place: usize, cells: S::Words) -> S::Words {
+        let patch = &mut self.words_mut()[place..place + S::LANES];
+        let held = simd.load(patch);
+        (held & !cells).store(patch);
+        held & cells
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{
-    Layout, Plane, Scratch, Wake, Word,
+    Layout, Plane, Scratch, Wake,
     stream::{WORD_COLUMNS, WORD_ROWS},
 };
 use crate::vector::Simd;
@@ -73,16 +73,20 @@ impl Borders {
     ) {
         let (torus, planes, previous, last) = (self.torus, self.planes, &self.previous, bands.len() - 1);
         let of_band = |index: usize| &previous[index * planes..][..planes];
-        let one = |(index, (band, own)): (usize, (&mut B, &mut [Border]))| {
+        let one = |index: usize, band: &mut B, own: &mut [Border], scratch: &mut Scratch| {
             let above = if index > 0 { Some(index - 1) } else { torus.then_some(last) };
             let below = if index < last { Some(index + 1) } else { torus.then_some(0) };
-            let rims = Rims { torus, above: above.map(of_band), below: below.map(of_band), own };
-            Scratch::with(|scratch| job(band, rims, scratch));
+            job(band, Rims { torus, above: above.map(of_band), below: below.map(of_band), own }, scratch);
         };
         if shared && last > 0 {
-            bands.par_iter_mut().zip(self.latest.par_chunks_mut(planes)).enumerate().with_max_len(1).for_each(one);
+            let bands = bands.par_iter_mut().zip(self.latest.par_chunks_mut(planes)).enumerate().with_max_len(1);
+            bands.for_each(|(index, (band, own))| Scratch::with(|scratch| one(index, band, own, scratch)));
         } else {
-            bands.iter_mut().zip(self.latest.chunks_mut(planes)).enumerate().for_each(one);
+            Scratch::with(|scratch| {
+                for (index, band) in bands.iter_mut().enumerate() {
+                    one(index, band, &mut self.latest[index * planes..][..planes], scratch);
+                }
+            });
         }
     }
 }
@@ -175,7 +179,7 @@ fn wrap_columns<S: Simd>(plane: &mut Plane, layout: &Layout, wake: &mut Wake) {
             let stirring = (bytes[source] ^ bytes[copy]) & (bytes[source] | losses);
             bytes[copy] = bytes[source];
             if stirring != 0 {
-                wake.around::<S>(&[Word { place: (copy / WORD_COLUMNS) as u32, cells: stirring.into() }]);
+                wake.around_column::<S>(copy, stirring);
             }
         }
     }

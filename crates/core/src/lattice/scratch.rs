@@ -2,14 +2,13 @@
 
 use std::cell::Cell;
 
-use super::{Trials, Word};
+use super::{CellList, Trials};
 
 #[derive(Default)]
 pub struct Scratch {
     pub trials: Trials,
-    pub hits: Vec<Word>,
-    pub spare: Vec<Word>,
-    pub patches: Vec<u64>,
+    pub hits: CellList,
+    pub spare: [CellList; 2],
 }
 
 thread_local! {
@@ -20,10 +19,8 @@ impl Scratch {
     /// Lends out this thread's scratch. If `work` panics it is dropped, so that no half-filled queue meets another run.
     #[inline(always)]
     pub fn with(work: impl FnOnce(&mut Self)) {
-        SCRATCH.with(|slot| {
-            let mut scratch = slot.take().unwrap_or_default();
-            work(&mut scratch);
-            slot.set(Some(scratch));
-        });
+        let mut scratch = SCRATCH.take().unwrap_or_default();
+        work(&mut scratch);
+        SCRATCH.set(Some(scratch));
     }
 }

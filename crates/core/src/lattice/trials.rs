@@ -1,14 +1,17 @@
 //! Deciding for many cells at once whether each one's uniform is below its chance.
 //!
 //! The plain form is [`stream::happens`](super::stream::happens). Here, 32 cells compare a digit in one operation.
-//! Each digit settles half of them, so most words need just the four digits of one Philox block. Before each block the
+//! Each digit settles half of them, so most words need just the four digits of one Philox block. For each block the
 //! words that are still undecided are packed side by side, whatever patch they came from, so that Philox works on full
-//! vectors.
-//!
-//! Drawing, comparing and packing are separate passes. Many cloud machines never let a load overtake a store whose
-//! address is not yet known, and in a single pass each vector would wait there for the whole of the one before.
+//! vectors. Then the packing is undone, last round first, which carries every hit back to its patch. No step of this
+//! handles a single word.
 
-use super::{Layout, Odds, Plane, Word, odds::Term, stream::DIGITS_PER_BLOCK};
+use super::{
+    CellList, Cells, Layout, Odds, Plane, Wake,
+    cells::Patch,
+    odds::Term,
+    stream::{DIGITS, DIGITS_PER_BLOCK},
+};
 use crate::{
     Site,
     vector::{MOST_LANES, Simd, Words},
@@ -17,14 +20,11 @@ use crate::{
 /// The words that are settled together: enough to fill the vectors of later blocks, and few enough for the L1 cache.
 const BATCH: usize = 512;
 
-/// The mask of the lanes with undecided cells.
-const UNDECIDED: usize = 0;
-/// The mask of the lanes with hits.
-const HIT: usize = 1;
+const ROUNDS: usize = (DIGITS / DIGITS_PER_BLOCK) as usize;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([u32; BATCH + 2 * MOST_LANES]);
+struct Lanes([u32; BATCH + MOST_LANES]);
 
 impl Default for Lanes {
     fn default() -> Self {
@@ -45,203 +45,241 @@ impl Lanes {
     }
 }
 
-/// A queue of words whose cells await a draw.
+/// The words that await their next block.
 #[derive(Default)]
-pub struct Trials {
-    len: usize,
-    places: Lanes,
+struct Waiting {
     numbers: Lanes,
     undecided: Lanes,
     counts: [Lanes; 3],
-    digits: [Lanes; DIGITS_PER_BLOCK as usize],
-    /// From each vector's position on, masks of its lanes.
-    masks: Lanes,
-    selected: Lanes,
+}
+
+impl Waiting {
+    /// Packs the lanes that have undecided cells in at `at`, and returns their mask.
+    #[inline(always)]
+    fn put<W: Words>(&mut self, at: usize, numbers: W, undecided: W, counts: [W; 3]) -> u32 {
+        let lanes = undecided.nonzero();
+        self.numbers.put(at, numbers.packed(lanes));
+        self.undecided.put(at, undecided.packed(lanes));
+        for (bits, queue) in counts.into_iter().zip(&mut self.counts) {
+            queue.put(at, bits.packed(lanes));
+        }
+        lanes
+    }
+}
+
+/// What one block has decided.
+#[derive(Default)]
+struct Round {
+    words: usize,
+    hits: Lanes,
+    /// At each vector's position, the mask of its lanes that went on to the next round.
+    went_on: Lanes,
+}
+
+/// A queue of patches whose cells await a draw.
+pub struct Trials {
+    patches: [Patch; BATCH],
+    waiting: Waiting,
+    rounds: [Round; ROUNDS],
     /// The value of each [`Term`] for the vector in hand.
     terms: Lanes,
 }
 
-impl Trials {
-    /// Whether the queue must be settled before more is added.
-    #[inline(always)]
-    pub fn is_full(&self) -> bool {
-        self.len == BATCH
+impl Default for Trials {
+    fn default() -> Self {
+        let mut terms = Lanes::default();
+        terms.0[Term::One as usize..][..MOST_LANES].fill(!0);
+        let (patches, rounds) = ([Patch::default(); _], Default::default());
+        Self { patches, waiting: Waiting::default(), rounds, terms }
     }
+}
 
+/// What cells are drawn for, and in which band.
+pub struct Event<'a> {
+    pub site: Site,
+    pub odds: &'a Odds,
+    pub layout: &'a Layout,
+}
+
+/// The queue while it is filled. Its lengths stand apart, so that they stay in registers.
+struct Batch<'a, S> {
+    simd: S,
+    trials: &'a mut Trials,
+    event: &'a Event<'a>,
+    layout: Layout,
+    hits: &'a mut CellList,
+    patches: usize,
+    words: usize,
+}
+
+impl<S: Simd> Batch<'_, S> {
     /// Queues `cells` of the patch at `place`, with their counts of neighbours. Returns whether there were any.
     #[inline(always)]
-    pub fn add_patch<S: Simd>(
-        &mut self,
-        simd: S,
-        layout: &Layout,
-        place: usize,
-        cells: S::Words,
-        count: [S::Words; 3],
-    ) -> bool {
-        let (mask, at) = (cells.nonzero(), self.len);
-        self.places.put(at, simd.count_from(place as u32));
-        self.numbers.put(at, simd.count_from(layout.number(place as u32)));
-        self.undecided.put(at, cells);
-        for (bits, queue) in count.into_iter().zip(&mut self.counts) {
-            queue.put(at, bits);
+    fn add(&mut self, place: usize, cells: S::Words, counts: [S::Words; 3]) -> bool {
+        let numbers = self.simd.count_from(self.layout.number(place as u32));
+        let lanes = self.trials.waiting.put(self.words, numbers, cells, counts);
+        self.trials.patches[self.patches % BATCH] = Patch { place: place as u32, lanes };
+        self.patches += usize::from(lanes != 0);
+        self.words += lanes.count_ones() as usize;
+        if self.words >= BATCH - S::LANES {
+            self.settle();
         }
-        self.masks.0[at % BATCH + UNDECIDED] = mask;
-        self.len = at + S::LANES;
-        mask != 0
+        lanes != 0
     }
 
-    /// Draws with flat odds for every cell of a plane, whose rim must be empty, and appends the hits.
     #[inline(always)]
-    pub fn draw_plane<S: Simd>(
-        &mut self,
-        simd: S,
-        plane: &Plane,
-        layout: &Layout,
-        site: Site,
-        odds: &Odds,
-        hits: &mut Vec<Word>,
-    ) {
-        for place in layout.places().step_by(S::LANES) {
-            self.add_patch(simd, layout, place, simd.load(&plane.words()[place..]), [simd.splat(0); 3]);
-            if self.is_full() {
-                self.settle(simd, site, odds, hits);
-            }
+    fn settle(&mut self) {
+        if self.words > 0 {
+            self.trials.settle(self.simd, self.patches, self.words, self.event, self.hits);
         }
-        self.settle(simd, site, odds, hits);
+        (self.patches, self.words) = (0, 0);
     }
+}
 
-    /// Draws with flat odds for the cells of some words, and appends the hits.
+/// Each way of drawing appends the cells whose event happens to `hits`.
+impl Trials {
     #[inline(always)]
-    pub fn draw_words<S: Simd>(
-        &mut self,
-        simd: S,
-        words: &[Word],
-        layout: &Layout,
-        site: Site,
-        odds: &Odds,
-        hits: &mut Vec<Word>,
-    ) {
-        for batch in words.chunks(BATCH) {
-            for (at, word) in batch.iter().enumerate() {
-                (self.places.0[at], self.numbers.0[at]) = (word.place, layout.number(word.place));
-                self.undecided.0[at] = word.cells;
-            }
-            self.len = batch.len();
-            self.undecided.0[self.len..][..S::LANES].fill(0);
-            for at in (0..self.len).step_by(S::LANES) {
-                self.masks.0[at + UNDECIDED] = self.undecided.get(simd, at).nonzero();
-            }
-            self.settle(simd, site, odds, hits);
-        }
+    fn batch<'a, S: Simd>(&'a mut self, simd: S, event: &'a Event<'a>, hits: &'a mut CellList) -> Batch<'a, S> {
+        Batch { simd, trials: self, event, layout: event.layout.clone(), hits, patches: 0, words: 0 }
     }
 
-    /// Empties the queue, and appends the cells whose event happens to `hits`. A place may come more than once.
+    /// Draws for the cells that `at_risk` finds, with their counts of neighbours, in each patch that is awake.
+    /// A patch without any falls asleep. Returns how many were visited.
+    #[inline(always)]
+    pub fn draw_awake<S: Simd>(
+        &mut self,
+        simd: S,
+        wake: &mut Wake,
+        event: &Event<'_>,
+        hits: &mut CellList,
+        at_risk: impl Fn(usize) -> (S::Words, [S::Words; 3]),
+    ) -> usize {
+        if event.odds.is_never() {
+            return 0;
+        }
+        let mut batch = self.batch(simd, event, hits);
+        let visited = wake.visit(
+            simd,
+            #[inline(always)]
+            |place| {
+                let (cells, counts) = at_risk(place);
+                batch.add(place, cells, counts)
+            },
+        );
+        batch.settle();
+        visited
+    }
+
+    /// Draws with flat odds for every cell of a plane, whose rim must be empty.
+    #[inline(always)]
+    pub fn draw_plane<S: Simd>(&mut self, simd: S, plane: &Plane, event: &Event<'_>, hits: &mut CellList) {
+        let mut batch = self.batch(simd, event, hits);
+        for place in event.layout.places().step_by(S::LANES) {
+            batch.add(place, plane.patch(simd, place), [simd.splat(0); 3]);
+        }
+        batch.settle();
+    }
+
+    /// Draws with flat odds for the cells of a list.
+    #[inline(always)]
+    pub fn draw_cells<S: Simd>(&mut self, simd: S, cells: Cells<'_>, event: &Event<'_>, hits: &mut CellList) {
+        let mut batch = self.batch(simd, event, hits);
+        cells.for_each(
+            simd,
+            #[inline(always)]
+            |place, cells| _ = batch.add(place, cells, [simd.splat(0); 3]),
+        );
+        batch.settle();
+    }
+
     #[inline(never)]
-    pub fn settle<S: Simd>(&mut self, simd: S, site: Site, odds: &Odds, hits: &mut Vec<Word>) {
+    fn settle<S: Simd>(&mut self, simd: S, patches: usize, words: usize, event: &Event<'_>, hits: &mut CellList) {
         simd.enter(
             #[inline(always)]
             || {
-                for (block, terms) in (0..).zip(odds.terms.as_chunks().0) {
-                    self.pack(simd);
-                    if self.len == 0 || odds.foregone.is_some() {
-                        break;
+                let decided = match event.odds.foregone {
+                    Some(false) => return,
+                    Some(true) => &self.waiting.undecided,
+                    None => {
+                        self.decide(simd, words, event);
+                        &self.rounds[0].hits
                     }
-                    self.draw(simd, site, block);
-                    let undecided = self.compare(simd, terms);
-                    self.collect(simd, hits);
-                    if !undecided {
-                        break;
-                    }
-                }
-                if odds.foregone == Some(true) {
-                    hits.extend((0..self.len).map(|at| Word { place: self.places.0[at], cells: self.undecided.0[at] }));
-                }
-                self.len = 0;
+                };
+                let cells = Cells { patches: &self.patches[..patches], words: &decided.0[..words + MOST_LANES] };
+                hits.extend_with_some(simd, cells, |_, cells| cells);
             },
         );
     }
 
-    /// Lists the positions in the queue that one of each vector's masks has a bit for.
+    /// Leaves the hits of all the waiting words in the first round.
     #[inline(always)]
-    fn select<S: Simd>(&mut self, simd: S, mask: usize) -> usize {
-        let (mut at, mut selected, len, mut first) = (0, 0, self.len.min(BATCH), simd.splat(0));
-        while at < len {
-            let keep = self.masks.0[at % BATCH + mask];
-            self.selected.put(selected, simd.lanes_in(keep).add(first));
-            first = first.add(simd.splat(S::LANES as u32));
-            (at, selected) = (at + S::LANES, selected + keep.count_ones() as usize);
+    fn decide<S: Simd>(&mut self, simd: S, mut words: usize, event: &Event<'_>) {
+        let mut rounds = 0;
+        while words > 0 && rounds < ROUNDS {
+            words = self.play(simd, words, event, rounds);
+            rounds += 1;
         }
-        selected.min(BATCH)
-    }
-
-    /// Moves the words with undecided cells to the front of the queue, and drops the rest.
-    #[inline(always)]
-    fn pack<S: Simd>(&mut self, simd: S) {
-        self.len = self.select(simd, UNDECIDED);
-        let [k0, k1, k2] = &mut self.counts;
-        for (to, &from) in self.selected.0[..self.len].iter().enumerate() {
-            for queue in [&mut self.places, &mut self.numbers, &mut self.undecided, &mut *k0, &mut *k1, &mut *k2] {
-                queue.0[to] = queue.0[from as usize % BATCH];
+        for later in (1..rounds).rev() {
+            let [.., round, later] = &mut self.rounds[..=later] else { continue };
+            let (mut at, mut from) = (0, 0);
+            while at < round.words {
+                let lanes = round.went_on.0[at % BATCH];
+                round.hits.put(at, round.hits.get(simd, at) | later.hits.get(simd, from).unpacked(lanes));
+                (at, from) = (at + S::LANES, from + lanes.count_ones() as usize);
             }
         }
-        simd.splat(0).store(&mut self.undecided.0[self.len..]);
     }
 
+    /// Draws a block for each waiting word, and keeps and counts those that it leaves undecided.
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, site: Site, block: u32) {
-        let (mut at, len) = (0, self.len);
-        while at + S::LANES < len {
-            let [first, second] =
-                site.blocks(simd, [self.numbers.get(simd, at), self.numbers.get(simd, at + S::LANES)], block);
-            for (digit, lanes) in self.digits.iter_mut().enumerate() {
-                lanes.put(at, first[digit]);
-                lanes.put(at + S::LANES, second[digit]);
-            }
+    fn play<S: Simd>(&mut self, simd: S, words: usize, event: &Event<'_>, round: usize) -> usize {
+        let (mut at, mut kept, block) = (0, 0, round as u32);
+        let terms = &event.odds.terms.as_chunks().0[round];
+        self.waiting.undecided.put(words, simd.splat(0));
+        // Two vectors at once hide the latency of Philox's multiplies.
+        while at + S::LANES < words {
+            let numbers = [self.waiting.numbers.get(simd, at), self.waiting.numbers.get(simd, at + S::LANES)];
+            let [first, second] = event.site.blocks(simd, numbers, block);
+            kept += self.compare(simd, round, (at, kept), first, terms);
+            kept += self.compare(simd, round, (at + S::LANES, kept), second, terms);
             at += 2 * S::LANES;
         }
-        if at < len {
-            let [last] = site.blocks(simd, [self.numbers.get(simd, at)], block);
-            for (digit, lanes) in self.digits.iter_mut().enumerate() {
-                lanes.put(at, last[digit]);
-            }
+        if at < words {
+            let [last] = event.site.blocks(simd, [self.waiting.numbers.get(simd, at)], block);
+            kept += self.compare(simd, round, (at, kept), last, terms);
         }
+        self.rounds[round].words = words;
+        kept
     }
 
-    /// Compares the drawn digits with the thresholds', and leaves the hits in place of the first digit.
-    /// Returns whether any cell is still undecided.
+    /// Compares the digits that were drawn for the words from `at` on with their thresholds'. The words that stay
+    /// undecided move forward to `to`, and their number is returned.
     #[inline(always)]
-    fn compare<S: Simd>(&mut self, simd: S, terms: &[[Term; 4]; DIGITS_PER_BLOCK as usize]) -> bool {
-        let (mut at, mut any, len, table) = (0, 0, self.len.min(BATCH), &mut self.terms.0);
-        simd.splat(0).store(&mut table[Term::Zero as usize..]);
-        simd.splat(!0).store(&mut table[Term::One as usize..]);
-        while at < len {
-            let (k0, k1, k2) =
-                (self.counts[0].get(simd, at), self.counts[1].get(simd, at), self.counts[2].get(simd, at));
-            let (mut undecided, mut hit) = (self.undecided.get(simd, at), simd.splat(0));
-            k0.store(&mut table[Term::Odd as usize..]);
-            (!k0).store(&mut table[Term::Even as usize..]);
-            let term = |term: Term| simd.load(&table[term as usize..]);
-            for (digits, &[a, b, c, d]) in self.digits.iter().zip(terms) {
-                let limit = term(a) ^ k1 & term(b) ^ k2 & (term(c) ^ k1 & term(d));
-                let decided = undecided & (digits.get(simd, at) ^ limit);
-                hit = hit | decided & limit;
-                undecided = undecided ^ decided;
-            }
-            self.undecided.put(at, undecided);
-            self.digits[0].put(at, hit);
-            self.masks.0[at % BATCH + UNDECIDED] = undecided.nonzero();
-            self.masks.0[at % BATCH + HIT] = hit.nonzero();
-            any |= undecided.nonzero();
-            at += S::LANES;
+    fn compare<S: Simd>(
+        &mut self,
+        simd: S,
+        round: usize,
+        (at, to): (usize, usize),
+        digits: [S::Words; DIGITS_PER_BLOCK as usize],
+        terms: &[[Term; 4]; DIGITS_PER_BLOCK as usize],
+    ) -> usize {
+        let (waiting, round, table) = (&mut self.waiting, &mut self.rounds[round], &mut self.terms.0);
+        let [k0, k1, k2] = &waiting.counts;
+        let (k0, k1, k2) = (k0.get(simd, at), k1.get(simd, at), k2.get(simd, at));
+        let (mut undecided, mut hits) = (waiting.undecided.get(simd, at), simd.splat(0));
+        k0.store(&mut table[Term::Odd as usize..]);
+        (!k0).store(&mut table[Term::Even as usize..]);
+        for (digit, &[a, b, c, d]) in digits.into_iter().zip(terms) {
+            let term = |term: Term| &table[term as usize..];
+            let (a, b, c, d) = (simd.load(term(a)), simd.load(term(b)), simd.load(term(c)), simd.load(term(d)));
+            let limit = a ^ k1 & b ^ k2 & (c ^ k1 & d);
+            let decided = undecided & (digit ^ limit);
+            hits = hits | decided & limit;
+            undecided = undecided ^ decided;
         }
-        any != 0
-    }
-
-    #[inline(always)]
-    fn collect<S: Simd>(&mut self, simd: S, hits: &mut Vec<Word>) {
-        let count = self.select(simd, HIT);
-        let (places, cells) = (&self.places.0, &self.digits[0].0);
-        let word = |&at: &u32| Word { place: places[at as usize % BATCH], cells: cells[at as usize % BATCH] };
-        hits.extend(self.selected.0[..count].iter().map(word));
+        let lanes = waiting.put(to, waiting.numbers.get(simd, at), undecided, [k0, k1, k2]);
+        round.hits.put(at, hits);
+        round.went_on.0[at % BATCH] = lanes;
+        lanes.count_ones() as usize
     }
 }

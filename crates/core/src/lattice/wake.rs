@@ -1,11 +1,11 @@
 //! Which patches need a visit in the next step, so that an outbreak costs what it touches.
 
 use super::{
-    Layout, Word,
+    Cells, Layout,
     neighbors::{BOTTOM_ROW, TOP_ROW},
-    plane::scatter,
+    stream::{WORD_COLUMNS, WORD_ROWS},
 };
-use crate::vector::{Simd, Words};
+use crate::vector::{MOST_LANES, Simd, Words, set_bits};
 
 /// Stirs a patch without reaching the ones above and below.
 const INSIDE: u32 = 0b10;
@@ -14,113 +14,135 @@ const INSIDE: u32 = 0b10;
 const GROUP: usize = u64::BITS as usize;
 
 pub struct Wake {
-    /// For each patch, the words that changed in or beside it, or-ed together. That tells whether the change lay in
-    /// its top or bottom row, and so concerns the patch above or below.
+    /// A bit for each patch of the band.
+    awake: Vec<u64>,
+    /// The bits of the last group that are patches of the band, and not of its rim.
+    last_group: u64,
+    /// The number of the band's first patch in its planes, and how many patches it has in a row and in all.
+    first: usize,
+    row: usize,
+    patches: usize,
+    /// For each patch of a plane, a column of cells that stands for those that changed in or beside it. That tells
+    /// whether the change lay in its top or bottom row, and so concerns the patch above or below.
     stirred: Vec<u32>,
     /// False only if all of that is zero.
-    any: bool,
+    any_stirred: bool,
     /// Whether a neighbour that leaves the plane can make something happen, as one that enters it can.
     pub minds_losses: bool,
 }
 
 impl Wake {
     pub fn new<S: Simd>(layout: &Layout) -> Self {
-        Self { stirred: vec![0; layout.words() / S::LANES + GROUP], any: false, minds_losses: false }
+        let patches = layout.places().len() / S::LANES;
+        Self {
+            awake: vec![0; patches.div_ceil(GROUP)],
+            last_group: u64::MAX >> (patches.next_multiple_of(GROUP) - patches),
+            first: layout.places().start / S::LANES,
+            row: layout.stride / S::LANES,
+            patches,
+            stirred: vec![0; layout.words() / S::LANES + GROUP],
+            any_stirred: false,
+            minds_losses: false,
+        }
     }
 
-    /// Wakes the patches that hold a neighbour of any of these cells.
+    /// Whether so many patches change that hardly any would sleep.
     #[inline(always)]
-    pub fn around<S: Simd>(&mut self, words: &[Word]) {
-        self.stir(words, |stirred, word| {
-            stirred[(word.place as usize - 1) / S::LANES] |= word.cells;
-            stirred[(word.place as usize + 1) / S::LANES] |= word.cells;
-        });
+    fn is_swamped_by(&self, cells: Cells<'_>) -> bool {
+        cells.patch_count() > self.patches * 5 / 8
+    }
+
+    /// Wakes the patches that hold a neighbour of any of these cells, and visits the cells on the way.
+    #[inline(always)]
+    pub fn around<S: Simd>(&mut self, simd: S, cells: Cells<'_>, mut visit: impl FnMut(usize, S::Words)) {
+        if self.is_swamped_by(cells) {
+            self.all();
+            return cells.for_each(simd, visit);
+        }
+        self.any_stirred = true;
+        let stirred = self.stirred.as_mut_slice();
+        cells.for_each(
+            simd,
+            #[inline(always)]
+            |place, cells| {
+                visit(place, cells);
+                let (top, bottom) = (cells & simd.splat(TOP_ROW), cells & simd.splat(BOTTOM_ROW));
+                let mut words = [0; MOST_LANES];
+                cells.store(&mut words);
+                let [left, here, right] = &mut stirred[place / S::LANES - 1..=place / S::LANES + 1] else { return };
+                *left |= words[0] & u32::from(u8::MAX);
+                *here |= INSIDE | u32::from(top.nonzero() != 0) | u32::from(bottom.nonzero() != 0) << (WORD_ROWS - 1);
+                *right |= words[S::LANES - 1] >> ((WORD_COLUMNS - 1) * WORD_ROWS);
+            },
+        );
+    }
+
+    /// Wakes the patches that hold a neighbour of some cells in the column that is byte number `byte` of a plane.
+    #[inline(always)]
+    pub fn around_column<S: Simd>(&mut self, byte: usize, cells: u8) {
+        for beside in [byte - 1, byte + 1] {
+            self.stirred[beside / WORD_COLUMNS / S::LANES] |= u32::from(cells);
+        }
+        self.any_stirred = true;
     }
 
     /// Wakes the patches that hold these cells.
     #[inline(always)]
-    pub fn within<S: Simd>(&mut self, words: &[Word]) {
-        self.stir(words, |stirred, word| stirred[word.place as usize / S::LANES] |= INSIDE);
-    }
-
-    #[inline(always)]
-    fn stir(&mut self, words: &[Word], mark: impl Fn(&mut [u32], Word)) {
-        // With this many changes hardly a patch would sleep.
-        if words.len() > 2 * self.stirred.len() {
+    pub fn within<S: Simd>(&mut self, cells: Cells<'_>) {
+        if self.is_swamped_by(cells) {
             return self.all();
         }
-        let stirred = self.stirred.as_mut_slice();
-        scatter(words, |word| mark(stirred, word));
-        self.any |= !words.is_empty();
+        cells.patches.iter().for_each(|patch| self.patch::<S>(patch.place as usize, true));
     }
 
     /// Wakes the patch that holds the word at `place`, if `wanted`.
     #[inline(always)]
     pub fn patch<S: Simd>(&mut self, place: usize, wanted: bool) {
-        self.stirred[place / S::LANES] |= u32::from(wanted) * INSIDE;
-        self.any = true;
+        let patch = place / S::LANES - self.first;
+        self.awake[patch / GROUP] |= u64::from(wanted) << (patch % GROUP);
     }
 
     pub fn all(&mut self) {
-        self.stirred.fill(INSIDE);
-        self.any = true;
+        self.awake.fill(u64::MAX);
+        self.awake.last_mut().into_iter().for_each(|last| *last = self.last_group);
     }
 
     pub fn none(&mut self) {
+        self.awake.fill(0);
         self.stirred.fill(0);
-        self.any = false;
+        self.any_stirred = false;
     }
 
-    /// Lists the patches that are awake in `bits`, and lets them all fall asleep.
+    /// Visits the place of each patch that is awake, and returns how many that was. A patch falls asleep unless its
+    /// visit returns true.
     #[inline(always)]
-    pub fn take<'a, S: Simd>(&mut self, simd: S, layout: &Layout, bits: &'a mut Vec<u64>) -> Awake<'a> {
-        bits.clear();
-        let (first, end, row) =
-            (layout.places().start / S::LANES, layout.places().end / S::LANES, layout.stride / S::LANES);
-        if self.any {
-            let end_of_groups = first + (end - first).next_multiple_of(GROUP);
-            let groups = |shift: isize| {
-                self.stirred[first.wrapping_add_signed(shift)..end_of_groups.wrapping_add_signed(shift)]
-                    .as_chunks::<GROUP>()
-                    .0
-            };
-            for ((above, here), below) in groups(-(row as isize)).iter().zip(groups(0)).zip(groups(row as isize)) {
-                let mut awake = 0;
-                for at in (0..GROUP).step_by(S::LANES) {
-                    let reached = simd.load(&above[at..]) & simd.splat(BOTTOM_ROW)
-                        | simd.load(&below[at..]) & simd.splat(TOP_ROW);
-                    awake |= u64::from((simd.load(&here[at..]) | reached).nonzero()) << at;
-                }
-                bits.push(awake);
-            }
-            // The last group may reach into the lower rim.
-            bits.last_mut().into_iter().for_each(|last| *last &= u64::MAX >> (end_of_groups - end));
-            self.none();
+    pub fn visit<S: Simd>(&mut self, simd: S, mut visit: impl FnMut(usize) -> bool) -> usize {
+        if std::mem::take(&mut self.any_stirred) {
+            self.wake_the_stirred(simd);
         }
-        Awake { first, bits }
-    }
-}
-
-/// A set of patches.
-pub struct Awake<'a> {
-    first: usize,
-    bits: &'a [u64],
-}
-
-impl Awake<'_> {
-    #[inline(always)]
-    pub fn count(&self) -> usize {
-        self.bits.iter().map(|group| group.count_ones() as usize).sum()
+        let mut visited = 0;
+        for (first, group) in (self.first..).step_by(GROUP).zip(&mut self.awake) {
+            let mut still_awake = 0;
+            for bit in set_bits(*group) {
+                still_awake |= u64::from(visit((first + bit) as u32 as usize * S::LANES)) << bit;
+            }
+            visited += std::mem::replace(group, still_awake).count_ones() as usize;
+        }
+        visited
     }
 
-    /// Visits the place of each patch's first word.
     #[inline(always)]
-    pub fn for_each<S: Simd>(&self, mut visit: impl FnMut(usize)) {
-        for (index, mut group) in self.bits.iter().copied().enumerate() {
-            while group != 0 {
-                visit((self.first + index * GROUP + group.trailing_zeros() as usize) * S::LANES);
-                group &= group - 1;
+    fn wake_the_stirred<S: Simd>(&mut self, simd: S) {
+        let groups = |first: usize| self.stirred[first..].as_chunks::<GROUP>().0;
+        let (above, here, below) = (groups(self.first - self.row), groups(self.first), groups(self.first + self.row));
+        for (((awake, above), here), below) in self.awake.iter_mut().zip(above).zip(here).zip(below) {
+            for at in (0..GROUP).step_by(S::LANES) {
+                let reached =
+                    simd.load(&above[at..]) & simd.splat(BOTTOM_ROW) | simd.load(&below[at..]) & simd.splat(TOP_ROW);
+                *awake |= u64::from((simd.load(&here[at..]) | reached).nonzero()) << at;
             }
         }
+        self.awake.last_mut().into_iter().for_each(|last| *last &= self.last_group);
+        self.stirred.fill(0);
     }
 }

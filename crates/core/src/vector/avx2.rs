@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{LANES_IN, Simd, Words, bit_operators};
+use super::{LANES_IN, RANKS, Simd, Words, bit_operators};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Avx2(());
@@ -108,6 +108,22 @@ impl Words for Ymm {
         let zero =
             unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(self.0, _mm256_setzero_si256()))) };
         zero as u32 ^ 0xFF
+    }
+
+    #[inline(always)]
+    fn packed(self, mask: u32) -> Self {
+        let lanes = i64::from_le_bytes(LANES_IN[mask as usize % 256]);
+        // SAFETY: the vector exists, so AVX2 was detected.
+        Self(unsafe { _mm256_permutevar8x32_epi32(self.0, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes))) })
+    }
+
+    #[inline(always)]
+    fn unpacked(self, mask: u32) -> Self {
+        // SAFETY: the vector exists, so AVX2 was detected.
+        unsafe {
+            let ranks = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytemuck::cast(RANKS[mask as usize % 256])));
+            Self(_mm256_andnot_si256(_mm256_srai_epi32::<31>(ranks), _mm256_permutevar8x32_epi32(self.0, ranks)))
+        }
     }
 }
 

@@ -10,6 +10,9 @@ pub(crate) struct Avx512(());
 impl Avx512 {
     pub fn detect() -> Option<Self> {
         let present = is_x86_feature_detected!("avx512f")
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("fma")
             && is_x86_feature_detected!("f16c")
@@ -33,7 +36,7 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512f,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
         fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()
         }
@@ -110,6 +113,19 @@ impl Words for Zmm {
     fn nonzero(self) -> u32 {
         // SAFETY: the vector exists, so AVX-512F was detected.
         u32::from(unsafe { _mm512_test_epi32_mask(self.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn packed(self, mask: u32) -> Self {
+        // Merging, not zeroing, spares some processors a false dependency on the destination register.
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        Self(unsafe { _mm512_mask_compress_epi32(self.0, mask as u16, self.0) })
+    }
+
+    #[inline(always)]
+    fn unpacked(self, mask: u32) -> Self {
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        Self(unsafe { _mm512_maskz_expand_epi32(mask as u16, self.0) })
     }
 
     #[inline(always)]

@@ -76,11 +76,27 @@ pub(crate) trait Words:
     /// A bit for each lane that is not zero, the first lane lowest.
     fn nonzero(self) -> u32;
 
+    /// The lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
+    fn packed(self, mask: u32) -> Self;
+
+    /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
+    fn unpacked(self, mask: u32) -> Self;
+
     /// The bits that are set in at least two of the three.
     #[inline(always)]
     fn majority(self, b: Self, c: Self) -> Self {
         self & b | (self ^ b) & c
     }
+}
+
+/// The positions of the bits that are set in a mask, lowest first.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then_some((mask.trailing_zeros() % u64::BITS) as usize);
+        mask &= mask.wrapping_sub(1);
+        bit
+    })
 }
 
 /// Implements `&`, `|` and `^` for a wrapper of an x86 register.
@@ -111,6 +127,21 @@ static LANES_IN: [[u8; 8]; 256] = {
             table[mask][kept] = rest.trailing_zeros() as u8;
             rest &= rest - 1;
             kept += 1;
+        }
+        mask += 1;
+    }
+    table
+};
+
+/// For each mask of eight lanes, how many of it come before each lane, or -1 for a lane that is not in it.
+static RANKS: [[i8; 8]; 256] = {
+    let mut table = [[-1; 8]; 256];
+    let mut mask = 0;
+    while mask < 256 {
+        let mut rank = 0;
+        while rank < (mask as u8).count_ones() {
+            table[mask][LANES_IN[mask][rank as usize] as usize] = rank as i8;
+            rank += 1;
         }
         mask += 1;
     }

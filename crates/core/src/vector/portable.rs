@@ -2,7 +2,7 @@
 
 use std::{array, ops};
 
-use super::{Simd, Words};
+use super::{LANES_IN, RANKS, Simd, Words};
 
 /// With `wide-portable`, a machine without AVX-512 can test the kernels at that width.
 const LANES: usize = if cfg!(feature = "wide-portable") { 16 } else { 8 };
@@ -56,8 +56,7 @@ impl Simd for Portable {
         let (mut lanes, mut found) = ([0; LANES], 0);
         for first in (0..LANES as u32).step_by(8) {
             let eight = (mask >> first) as u8;
-            lanes[found..][..8]
-                .copy_from_slice(&super::LANES_IN[usize::from(eight)].map(|lane| first + u32::from(lane)));
+            lanes[found..][..8].copy_from_slice(&LANES_IN[usize::from(eight)].map(|lane| first + u32::from(lane)));
             found += eight.count_ones() as usize;
         }
         Array(lanes)
@@ -102,6 +101,28 @@ impl Words for Array {
     fn nonzero(self) -> u32 {
         let bits = self.zip(Self(array::from_fn(|lane| 1 << lane)), |word, bit| if word == 0 { 0 } else { bit });
         bits.0.into_iter().fold(0, |mask, bit| mask | bit)
+    }
+
+    #[inline(always)]
+    fn packed(self, mask: u32) -> Self {
+        let (mut packed, mut found) = ([0; LANES], 0);
+        for (words, eight) in self.0.as_chunks::<8>().0.iter().zip(mask.to_le_bytes()) {
+            packed[found..][..8]
+                .copy_from_slice(&LANES_IN[usize::from(eight)].map(|lane| words[usize::from(lane % 8)]));
+            found += eight.count_ones() as usize;
+        }
+        Self(packed)
+    }
+
+    #[inline(always)]
+    fn unpacked(self, mask: u32) -> Self {
+        let (mut unpacked, mut found) = ([0; LANES], 0);
+        for (words, eight) in unpacked.as_chunks_mut::<8>().0.iter_mut().zip(mask.to_le_bytes()) {
+            *words =
+                RANKS[usize::from(eight)].map(|rank| self.0[found + rank as usize % 8] & !i32::from(rank >> 7) as u32);
+            found += eight.count_ones() as usize;
+        }
+        Self(unpacked)
     }
 }
 

@@ -1,12 +1,10 @@
 //! Who leaves which stage when, without a timer for each cell.
 //!
 //! Durations are fixed, so those who catch it in one step go through every stage together, and leave in the order
-//! that they came. One queue of words therefore holds the recovered, then the infected, then the exposed. A cell is in
-//! it at most once, so no duration can make it longer than the band has cells.
+//! that they came. One queue therefore holds the recovered, then the infected, then the exposed. A cell is in it at
+//! most once, so no duration can make it longer than the band has cells.
 
-use std::{collections::VecDeque, ops::Range};
-
-use crate::lattice::Word;
+use crate::lattice::{Cells, Queue, Word};
 
 #[derive(Clone, Copy)]
 pub enum Stage {
@@ -15,78 +13,53 @@ pub enum Stage {
     Exposed,
 }
 
-#[derive(Clone, Copy)]
 pub struct Cohort {
     /// The step in which it leaves its stage.
     due: u64,
-    words: usize,
-    pub people: u64,
+    people: u64,
 }
 
 #[derive(Default)]
 pub struct Cohorts {
-    words: VecDeque<Word>,
-    stages: [VecDeque<Cohort>; 3],
-    /// Where each stage's words start in the queue.
-    starts: [usize; 3],
+    queue: Queue<Cohort>,
+    /// Where each stage's cohorts start in the queue, and where the last end.
+    starts: [usize; 4],
 }
 
 impl Cohorts {
     pub fn clear(&mut self) {
-        self.words.clear();
-        self.stages.iter_mut().for_each(VecDeque::clear);
-        self.starts = [0; 3];
+        self.queue.clear();
+        self.starts = [0; _];
     }
 
     /// Adds a cohort to `stage`. The stages that come before it in an illness must be empty.
     #[inline(always)]
-    pub fn add(&mut self, stage: Stage, due: u64, words: &[Word], people: u64) {
-        if self.words.capacity() - self.words.len() < words.len() {
-            // This queue is most of a large run's memory, too much to double.
-            self.words.reserve_exact(words.len() + self.words.len() / 4);
-        }
-        self.words.extend(words);
-        self.stages[stage as usize].push_back(Cohort { due, words: words.len(), people });
-        self.starts[stage as usize + 1..].fill(self.words.len());
+    pub fn add(&mut self, stage: Stage, due: u64, cells: Cells<'_>, people: u64) {
+        self.queue.push(Cohort { due, people }, cells);
+        self.starts[stage as usize + 1..].iter_mut().for_each(|start| *start += 1);
     }
 
-    /// The oldest cohort of a stage, if it leaves in this step.
+    /// If the oldest cohort of a stage leaves it in this step, returns its cells and their number.
+    ///
+    /// It then spends `next_steps` in the next stage. Without any it is forgotten, and must be the oldest of all.
     #[inline(always)]
-    pub fn due(&self, stage: Stage, step: u64) -> Option<(Cohort, [&[Word]; 2])> {
-        let cohort = *self.stages[stage as usize].front().filter(|cohort| cohort.due == step)?;
-        let start = self.starts[stage as usize];
-        Some((cohort, self.slices(start..start + cohort.words)))
-    }
-
-    /// Moves the oldest exposed or infected cohort on to the next stage, for `steps`.
-    #[inline(always)]
-    pub fn advance(&mut self, from: Stage, steps: u64) {
-        if let Some(cohort) = self.stages[from as usize].pop_front() {
-            self.starts[from as usize] += cohort.words;
-            self.stages[from as usize - 1].push_back(Cohort { due: cohort.due + steps, ..cohort });
+    pub fn leave(&mut self, stage: Stage, step: u64, next_steps: Option<u64>) -> Option<(Cells<'_>, u64)> {
+        let oldest = self.starts[stage as usize];
+        if oldest == self.starts[stage as usize + 1] || self.queue.label(oldest).due != step {
+            return None;
         }
-    }
-
-    /// Forgets the oldest cohort of all, which is in `stage`.
-    #[inline(always)]
-    pub fn release(&mut self, stage: Stage) {
-        if let Some(cohort) = self.stages[stage as usize].pop_front() {
-            self.words.drain(..cohort.words);
-            self.starts[stage as usize + 1..].iter_mut().for_each(|start| *start -= cohort.words);
-        }
+        let cohort = self.queue.label(oldest);
+        let people = cohort.people;
+        let Some(steps) = next_steps else {
+            self.starts[stage as usize + 1..].iter_mut().for_each(|start| *start -= 1);
+            return self.queue.pop().map(|cells| (cells, people));
+        };
+        cohort.due += steps;
+        self.starts[stage as usize] += 1;
+        Some((self.queue.cells(oldest), people))
     }
 
     pub fn exposed(&self) -> impl Iterator<Item = Word> {
-        self.words.range(self.starts[Stage::Exposed as usize]..).copied()
-    }
-
-    #[inline(always)]
-    fn slices(&self, range: Range<usize>) -> [&[Word]; 2] {
-        let (front, back) = self.words.as_slices();
-        let split = front.len();
-        [
-            &front[range.start.min(split)..range.end.min(split)],
-            &back[range.start.saturating_sub(split)..range.end.saturating_sub(split)],
-        ]
+        (self.starts[Stage::Exposed as usize]..self.queue.len()).flat_map(|index| self.queue.cells(index).words())
     }
 }

@@ -4,27 +4,25 @@ use ndarray::ArrayViewMut2;
 
 use super::{
     band::{Band, Counts, Step},
+    cohorts::Cohort,
     rules::{Purpose, Rules, Spread, State},
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Rim, Scratch, WORTH_SHARING, Word, background::Background},
+    lattice::{Borders, Layout, Odds, Queue, Rim, Scratch, WORTH_SHARING, background::Background},
     pick::{self, Candidates},
     random::Chance,
     vector::Simd,
 };
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
-    /// Room to grow, and a place that comes twice in a cohort.
-    const SLACK: f64 = 1.5;
     // A map is kept as a plane for each state.
-    let planes = if rules.maps.looks.is_some() { 4 + State::Empty as u64 } else { 4 };
+    let planes = if rules.maps.looks.is_some() { 5 + State::Empty as u64 } else { 5 };
     let size = rules.geometry.size;
     let words = Layout::total_words(size, S::LANES);
     let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
-    let queued = words.saturating_mul(cohorts).min(size.cells());
-    planes * words * size_of::<u32>() as u64 + (SLACK * (queued * size_of::<Word>() as u64) as f64) as u64
+    planes * words * size_of::<u32>() as u64 + Queue::<Cohort>::memory::<S>(size, cohorts)
 }
 
 /// A [`Spread`] with its chances ready for the kernel.
@@ -204,7 +202,8 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {
-        row.push([0, 1].into_iter().all(|side| self.grid.bands.iter().any(|band| band.reached[side])).into());
+        let reached = |x| self.grid.bands.iter().any(|band| band.has_reached(x));
+        row.push((reached(0) && reached(self.rules.geometry.size.width - 1)).into());
     }
 }
 

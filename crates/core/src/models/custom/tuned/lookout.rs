@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::{
-    lattice::{Layout, Neighbors, Plane, Rim, Scratch, Wake, Word},
+    lattice::{Cells, Event, Layout, Neighbors, Plane, Rim, Scratch, Wake},
     models::custom::rules::{Purpose, Transition},
     vector::Simd,
 };
@@ -32,11 +32,12 @@ impl Lookout {
 
     /// Notes that cells have entered the `near` states, or left them.
     #[inline(always)]
-    pub fn flip<S: Simd>(&mut self, words: &[Word], entered: bool) {
-        self.near.flip(words);
+    pub fn flip<S: Simd>(&mut self, simd: S, cells: Cells<'_>, entered: bool) {
         self.unsent = true;
         if entered || self.wake.minds_losses {
-            self.wake.around::<S>(words);
+            self.wake.around(simd, cells, self.near.flipper(simd));
+        } else {
+            self.near.flip(simd, cells);
         }
     }
 
@@ -61,33 +62,26 @@ impl Lookout {
         step: &Step<'_>,
         index: usize,
         trying: &Plane,
-        Scratch { trials, hits, patches, .. }: &mut Scratch,
+        Scratch { trials, hits, .. }: &mut Scratch,
     ) -> usize {
-        let (odds, site) = (&step.odds[index], Purpose::Neighbors(index).site(step.seed, step.number));
-        let awake = self.wake.take(simd, layout, patches);
-        let work = awake.count();
-        if work == 0 || odds.is_never() {
-            return 0;
-        }
-        let (layout, moore, counts) = (layout.clone(), step.rules.geometry.moore, step.transitions[index].count);
+        let event =
+            Event { site: Purpose::Neighbors(index).site(step.seed, step.number), odds: &step.odds[index], layout };
+        let (stride, moore, counts) = (layout.stride, step.rules.geometry.moore, step.transitions[index].count);
         let (trying, near) = (trying.words(), self.near.bytes());
-        awake.for_each::<S>(
+        trials.draw_awake(
+            simd,
+            &mut self.wake,
+            &event,
+            hits,
             #[inline(always)]
-            |place| {
-                let neighbors = Neighbors::count_for_all(simd, near, place, layout.stride, moore);
+            move |place| {
+                let neighbors = Neighbors::count_for_all(simd, near, place, stride, moore);
                 let has_try = match counts {
                     Some(counts) => neighbors.among(simd, counts),
                     None => neighbors.any,
                 };
-                let any =
-                    trials.add_patch(simd, &layout, place, simd.load(&trying[place..]) & has_try, neighbors.count);
-                self.wake.patch::<S>(place, any);
-                if trials.is_full() {
-                    trials.settle(simd, site, odds, hits);
-                }
+                (simd.load(&trying[place..place + S::LANES]) & has_try, neighbors.count)
             },
-        );
-        trials.settle(simd, site, odds, hits);
-        work
+        )
     }
 }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Actions, Params, Seed, Simulation, Site, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Rims, Scratch, WORTH_SHARING, Word, background::Background},
+    lattice::{Borders, Layout, Odds, Queue, Rims, Scratch, WORTH_SHARING, background::Background},
     pick::{self, Candidates},
     random::Chance,
     vector::Simd,
@@ -26,8 +26,7 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     let (size, states) = (rules.geometry.size, rules.states() as u64);
     let words = Layout::total_words(size, S::LANES);
     let planes = |count: u64| count * words * size_of::<u32>() as u64;
-    // A list has room to grow, and may hold a place twice.
-    let list = |steps: u64| words.saturating_mul(steps).min(size.cells()) * size_of::<Word>() as u64 * 3 / 2;
+    let list = |steps: u64| Queue::<u64>::memory::<S>(size, steps);
     let of_rule = |rule: &Transition| {
         // A lookout's borders and marks take less than its plane.
         let lookout = if rule.near.is_empty() { 0 } else { planes(2) };

@@ -3,9 +3,9 @@
 //! A step first lists who catches it, reading planes that nothing writes meanwhile, and then applies that list and
 //! the cohorts that are due. So all cells update at once, from the previous step's grid.
 
+mod act;
+mod look;
 mod start;
-
-use ndarray::ArrayViewMut1;
 
 use super::{
     cohorts::{Cohorts, Stage},
@@ -13,15 +13,11 @@ use super::{
 };
 use crate::{
     Seed,
-    geometry::Cell,
     lattice::{
-        Layout, Neighbors, Odds, Plane, Rim, Scratch, Wake, Word,
+        CellList, Cells, Event, Layout, Neighbors, Odds, Plane, Rim, Scratch, Wake,
         background::{self, Background},
-        count_cells,
-        stream::{WORD_COLUMNS, WORD_ROWS},
     },
-    random::Chance,
-    vector::Simd,
+    vector::{Simd, Words},
 };
 
 /// What all bands share in one step.
@@ -34,6 +30,13 @@ pub struct Step<'a> {
     pub background: Background,
     /// Whether actions follow, which need to know who has just become susceptible.
     pub acted_on: bool,
+}
+
+impl Step<'_> {
+    #[inline(always)]
+    fn vaccines_leak(&self) -> bool {
+        !self.breakthrough.is_never()
+    }
 }
 
 /// A band's share of a tally.
@@ -66,8 +69,8 @@ pub struct Band<S> {
     simd: S,
     pub layout: Layout,
     pub counts: Counts,
-    /// Whether the first and the last column have held a case.
-    pub reached: [bool; 2],
+    /// A row of words, into which all cases so far have been or-ed.
+    columns: Vec<u32>,
     susceptible: Plane,
     infected: Plane,
     /// Absent while no one is vaccinated.
@@ -81,12 +84,11 @@ pub struct Band<S> {
     /// Whether every cell is still susceptible and the rim empty, so that a reset has nothing to undo.
     untouched: bool,
     /// Those who became susceptible in this step, if it is acted on.
-    waned: Vec<Word>,
+    waned: CellList,
     /// Those whom an action has picked to infect.
-    picked: Vec<Word>,
+    picked: CellList,
 }
 
-/// One step.
 impl<S: Simd> Band<S> {
     #[inline(always)]
     pub fn step(&mut self, step: &Step<'_>, mut rim: Rim<'_>, scratch: &mut Scratch) {
@@ -97,15 +99,13 @@ impl<S: Simd> Band<S> {
         self.try_neighbors(step, scratch);
         self.try_background(step, scratch);
         self.try_vaccines(step, scratch);
-        match step.background {
-            Background::None => self.susceptible.flip(&scratch.hits),
-            // The background reaches cells whatever they hold, and some twice.
-            _ => scratch.hits.retain_mut(|word| {
-                *word = self.susceptible.remove(*word);
-                word.cells != 0
-            }),
+        let Scratch { hits, spare: [caught, _], .. } = scratch;
+        if step.background != Background::None || self.vaccinated.is_some() && step.vaccines_leak() {
+            // These reach cells whatever they hold, and some twice.
+            self.susceptible.take(self.simd, hits.all(), caught);
+            std::mem::swap(hits, caught);
         }
-        self.catch(step, &scratch.hits);
+        self.catch(step, hits.all());
 
         if self.become_contagious(step) | self.recover(step) {
             rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
@@ -115,30 +115,26 @@ impl<S: Simd> Band<S> {
 
     /// Lists the susceptible and vaccinated people whom a neighbour reaches.
     #[inline(always)]
-    fn try_neighbors(&mut self, step: &Step<'_>, Scratch { trials, hits, patches, .. }: &mut Scratch) {
-        let (simd, site) = (self.simd, Purpose::Neighbors.site(step.seed, step.number));
-        let awake = self.wake.take(simd, &self.layout, patches);
-        self.counts.work = awake.count();
-        if self.counts.work == 0 || step.neighbors.is_never() {
-            return;
-        }
-        let (layout, moore) = (self.layout.clone(), step.rules.geometry.moore);
+    fn try_neighbors(&mut self, step: &Step<'_>, Scratch { trials, hits, .. }: &mut Scratch) {
+        let site = Purpose::Neighbors.site(step.seed, step.number);
+        let event = Event { site, odds: step.neighbors, layout: &self.layout };
+        let (simd, stride, moore) = (self.simd, self.layout.stride, step.rules.geometry.moore);
         let (susceptible, infected) = (self.susceptible.words(), self.infected.bytes());
-        let leaky =
-            self.vaccinated.as_ref().filter(|_| !step.breakthrough.is_never()).map_or(susceptible, Plane::words);
-        awake.for_each::<S>(
+        let leaky = self.vaccinated.as_ref().filter(|_| step.vaccines_leak()).map_or(susceptible, Plane::words);
+        let leaky = &leaky[..susceptible.len()];
+        self.counts.work = trials.draw_awake(
+            simd,
+            &mut self.wake,
+            &event,
+            hits,
             #[inline(always)]
-            |place| {
-                let neighbors = Neighbors::count(simd, infected, place, layout.stride, moore);
-                let at_risk = (simd.load(&susceptible[place..]) | simd.load(&leaky[place..])) & neighbors.any;
-                let any = trials.add_patch(simd, &layout, place, at_risk, neighbors.count);
-                self.wake.patch::<S>(place, any);
-                if trials.is_full() {
-                    trials.settle(simd, site, step.neighbors, hits);
-                }
+            move |place| {
+                let (neighbors, patch) =
+                    (Neighbors::count(simd, infected, place, stride, moore), place..place + S::LANES);
+                let open = simd.load(&susceptible[patch.clone()]) | simd.load(&leaky[patch]);
+                (open & neighbors.any, neighbors.count)
             },
         );
-        trials.settle(simd, site, step.neighbors, hits);
     }
 
     /// Adds the cells that an import or a far contact reaches.
@@ -148,16 +144,18 @@ impl<S: Simd> Band<S> {
         match step.background {
             Background::None => {}
             Background::Sparse(hazard) => {
-                let (site, before) = (Purpose::BackgroundHits.site(step.seed, step.number), hits.len());
+                let site = Purpose::BackgroundHits.site(step.seed, step.number);
+                self.counts.work += 1;
                 background::for_each_hit(site, layout.size, layout.rows.clone(), hazard, |cell| {
-                    hits.push(layout.word_of(cell))
+                    hits.push_word::<S>(layout.word_of(cell));
+                    self.counts.work += 1;
                 });
-                self.counts.work += 1 + hits.len() - before;
             }
             Background::Dense(chance) => {
-                let (site, odds) = (Purpose::Background.site(step.seed, step.number), Odds::flat(chance));
+                let event =
+                    Event { site: Purpose::Background.site(step.seed, step.number), odds: &Odds::flat(chance), layout };
                 for plane in [Some(&self.susceptible), self.vaccinated.as_ref()].into_iter().flatten() {
-                    trials.draw_plane(self.simd, plane, layout, site, &odds, hits);
+                    trials.draw_plane(self.simd, plane, &event, hits);
                 }
                 self.counts.work += layout.places().len() / S::LANES;
             }
@@ -166,47 +164,59 @@ impl<S: Simd> Band<S> {
 
     /// Makes the listed people whose vaccine fails susceptible, for [`Self::catch`] to find.
     #[inline(always)]
-    fn try_vaccines(&mut self, step: &Step<'_>, Scratch { trials, hits, spare: reached, .. }: &mut Scratch) {
-        let Some(vaccinated) = self.vaccinated.as_mut().filter(|_| !step.breakthrough.is_never()) else { return };
-        let site = Purpose::Breakthrough.site(step.seed, step.number);
-        reached.clear();
-        reached.extend_from_slice(hits);
-        vaccinated.keep_held(reached);
-        self.susceptible.keep_held(hits);
-        let unvaccinated = hits.len();
-        trials.draw_words(self.simd, reached, &self.layout, site, step.breakthrough, hits);
-        for word in &mut hits[unvaccinated..] {
-            *word = vaccinated.remove(*word);
-            self.susceptible.flip(&[*word]);
-            self.counts.shift(State::Vaccinated, State::Susceptible, word.cells.count_ones().into());
-        }
+    fn try_vaccines(&mut self, step: &Step<'_>, Scratch { trials, hits, spare: [reached, failed], .. }: &mut Scratch) {
+        let Some(vaccinated) = self.vaccinated.as_mut().filter(|_| step.vaccines_leak()) else { return };
+        let (simd, site) = (self.simd, Purpose::Breakthrough.site(step.seed, step.number));
+        let event = Event { site, odds: step.breakthrough, layout: &self.layout };
+        vaccinated.select(simd, hits.all(), reached);
+        failed.clear();
+        trials.draw_cells(simd, reached.all(), &event, failed);
+        vaccinated.take(simd, failed.all(), reached);
+        self.susceptible.flip(simd, reached.all());
+        self.counts.shift(State::Vaccinated, State::Susceptible, reached.all().count());
     }
 
-    /// Those listed, who have been taken out of the susceptible, catch it.
+    /// Those listed catch it. They are susceptible, or were until they were listed.
     #[inline(always)]
-    fn catch(&mut self, step: &Step<'_>, listed: &[Word]) {
-        let people = count_cells(listed);
-        if people > 0 {
-            self.untouched = false;
-            self.note_columns(listed);
-            self.cohorts.add(Stage::Exposed, step.number + step.rules.latent_steps, listed, people);
-            self.counts.shift(State::Susceptible, State::Exposed, people);
-            self.counts.new_infections += people;
-            self.counts.changed += people;
+    fn catch(&mut self, step: &Step<'_>, listed: Cells<'_>) {
+        if listed.is_empty() {
+            return;
         }
+        let people = listed.count();
+        self.note_cases(listed);
+        self.cohorts.add(Stage::Exposed, step.number + step.rules.latent_steps, listed, people);
+        self.counts.shift(State::Susceptible, State::Exposed, people);
+        self.counts.new_infections += people;
+        self.counts.changed += people;
+    }
+
+    /// Takes new cases out of the susceptible, and notes their columns.
+    #[inline(always)]
+    fn note_cases(&mut self, cases: Cells<'_>) {
+        let (simd, layout) = (self.simd, self.layout.clone());
+        let (susceptible, columns) = (self.susceptible.words_mut(), self.columns.as_mut_slice());
+        self.untouched = false;
+        cases.for_each(
+            simd,
+            #[inline(always)]
+            |place, cells| {
+                let column = layout.position(place as u32).1 as usize;
+                let (susceptible, columns) =
+                    (&mut susceptible[place..place + S::LANES], &mut columns[column..column + S::LANES]);
+                (simd.load(susceptible) & !cells).store(susceptible);
+                (simd.load(columns) | cells).store(columns);
+            },
+        );
     }
 
     #[inline(always)]
     fn become_contagious(&mut self, step: &Step<'_>) -> bool {
-        let mut any = false;
-        while let Some((cohort, words)) = self.cohorts.due(Stage::Exposed, step.number) {
-            for words in words {
-                self.infected.flip(words);
-                self.wake.around::<S>(words);
-            }
-            self.cohorts.advance(Stage::Exposed, step.rules.infectious_steps);
-            self.counts.shift(State::Exposed, State::Infected, cohort.people);
-            self.counts.changed += if step.rules.latent_steps > 0 { cohort.people } else { 0 };
+        let (simd, rules, mut any) = (self.simd, step.rules, false);
+        while let Some((cells, people)) = self.cohorts.leave(Stage::Exposed, step.number, Some(rules.infectious_steps))
+        {
+            self.wake.around(simd, cells, self.infected.flipper(simd));
+            self.counts.shift(State::Exposed, State::Infected, people);
+            self.counts.changed += if rules.latent_steps > 0 { people } else { 0 };
             any = true;
         }
         any
@@ -215,14 +225,10 @@ impl<S: Simd> Band<S> {
     #[inline(always)]
     fn recover(&mut self, step: &Step<'_>) -> bool {
         let mut any = false;
-        while let Some((cohort, words)) = self.cohorts.due(Stage::Infected, step.number) {
-            words.into_iter().for_each(|words| self.infected.flip(words));
-            match step.rules.immune_steps {
-                Some(steps) => self.cohorts.advance(Stage::Infected, steps),
-                None => self.cohorts.release(Stage::Infected),
-            }
-            self.counts.shift(State::Infected, State::Recovered, cohort.people);
-            self.counts.changed += cohort.people;
+        while let Some((cells, people)) = self.cohorts.leave(Stage::Infected, step.number, step.rules.immune_steps) {
+            self.infected.flip(self.simd, cells);
+            self.counts.shift(State::Infected, State::Recovered, people);
+            self.counts.changed += people;
             any = true;
         }
         any
@@ -231,124 +237,19 @@ impl<S: Simd> Band<S> {
     #[inline(always)]
     fn wane(&mut self, step: &Step<'_>) {
         self.waned.clear();
-        while let Some((cohort, words)) = self.cohorts.due(Stage::Recovered, step.number) {
-            for words in words {
-                self.susceptible.flip(words);
-                self.wake.within::<S>(words);
-                if step.acted_on {
-                    self.waned.extend_from_slice(words);
-                }
+        while let Some((cells, people)) = self.cohorts.leave(Stage::Recovered, step.number, None) {
+            self.susceptible.flip(self.simd, cells);
+            self.wake.within::<S>(cells);
+            if step.acted_on {
+                self.waned.extend(cells);
             }
-            self.cohorts.release(Stage::Recovered);
-            self.counts.shift(State::Recovered, State::Susceptible, cohort.people);
-            self.counts.changed += if step.rules.immune_steps != Some(0) { cohort.people } else { 0 };
+            self.counts.shift(State::Recovered, State::Susceptible, people);
+            self.counts.changed += if step.rules.immune_steps != Some(0) { people } else { 0 };
         }
-    }
-
-    /// Notes whether any of these cases is in the first or the last column.
-    #[inline(always)]
-    fn note_columns(&mut self, cases: &[Word]) {
-        for (reached, x) in self.reached.iter_mut().zip([0, self.layout.size.width - 1]) {
-            let (column, cells) = ((x / WORD_COLUMNS) as u32, u32::from(u8::MAX) << (x % WORD_COLUMNS * WORD_ROWS));
-            *reached = *reached
-                || cases.iter().any(|word| self.layout.position(word.place).1 == column && word.cells & cells != 0);
-        }
-    }
-}
-
-/// Actions, and a look from outside.
-impl<S: Simd> Band<S> {
-    /// Sets a susceptible person aside for [`Self::act`] to infect.
-    pub fn pick(&mut self, cell: Cell) {
-        self.picked.push(self.susceptible.remove(self.layout.word_of(cell)));
-    }
-
-    /// Infects those who were picked, then vaccinates.
-    #[inline(always)]
-    pub fn act(&mut self, step: &Step<'_>, vaccinate: Chance, mut rim: Rim<'_>, scratch: &mut Scratch) {
-        std::mem::swap(&mut self.picked, &mut scratch.hits);
-        self.picked.clear();
-        self.catch(step, &scratch.hits);
-        if self.become_contagious(step) {
-            rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
-        }
-        self.counts.changed += self.vaccinate(Purpose::Vaccinate, step.seed, step.number, vaccinate, scratch);
-
-        // Who became susceptible in this step and is no longer has changed once, or not at all if infected again.
-        for word in self.waned.drain(..) {
-            let count = |plane: &Plane| u64::from((word.cells & plane.words()[word.place as usize]).count_ones());
-            self.counts.changed -= u64::from(word.cells.count_ones()) - count(&self.susceptible);
-            self.counts.changed -= if step.rules.immune_steps == Some(0) { count(&self.infected) } else { 0 };
-        }
-    }
-
-    /// Vaccinates each susceptible person with a chance, and returns how many that was.
-    #[inline(always)]
-    fn vaccinate(&mut self, purpose: Purpose, seed: Seed, step: u64, chance: Chance, scratch: &mut Scratch) -> u64 {
-        let people = self.draw_susceptible(purpose, seed, step, chance, scratch);
-        if people > 0 {
-            self.untouched = false;
-            self.susceptible.flip(&scratch.hits);
-            self.vaccinated.get_or_insert_with(|| Plane::empty(&self.layout)).flip(&scratch.hits);
-            self.counts.shift(State::Susceptible, State::Vaccinated, people);
-        }
-        people
-    }
-
-    /// Lists each susceptible person with a chance, and returns how many that was.
-    #[inline(always)]
-    fn draw_susceptible(&self, purpose: Purpose, seed: Seed, step: u64, chance: Chance, scratch: &mut Scratch) -> u64 {
-        let Scratch { trials, hits, .. } = scratch;
-        hits.clear();
-        if chance != Chance::NEVER {
-            trials.draw_plane(
-                self.simd,
-                &self.susceptible,
-                &self.layout,
-                purpose.site(seed, step),
-                &Odds::flat(chance),
-                hits,
-            );
-        }
-        count_cells(hits)
     }
 
     /// After a change of parameters, people may be at risk in patches that were left asleep.
     pub fn wake_all(&mut self) {
         self.wake.all();
-    }
-
-    /// What a cell holds, but that the exposed read as recovered: they are in no plane. See [`Self::exposed`].
-    #[inline(always)]
-    pub fn state(&self, cell: Cell) -> State {
-        let word = self.layout.word_of(cell);
-        if self.susceptible.has_any(word) {
-            State::Susceptible
-        } else if self.infected.has_any(word) {
-            State::Infected
-        } else if self.vaccinated.as_ref().is_some_and(|plane| plane.has_any(word)) {
-            State::Vaccinated
-        } else if self.people.as_ref().is_none_or(|plane| plane.has_any(word)) {
-            State::Recovered
-        } else {
-            State::Empty
-        }
-    }
-
-    /// [`Self::state`] for a row of cells from `first` on.
-    pub fn paint(&self, first: Cell, mut row: ArrayViewMut1<'_, u8>) {
-        row.fill(if self.people.is_some() { State::Empty } else { State::Recovered } as u8);
-        for (plane, state) in [
-            (self.people.as_ref(), State::Recovered),
-            (self.vaccinated.as_ref(), State::Vaccinated),
-            (Some(&self.infected), State::Infected),
-            (Some(&self.susceptible), State::Susceptible),
-        ] {
-            plane.inspect(|plane| plane.paint(&self.layout, first, state as u8, &mut row));
-        }
-    }
-
-    pub fn exposed(&self) -> impl Iterator<Item = Cell> {
-        self.cohorts.exposed().flat_map(|word| self.layout.cells(word))
     }
 }

@@ -4,7 +4,7 @@ use super::{Band, Counts};
 use crate::{
     Seed,
     geometry::Cell,
-    lattice::{Layout, Plane, Rim, Scratch, Wake, Word, stream},
+    lattice::{CellList, Layout, Plane, Rim, Scratch, Wake, Word, stream},
     models::sir::{
         cohorts::{Cohorts, Stage},
         rules::{Purpose, Rules, State},
@@ -18,7 +18,7 @@ impl<S: Simd> Band<S> {
         Self {
             simd,
             counts: Counts::default(),
-            reached: [false; 2],
+            columns: vec![0; layout.stride],
             susceptible: Plane::empty(&layout),
             infected: Plane::empty(&layout),
             vaccinated: None,
@@ -27,8 +27,8 @@ impl<S: Simd> Band<S> {
             cohorts: Cohorts::default(),
             wake: Wake::new::<S>(&layout),
             untouched: false,
-            waned: Vec::new(),
-            picked: Vec::new(),
+            waned: CellList::default(),
+            picked: CellList::default(),
             layout,
         }
     }
@@ -36,11 +36,12 @@ impl<S: Simd> Band<S> {
     /// Draws who lives here, and who is immune or vaccinated.
     #[inline(always)]
     pub fn populate(&mut self, rules: &Rules, seed: Seed, scratch: &mut Scratch) {
-        (self.counts, self.reached) = (Counts::default(), [false; 2]);
+        self.counts = Counts::default();
         self.counts.states[State::Susceptible as usize] = (self.layout.rows.len() * self.layout.size.width) as u64;
         if !std::mem::replace(&mut self.untouched, true) {
             self.susceptible.fill(&self.layout);
             self.infected.clear();
+            self.columns.fill(0);
             self.vaccinated.iter_mut().for_each(Plane::clear);
             self.cohorts.clear();
             self.wake.none();
@@ -57,7 +58,7 @@ impl<S: Simd> Band<S> {
             self.counts.states[State::Susceptible as usize] =
                 self.draw_susceptible(Purpose::Person, seed, 0, density, scratch);
             self.susceptible.clear();
-            self.susceptible.flip(&scratch.hits);
+            self.susceptible.flip(self.simd, scratch.hits.all());
         }
         self.people
             .get_or_insert_with(|| Plane::empty(&self.layout))
@@ -66,11 +67,11 @@ impl<S: Simd> Band<S> {
         self.copy_map();
 
         let immune = self.draw_susceptible(Purpose::StartsImmune, seed, 0, rules.p_immune, scratch);
-        self.susceptible.flip(&scratch.hits);
-        std::mem::swap(&mut scratch.hits, &mut scratch.spare);
+        self.susceptible.flip(self.simd, scratch.hits.all());
+        std::mem::swap(&mut scratch.hits, &mut scratch.spare[0]);
         self.vaccinate(Purpose::StartsVaccinated, seed, 0, rules.p_vaccinated, scratch);
         match rules.immune_steps {
-            Some(0) => self.susceptible.flip(&scratch.spare),
+            Some(0) => self.susceptible.flip(self.simd, scratch.spare[0].all()),
             _ => self.counts.shift(State::Susceptible, State::Recovered, immune),
         }
         if let (Some(mapped), Some(0)) = (&self.mapped, rules.immune_steps) {
@@ -83,7 +84,7 @@ impl<S: Simd> Band<S> {
     #[inline(always)]
     fn thin_by_density_map(&mut self, rules: &Rules, seed: Seed, scratch: &mut Scratch) {
         self.susceptible.list(self.simd, &self.layout, &mut scratch.hits);
-        for &word in &scratch.hits {
+        for word in scratch.hits.all().words() {
             let (site, number) = (Purpose::Person.site(seed, 0), self.layout.number(word.place));
             let kept = stream::happens_in_word(site, number, self.layout.cells(word), |cell| rules.density_at(cell));
             self.susceptible.remove(Word { cells: !kept, ..word });
@@ -114,41 +115,42 @@ impl<S: Simd> Band<S> {
         self.counts.shift(self.state(cell), State::Infected, 1);
         self.susceptible.remove(word);
         self.vaccinated.iter_mut().for_each(|vaccinated| _ = vaccinated.remove(word));
-        self.infected.flip(&[word]);
+        self.infected.insert(word);
         self.untouched = false;
     }
 
     /// Turns the start state into cohorts, once the first cases are in.
     #[inline(always)]
-    pub fn begin(&mut self, rules: &Rules, mut rim: Rim<'_>, scratch: &mut Scratch) {
+    pub fn begin(&mut self, rules: &Rules, mut rim: Rim<'_>, Scratch { hits: listed, .. }: &mut Scratch) {
         rim.forget();
-        let (recovered, infected) =
-            (self.counts.states[State::Recovered as usize], self.counts.states[State::Infected as usize]);
-        let exposed = self.mapped.as_ref().map(|mapped| &mapped[State::Exposed as usize]);
+        let (simd, [_, exposed, infected, recovered, _]) = (self.simd, self.counts.states);
+        let exposed_plane = self.mapped.as_ref().map(|mapped| &mapped[State::Exposed as usize]);
         if let (Some(steps), Some(people), 1..) = (rules.immune_steps, &self.people, recovered) {
-            let others = [Some(&self.susceptible), Some(&self.infected), self.vaccinated.as_ref(), exposed];
-            people.list(self.simd, &self.layout, &mut scratch.hits);
-            for word in &mut scratch.hits {
-                others.iter().flatten().for_each(|plane| word.cells &= !plane.words()[word.place as usize]);
+            let others = [Some(&self.susceptible), Some(&self.infected), self.vaccinated.as_ref(), exposed_plane];
+            listed.clear();
+            for place in self.layout.places().step_by(S::LANES) {
+                let mut cells = people.patch(simd, place);
+                for plane in others.into_iter().flatten() {
+                    cells = cells & !plane.patch(simd, place);
+                }
+                listed.push(place, cells);
             }
-            scratch.hits.retain(|word| word.cells != 0);
-            self.cohorts.add(Stage::Recovered, steps, &scratch.hits, recovered);
+            self.cohorts.add(Stage::Recovered, steps, listed.all(), recovered);
         }
         if infected > 0 {
-            self.infected.list(self.simd, &self.layout, &mut scratch.hits);
-            self.cohorts.add(Stage::Infected, rules.infectious_steps, &scratch.hits, infected);
-            self.note_columns(&scratch.hits);
-            self.wake.around::<S>(&scratch.hits);
+            self.infected.list(simd, &self.layout, listed);
+            self.cohorts.add(Stage::Infected, rules.infectious_steps, listed.all(), infected);
+            self.note_cases(listed.all());
+            self.wake.around(simd, listed.all(), |_, _| ());
             rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
-            self.counts.new_infections = infected;
-            self.counts.work = scratch.hits.len();
+            self.counts.work = listed.all().patch_count();
         }
-        if let (Some(mapped), exposed @ 1..) = (&self.mapped, self.counts.states[State::Exposed as usize]) {
-            mapped[State::Exposed as usize].list(self.simd, &self.layout, &mut scratch.hits);
-            self.cohorts.add(Stage::Exposed, rules.latent_steps, &scratch.hits, exposed);
-            self.note_columns(&scratch.hits);
-            self.counts.new_infections += exposed;
+        if let (Some(mapped), 1..) = (&self.mapped, exposed) {
+            mapped[State::Exposed as usize].list(simd, &self.layout, listed);
+            self.cohorts.add(Stage::Exposed, rules.latent_steps, listed.all(), exposed);
+            self.note_cases(listed.all());
         }
+        self.counts.new_infections = infected + exposed;
     }
 }
 
@@ -161,7 +163,7 @@ fn planes_of_map(layout: &Layout, rules: &Rules) -> [Plane; State::Empty as usiz
             Some(State::Exposed) if rules.latent_steps == 0 => State::Infected,
             Some(state) => state,
         };
-        planes[state as usize].flip(&[layout.word_of(cell)]);
+        planes[state as usize].insert(layout.word_of(cell));
     }
     planes
 }

@@ -6,7 +6,7 @@
 //! to the grid's edges, sifts them out before the exact rule sees the rest.
 
 use super::{
-    lanes::{Blocks, GROUP, Lanes, lanes_of, mask, padded},
+    lanes::{Blocks, GROUP, Lanes, mask, padded},
     marks::Marks,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
         kernel::Throw,
         rules::{Fate, State, case_word},
     },
-    vector::Simd,
+    vector::{Simd, set_bits},
 };
 
 /// The length of the queue: enough to fill the vectors of later blocks, and few enough for the L1 cache.
@@ -66,7 +66,7 @@ impl Cases {
             blocks.draw(simd, step.cases, &numbers, cases.len(), 0);
             let (fates, count_words) = (&blocks.0[case_word::FATE], &blocks.0[case_word::HIT_COUNT]);
             let ending = present & mask(simd, fates, |word| ends.admits(word));
-            for lane in lanes_of(ending) {
+            for lane in set_bits(ending) {
                 self.ending.push(((first + lane) as u32, fate.decide(fates[lane])));
             }
             let group = Group { numbers: &numbers, count_words, present: present ^ ending };
@@ -119,18 +119,18 @@ impl Group<'_> {
                 return;
             }
             let mut promising = 0;
-            for lane in lanes_of(throwing) {
+            for lane in set_bits(throwing) {
                 let landing = throw.landing_unless_off_grid(self.numbers[lane], words[lane]) as usize;
                 promising |= u64::from(cells[landing.min(last_cell)] <= last_open_state) << lane;
             }
-            for lane in lanes_of(promising) {
+            for lane in set_bits(promising) {
                 if let Some(victim) = throw.victim(cells, self.numbers[lane], hit, words[lane], step.breakthroughs) {
                     step.caught.mark(victim);
                 }
             }
         }
         let more = self.with_hit(simd, throw, first_hit + places.len());
-        for (to, lane) in (queue.len..).zip(lanes_of(more)) {
+        for (to, lane) in (queue.len..).zip(set_bits(more)) {
             (queue.numbers[to], queue.count_words[to]) = (self.numbers[lane], self.count_words[lane]);
         }
         queue.len += more.count_ones() as usize;

@@ -60,16 +60,6 @@ pub fn mask<S: Simd>(simd: S, words: &Lanes, test: impl Fn(u32) -> bool) -> u64 
     mask
 }
 
-/// The lanes of a mask, lowest first.
-#[inline(always)]
-pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % GROUP);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
-
 /// The cells that one group of blocks serves.
 pub const STRETCH: usize = GROUP * CELLS_PER_BLOCK;
 

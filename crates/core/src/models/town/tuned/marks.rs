@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::lanes::lanes_of;
+use crate::vector::set_bits;
 
 const BITS: usize = u64::BITS as usize;
 
@@ -39,7 +39,7 @@ impl Marks {
         let take = |word: &AtomicU64| {
             let bits = word.load(Relaxed);
             word.store(0, Relaxed);
-            lanes_of(bits)
+            set_bits(bits)
         };
         for page in first / PAGE..(first + len).div_ceil(PAGE) {
             for word in take(&self.summary[page]).map(|bit| page * BITS + bit) {

@@ -14,9 +14,8 @@ use crate::{
     Seed,
     geometry::Cell,
     lattice::{
-        Layout, Odds, Plane, Rims, Scratch, Word,
+        CellList, Cells, Event, Layout, Mark, Odds, Plane, Rims, Scratch,
         background::{self, Background},
-        count_cells,
     },
     models::custom::{
         course::Counts,
@@ -42,7 +41,7 @@ struct Gear {
     lookout: Option<Lookout>,
     timer: Option<Timer>,
     /// Where the cells that it takes in this step end in the list of hits.
-    hits_end: usize,
+    hits_end: Mark,
 }
 
 pub struct Band<S> {
@@ -56,7 +55,7 @@ pub struct Band<S> {
     /// The `map`'s cells in each state, if there is one.
     mapped: Option<Vec<Plane>>,
     /// Those whom an action has picked to infect.
-    picked: Vec<Word>,
+    picked: CellList,
     departures: act::Departures,
 }
 
@@ -73,16 +72,16 @@ impl<S: Simd> Band<S> {
                         lookout.receive::<S>(&self.layout, rims.of(index));
                     }
                     self.try_rule(step, index, scratch);
-                    self.gears[index].hits_end = scratch.hits.len();
+                    self.gears[index].hits_end = scratch.hits.end();
                 }
-                let mut start = 0;
+                let (Scratch { hits, spare: [spare, _], .. }, mut start) = (scratch, Mark::default());
                 for (index, rule) in step.transitions.iter().enumerate() {
                     let end = self.gears[index].hits_end;
-                    self.counts.fired[index] = self.arrive(step, rule.from, rule.to, &scratch.hits[start..end]);
+                    self.counts.fired[index] = self.arrive(step, rule.from, rule.to, hits.between(start, end), spare);
                     self.counts.changed += self.counts.fired[index];
                     start = end;
                 }
-                self.work += scratch.hits.len() / S::LANES;
+                self.work += hits.all().patch_count();
                 self.send_edges(rims);
             },
         );
@@ -91,15 +90,15 @@ impl<S: Simd> Band<S> {
     /// Appends the cells for which a rule fires to the hits, and takes them out of their state.
     #[inline(always)]
     fn try_rule(&mut self, step: &Step<'_>, index: usize, scratch: &mut Scratch) {
-        let (rule, start) = (&step.transitions[index], scratch.hits.len());
+        let (rule, start) = (&step.transitions[index], scratch.hits.end());
         let Gear { lookout, timer, .. } = &mut self.gears[index];
         if let Some(timer) = timer {
-            timer.take_due(step.number, &mut scratch.hits);
-            let due = &scratch.hits[start..];
+            timer.take_due(self.simd, step.number, &mut scratch.hits);
+            let due = scratch.hits.since(start);
             if rule.is_certain() && timer.ripe_cells == 0 {
-                return self.depart(step, rule.from, due, Some(index));
+                return self.depart(step, rule.from, due, Some(index), &mut scratch.spare[0]);
             }
-            timer.ripen(due);
+            timer.ripen(self.simd, due);
             if let Some(lookout) = lookout {
                 lookout.wake.within::<S>(due);
             }
@@ -111,17 +110,17 @@ impl<S: Simd> Band<S> {
         if let Some(lookout) = lookout {
             let trying = timer.as_ref().map_or(&self.states[rule.from], |timer| &timer.ripe);
             self.work += lookout.try_neighbors(self.simd, &self.layout, step, index, trying, scratch);
-            self.depart(step, rule.from, &scratch.hits[start..], None);
+            self.depart(step, rule.from, scratch.hits.since(start), None, &mut scratch.spare[0]);
         }
-        let start = scratch.hits.len();
+        let start = scratch.hits.end();
         self.try_background(step, index, scratch);
-        self.depart(step, rule.from, &scratch.hits[start..], None);
+        self.depart(step, rule.from, scratch.hits.since(start), None, &mut scratch.spare[0]);
     }
 
     /// Appends the cells for which a rule fires whatever their neighbours are.
     #[inline(always)]
     fn try_background(&mut self, step: &Step<'_>, index: usize, Scratch { trials, hits, .. }: &mut Scratch) {
-        let (layout, start) = (&self.layout, hits.len());
+        let (layout, start) = (&self.layout, hits.end());
         let trying = match &mut self.gears[index].timer {
             Some(timer) => &mut timer.ripe,
             None => &mut self.states[step.transitions[index].from],
@@ -132,14 +131,14 @@ impl<S: Simd> Band<S> {
                 let site = Purpose::BackgroundHits(index).site(step.seed, step.number);
                 // A cell may be hit twice. Taking it out for the moment lists it once.
                 background::for_each_hit(site, layout.size, layout.rows.clone(), hazard, |cell| {
-                    hits.extend(Some(trying.remove(layout.word_of(cell))).filter(|word| word.cells != 0));
+                    hits.push_word::<S>(trying.remove(layout.word_of(cell)));
                     self.work += 1;
                 });
-                trying.flip(&hits[start..]);
+                trying.flip(self.simd, hits.since(start));
             }
             Background::Dense(chance) => {
                 let site = Purpose::Background(index).site(step.seed, step.number);
-                trials.draw_plane(self.simd, trying, layout, site, &Odds::flat(chance), hits);
+                trials.draw_plane(self.simd, trying, &Event { site, odds: &Odds::flat(chance), layout }, hits);
                 self.work += layout.places().len() / S::LANES;
             }
         }
@@ -147,47 +146,62 @@ impl<S: Simd> Band<S> {
 
     /// Takes cells out of a state. If they come straight from a rule's timer, that has already forgotten them.
     #[inline(always)]
-    fn depart(&mut self, step: &Step<'_>, state: usize, words: &[Word], timed_by: Option<usize>) {
-        if words.is_empty() {
+    fn depart(
+        &mut self,
+        step: &Step<'_>,
+        state: usize,
+        cells: Cells<'_>,
+        timed_by: Option<usize>,
+        spare: &mut CellList,
+    ) {
+        if cells.is_empty() {
             return;
         }
-        self.states[state].flip(words);
+        self.states[state].flip(self.simd, cells);
         for (index, (gear, rule)) in self.gears.iter_mut().zip(step.transitions).enumerate() {
             if let Some(timer) = gear.timer.as_mut().filter(|_| rule.from == state && timed_by != Some(index)) {
-                timer.leave(words);
+                timer.leave(self.simd, cells, spare);
             }
         }
     }
 
     /// Puts cells that have departed from one state into another, and returns how many they are.
     #[inline(always)]
-    fn arrive(&mut self, step: &Step<'_>, from: usize, to: usize, words: &[Word]) -> u64 {
-        if words.is_empty() {
+    fn arrive(&mut self, step: &Step<'_>, from: usize, to: usize, cells: Cells<'_>, spare: &mut CellList) -> u64 {
+        if cells.is_empty() {
             return 0;
         }
-        self.states[to].flip(words);
-        self.announce(step.transitions, step.number, Some(from), to, words);
+        self.states[to].flip(self.simd, cells);
+        self.announce(step.transitions, step.number, Some(from), to, cells, spare);
         if step.acted_on {
-            self.departures.note(from, words);
+            self.departures.note(from, cells);
         }
-        let cells = count_cells(words);
-        self.counts.shift(step.rules, from, to, cells);
-        cells
+        let count = cells.count();
+        self.counts.shift(step.rules, from, to, count);
+        count
     }
 
     /// Tells the timers and lookouts that cells have entered a state, from another unless the run is starting.
     #[inline(always)]
-    fn announce(&mut self, rules: &[Transition], step: u64, from: Option<usize>, to: usize, words: &[Word]) {
+    fn announce(
+        &mut self,
+        rules: &[Transition],
+        step: u64,
+        from: Option<usize>,
+        to: usize,
+        cells: Cells<'_>,
+        spare: &mut CellList,
+    ) {
         for (Gear { lookout, timer, .. }, rule) in self.gears.iter_mut().zip(rules) {
             match (timer, lookout.as_mut()) {
                 _ if rule.from != to => {}
-                (Some(timer), _) => timer.enter(step, words),
-                (None, Some(lookout)) => lookout.wake.within::<S>(words),
+                (Some(timer), _) => timer.enter(self.simd, step, cells, spare),
+                (None, Some(lookout)) => lookout.wake.within::<S>(cells),
                 (None, None) => {}
             }
             let (was_near, is_near) = (from.is_some_and(|from| rule.near.has(from)), rule.near.has(to));
             if let Some(lookout) = lookout.as_mut().filter(|_| was_near != is_near) {
-                lookout.flip::<S>(words, is_near);
+                lookout.flip(self.simd, cells, is_near);
             }
         }
     }
