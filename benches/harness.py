@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any
 
 BENCHES = Path(__file__).resolve().parent
 EPIGRID = BENCHES.parent / "target" / "release" / "epigrid"
+WORKLOADS = ["sir-sweep", "sir-large", "sir-endemic", "sir-many", "town-sweep", "walkers-sweep", "walkers-large"]
 
 
 @dataclass
@@ -19,6 +21,7 @@ class Measured:
     report: dict[str, Any]
     seconds: float
     """From the start of the process to its end."""
+    processor_seconds: float
     mebibytes: float
     """The most that it had in memory."""
 
@@ -33,11 +36,21 @@ def measure(*command: str | Path, status: int = 0) -> Measured:
     seconds = time.perf_counter() - started
     if process.returncode != status:
         raise SystemExit(f"{' '.join(map(str, command))} ended with status {process.returncode}")
-    return Measured(json.loads(printed), seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Measured(json.loads(printed), seconds, usage.ru_utime + usage.ru_stime, mebibytes)
 
 
 def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measured:
     return measure(EPIGRID, "run", experiment, "--out", out, "--json", *flags, status=status)
+
+
+def path_of(workload: str) -> Path:
+    return BENCHES / "workloads" / f"{workload}.toml"
+
+
+def run_workload(workload: str, threads: str, backend: str) -> Measured:
+    with tempfile.TemporaryDirectory() as out:
+        return epigrid(path_of(workload), Path(out), "--threads", threads, "--backend", backend)
 
 
 def peer(script: str, experiment: Path, *flags: str | Path) -> Measured:

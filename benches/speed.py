@@ -5,8 +5,6 @@ epigrid's time is that of its whole process, Parquet included. A peer's leaves o
 
 import argparse
 import statistics
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 import harness
@@ -44,13 +42,8 @@ PEERS: dict[str, tuple[list[Peer], list[Peer]]] = {
 AS_RULES = {"custom-sweep": "sir-sweep", "custom-endemic": "sir-endemic"}
 
 
-def path_of(workload: str) -> Path:
-    return harness.BENCHES / "workloads" / f"{workload}.toml"
-
-
 def run_once(workload: str, args: argparse.Namespace) -> harness.Measured:
-    with tempfile.TemporaryDirectory() as out:
-        return harness.epigrid(path_of(workload), Path(out), "--threads", args.threads, "--backend", args.backend)
+    return harness.run_workload(workload, args.threads, args.backend)
 
 
 def median_rate(runs: list[harness.Measured]) -> float:
@@ -65,7 +58,7 @@ def row(workload: str, args: argparse.Namespace) -> list[str]:
     else:
         fast, slow = PEERS[workload]
         for peer in fast + (slow if args.all_peers else []):
-            report = harness.peer(peer.script, path_of(workload), "--threads", args.threads, *peer.flags).report
+            report = harness.peer(peer.script, harness.path_of(workload), "--threads", args.threads, *peer.flags).report
             rates[peer.name] = report["cell_steps"] / report["seconds"]
     own += [run_once(workload, args) for _ in range(args.repeats - len(own))]
 

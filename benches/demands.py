@@ -1,0 +1,78 @@
+"""What an experiment asks of the machine: the Philox blocks that its model's stream needs, and its memory traffic.
+
+Both are worked out from the runs and the streams as the docs define them, and not from the kernels. Traffic counts only
+for an experiment of one run: the small grids of a sweep stay in a core's own cache.
+"""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import epigrid
+import numpy as np
+from numpy.typing import NDArray
+
+Row = dict[str, Any]
+
+
+class Demand(NamedTuple):
+    blocks: float
+    bytes: float
+
+
+def of_experiment(path: Path) -> Demand:
+    results = epigrid.run(path)
+    runs = results.runs.to_dicts()
+    blocks, traffic = {"sir": of_sir, "town": of_town, "walkers": of_walkers}[results.model](path, runs)
+    return Demand(blocks, traffic if len(runs) == 1 else 0)
+
+
+def cells_by_word(cells: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """How many are in each word of 8 rows by 4 columns."""
+    height, width = cells.shape
+    return np.asarray(cells.reshape(height // 8, 8, width // 4, 4).sum((1, 3), dtype=np.uint8))
+
+
+def sir_step(simulation: epigrid.Simulation, torus: bool) -> Demand:
+    """Makes a step. A word needs another block while any of its cells at risk is undecided, as 1 in 16 stays.
+
+    It is read in two planes if anyone in it is at risk. If anyone changes, it is read and written in one, and listed.
+    """
+    before, labels = simulation.grid, simulation.labels
+    infected = before == labels["infected"]
+    padded = np.pad(infected, 1, mode="wrap") if torus else np.pad(infected, 1)
+    rows = padded[:-2] | padded[1:-1] | padded[2:]
+    near = rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+    words = np.bincount(cells_by_word(near & (before == labels["susceptible"])).ravel(), minlength=33)[1:]
+    blocks = sum(words @ (1 - (1 - 16.0**-block) ** np.arange(1, 33)) for block in range(8))
+    simulation.step()
+    return Demand(blocks, 8 * words.sum() + 12 * np.count_nonzero(cells_by_word(simulation.grid != before)))
+
+
+def of_sir(path: Path, runs: list[Row]) -> Demand:
+    """From one step in ten of up to 400 runs, scaled up by the infections."""
+    rng, sampled, infections = np.random.default_rng(0), np.zeros(2), 0
+    for index in rng.permutation(len(runs))[:400]:
+        run = runs[index]
+        simulation = epigrid.Simulation(path, point=run["point"], replica=run["replica"])
+        simulation.step(int(rng.integers(10)))
+        while not simulation.ended:
+            sampled += sir_step(simulation, run["boundary"] == "torus")
+            simulation.step(9)
+        infections += run["total_infections"]
+    return Demand(*(10 * sampled * sum(run["total_infections"] for run in runs) / infections))
+
+
+def of_town(_: Path, runs: list[Row]) -> Demand:
+    """Two words for each cell at the start. A case takes a block each step, and another for each four hits past two."""
+    blocks = 0.0
+    for run in runs:
+        ends = 1 - (1 - run["p_d"]) * (1 - run["p_r"])
+        hits = run["p_i"] * (math.pi * run["d_e"] ** 2 - 1)
+        more = sum(math.exp(-hits) * hits**n / math.factorial(n) * math.ceil((n - 2) / 4) for n in range(3, 100))
+        blocks += run["width"] * run["height"] / 2 + run["total_infections"] / ends * (1 + (1 - ends) * more)
+    return Demand(blocks, 0)
+
+
+def of_walkers(_: Path, runs: list[Row]) -> Demand:
+    return Demand(0, 0)
