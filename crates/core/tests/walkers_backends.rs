@@ -11,8 +11,10 @@ use proptest::{collection::vec, prelude::*, sample::select};
 
 #[test]
 fn awkward_sizes_and_crowds_agree() {
-    let sizes = [(3, 3), (3, 4), (4, 3), (5, 5), (3, 70), (70, 3), (16, 4), (13, 5), (33, 31)];
-    for (seed, (width, height)) in (0..).zip(sizes) {
+    let small = [(3, 3), (3, 4), (4, 3), (5, 5), (3, 70), (70, 3), (16, 4), (13, 5), (33, 31)];
+    // Around the width at which a word is full, and the heights that need no halo.
+    let at_limits = [(63, 8), (64, 15), (65, 16), (3, 32), (97, 17), (6, 33), (7, 48)];
+    for (seed, (width, height)) in (0..).zip(small.into_iter().chain(at_limits)) {
         let cells = width * height;
         for people in [0, 1, cells / 3, cells * 9 / 10, cells - 1, cells] {
             for movement in ["random", "avoid"] {
@@ -27,12 +29,12 @@ fn awkward_sizes_and_crowds_agree() {
     }
 }
 
-/// A band has at least 96 rows and 65,536 cells. Each of these has two bands or more.
+/// A band has at least 128 rows and 65,536 cells. Each of these has two bands or more.
 #[test]
 fn grids_of_many_bands_agree() {
     let cases = [
         "width=700 height=301 people=30000 p_crit=0.3 p_fatal=0.2 illness_steps=3",
-        "width=683 height=192 people=40000 movement=avoid pool=false p_crit=0.5",
+        "width=512 height=256 people=40000 movement=avoid pool=false p_crit=0.5",
         "width=3 height=66000 people=20000 move_min_health=0.8",
     ];
     let events = [(2, Event::Act { infect: 500, vaccinate: 0.05 }), (3, Event::Set("p_infect", 0.5))];
@@ -45,8 +47,8 @@ fn grids_of_many_bands_agree() {
 /// Here one move sways the next over many rows, so bands disagree at their seams and have to widen their halos.
 #[test]
 fn dense_crowds_of_many_bands_agree() {
-    for (seed, (height, people)) in (0..).zip([(192, 110_000), (290, 180_000)]) {
-        let settings = format!("width=683 height={height} people={people} initial_infected=50000");
+    for (seed, (height, people)) in (0..).zip([(256, 110_000), (390, 180_000)]) {
+        let settings = format!("width=515 height={height} people={people} initial_infected=50000");
         assert_all_agree(&scenario("walkers", &settings), seed, 2, &[]);
     }
 }
@@ -83,16 +85,16 @@ fn a_window_shows_its_part_of_the_grid() {
 #[test]
 fn the_stream_is_pinned() {
     let cases = [
-        ("", "r.rr.s.sr....ser..r...sss..s..r....rr.r.", "500 60 false 450 0.9 200 27  147 5 23 224 101 101 4445 444"),
+        ("", ".iei.irs.rrr......rr..........s.s..r.r..", "500 60 false 452 0.904 159 30  129 5 47 221 98 98 4517 451"),
         (
             "movement=avoid pool=false p_crit=0.2 p_fatal=0.1",
-            "s..s..ss..ss.ss...s.....s.s.ss.s...ss...",
-            "500 60 false 119 0.238 53 20  396 0 2 14 88 88 1032 102",
+            "s.ss..s..s..s....ss....s....s...ss..s...",
+            "500 60 false 97 0.194 42 17  418 0 3 12 67 67 739 80",
         ),
         (
             "p_crit=0.1 immune_steps=3 p_infect=0.25",
-            "........................s........i......",
-            "500 60 false 729 1.458 384 20  41 1 16 5 437 437 3162 790",
+            ".....i......s...........................",
+            "500 60 false 742 1.484 322 22  55 2 27 6 410 410 3251 812",
         ),
     ];
     for (settings, first_row, outputs) in cases {

@@ -146,6 +146,21 @@ fn a_contested_cell_is_won_fairly() {
 }
 
 #[test]
+fn every_cell_is_as_likely_to_be_taken_at_the_start() {
+    for people in [1, 50, 101, 200] {
+        let scenario = walkers(&format!("width=67 height=3 people={people}"));
+        let (mut run, mut times) = (start(&scenario, 0, 0), [[0; 67]; 3]);
+        for seed in 0..4000 {
+            run.restart(Seed(seed));
+            let taken = cells(&run, |look| look != FREE);
+            assert_eq!(taken.len(), people);
+            taken.into_iter().for_each(|(y, x)| times[y][x] += 1);
+        }
+        times.as_flattened().iter().for_each(|&times| assert_share(times, 4000, people as f64 / 201.0));
+    }
+}
+
+#[test]
 fn a_lone_walker_steps_evenly_in_every_direction_until_too_weak() {
     let scenario =
         walkers("width=6 height=5 people=1 illness_steps=9000 damage=0 heal_sick=0 defense_mean=0 defense_sd=0");

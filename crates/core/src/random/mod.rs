@@ -89,6 +89,21 @@ impl Site {
         }
         philox::blocks(simd, counters, self.key)
     }
+
+    /// [`Self::block`] for every lane of one vector of places, and `N` block numbers from `first` on.
+    #[inline(always)]
+    pub(crate) fn successive_blocks<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        places: S::Words,
+        first: u32,
+    ) -> [[S::Words; 4]; N] {
+        let mut counters = [[simd.splat(self.step), places, places, simd.splat(self.tag)]; N];
+        for (block, counter) in (first..).zip(&mut counters) {
+            counter[2] = simd.splat(block);
+        }
+        philox::blocks(simd, counters, self.key)
+    }
 }
 
 #[cfg(test)]

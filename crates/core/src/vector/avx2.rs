@@ -56,6 +56,18 @@ impl Simd for Avx2 {
         // SAFETY: `detect` found AVX2.
         Ymm(unsafe { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes)) })
     }
+
+    #[inline(always)]
+    fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
+        let mut without = 0;
+        for first in [0, 32] {
+            let half = self.load_bytes(&bytes[first..]);
+            // SAFETY: `detect` found AVX2.
+            let zero = unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(half.0, _mm256_setzero_si256())) };
+            without |= u64::from(zero as u32) << first;
+        }
+        !without
+    }
 }
 
 impl Words for Ymm {
@@ -100,6 +112,21 @@ impl Words for Ymm {
     fn shuffled(self) -> Self {
         // SAFETY: the vector exists, so AVX2 was detected.
         Self(unsafe { _mm256_shuffle_epi32::<0b11_01_10_00>(self.0) })
+    }
+
+    #[inline(always)]
+    fn rotated(self, by: usize) -> Self {
+        // SAFETY: the vector exists, so AVX2 was detected.
+        Self(unsafe { _mm256_permutevar8x32_epi32(self.0, Avx2(()).count_from(by as u32).0) })
+    }
+
+    #[inline(always)]
+    fn interleave(self, other: Self) -> [Self; 2] {
+        // SAFETY: the vector exists, so AVX2 was detected.
+        unsafe {
+            let (low, high) = (_mm256_unpacklo_epi32(self.0, other.0), _mm256_unpackhi_epi32(self.0, other.0));
+            [Self(_mm256_permute2x128_si256::<0x20>(low, high)), Self(_mm256_permute2x128_si256::<0x31>(low, high))]
+        }
     }
 
     #[inline(always)]

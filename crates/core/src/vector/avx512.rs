@@ -63,6 +63,12 @@ impl Simd for Avx512 {
         // SAFETY: `detect` found AVX-512F.
         Zmm(unsafe { _mm512_mask_compress_epi32(lanes, mask as u16, lanes) })
     }
+
+    #[inline(always)]
+    fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
+        // SAFETY: `detect` found AVX-512BW.
+        unsafe { _mm512_cmpneq_epi8_mask(self.load_bytes(bytes).0, _mm512_setzero_si512()) }
+    }
 }
 
 impl Words for Zmm {
@@ -107,6 +113,31 @@ impl Words for Zmm {
     fn shuffled(self) -> Self {
         // SAFETY: the vector exists, so AVX-512F was detected.
         Self(unsafe { _mm512_shuffle_epi32::<0b11_01_10_00>(self.0) })
+    }
+
+    #[inline(always)]
+    fn select(self, set: Self, clear: Self) -> Self {
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        Self(unsafe { _mm512_ternarylogic_epi32::<0b1100_1010>(self.0, set.0, clear.0) })
+    }
+
+    #[inline(always)]
+    fn rotated(self, by: usize) -> Self {
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        Self(unsafe { _mm512_permutexvar_epi32(Avx512(()).count_from(by as u32).0, self.0) })
+    }
+
+    #[inline(always)]
+    fn interleave(self, other: Self) -> [Self; 2] {
+        let low = Avx512(()).load(&[0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23]);
+        let high = low.add(Avx512(()).splat(8));
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        unsafe {
+            [
+                Self(_mm512_permutex2var_epi32(self.0, low.0, other.0)),
+                Self(_mm512_permutex2var_epi32(self.0, high.0, other.0)),
+            ]
+        }
     }
 
     #[inline(always)]

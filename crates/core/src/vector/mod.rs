@@ -40,6 +40,9 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
     fn lanes_in(self, mask: u32) -> Self::Words;
 
+    /// A bit for each byte that is not zero, the first byte lowest.
+    fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64;
+
     /// The first `LANES` words.
     #[inline(always)]
     fn load(self, words: &[u32]) -> Self::Words {
@@ -55,7 +58,7 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
 /// A vector. Operations work lane by lane unless they say otherwise.
 pub(crate) trait Words:
-    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+    Copy + Send + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
 {
     /// Overwrites the first `LANES` words.
     fn store(self, words: &mut [u32]);
@@ -73,6 +76,12 @@ pub(crate) trait Words:
     /// The lanes in the order that is cheapest for a wide multiply to leave them in. Twice restores the order.
     fn shuffled(self) -> Self;
 
+    /// Each lane takes the word from `by` lanes further on, around the end.
+    fn rotated(self, by: usize) -> Self;
+
+    /// The lanes of both in turn, starting with the first of `self`.
+    fn interleave(self, other: Self) -> [Self; 2];
+
     /// A bit for each lane that is not zero, the first lane lowest.
     fn nonzero(self) -> u32;
 
@@ -81,6 +90,12 @@ pub(crate) trait Words:
 
     /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
     fn unpacked(self, mask: u32) -> Self;
+
+    /// The bits of `set` where `self` has a one, and elsewhere those of `clear`.
+    #[inline(always)]
+    fn select(self, set: Self, clear: Self) -> Self {
+        clear ^ self & (set ^ clear)
+    }
 
     /// The bits that are set in at least two of the three.
     #[inline(always)]

@@ -61,6 +61,17 @@ impl Simd for Portable {
         }
         Array(lanes)
     }
+
+    #[inline(always)]
+    fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
+        /// Multiplying by this gathers the low bits of eight bytes in the top one.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let (found, mut bits) = (bytes.map(|byte| u8::from(byte != 0)), 0);
+        for (index, &eight) in found.as_chunks().0.iter().enumerate() {
+            bits |= u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56 << (8 * index);
+        }
+        bits
+    }
 }
 
 impl Words for Array {
@@ -95,6 +106,16 @@ impl Words for Array {
     #[inline(always)]
     fn shuffled(self) -> Self {
         self
+    }
+
+    #[inline(always)]
+    fn rotated(self, by: usize) -> Self {
+        Self(array::from_fn(|lane| self.0[(lane + by) % LANES]))
+    }
+
+    #[inline(always)]
+    fn interleave(self, other: Self) -> [Self; 2] {
+        [0, LANES / 2].map(|first| Self(array::from_fn(|lane| [self, other][lane % 2].0[first + lane / 2])))
     }
 
     #[inline(always)]

@@ -21,6 +21,12 @@ fn check<S: Simd>(simd: S) {
         assert_eq!(lanes(x.add(y).shl(3) ^ z.shr(7)), each(&|i| a[i].wrapping_add(b[i]) << 3 ^ c[i] >> 7));
         assert_eq!(lanes(simd.count_from(a[0])), each(&|i| a[0].wrapping_add(i as u32)));
 
+        assert_eq!(lanes(x.select(y, z)), each(&|i| a[i] & b[i] | !a[i] & c[i]));
+        let by = c[0] as usize % S::LANES;
+        assert_eq!(lanes(x.rotated(by)), each(&|i| a[(i + by) % S::LANES]));
+        let in_turn: Vec<_> = a.iter().zip(&b).flat_map(|(&a, &b)| [a, b]).collect();
+        assert_eq!(x.interleave(y).map(lanes).concat(), in_turn);
+
         let (high, low) = x.mul_wide_shuffled(b[0]);
         assert_eq!(lanes(high.shuffled()), each(&|i| ((u64::from(a[i]) * u64::from(b[0])) >> 32) as u32));
         assert_eq!(lanes(low.shuffled()), each(&|i| a[i].wrapping_mul(b[0])));
@@ -31,6 +37,9 @@ fn check<S: Simd>(simd: S) {
         let packed = x.packed(y.nonzero());
         assert_eq!(lanes(packed)[..kept.len()], kept.iter().map(|&i| a[i as usize]).collect::<Vec<_>>());
         assert_eq!(lanes(packed.unpacked(y.nonzero())), each(&|i| if b[i] != 0 { a[i] } else { 0 }));
+
+        let bytes = std::array::from_fn(|_| (rng.next_u32() & a[0] & b[0]) as u8);
+        assert_eq!(simd.nonzero_bytes(&bytes), (0..64).map(|i| u64::from(bytes[i] != 0) << i).sum());
     }
 }
 

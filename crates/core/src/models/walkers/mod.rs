@@ -2,8 +2,10 @@
 //!
 //! [`reference`] reads like the rules. [`tuned`] makes the same draws on vectors and threads.
 
+mod fold;
 mod ledger;
 mod lottery;
+mod placement;
 mod reference;
 mod rules;
 mod schema;

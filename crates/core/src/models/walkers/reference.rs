@@ -3,10 +3,12 @@
 use ndarray::ArrayViewMut2;
 
 use super::{
+    fold::Fold,
     ledger::{Census, Events, Ledger},
     lottery::{Pool, Ticket, Winners},
+    placement::starting_cells,
     rules::{FULL, Movement, Rules, State},
-    stream::{Course, Day, Placement, Purpose},
+    stream::{Course, Day, Purpose},
 };
 use crate::{Actions, Params, Seed, Simulation, Tally, Value, geometry::Geometry};
 
@@ -15,7 +17,8 @@ struct Person {
     state: State,
     yesterday: State,
     health: u32,
-    defense: u32,
+    /// Drawn when they first catch it or are vaccinated. Until then it makes no difference.
+    defense: Option<u32>,
     /// The day on which they last caught it or became immune.
     since: u64,
     course: Course,
@@ -66,7 +69,7 @@ impl Reference {
         for person in self.grid.iter_mut().flatten() {
             let days = today - person.since;
             if at_the_end(person) {
-                person.defense = (person.defense + rules.defense_per_illness).min(FULL);
+                person.defense = person.defense.map(|defense| (defense + rules.defense_per_illness).min(FULL));
                 (person.state, person.since) = (rules.protected(), today);
             } else if person.state == State::Incubating && days == person.course.incubation.into() {
                 person.state = State::Contagious;
@@ -85,8 +88,9 @@ impl Reference {
         }
         let morning = self.grid.clone();
         let is_contagious = |cell: usize| morning[cell].map(|person| person.state == State::Contagious);
+        let (day, fold) = (self.day, Fold::new(self.rules.size.width));
         let mut movers = self.cells_of(|person| person.health >= self.rules.move_min_health);
-        movers.sort_by_cached_key(|&cell| (self.day.turn(cell as u32).priority, cell));
+        movers.sort_by_cached_key(|&cell| (day.turn(cell as u32, fold).priority(), day.tiebreak(cell as u32)));
         for from in movers {
             let mut open: Vec<_> = self.neighbors(from).filter(|&cell| self.grid[cell].is_none()).collect();
             if self.rules.movement == Movement::Avoid {
@@ -98,8 +102,7 @@ impl Reference {
                 let fewest = open.iter().map(|&cell| shunned_around(cell)).min();
                 open.retain(|&cell| Some(shunned_around(cell)) == fewest);
             }
-            let chosen = (u64::from(self.day.turn(from as u32).choice) * open.len() as u64) >> 32;
-            if let Some(&to) = open.get(chosen as usize) {
+            if let Some(&to) = open.get(day.turn(from as u32, fold).pick(open.len())) {
                 self.grid.swap(from, to);
             }
         }
@@ -123,7 +126,7 @@ impl Reference {
         let crits = self.draw_lots(Purpose::Crit, &hurt, winners);
         for cell in hurt {
             self.grid[cell] = self.grid[cell].and_then(|person| {
-                let loss = times(self.rules.damage, FULL - person.defense);
+                let loss = times(self.rules.damage, FULL - person.defense.unwrap_or_default());
                 let loss = if crits.binary_search(&cell).is_ok() { self.rules.critical(loss) } else { loss };
                 (loss < person.health).then(|| Person { health: person.health - loss, ..person })
             });
@@ -135,9 +138,8 @@ impl Reference {
     }
 
     fn vaccinate(&mut self, p: f64) {
-        let (state, since) = (self.rules.protected(), self.day.number);
         for cell in self.draw_lots(Purpose::Vaccinate, &self.susceptible(), Winners::ByChance(p)) {
-            self.grid[cell] = self.grid[cell].map(|person| Person { state, since, ..person });
+            self.begin(cell, self.rules.protected(), Course::default());
         }
     }
 
@@ -145,9 +147,15 @@ impl Reference {
         cells.dedup();
         self.events.infections += cells.len() as u64;
         for cell in cells {
-            let (since, course) = (self.day.number, self.day.course(cell as u32, &self.rules));
-            self.grid[cell] =
-                self.grid[cell].map(|person| Person { state: State::Incubating, since, course, ..person });
+            self.begin(cell, State::Incubating, self.day.course(cell as u32, &self.rules));
+        }
+    }
+
+    /// Starts an illness or an immunity for the person in `cell`.
+    fn begin(&mut self, cell: usize, state: State, course: Course) {
+        if let Some(person) = &mut self.grid[cell] {
+            let defense = person.defense.or_else(|| Some(self.day.defense(cell as u32, &self.rules)));
+            *person = Person { state, since: self.day.number, course, defense, ..*person };
         }
     }
 
@@ -203,12 +211,14 @@ impl Simulation for Reference {
             crit_pool: Pool::new(rules.pool, day, Purpose::Crit),
             ..Self::new(&rules)
         };
-        for cell in Placement::draw(day, &rules).within(0..self.grid.len()) {
-            self.grid[cell as usize] = Some(Person {
+        let (fold, taken) = (Fold::new(rules.size.width), starting_cells(day, &rules));
+        for (number, cell) in self.grid.iter_mut().enumerate() {
+            let (row, column) = fold.locate(number as u32);
+            *cell = (taken[fold.place(row, column) as usize] >> column.bit() & 1 == 1).then_some(Person {
                 state: State::Susceptible,
                 yesterday: State::Susceptible,
                 health: FULL,
-                defense: day.defense(cell, &rules),
+                defense: None,
                 since: 0,
                 course: Course::default(),
             });

@@ -1,11 +1,14 @@
 //! Which random numbers `walkers` uses for what. Any change here is a new stream version.
 //!
-//! A person's draws are addressed by the number of the cell where they stand at that moment. So people need no
-//! identity, and a back end may keep them in any order.
+//! A person's draws are addressed by where they stand at that moment. So people need no identity, and a back end may
+//! keep them in any order.
 
-use std::{hint::select_unpredictable, ops::Range};
+use std::hint::select_unpredictable;
 
-use super::rules::{Rules, millionths};
+use super::{
+    fold::Fold,
+    rules::{Rules, millionths},
+};
 use crate::{Seed, Site};
 
 /// What a draw is for. The numbers are part of the stream.
@@ -22,6 +25,10 @@ pub enum Purpose {
     Contact = 7,
     Crit = 8,
     Vaccinate = 9,
+    /// Orders movers with the same priority.
+    Tie = 10,
+    /// Makes the count of the placed exact.
+    Correction = 11,
 }
 
 /// One day of one run.
@@ -38,12 +45,51 @@ pub struct Course {
     pub damage_delay: u32,
 }
 
-/// Someone's part in a day's moves.
+/// The binary digits of a priority that are drawn for everyone. Those who share them are ordered by a further draw.
+pub const PRIORITY_DIGITS: usize = 11;
+/// The blocks of a word that hold those digits and a coin. The later ones are for picking a cell.
+pub const PRIORITY_BLOCKS: u32 = 3;
+
+/// Someone's draws for a day's moves. Each word of a block has one binary digit for each cell of a [`Fold`]'s word.
+#[derive(Clone, Copy)]
 pub struct Turn {
-    /// People move in the order of these, ties by cell.
-    pub priority: u32,
-    /// Picks one of the cells that are open to them, as a share of 2^32.
-    pub choice: u32,
+    site: Site,
+    place: u32,
+    bit: u32,
+}
+
+impl Turn {
+    /// People move in the order of these, and then of [`Day::tiebreak`].
+    pub fn priority(self) -> u32 {
+        self.leading_digits() % (1 << PRIORITY_DIGITS)
+    }
+
+    /// Which of so many open cells they step to, each with exactly the same chance.
+    pub fn pick(self, open: usize) -> usize {
+        let mut draws = (PRIORITY_BLOCKS..).map(|block| self.sixteenth(block));
+        let mut first = |is_fit: fn(&u32) -> bool| draws.find(is_fit).unwrap_or_default();
+        let of_three = |draw: u32| if draw % 4 < 3 { draw % 4 } else { draw / 4 };
+        let of_five = |draw: u32| if draw < 12 { draw % 4 } else { 4 };
+        let coin = || self.leading_digits() >> PRIORITY_DIGITS;
+        let picked = match open {
+            0 => 0,
+            3 => of_three(first(|&draw| draw < 15)),
+            5 => of_five(first(|&draw| draw < 15)),
+            6 => of_three(first(|&draw| draw < 15)) * 2 + coin(),
+            7 => first(|draw| draw % 8 < 7) % 8,
+            _ => first(|_| true) % open as u32,
+        };
+        picked as usize
+    }
+
+    fn leading_digits(self) -> u32 {
+        (0..PRIORITY_BLOCKS).map(|block| self.sixteenth(block) << (4 * block)).sum()
+    }
+
+    /// The four digits of a block as a number, the first lowest.
+    fn sixteenth(self, block: u32) -> u32 {
+        self.site.block(self.place, block).iter().rfold(0, |number, word| number << 1 | word >> self.bit & 1)
+    }
 }
 
 impl Day {
@@ -52,9 +98,14 @@ impl Day {
         self.seed.site(purpose as u16, self.number)
     }
 
-    pub fn turn(self, cell: u32) -> Turn {
-        let [priority, choice, ..] = self.site(Purpose::Move).block(cell, 0);
-        Turn { priority, choice }
+    pub fn turn(self, cell: u32, fold: Fold) -> Turn {
+        let (row, column) = fold.locate(cell);
+        Turn { site: self.site(Purpose::Move), place: fold.place(row, column), bit: column.bit() }
+    }
+
+    /// What orders two movers with the same priority.
+    pub fn tiebreak(self, cell: u32) -> (u32, u32) {
+        (self.site(Purpose::Tie).block(cell, 0)[0], cell)
     }
 
     pub fn defense(self, cell: u32, rules: &Rules) -> u32 {
@@ -94,31 +145,22 @@ fn two_normals(site: Site, cell: u32) -> [f64; 2] {
     }
 }
 
-/// The cells where people start, a bit for each.
-pub struct Placement(Vec<u64>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Placement {
-    /// Floyd's sampling: every set of cells is as likely, and a person costs one draw however full the grid.
-    pub fn draw(day: Day, rules: &Rules) -> Self {
-        let cells = rules.size.cells();
-        let mut taken = vec![0u64; cells.div_ceil(64) as usize];
-        let mut draws = day.site(Purpose::Placement).sequence(0);
-        for newest in cells - rules.people..cells {
-            let drawn = draws.below(newest + 1);
-            let cell = if taken[drawn as usize / 64] >> (drawn % 64) & 1 == 0 { drawn } else { newest };
-            taken[cell as usize / 64] |= 1 << (cell % 64);
+    /// Whatever the number of open cells, no pick is favoured, and none by those who move early or late.
+    #[test]
+    fn picks_are_even_and_independent_of_priorities() {
+        let (day, fold, cells) = (Day { seed: Seed(1), number: 1 }, Fold::new(100), 100_000);
+        for open in 1..=8 {
+            let mut times = vec![[0.0; 4]; open];
+            for turn in (0..cells).map(|cell| day.turn(cell, fold)) {
+                times[turn.pick(open)][turn.priority() as usize >> (PRIORITY_DIGITS - 2)] += 1.0;
+            }
+            let expected = f64::from(cells) / (4 * open) as f64;
+            let is_near = |times: &f64| (times - expected).abs() < 4.0 * expected.sqrt();
+            assert!(times.as_flattened().iter().all(is_near), "{times:?}");
         }
-        Self(taken)
-    }
-
-    /// Those within a range of cells, in reading order.
-    pub fn within(&self, cells: Range<usize>) -> impl Iterator<Item = u32> {
-        let of_word = |word: usize| {
-            let nonzero = |bits: u64| (bits != 0).then_some(bits);
-            std::iter::successors(nonzero(self.0[word]), move |bits| nonzero(bits & (bits - 1)))
-                .map(move |bits| 64 * word + bits.trailing_zeros() as usize)
-        };
-        let words = cells.start / 64..cells.end.div_ceil(64);
-        words.flat_map(of_word).filter(move |cell| cells.contains(cell)).map(|cell| cell as u32)
     }
 }

@@ -1,163 +1,207 @@
-//! A band of rows with the people who stand in it, and what it does in each phase of a day.
+//! A band of rows with the records of those who stand in it, and what it does in each phase of a day.
 
-use std::ops::Range;
+use std::{hint::select_unpredictable, ops::Range};
 
 use super::{
     super::{
+        fold::{Column, Fold},
         lottery::Ticket,
-        rules::State,
-        stream::{Placement, Purpose},
+        rules::{Movement, State},
+        stream::Purpose,
     },
     Today,
-    area::Area,
-    bulk::Sieve,
-    order::Order,
-    people::{People, Person},
-    span::Span,
+    bulk::{Sieve, room},
+    crew::Scratch,
+    floor::{DOWN, LEFT, RIGHT, UP, step_at},
+    grid::{Cells, MARKED, TAKEN, put},
+    holders,
+    plan::Plan,
+    records::{Record, Records},
     tickets::Tickets,
 };
 use crate::vector::Simd;
 
-/// Working memory, which holds nothing from one job to the next.
-#[derive(Default)]
-pub struct Scratch {
-    pub sieve: Sieve,
-    pub cells: Vec<u32>,
-    pub draws: Vec<u32>,
-    pub order: Order,
-    pub areas: [Vec<u8>; 3],
-    pub finalists: Vec<Ticket>,
-    chosen: Vec<u32>,
-    healths: Vec<u32>,
-    contacts: Vec<u8>,
-}
+/// Those who have stepped out of a band: upwards, and downwards.
+pub type Leavers = [Vec<Record>; 2];
 
 pub struct Band {
     pub rows: Range<usize>,
-    pub people: People,
-    /// Those who have stepped out of the band, and are yet to be handed over.
-    pub leavers: Vec<Person>,
-}
-
-/// Lists in `cells` where the people in a span stand, of those for whom `wanted` is true.
-pub fn gather<'a, I: ExactSizeIterator<Item = bool>>(
-    simd: impl Simd,
-    bands: &'a [Band],
-    span: Span,
-    wanted: impl Fn(&'a People) -> I,
-    sieve: &mut Sieve,
-    cells: &mut Vec<u32>,
-) {
-    cells.clear();
-    for Band { people, rows, .. } in bands.iter().filter(|band| span.overlaps(&band.rows)) {
-        let kept = if span.covers(rows) {
-            sieve.keep(simd, wanted(people))
-        } else {
-            let both = people.cell.iter().zip(wanted(people)).map(move |(&cell, wanted)| span.contains(cell) & wanted);
-            sieve.keep(simd, both)
-        };
-        let all = people.cell.as_slice();
-        cells.extend(kept.iter().map(move |&index| all[index as usize]));
-    }
+    pub fold: Fold,
+    pub cells: Vec<Cells>,
+    pub records: Records,
+    /// How many records the band has opened in this run.
+    pub opened: u64,
 }
 
 impl Band {
-    pub fn new(rows: Range<usize>) -> Self {
-        Self { rows, people: People::default(), leavers: Vec::new() }
+    pub fn new(rows: Range<usize>, fold: Fold) -> Self {
+        let cells = vec![Cells::default(); rows.len() * fold.words as usize];
+        Self { rows, fold, cells, records: Records::default(), opened: 0 }
     }
 
-    pub fn populate(&mut self, Today { rules, day, .. }: Today<'_, impl Simd>, placement: &Placement) {
-        let width = rules.size.width;
-        let expected = (rules.people * self.rows.len() as u64 / rules.size.height as u64) as usize;
-        // People come and go. A margin spares the columns from doubling.
-        self.people.clear(expected + expected / 16);
-        for cell in placement.within(self.rows.start * width..self.rows.end * width) {
-            self.people.push(Person::new(cell, day.defense(cell, rules)));
+    /// Starts a run with susceptible people in the cells that are `taken` of the whole grid.
+    pub fn populate(&mut self, taken: &[u32]) {
+        self.records.clear();
+        self.opened = 0;
+        for (cells, &taken) in self.cells.iter_mut().zip(&taken[self.rows.start * self.fold.words as usize..]) {
+            *cells = Cells::default();
+            cells[TAKEN] = taken;
         }
     }
 
-    pub fn heal(&mut self, today: Today<'_, impl Simd>, tickets: &mut Tickets, scratch: &mut Scratch) {
+    /// The Heal phase. It also marks those who are too weak to move.
+    pub fn heal<S: Simd>(&mut self, today: Today<'_, S>, tickets: &mut Tickets, scratch: &mut Scratch<S>) {
         let Today { simd, rules, day } = today;
-        if let Some(last) = Ticket::last_to_win(rules.p_fatal) {
-            tickets.clear();
-            tickets.issue(
-                simd,
-                day.site(Purpose::Fatal),
-                &self.people.cell,
-                self.people.are_at_the_end(rules),
-                scratch,
-            );
-            tickets.winners(simd, last, &mut scratch.sieve).for_each(|index| self.people.health[index] = 0);
-            self.remove_the_dead(simd, scratch);
+        if let last @ Some(_) = Ticket::last_to_win(rules.p_fatal) {
+            holders::recorded(simd, self, self.records.are_at_the_end(rules), scratch);
+            tickets.issue(simd, day.site(Purpose::Fatal), scratch);
+            tickets.list_winners(simd, last, scratch);
+            self.look_up(today, scratch).iter().for_each(|&index| self.records.health[index as usize] = 0);
+            self.remove_the_dead(simd, &mut scratch.sieve);
         }
-        self.people.heal(simd, rules);
-    }
-
-    /// Puts everyone at their destination, and sets aside those for whom that is in another band.
-    pub fn settle(&mut self, today: Today<'_, impl Simd>, destinations: &mut Vec<u32>, scratch: &mut Scratch) {
-        std::mem::swap(&mut self.people.cell, destinations);
-        let own = Span::around(&self.rows, 0, today.rules.size);
-        let gone = scratch.sieve.keep(today.simd, self.people.cell.iter().map(move |&cell| !own.contains(cell)));
-        self.leavers.extend(gone.iter().rev().map(|&index| self.people.swap_remove(index as usize)));
-    }
-
-    /// Gives each susceptible person a ticket for each contagious neighbour.
-    pub fn find_contacts(
-        &self,
-        today: Today<'_, impl Simd>,
-        bands: &[Self],
-        tickets: &mut Tickets,
-        scratch: &mut Scratch,
-    ) {
-        let (Today { simd, rules, day }, people) = (today, &self.people);
-        let Scratch { sieve, cells, draws, areas: [area, ..], chosen, contacts, .. } = scratch;
-        let span = Span::around(&self.rows, 1, rules.size);
-        gather(simd, bands, span, |people| people.are(State::Contagious), sieve, cells);
-        let contagious = Area::counting_neighbors(area, span, cells);
-
-        let susceptible = sieve.keep(simd, people.are(State::Susceptible));
-        chosen.clear();
-        chosen.extend(susceptible);
-        contacts.clear();
-        let all = people.cell.as_slice();
-        contacts.extend(chosen.iter().map(move |&index| contagious.count(span.spot(all[index as usize]) as usize)));
-
-        tickets.clear();
-        for nth in 0..8 {
-            let with_more = sieve.keep(simd, contacts.iter().map(move |&contacts| contacts > nth));
-            for (to, &from) in with_more.iter().enumerate() {
-                (chosen[to], contacts[to]) = (chosen[from as usize], contacts[from as usize]);
-            }
-            chosen.truncate(with_more.len());
-            contacts.truncate(with_more.len());
-            tickets.issue_nth(simd, (day.site(Purpose::Contact), nth.into()), &people.cell, chosen, [cells, draws]);
-        }
-    }
-
-    /// Infects those of `winners` who are susceptible, and says how many that was.
-    pub fn catch(&mut self, today: Today<'_, impl Simd>, winners: impl Iterator<Item = usize>) -> u64 {
-        let mut infections = 0;
-        for index in winners {
-            if self.people.state[index] == State::Susceptible {
-                self.people.catch(index, today.day.course(self.people.cell[index], today.rules));
-                infections += 1;
+        self.records.heal(simd, rules);
+        scratch.sieve.keep(simd, self.records.have_changed()).iter().for_each(|&index| self.show(index as usize));
+        if rules.movement != Movement::Still {
+            let least = rules.move_min_health;
+            for &index in scratch.sieve.keep(simd, self.records.health.iter().map(move |&health| health < least)) {
+                let (cells, bit) = self.cell_at(self.records.place(index as usize));
+                cells[MARKED] |= 1 << bit;
             }
         }
-        infections
     }
 
-    pub fn damage(&mut self, today: Today<'_, impl Simd>, crits: Option<(&Tickets, Ticket)>, scratch: &mut Scratch) {
-        scratch.chosen.clear();
-        if let Some((tickets, last)) = crits {
-            scratch.chosen.extend(tickets.winners(today.simd, last, &mut scratch.sieve).map(|index| index as u32));
+    /// Carries out the plan, and sets aside the records of those who leave the band.
+    pub fn follow<S: Simd>(&mut self, simd: S, plan: &mut Plan, leavers: &mut Leavers, scratch: &mut Scratch<S>) {
+        std::mem::swap(&mut self.cells, &mut plan.cells);
+        let steps = self.peek(simd, plan.steps(), |bit| step_at(bit).0, &mut scratch.words);
+        simd.enter(
+            #[inline(always)]
+            || take_steps(&mut self.records.row, &mut self.records.column, steps, self.fold),
+        );
+        let end = self.rows.len() as u32;
+        leavers.iter_mut().for_each(Vec::clear);
+        for &index in scratch.sieve.keep(simd, self.records.row.iter().map(move |&row| row >= end)).iter().rev() {
+            let record = self.records.swap_remove(index as usize);
+            leavers[usize::from(record.row == end)].push(record);
         }
-        self.people.damage(today.simd, &scratch.chosen, today.rules, &mut scratch.healths);
-        self.remove_the_dead(today.simd, scratch);
     }
 
-    fn remove_the_dead(&mut self, simd: impl Simd, scratch: &mut Scratch) {
-        for &index in scratch.sieve.keep(simd, self.people.health.iter().map(|&health| health == 0)).iter().rev() {
-            self.people.swap_remove(index as usize);
+    /// Ends the Move phase, given who has left the band above and the band below.
+    pub fn admit(&mut self, [_, from_above]: &Leavers, [from_below, _]: &Leavers) {
+        for (arrivals, row) in [(from_above, 0), (from_below, self.rows.len() as u32 - 1)] {
+            arrivals.iter().for_each(|&record| self.records.push(Record { row, ..record }));
         }
+    }
+
+    /// Infects the susceptible people in `scratch.cells`, and says how many they are.
+    pub fn catch<S: Simd>(&mut self, today: Today<'_, S>, scratch: &mut Scratch<S>) -> u64 {
+        let indices = self.look_up(today, scratch);
+        for index in indices.iter().map(|&index| index as usize) {
+            self.records.catch(index, today.day.course(self.cell_of(index), today.rules));
+            self.show(index);
+        }
+        indices.len() as u64
+    }
+
+    /// Vaccinates the people in `scratch.cells`.
+    pub fn vaccinate<S: Simd>(&mut self, today: Today<'_, S>, scratch: &mut Scratch<S>) {
+        for &index in self.look_up(today, scratch) {
+            self.records.protect(index as usize, today.rules);
+            self.show(index as usize);
+        }
+    }
+
+    /// The Damage phase, with crits for the people in `scratch.cells`.
+    pub fn damage<S: Simd>(&mut self, today: Today<'_, S>, scratch: &mut Scratch<S>) {
+        self.look_up(today, scratch);
+        self.records.damage(today.simd, &scratch.indices, today.rules, &mut scratch.words);
+        self.remove_the_dead(today.simd, &mut scratch.sieve);
+    }
+
+    /// The number of the cell where the person with this record stands.
+    pub fn cell_of(&self, index: usize) -> u32 {
+        let (row, column) = self.records.place(index);
+        self.fold.cell(self.rows.start as u32 + row, column)
+    }
+
+    /// The index of the record of each person in `scratch.cells`, once each. It opens those that are missing.
+    fn look_up<'a, S: Simd>(&mut self, today: Today<'_, S>, scratch: &'a mut Scratch<S>) -> &'a [u32] {
+        let Scratch { sieve, cells: sought, words, indices, .. } = scratch;
+        indices.clear();
+        if sought.is_empty() {
+            return indices;
+        }
+        for &cell in &*sought {
+            let (cells, bit) = self.cell_at(self.place_of(cell));
+            cells[MARKED] |= 1 << bit;
+        }
+        let marks = self.peek(today.simd, self.cells.as_flattened(), |_| MARKED as u32, words);
+        let are_marked = marks.iter().zip(&self.records.column).map(|(marks, column)| marks >> column.bit() & 1 != 0);
+        indices.extend(sieve.keep(today.simd, are_marked));
+        indices.iter().for_each(|&index| self.show(index as usize));
+        for &cell in &*sought {
+            let place = self.place_of(cell);
+            let (cells, bit) = self.cell_at(place);
+            if cells[MARKED] >> bit & 1 != 0 {
+                put(cells, bit, Some(State::Susceptible));
+                indices.push(self.records.row.len() as u32);
+                self.records.push(Record::new(place, today.day.defense(cell, today.rules)));
+                self.opened += 1;
+            }
+        }
+        indices
+    }
+
+    /// For each record, one of the four `words` that lie like the band's cells: the one that `which` names for its bit.
+    fn peek<'a>(&self, simd: impl Simd, words: &[u32], which: impl Fn(u32) -> u32, out: &'a mut Vec<u32>) -> &'a [u32] {
+        let (out, fold) = (room(out, self.records.row.len()), self.fold);
+        // The lookups are a loop of their own, so that the loops before and after can be vector code.
+        simd.enter(
+            #[inline(always)]
+            || {
+                for ((out, &row), &column) in out.iter_mut().zip(&self.records.row).zip(&self.records.column) {
+                    *out = 4 * fold.place(row, column) + which(column.bit());
+                }
+            },
+        );
+        let (fours, rest) = out.as_chunks_mut::<4>();
+        fours.iter_mut().for_each(|four| *four = four.map(|index| words[index as usize]));
+        rest.iter_mut().for_each(|index| *index = words[*index as usize]);
+        out
+    }
+
+    fn place_of(&self, cell: u32) -> (u32, Column) {
+        let (row, column) = self.fold.locate(cell);
+        (row - self.rows.start as u32, column)
+    }
+
+    /// The word and the bit of a cell.
+    fn cell_at(&mut self, (row, column): (u32, Column)) -> (&mut Cells, u32) {
+        (&mut self.cells[self.fold.place(row, column) as usize], column.bit())
+    }
+
+    /// Puts a record's state on the grid, unmarked.
+    fn show(&mut self, index: usize) {
+        let state = self.records.state[index];
+        let (cells, bit) = self.cell_at(self.records.place(index));
+        put(cells, bit, Some(state));
+    }
+
+    fn remove_the_dead(&mut self, simd: impl Simd, sieve: &mut Sieve) {
+        for &index in sieve.keep(simd, self.records.health.iter().map(|&health| health == 0)).iter().rev() {
+            let Record { row, column, .. } = self.records.swap_remove(index as usize);
+            let (cells, bit) = self.cell_at((row, column));
+            put(cells, bit, None);
+        }
+    }
+}
+
+#[inline(always)]
+fn take_steps(rows: &mut [u32], columns: &mut [Column], steps: &[u32], fold: Fold) {
+    for ((row, column), steps) in rows.iter_mut().zip(columns).zip(steps) {
+        let step = steps >> step_at(column.bit()).1;
+        *row = row.wrapping_add(step >> DOWN & 1).wrapping_sub(step >> UP & 1);
+        let unless_right = select_unpredictable(step & 1 << LEFT != 0, fold.left_of(*column), *column);
+        *column = select_unpredictable(step & 1 << RIGHT != 0, fold.right_of(*column), unless_right);
     }
 }

@@ -5,25 +5,14 @@ use crate::{
     vector::{MOST_LANES, Simd, Words},
 };
 
-/// Visits the entries in order, but reads eight before it visits any of them.
-///
-/// Many cloud machines never let a load overtake a store whose address is not yet known. Where a visit writes to a
-/// place that its entry names, reading one by one would make each entry wait for the one before.
-#[inline(always)]
-pub fn read_ahead<T: Copy>(entries: &[T], mut visit: impl FnMut(T)) {
-    let (batches, rest) = entries.as_chunks();
-    for &[a, b, c, d, e, f, g, h] in batches {
-        visit(a);
-        visit(b);
-        visit(c);
-        visit(d);
-        visit(e);
-        visit(f);
-        visit(g);
-        visit(h);
-    }
-    rest.iter().copied().for_each(visit);
+/// A loop that is spelt out, so that what it looks up by its index is known to the compiler.
+macro_rules! unrolled {
+    ($index:ident in [$($number:literal)+] $body:block) => {$({
+        let $index: usize = $number;
+        $body
+    })+};
 }
+pub(super) use unrolled;
 
 /// The first `len` entries of a buffer that only grows, so that reusing it clears nothing.
 #[inline]
@@ -32,6 +21,14 @@ pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
         buffer.resize(len, T::default());
     }
     &mut buffer[..len]
+}
+
+/// The words of a vector, and then zeros.
+#[inline(always)]
+pub fn lanes(vector: impl Words) -> [u32; MOST_LANES] {
+    let mut lanes = [0; MOST_LANES];
+    vector.store(&mut lanes);
+    lanes
 }
 
 /// Finds the entries of a list that meet a condition, without a branch on any of them.
@@ -54,15 +51,7 @@ impl Sieve {
                 write_flags(flags, conditions);
                 let mut count = 0;
                 for (group, flags) in flags.as_chunks().0.iter().enumerate() {
-                    let bits = pack(flags);
-                    if bits == 0 {
-                        continue;
-                    }
-                    for first in (0..64).step_by(S::LANES) {
-                        let mask = (bits >> first) as u32 & ((1 << S::LANES) - 1);
-                        simd.lanes_in(mask).add(simd.splat((64 * group + first) as u32)).store(&mut kept[count..]);
-                        count += mask.count_ones() as usize;
-                    }
+                    count += list_bits(simd, simd.nonzero_bytes(flags), 64 * group as u32, &mut kept[count..]);
                 }
                 count
             },
@@ -79,45 +68,39 @@ fn write_flags(flags: &mut [u8], conditions: impl Iterator<Item = bool>) {
     }
 }
 
-/// Eight bytes of 0 or 1 as bits, the lowest first.
+/// Writes the positions of the bits that are set, counted from `first`, and says how many there are.
 #[inline(always)]
-pub fn pack_bytes(flags: u64) -> u8 {
-    /// Multiplying by this gathers the low bits of all bytes in the top one.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    (flags.wrapping_mul(GATHER) >> 56) as u8
-}
-
-#[inline(always)]
-fn pack(flags: &[u8; 64]) -> u64 {
-    let mut bits = 0;
-    for (index, &eight) in flags.as_chunks().0.iter().enumerate() {
-        bits |= u64::from(pack_bytes(u64::from_le_bytes(eight))) << (8 * index);
+fn list_bits<S: Simd>(simd: S, mut bits: u64, first: u32, found: &mut [u32]) -> usize {
+    /// So many are written whether or not there are as many, which is quicker than a branch that cannot be predicted.
+    const FEW: usize = 3;
+    let count = bits.count_ones() as usize;
+    if count <= FEW {
+        for entry in &mut found[..FEW] {
+            (*entry, bits) = (first + bits.trailing_zeros(), bits & bits.wrapping_sub(1));
+        }
+    } else {
+        let mut written = 0;
+        for lane in (0..64).step_by(S::LANES) {
+            let mask = (bits >> lane) as u32 & ((1 << S::LANES) - 1);
+            simd.lanes_in(mask).add(simd.splat(first + lane)).store(&mut found[written..]);
+            written += mask.count_ones() as usize;
+        }
     }
-    bits
+    count
 }
 
-/// What `digest` makes of block number `block` of each cell.
-pub fn draw<'a, S: Simd>(
-    simd: S,
-    (site, block): (Site, u32),
-    cells: &[u32],
-    buffer: &'a mut Vec<u32>,
-    digest: impl Fn([S::Words; 4]) -> S::Words,
-) -> &'a [u32] {
+/// The first word of block number `block` of each cell.
+pub fn draw<'a, S: Simd>(simd: S, (site, block): (Site, u32), cells: &[u32], buffer: &'a mut Vec<u32>) -> &'a [u32] {
     let stride = 2 * S::LANES;
     let draws = room(buffer, cells.len().next_multiple_of(stride));
-    let (whole, rest) = cells.split_at(cells.len() / stride * stride);
-    let mut padded = [0; 2 * MOST_LANES];
-    padded[..rest.len()].copy_from_slice(rest);
+    draws[..cells.len()].copy_from_slice(cells);
     simd.enter(
         #[inline(always)]
         || {
-            for (cells, first) in [(whole, 0), (&padded[..stride], whole.len())] {
-                for (cells, draws) in cells.chunks_exact(stride).zip(draws[first..].chunks_exact_mut(stride)) {
-                    let [low, high] = site.blocks(simd, [simd.load(cells), simd.load(&cells[S::LANES..])], block);
-                    digest(low).store(draws);
-                    digest(high).store(&mut draws[S::LANES..]);
-                }
+            for draws in draws.chunks_exact_mut(stride) {
+                let [low, high] = site.blocks(simd, [simd.load(draws), simd.load(&draws[S::LANES..])], block);
+                low[0].store(draws);
+                high[0].store(&mut draws[S::LANES..]);
             }
         },
     );

@@ -1,50 +1,57 @@
-//! `walkers` on vectors and threads: the phases of a day, over bands of rows that each keep their own people.
+//! `walkers` on vectors and threads: the phases of a day, over bands of rows.
 //!
-//! There is no grid here. A band draws the rows that it needs from the lists of people, in memory that stays in the
-//! cache. [`plan`] says how bands move side by side and still give the sequential result.
+//! The [`grid`] has a few bits for each cell, and only those who have ever been ill or vaccinated have [`records`].
+//! [`floor`] says how hundreds of people move at once, and [`plan`] how bands move side by side. Both give exactly
+//! the sequential result.
 
-mod area;
 mod band;
 mod bulk;
 mod crew;
 mod floor;
-mod order;
-mod people;
+mod frame;
+mod grid;
+mod holders;
+mod pick;
 mod plan;
-mod span;
+mod records;
+mod sheet;
 mod tickets;
+mod turns;
 mod world;
 
 use std::sync::LazyLock;
 
+use frame::RIM;
 use ndarray::ArrayViewMut2;
-use people::Person;
+use plan::HALO;
+use records::Record;
 use world::{World, band_rows};
 
-use super::{
-    ledger::Ledger,
-    lottery::Ticket,
-    rules::{Rules, State},
-    stream::Day,
+use super::{fold::Fold, ledger::Ledger, lottery::Ticket, rules::Rules, stream::Day};
+use crate::{
+    Actions, Params, Seed, Simulation, Tally, Value,
+    vector::{MOST_LANES, Simd},
 };
-use crate::{Actions, Params, Seed, Simulation, Tally, Value, vector::Simd};
 
 pub fn memory(rules: &Rules) -> u64 {
     static THREADS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    const TABLES: f64 = 65536.0;
     /// Lists have room to grow.
-    const SLACK: f64 = 1.5;
-    const TICKET: f64 = (size_of::<Ticket>() + size_of::<u32>()) as f64;
-    const SCRATCH_PER_PERSON: f64 = 48.0;
-    const SCRATCH_PER_CELL: f64 = 3.0;
+    const SLACK: f64 = 2.0;
+    /// Of a band, of its plan, of its steps, and of the placement.
+    const GRID_PLANES: f64 = 13.0;
+    const SCRATCH_PLANES: f64 = 60.0;
+    const SCRATCH_PER_PERSON: f64 = 24.0;
 
-    let (size, people, cells) = (rules.size, rules.people as f64, rules.size.cells() as f64);
+    let (size, people) = (rules.size, rules.people as f64);
+    let plane = |rows: usize| ((Fold::new(size.width).words as usize + 2 * RIM) * rows * size_of::<u32>()) as f64;
     // Everyone holds a ticket for the first cases. Later, the denser the crowd, the more contacts it can have.
-    let per_person = (size_of::<Person>() + size_of::<u32>()) as f64 + TICKET * (1.0 + 2.0 * people / cells);
-    let rows_at_once = (*THREADS + 1) * (band_rows(size) + 8 * plan::FIRST_HALO);
-    let share_at_once = (rows_at_once as f64 / size.height as f64).min(2.0);
-    let scratch = share_at_once * (SCRATCH_PER_PERSON * people + SCRATCH_PER_CELL * cells);
-    (SLACK * (per_person * people + scratch) + cells / 4.0 + TABLES) as u64
+    let tickets = 1.0f64.max(2.0 * people / size.cells() as f64);
+    let per_person = size_of::<Record>() as f64 + tickets * size_of::<Ticket>() as f64;
+    let bands = size.height / band_rows(size);
+    let most_rows = size.height - (bands - 1) * band_rows(size);
+    let sheets = SCRATCH_PLANES * plane(most_rows + 6 * HALO + 2 * RIM * MOST_LANES);
+    let scratch = sheets + SCRATCH_PER_PERSON * people * most_rows as f64 / size.height as f64;
+    (SLACK * (per_person * people + bands.min(*THREADS + 1) as f64 * scratch) + GRID_PLANES * plane(size.height)) as u64
 }
 
 /// What every job of a day needs to know.
@@ -55,12 +62,12 @@ struct Today<'a, S> {
     day: Day,
 }
 
-pub struct Tuned<S> {
+pub struct Tuned<S: Simd> {
     simd: S,
     first_rules: Rules,
     rules: Rules,
     seed: Seed,
-    world: World,
+    world: World<S>,
     ledger: Ledger,
 }
 
@@ -71,7 +78,7 @@ impl<S: Simd> Tuned<S> {
     }
 
     fn close_day(&mut self, tally: &mut Tally) {
-        let census = self.world.census(self.simd);
+        let census = self.world.census(self.simd, self.rules.people);
         self.ledger.close_day(self.rules.people, census, std::mem::take(&mut self.world.events), tally);
     }
 }
@@ -101,14 +108,11 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
-        window.fill(State::FREE);
-        for people in self.world.people_near(top..top + window.nrows()) {
-            for (&cell, &state) in people.cell.iter().zip(&people.state) {
-                let cell = self.rules.size.cell(cell.into());
-                if let Some(look) = window.get_mut((cell.y.wrapping_sub(top), cell.x.wrapping_sub(left))) {
-                    *look = state as u8;
-                }
-            }
+        let grid = self.world.grid();
+        let columns: Vec<_> = (left..left + window.ncols()).map(|x| grid.fold.column(x as u32)).collect();
+        for (y, mut looks) in (top..).zip(window.rows_mut()) {
+            let row = grid.row(y);
+            looks.iter_mut().zip(&columns).for_each(|(look, &column)| *look = grid::look(row, column));
         }
     }
 

@@ -1,112 +1,61 @@
-//! Where the people of one band will stand after the day's moves, worked out without waiting for any other band.
+//! The day's moves in one band, worked out without waiting for any other band.
 //!
 //! A band plays the moves in its own rows and in a halo of rows on either side. The far side of the halo lacks its
 //! true surroundings, so some moves there go wrong, and now and then an error is passed on inwards. To catch that,
 //! two bands compare the steps that they found for everyone within two rows of their seam. If they differ, both
-//! play again with a wider halo. That ends, at the latest when each plays the whole grid.
+//! play again with a wider halo. That ends, because a chain of ever earlier moves does. A lone band is its own neighbour.
 //!
 //! Once every seam agrees, the result is exactly the sequential one. For take the first person whom their own band
 //! moved wrongly. Their move depends only on earlier moves within two cells. Those were the band's own, or were found
 //! equal to a neighbouring band's own, and being earlier they were right. So this one was right too.
 
+use std::ops::Range;
+
 use super::{
-    super::rules::{Movement, State},
     Today,
-    area::Area,
-    band::{Band, Scratch, gather},
-    floor::{self, CONTAGIOUS, TAKEN},
-    span::Span,
+    floor::Floor,
+    frame::Frame,
+    grid::{Cells, Grid},
 };
 use crate::vector::Simd;
 
 /// A move can be swayed by people this many rows away.
 const REACH: usize = 2;
-/// The halo that a band tries first. It keeps any wider one that it comes to need.
-pub const FIRST_HALO: usize = 8;
+/// The halo that a band tries first, and by which it widens it. It keeps any wider one that it comes to need.
+pub const HALO: usize = 8;
 
+#[derive(Default)]
 pub struct Plan {
-    halo: usize,
-    /// Whether the plan is yet to be made, or to be made again.
-    pub is_due: bool,
-    /// The cell that each of the band's people goes to.
-    pub destinations: Vec<u32>,
-    /// The steps taken from the cells near the seam with the band above, and with the one below.
-    seams: [Vec<u8>; 2],
-}
-
-impl Default for Plan {
-    fn default() -> Self {
-        Self { halo: FIRST_HALO, is_due: true, destinations: Vec::new(), seams: Default::default() }
-    }
+    /// The band's rows after the moves.
+    pub cells: Vec<Cells>,
+    /// The steps taken from those rows, and from the `margin` of words on either side.
+    steps: Vec<[u32; 4]>,
+    margin: usize,
+    added_halo: usize,
 }
 
 impl Plan {
-    pub fn make(&mut self, today: Today<'_, impl Simd>, band: &Band, bands: &[Band], scratch: &mut Scratch) {
-        let (simd, size) = (today.simd, today.rules.size);
-        let span = Span::around(&band.rows, self.halo, size);
-        let mut floor = play(today, span, bands, scratch);
-        self.destinations.resize(band.people.cell.len(), 0);
-        simd.enter(
-            #[inline(always)]
-            || floor::follow_steps(floor.reborrow(), span, &band.people.cell, &mut self.destinations),
-        );
-        if bands.len() > 1 {
-            for (steps, seam) in self.seams.iter_mut().zip([band.rows.start, band.rows.end]) {
-                steps.clear();
-                for row in (seam + size.height - REACH..).take(2 * REACH) {
-                    steps.extend(floor.bytes[span.row(row)].iter().map(|&byte| floor::step_in(byte)));
-                }
-            }
-        }
-        self.is_due = false;
+    pub fn make<S: Simd>(&mut self, today: Today<'_, S>, grid: Grid<'_>, rows: &Range<usize>, floor: &mut Floor<S>) {
+        let frame = Frame::around(today.simd, grid, rows, HALO + self.added_halo);
+        floor.play(frame, grid, today.day, today.rules.movement);
+        let reach = if frame.is_whole { 0 } else { REACH };
+        let (top, end) = (rows.start as isize, rows.end as isize);
+        floor.write_cells(frame, top..end, &mut self.cells);
+        floor.write_steps(frame, top - reach as isize..end + reach as isize, &mut self.steps);
+        self.margin = reach * frame.words();
     }
 
-    /// Whether every seam agrees. The plans on both sides of one that does not are due again.
-    pub fn all_agree(plans: &mut [Self]) -> bool {
-        for above in 0..plans.len() {
-            let below = (above + 1) % plans.len();
-            if plans[above].seams[1] != plans[below].seams[0] {
-                (plans[above].is_due, plans[below].is_due) = (true, true);
-            }
-        }
-        plans.iter_mut().filter(|plan| plan.is_due).for_each(|plan| plan.halo += plan.halo / 4);
-        plans.iter().all(|plan| !plan.is_due)
+    pub fn widen(&mut self) {
+        self.added_halo += HALO;
     }
-}
 
-/// Makes the moves of everyone in the span, as if it were all the world.
-fn play<'a>(today: Today<'_, impl Simd>, span: Span, bands: &[Band], scratch: &'a mut Scratch) -> Area<'a> {
-    let Today { simd, rules, day } = today;
-    let Scratch { sieve, cells, order, areas: [floor, near_contagious, near_anyone], .. } = scratch;
-    let mut floor = Area::blank(floor, span);
-
-    let shunned = (rules.movement == Movement::Avoid).then(|| {
-        gather(simd, bands, span, |people| people.are(State::Contagious), sieve, cells);
-        floor.mark(span, cells, CONTAGIOUS);
-        let contagious = Area::counting_neighbors(near_contagious, span, cells);
-        gather(simd, bands, span, |people| people.cell.iter().map(|_| true), sieve, cells);
-        (contagious, Area::counting_neighbors(near_anyone, span, cells))
-    });
-
-    let least = rules.move_min_health;
-    for moving in [false, true] {
-        gather(
-            simd,
-            bands,
-            span,
-            |people| people.health.iter().map(|&health| (health >= least) == moving),
-            sieve,
-            cells,
-        );
-        floor.mark(span, cells, TAKEN);
+    /// The steps taken from the band's own rows.
+    pub fn steps(&self) -> &[u32] {
+        self.steps[self.margin..].as_flattened()
     }
-    let movers = order.of(simd, day, span, cells, sieve);
-    simd.enter(
-        #[inline(always)]
-        || match &shunned {
-            None => floor::walk_at_random(floor.reborrow(), movers),
-            Some((contagious, everyone)) => floor::walk_avoiding(floor.reborrow(), movers, contagious, everyone),
-        },
-    );
-    floor
+
+    /// Whether this band and the one below it found the same steps around their seam.
+    pub fn agrees_with(&self, below: &Self) -> bool {
+        self.steps.ends_with(&below.steps[..2 * below.margin])
+    }
 }

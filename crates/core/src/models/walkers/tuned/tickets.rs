@@ -1,9 +1,11 @@
 //! The tickets that one band holds in a lottery, and the search for the last winner among all bands.
 
+use rayon::prelude::*;
+
 use super::{
     super::lottery::{Ticket, Winners},
-    band::Scratch,
-    bulk::{self, Sieve, read_ahead},
+    bulk::{self, Sieve},
+    crew::{Crew, Scratch},
 };
 use crate::{Site, vector::Simd};
 
@@ -17,14 +19,12 @@ fn bin(ticket: Ticket) -> usize {
 
 pub struct Tickets {
     tickets: Vec<Ticket>,
-    /// For each ticket, its holder's position among the band's people.
-    holders: Vec<u32>,
     per_bin: [usize; BINS],
 }
 
 impl Default for Tickets {
     fn default() -> Self {
-        Self { tickets: Vec::new(), holders: Vec::new(), per_bin: [0; BINS] }
+        Self { tickets: Vec::new(), per_bin: [0; BINS] }
     }
 }
 
@@ -33,56 +33,48 @@ impl Tickets {
         self.tickets.len()
     }
 
-    pub fn clear(&mut self) {
+    /// Starts a lottery with a ticket for each person in `scratch.cells`.
+    pub fn issue<S: Simd>(&mut self, simd: S, site: Site, scratch: &mut Scratch<S>) {
         self.tickets.clear();
-        self.holders.clear();
         self.per_bin.fill(0);
+        self.add(simd, (site, 0), scratch);
     }
 
-    /// Gives a ticket to each person for whom `chosen` is true. `cells` says where the people stand.
-    pub fn issue(
-        &mut self,
-        simd: impl Simd,
-        site: Site,
-        cells: &[u32],
-        chosen: impl ExactSizeIterator<Item = bool>,
-        scratch: &mut Scratch,
-    ) {
-        let holders = scratch.sieve.keep(simd, chosen);
-        self.issue_nth(simd, (site, 0), cells, holders, [&mut scratch.cells, &mut scratch.draws]);
+    /// The same, with as many for each as `scratch.words` says. That is at least one.
+    pub fn issue_several<S: Simd>(&mut self, simd: S, site: Site, scratch: &mut Scratch<S>) {
+        self.issue(simd, site, scratch);
+        for nth in 1.. {
+            let Scratch { sieve, cells, words: due, .. } = scratch;
+            let with_more = sieve.keep(simd, due.iter().map(move |&due| due > nth));
+            if with_more.is_empty() {
+                return;
+            }
+            for (to, &from) in with_more.iter().enumerate() {
+                (cells[to], due[to]) = (cells[from as usize], due[from as usize]);
+            }
+            cells.truncate(with_more.len());
+            due.truncate(with_more.len());
+            self.add(simd, (site, nth), scratch);
+        }
     }
 
-    /// Gives each of `holders` their ticket number `nth`.
-    pub fn issue_nth(
-        &mut self,
-        simd: impl Simd,
-        (site, nth): (Site, u32),
-        cells: &[u32],
-        holders: &[u32],
-        [their_cells, draws]: [&mut Vec<u32>; 2],
-    ) {
-        their_cells.clear();
-        their_cells.extend(holders.iter().map(|&holder| cells[holder as usize]));
-        let draws = bulk::draw(simd, (site, nth), their_cells, draws, |[first, ..]| first);
-        let issued_before = self.len();
-        self.tickets.extend(draws.iter().zip(&*their_cells).map(|(&draw, &cell)| Ticket::new(draw, cell)));
-        self.holders.extend(holders);
-        read_ahead(&self.tickets[issued_before..], |ticket| self.per_bin[bin(ticket)] += 1);
+    /// Gives each person in `scratch.cells` their ticket number `nth`.
+    fn add<S: Simd>(&mut self, simd: S, (site, nth): (Site, u32), Scratch { cells, draws, .. }: &mut Scratch<S>) {
+        let (draws, issued_before) = (bulk::draw(simd, (site, nth), cells, draws), self.len());
+        self.tickets.extend(draws.iter().zip(&*cells).map(|(&draw, &cell)| Ticket::new(draw, cell)));
+        self.tickets[issued_before..].iter().for_each(|&ticket| self.per_bin[bin(ticket)] += 1);
     }
 
-    /// The holder of each ticket up to `last`.
-    pub fn winners<'a>(
-        &'a self,
-        simd: impl Simd,
-        last: Ticket,
-        sieve: &'a mut Sieve,
-    ) -> impl ExactSizeIterator<Item = usize> {
-        let won = sieve.keep(simd, self.tickets.iter().map(move |&ticket| ticket <= last));
-        won.iter().map(|&ticket| self.holders[ticket as usize] as usize)
+    /// Lists in `scratch.cells` the cell of each ticket up to `last`.
+    pub fn list_winners<S: Simd>(&self, simd: S, last: Option<Ticket>, Scratch { sieve, cells, .. }: &mut Scratch<S>) {
+        cells.clear();
+        if let Some(last) = last {
+            cells.extend(self.chosen(simd, sieve, move |ticket| ticket <= last).map(Ticket::cell));
+        }
     }
 
     /// The highest ticket of all bands that wins, unless none can.
-    pub fn last_to_win(simd: impl Simd, bands: &[Self], winners: Winners, scratch: &mut Scratch) -> Option<Ticket> {
+    pub fn last_to_win<S: Simd>(simd: S, bands: &[Self], winners: Winners, crew: &Crew<S>) -> Option<Ticket> {
         let wanted = match winners {
             Winners::ByChance(p) => return Ticket::last_to_win(p),
             Winners::Lowest(count) => count.min(bands.iter().map(Self::len).sum::<usize>() as u64),
@@ -91,11 +83,15 @@ impl Tickets {
         while let Some(beyond) = rank.checked_sub(bands.iter().map(|band| band.per_bin[last_bin]).sum()) {
             (last_bin, rank) = (last_bin + 1, beyond);
         }
-        scratch.finalists.clear();
-        for Self { tickets, .. } in bands {
-            let in_bin = scratch.sieve.keep(simd, tickets.iter().map(move |&ticket| bin(ticket) == last_bin));
-            scratch.finalists.extend(in_bin.iter().map(|&index| tickets[index as usize]));
-        }
-        Some(*scratch.finalists.select_nth_unstable(rank).1)
+        let finalists_of = |band: &Self| -> Vec<_> {
+            crew.alone(|scratch| band.chosen(simd, &mut scratch.sieve, move |ticket| bin(ticket) == last_bin).collect())
+        };
+        let mut finalists = bands.par_iter().map(finalists_of).collect::<Vec<_>>().concat();
+        Some(*finalists.select_nth_unstable(rank).1)
+    }
+
+    fn chosen(&self, simd: impl Simd, sieve: &mut Sieve, by: impl Fn(Ticket) -> bool) -> impl Iterator<Item = Ticket> {
+        let kept = sieve.keep(simd, self.tickets.iter().map(move |&ticket| by(ticket)));
+        kept.iter().map(|&index| self.tickets[index as usize])
     }
 }

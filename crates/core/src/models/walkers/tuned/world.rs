@@ -1,7 +1,7 @@
 //! The phases of a day across all bands, and what passes between the bands.
 
 use std::{
-    ops::{Add, Range},
+    ops::Add,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -9,95 +9,122 @@ use rayon::prelude::*;
 
 use super::{
     super::{
+        fold::Fold,
         ledger::{Census, Events},
-        lottery::{Pool, Ticket, Winners},
-        rules::{Movement, State},
-        stream::{Placement, Purpose},
+        lottery::{Pool, Winners},
+        placement::starting_cells,
+        rules::{FULL, Movement, State},
+        stream::Purpose,
     },
     Today,
-    band::Band,
-    crew::Crew,
-    people::People,
+    band::{Band, Leavers},
+    crew::{Crew, Scratch},
+    grid::{Grid, look},
+    holders,
     plan::Plan,
     tickets::Tickets,
 };
-use crate::{Size, vector::Simd};
+use crate::{
+    Size,
+    vector::{MOST_LANES, Simd},
+};
 
 /// The rows of a band; the last takes what is left over too. They are enough to dwarf its halo, and to be worth
 /// handing to another thread.
 pub fn band_rows(size: Size) -> usize {
-    const LEAST_ROWS: usize = 96;
+    const LEAST_ROWS: usize = 128;
     const LEAST_CELLS: usize = 1 << 16;
-    LEAST_CELLS.div_ceil(size.width).max(LEAST_ROWS).min(size.height)
+    LEAST_CELLS.div_ceil(size.width).max(LEAST_ROWS).next_multiple_of(MOST_LANES).min(size.height)
 }
 
-/// The bands, each with a plan and tickets. Those are kept apart so that one band can write them while it reads others.
-#[derive(Default)]
-pub struct World {
+/// The bands, each with a plan, leavers and tickets. Those are kept apart so that one band can write them while it
+/// reads other bands, or the other way round.
+pub struct World<S: Simd> {
     bands: Vec<Band>,
     plans: Vec<Plan>,
+    leavers: Vec<Leavers>,
     tickets: Vec<Tickets>,
-    crew: Crew,
+    crew: Crew<S>,
     hit_pool: Pool,
     crit_pool: Pool,
     pub events: Events,
 }
 
-impl World {
+impl<S: Simd> World<S> {
     pub fn new(size: Size) -> Self {
         let rows = band_rows(size);
         let count = size.height / rows;
         let end = |band| if band + 1 < count { (band + 1) * rows } else { size.height };
+        let bands: Vec<_> = (0..count).map(|band| Band::new(band * rows..end(band), Fold::new(size.width))).collect();
         Self {
-            bands: (0..count).map(|band| Band::new(band * rows..end(band))).collect(),
-            plans: (0..count).map(|_| Plan::default()).collect(),
-            tickets: (0..count).map(|_| Tickets::default()).collect(),
-            ..Self::default()
+            plans: bands.iter().map(|_| Plan::default()).collect(),
+            leavers: bands.iter().map(|_| Leavers::default()).collect(),
+            tickets: bands.iter().map(|_| Tickets::default()).collect(),
+            bands,
+            crew: Crew::new(),
+            hit_pool: Pool::default(),
+            crit_pool: Pool::default(),
+            events: Events::default(),
         }
     }
 
-    pub fn populate(&mut self, today: Today<'_, impl Simd>) {
-        let Today { rules, day, .. } = today;
-        let placement = Placement::draw(day, rules);
-        self.crew.each(&mut self.bands, &self.plans, |band, _, _| band.populate(today, &placement));
+    pub fn grid(&self) -> Grid<'_> {
+        Grid::new(&self.bands)
+    }
+
+    pub fn populate(&mut self, Today { rules, day, .. }: Today<'_, S>) {
+        let taken = starting_cells(day, rules);
+        self.bands.par_iter_mut().for_each(|band| band.populate(&taken));
         self.hit_pool = Pool::new(rules.pool, day, Purpose::Contact);
         self.crit_pool = Pool::new(rules.pool, day, Purpose::Crit);
     }
 
-    pub fn heal(&mut self, today: Today<'_, impl Simd>) {
+    pub fn heal(&mut self, today: Today<'_, S>) {
         self.crew.each(&mut self.bands, &mut self.tickets, |band, tickets, scratch| band.heal(today, tickets, scratch));
     }
 
-    pub fn walk(&mut self, today: Today<'_, impl Simd>) {
+    pub fn walk(&mut self, today: Today<'_, S>) {
         if today.rules.movement == Movement::Still {
             return;
         }
-        let Self { bands, plans, crew, .. } = self;
-        plans.iter_mut().for_each(|plan| plan.is_due = true);
-        loop {
-            crew.each(&*bands, &mut *plans, |band, plan, scratch| {
-                if plan.is_due {
-                    plan.make(today, band, bands, scratch);
+        self.plan(today);
+        let Self { bands, plans, leavers, crew, .. } = self;
+        let count = bands.len();
+        crew.each(&mut *bands, (plans, &mut *leavers), |band, (plan, leavers), scratch| {
+            band.follow(today.simd, plan, leavers, scratch);
+        });
+        crew.each(bands, 0..count, |band, own, _| {
+            band.admit(&leavers[(own + count - 1) % count], &leavers[(own + 1) % count]);
+        });
+    }
+
+    /// Makes plans until they agree at every seam.
+    fn plan(&mut self, today: Today<'_, S>) {
+        let (grid, count) = (Grid::new(&self.bands), self.bands.len());
+        let mut agree = vec![false; count];
+        for attempt in 0.. {
+            self.crew.each(0..count, &mut self.plans, |own, plan, scratch| {
+                if !agree[own] || !agree[(own + count - 1) % count] {
+                    if attempt > 0 {
+                        plan.widen();
+                    }
+                    plan.make(today, grid, &grid.bands[own].rows, &mut scratch.floor);
                 }
             });
-            if Plan::all_agree(plans) {
-                break;
+            for (above, agree) in agree.iter_mut().enumerate() {
+                *agree = self.plans[above].agrees_with(&self.plans[(above + 1) % count]);
             }
-        }
-        crew.each(&mut *bands, plans, |band, plan, scratch| band.settle(today, &mut plan.destinations, scratch));
-
-        let (size, last) = (today.rules.size, bands.len() - 1);
-        let band_cells = band_rows(size) * size.width;
-        for from in 0..=last {
-            while let Some(person) = bands[from].leavers.pop() {
-                bands[(person.cell as usize / band_cells).min(last)].people.push(person);
+            if !agree.contains(&false) {
+                return;
             }
         }
     }
 
-    pub fn infect(&mut self, today: Today<'_, impl Simd>) {
+    pub fn infect(&mut self, today: Today<'_, S>) {
+        let grid = Grid::new(&self.bands);
         self.crew.each(&self.bands, &mut self.tickets, |band, tickets, scratch| {
-            band.find_contacts(today, &self.bands, tickets, scratch);
+            holders::exposed(today.simd, band, grid, scratch);
+            tickets.issue_several(today.simd, today.day.site(Purpose::Contact), scratch);
         });
         let contacts = self.tickets_issued();
         let winners = self.hit_pool.winners(today.rules.p_infect, contacts);
@@ -107,70 +134,58 @@ impl World {
         self.events.hits = if let Winners::Lowest(hits) = winners { hits } else { won };
     }
 
-    pub fn damage(&mut self, today: Today<'_, impl Simd>) {
-        let mut last_crit = None;
+    pub fn damage(&mut self, today: Today<'_, S>) {
+        let mut crits = Winners::ByChance(0.0);
         if today.rules.p_crit > 0.0 {
-            self.issue(today, Purpose::Crit, People::are_hurting);
+            self.crew.each(&self.bands, &mut self.tickets, |band, tickets, scratch| {
+                holders::recorded(today.simd, band, band.records.are_hurting(), scratch);
+                tickets.issue(today.simd, today.day.site(Purpose::Crit), scratch);
+            });
             let hurting = self.tickets_issued();
-            let winners = self.crit_pool.winners(today.rules.p_crit, hurting);
-            last_crit = self.last_to_win(today, winners);
+            crits = self.crit_pool.winners(today.rules.p_crit, hurting);
         }
-        self.crew.each(&mut self.bands, &self.tickets, |band, tickets, scratch| {
-            band.damage(today, last_crit.map(|last| (tickets, last)), scratch);
-        });
+        self.draw_lots(today, crits, |band, scratch| band.damage(today, scratch));
     }
 
-    pub fn infect_at_random(&mut self, today: Today<'_, impl Simd>, cases: u64) {
+    pub fn infect_at_random(&mut self, today: Today<'_, S>, cases: u64) {
         if cases > 0 {
-            self.issue(today, Purpose::Infect, |people| people.are(State::Susceptible));
+            self.issue_to_susceptible(today, Purpose::Infect);
             self.catch(today, Winners::Lowest(cases));
         }
     }
 
-    /// Infects the susceptible people at these `(row, column)`s, which are in reading order.
-    pub fn infect_cells(&mut self, today: Today<'_, impl Simd>, cells: &[(usize, usize)]) {
+    /// Infects the susceptible people at these `(row, column)`s.
+    pub fn infect_cells(&mut self, today: Today<'_, S>, cells: &[(usize, usize)]) {
+        let (grid, width) = (self.grid(), today.rules.size.width);
+        let is_open =
+            |&&(y, x): &&(usize, usize)| look(grid.row(y), grid.fold.column(x as u32)) == State::Susceptible as u8;
+        let open: Vec<_> = cells.iter().filter(is_open).collect();
         for band in &mut self.bands {
-            let inside = cells.iter().filter(|(y, _)| band.rows.contains(y));
-            let numbers: Vec<_> = inside.map(|(y, x)| (y * today.rules.size.width + x) as u32).collect();
-            if !numbers.is_empty() {
-                let is_chosen = |&index: &usize| numbers.binary_search(&band.people.cell[index]).is_ok();
-                let chosen: Vec<_> = (0..band.people.cell.len()).filter(is_chosen).collect();
-                self.events.infections += band.catch(today, chosen.into_iter());
-            }
+            let inside = open.iter().filter(|(y, _)| band.rows.contains(y));
+            let cells = inside.map(|(y, x)| (y * width + x) as u32).collect();
+            self.events.infections += band.catch(today, &mut Scratch { cells, ..Scratch::default() });
         }
     }
 
-    pub fn vaccinate(&mut self, today: Today<'_, impl Simd>, p: f64) {
-        let Some(last) = Ticket::last_to_win(p) else { return };
-        self.issue(today, Purpose::Vaccinate, |people| people.are(State::Susceptible));
-        self.crew.each(&mut self.bands, &self.tickets, |band, tickets, scratch| {
-            let winners = tickets.winners(today.simd, last, &mut scratch.sieve);
-            winners.for_each(|index| band.people.protect(index, today.rules));
-        });
+    pub fn vaccinate(&mut self, today: Today<'_, S>, p: f64) {
+        if p > 0.0 {
+            self.issue_to_susceptible(today, Purpose::Vaccinate);
+            self.draw_lots(today, Winners::ByChance(p), |band, scratch| band.vaccinate(today, scratch));
+        }
     }
 
-    pub fn census(&self, simd: impl Simd) -> Census {
-        self.bands.par_iter().map(|band| band.people.census(simd)).reduce(Census::default, Add::add)
+    pub fn census(&self, simd: S, people: u64) -> Census {
+        let unrecorded = people - self.bands.iter().map(|band| band.opened).sum::<u64>();
+        let mut census = self.bands.par_iter().map(|band| band.records.census(simd)).reduce(Census::default, Add::add);
+        census.by_state[State::Susceptible as usize] += unrecorded;
+        census.health += unrecorded * u64::from(FULL);
+        census
     }
 
-    /// Everyone in the bands that hold some of `rows`.
-    pub fn people_near(&self, rows: Range<usize>) -> impl Iterator<Item = &People> {
-        let near = self.bands.iter().filter(move |band| band.rows.start < rows.end && rows.start < band.rows.end);
-        near.map(|band| &band.people)
-    }
-
-    /// Starts a lottery with a ticket for each person for whom `chosen` is true.
-    fn issue<'a, I>(
-        &'a mut self,
-        today: Today<'_, impl Simd>,
-        purpose: Purpose,
-        chosen: impl Fn(&'a People) -> I + Sync,
-    ) where
-        I: ExactSizeIterator<Item = bool>,
-    {
-        self.crew.each(&self.bands, &mut self.tickets, |Band { people, .. }, tickets, scratch| {
-            tickets.clear();
-            tickets.issue(today.simd, today.day.site(purpose), &people.cell, chosen(people), scratch);
+    fn issue_to_susceptible(&mut self, today: Today<'_, S>, purpose: Purpose) {
+        self.crew.each(&self.bands, &mut self.tickets, |band, tickets, scratch| {
+            holders::susceptible(band, scratch);
+            tickets.issue(today.simd, today.day.site(purpose), scratch);
         });
     }
 
@@ -178,18 +193,21 @@ impl World {
         self.tickets.iter().map(Tickets::len).sum()
     }
 
-    fn last_to_win(&self, today: Today<'_, impl Simd>, winners: Winners) -> Option<Ticket> {
-        self.crew.alone(|scratch| Tickets::last_to_win(today.simd, &self.tickets, winners, scratch))
+    /// Ends the current lottery. Each band does `job`, with the cell of each of its winning tickets in `scratch.cells`.
+    fn draw_lots(&mut self, today: Today<'_, S>, winners: Winners, job: impl Fn(&mut Band, &mut Scratch<S>) + Sync) {
+        let last = Tickets::last_to_win(today.simd, &self.tickets, winners, &self.crew);
+        self.crew.each(&mut self.bands, &self.tickets, |band, tickets, scratch| {
+            tickets.list_winners(today.simd, last, scratch);
+            job(band, scratch);
+        });
     }
 
     /// Infects the winners of the current lottery, and says how many tickets won.
-    fn catch(&mut self, today: Today<'_, impl Simd>, winners: Winners) -> u64 {
-        let Some(last) = self.last_to_win(today, winners) else { return 0 };
+    fn catch(&mut self, today: Today<'_, S>, winners: Winners) -> u64 {
         let (won, infections) = (AtomicU64::new(0), AtomicU64::new(0));
-        self.crew.each(&mut self.bands, &self.tickets, |band, tickets, scratch| {
-            let winners = tickets.winners(today.simd, last, &mut scratch.sieve);
-            won.fetch_add(winners.len() as u64, Relaxed);
-            infections.fetch_add(band.catch(today, winners), Relaxed);
+        self.draw_lots(today, winners, |band, scratch| {
+            won.fetch_add(scratch.cells.len() as u64, Relaxed);
+            infections.fetch_add(band.catch(today, scratch), Relaxed);
         });
         self.events.infections += infections.into_inner();
         won.into_inner()

@@ -1,48 +1,52 @@
-//! The people of one band, a column for each thing that is known of them.
+//! What is known of those in one band who have ever been ill or vaccinated, a column for each thing.
+//!
+//! The others need no record: they are susceptible and in full health, and their defence is yet to be drawn.
 //!
 //! The daily passes take everyone alike and have no branches, so that the compiler turns them into vector code.
 
 use super::super::{
+    fold::Column,
     ledger::Census,
     rules::{FULL, Rules, State},
     stream::Course,
 };
 use crate::vector::Simd;
 
-/// Declares [`Person`] and [`People`] from one list of fields, so that their columns cannot fall out of step.
+/// Declares [`Record`] and [`Records`] from one list of fields, so that their columns cannot fall out of step.
 macro_rules! columns {
     ($($(#[$doc:meta])* $field:ident: $kind:ty,)+) => {
         #[derive(Clone, Copy)]
-        pub struct Person {
+        pub struct Record {
             $($(#[$doc])* pub $field: $kind,)+
         }
 
-        /// People in no particular order.
+        /// In no particular order.
         #[derive(Default)]
-        pub struct People {
+        pub struct Records {
             $(pub $field: Vec<$kind>,)+
         }
 
-        impl People {
-            pub fn push(&mut self, person: Person) {
-                $(self.$field.push(person.$field);)+
+        impl Records {
+            pub fn push(&mut self, record: Record) {
+                $(self.$field.push(record.$field);)+
             }
 
-            /// Takes someone out, and puts the last person in their place.
-            pub fn swap_remove(&mut self, index: usize) -> Person {
-                Person { $($field: self.$field.swap_remove(index),)+ }
+            /// Takes someone out, and puts the last record in their place.
+            pub fn swap_remove(&mut self, index: usize) -> Record {
+                Record { $($field: self.$field.swap_remove(index),)+ }
             }
 
-            /// Removes everyone, and makes room for `people`.
-            pub fn clear(&mut self, people: usize) {
-                $(self.$field.clear(); self.$field.reserve_exact(people);)+
+            pub fn clear(&mut self) {
+                $(self.$field.clear();)+
             }
         }
     };
 }
 
 columns! {
-    cell: u32,
+    /// Counted from the top of the band.
+    row: u32,
+    column: Column,
     /// 0 for those who have died and are about to be removed.
     health: u32,
     defense: u32,
@@ -57,10 +61,10 @@ columns! {
 /// Where ages stop: beyond any duration that can be given, and short of the one that stands for never.
 const OLDEST: u32 = u32::MAX - 1;
 
-impl Person {
-    pub fn new(cell: u32, defense: u32) -> Self {
+impl Record {
+    pub fn new((row, column): (u32, Column), defense: u32) -> Self {
         let state = State::Susceptible;
-        Self { cell, health: FULL, defense, age: 0, incubation: 0, damage_delay: 0, state, yesterday: state }
+        Self { row, column, health: FULL, defense, age: 0, incubation: 0, damage_delay: 0, state, yesterday: state }
     }
 }
 
@@ -76,9 +80,13 @@ fn loss(defense: u32, damage: u32) -> u32 {
     (FULL - defense) * (damage / FULL) + share_of(FULL - defense, damage % FULL)
 }
 
-impl People {
-    pub fn are(&self, wanted: State) -> impl ExactSizeIterator<Item = bool> {
-        self.state.iter().map(move |&state| state == wanted)
+impl Records {
+    pub fn place(&self, index: usize) -> (u32, Column) {
+        (self.row[index], self.column[index])
+    }
+
+    pub fn have_changed(&self) -> impl ExactSizeIterator<Item = bool> {
+        self.state.iter().zip(&self.yesterday).map(|(state, yesterday)| state != yesterday)
     }
 
     /// Before [`Self::heal`], whose illness ends today.
