@@ -23,7 +23,7 @@ print('{"seconds": %f}' % (time.perf_counter() - started))
 
 def sweep_row(workload: str, threads: str, repeats: int) -> list[str]:
     """The two take turns, so that a slow minute of the machine falls on both."""
-    experiment = harness.BENCHES / "workloads" / f"{workload}.toml"
+    experiment = harness.path_of(workload)
     rounds = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as scratch:

@@ -256,3 +256,19 @@ fn scenarios_are_drawn_from_a_posterior_and_compared() {
     desk.write("fit/posterior.parquet", "PAR1 and no more");
     desk.fails("run s.toml --out c", 2, "not a whole Parquet file");
 }
+
+/// The fixture is never regenerated, so this pins the search's random numbers as well as the format.
+#[test]
+fn the_calibration_of_an_earlier_release_opens_comes_out_again_and_extends() {
+    let (desk, again) = (Desk::with(""), "calibrate v1-calibration/experiment.toml");
+    desk.copy_fixture("v1-calibration");
+    assert_eq!(desk.json("status v1-calibration")["complete"], true);
+    desk.ok("export v1-calibration --out exported");
+    desk.ok(&format!("{again} --out fresh"));
+    for table in ["posterior.parquet", "fit.parquet", "generations.parquet"] {
+        let [stored, others @ ..] =
+            ["v1-calibration", "exported", "fresh"].map(|at| desk.table(&format!("{at}/{table}")));
+        assert!(others.iter().all(|other| other.equals_missing(&stored)), "{table}");
+    }
+    assert_eq!(desk.json(&format!("{again} --out v1-calibration --set max_runs=150"))["runs_new"], 50);
+}

@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{Desk, numbers, repository};
+use common::{Desk, numbers};
 
 const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 20\nsweep.p_infect = [0.02, 0.1]\noutput.series = true\n";
 
@@ -195,14 +195,9 @@ fn a_copy_without_the_hidden_runs_is_not_taken_for_an_empty_one() {
 /// The fixtures were written by earlier releases. They are never regenerated: a new format adds folders beside them.
 #[test]
 fn the_folders_of_earlier_releases_open_replay_and_extend() {
-    let (desk, fixtures) = (Desk::with(""), repository().join("crates/cli/tests/fixtures"));
-    let folders: Vec<_> =
-        fs::read_dir(&fixtures).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    assert!(!folders.is_empty());
-    for folder in folders {
-        desk.files(fixtures.join(&folder).to_str().unwrap())
-            .into_iter()
-            .for_each(|(name, bytes)| desk.write(&format!("{folder}/{name}"), bytes));
+    let desk = Desk::with("");
+    for folder in ["v1-sir", "v1-town", "v1-walkers", "v1-custom"] {
+        desk.copy_fixture(folder);
         let (stored, status) = (desk.table(&format!("{folder}/runs.parquet")), desk.json(&format!("status {folder}")));
         assert_eq!((&status["complete"], &status["runs"]), (&true.into(), &stored.height().into()));
         for (point, replica) in numbers(&stored, "point").into_iter().zip(numbers(&stored, "replica")) {

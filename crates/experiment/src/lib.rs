@@ -34,8 +34,11 @@ mod template;
 mod text;
 mod writing;
 
-pub use calibration::{Calibration, Counts, Distance, Observation, Prior, Trial, Window};
+pub use calibration::{Calibration, Counts, Prior};
+#[doc(hidden)]
+pub use calibration::{Distance, Observation, Trial, Window};
 pub use design::Saltelli;
+#[doc(hidden)]
 pub use draft::Draft;
 pub use error::InputError;
 pub use experiment::Experiment;

@@ -45,6 +45,7 @@ impl Loader {
     }
 
     /// Lets tables be Parquet, which `to_csv` turns into text or refuses with a reason. A runner's loader has this.
+    #[doc(hidden)]
     pub fn with_parquet(self, to_csv: fn(&[u8]) -> Result<String, String>) -> Self {
         Self { read_parquet: Some(to_csv), ..self }
     }
@@ -78,6 +79,7 @@ impl Loader {
     }
 
     /// A loader of the same models that changes nothing.
+    #[doc(hidden)]
     pub fn without_overrides(&self) -> Self {
         Self { overrides: Vec::new(), removals: Vec::new(), ..self.clone() }
     }
@@ -100,6 +102,7 @@ impl Loader {
     }
 
     /// Reads a map or a table from the disk, within the limit on their size.
+    #[doc(hidden)]
     pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
         text::read(path, LARGEST_INPUT_MIB)
     }

@@ -72,6 +72,7 @@ impl Point {
 
     /// A hash that two points of a model share if all their values are the same, presets and disabled interventions
     /// included.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> u128 {
         let mut bytes = Vec::with_capacity(256);
         put_changed(&mut bytes, self.scenario.params(), |_| true);

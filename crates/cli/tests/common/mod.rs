@@ -37,6 +37,12 @@ impl Desk {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Copies in a folder that an earlier release wrote.
+    pub fn copy_fixture(&self, folder: &str) {
+        let files = self.files(repository().join("crates/cli/tests/fixtures").join(folder).to_str().unwrap());
+        files.into_iter().for_each(|(name, bytes)| self.write(&format!("{folder}/{name}"), bytes));
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }

@@ -58,10 +58,13 @@ pub struct Calibration {
     /// The column of a run's series that they observe.
     pub matched: Column,
     /// The last day that is fitted. Later ones are held out.
+    #[doc(hidden)]
     pub until: i64,
     /// Counts are summed over blocks of this many days before they are compared.
+    #[doc(hidden)]
     pub aggregate: i64,
     /// How they are compared.
+    #[doc(hidden)]
     pub distance: Distance,
     /// The days to simulate past the last row.
     pub project: i64,

@@ -16,6 +16,7 @@ pub struct Counts {
     /// The name of their column.
     pub name: String,
     /// The days that have a count, in order. There is at least one.
+    #[doc(hidden)]
     pub rows: Vec<Observation>,
     /// What the user should know about how the table was read.
     pub notes: Vec<String>,
@@ -108,11 +109,13 @@ impl Counts {
     }
 
     /// The day of the last row.
+    #[doc(hidden)]
     pub fn last_day(&self) -> i64 {
         self.rows[self.rows.len() - 1].day
     }
 
     /// The date of a day, as in `2020-04-15`, if the data have dates.
+    #[doc(hidden)]
     pub fn date(&self, day: i64) -> Option<String> {
         Some(dates::add_days(self.first_date?, day)?.to_string())
     }
@@ -128,11 +131,13 @@ impl Counts {
     }
 
     /// The row of a day, if it has one.
+    #[doc(hidden)]
     pub fn on(&self, day: i64) -> Option<&Observation> {
         self.rows.binary_search_by_key(&day, |row| row.day).ok().map(|index| &self.rows[index])
     }
 
     /// What the count of a day observes, or would if it had one.
+    #[doc(hidden)]
     pub fn window(&self, day: i64) -> Window {
         self.on(day).map_or(self.usual.later_by(day), |row| row.window)
     }

@@ -85,17 +85,20 @@ pub(super) fn read(node: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputErro
 
 impl Prior {
     /// The value that has this `share` of the prior below it, from 0 to 1.
+    #[doc(hidden)]
     pub fn value(&self, share: f64) -> Value {
         let number = range::sample([self.from, self.to], self.log, self.whole, share).into();
         self.key.domain.admit(&number).unwrap_or(number)
     }
 
     /// The column of its values.
+    #[doc(hidden)]
     pub fn column(&self) -> Column {
         Column::new(&self.name, self.key.domain.column_type(), "A fitted value.")
     }
 
     /// Whether the parameter could be lower than `from`, and whether higher than `to`.
+    #[doc(hidden)]
     pub fn has_room(&self) -> [bool; 2] {
         let beyond =
             if self.whole { [self.from - 1.0, self.to + 1.0] } else { [self.from.next_down(), self.to.next_up()] };
@@ -134,6 +137,7 @@ impl Calibration {
     }
 
     /// The `scale` and the `offset`, with each prior at its share.
+    #[doc(hidden)]
     pub fn scale_and_offset(&self, shares: &[f64]) -> (f64, i64) {
         let [scale, offset] = OWN.map(|name| {
             let (prior, &share) =
@@ -146,6 +150,7 @@ impl Calibration {
 
 impl Experiment {
     /// What a calibration runs with each prior at its share, unless those values do not go together.
+    #[doc(hidden)]
     pub fn trial(&self, shares: &[f64]) -> Result<Trial, InputError> {
         let calibration = self.calibration().ok_or_else(|| InputError::new("the experiment is no calibration"))?;
         let values: Vec<_> =
