@@ -40,9 +40,20 @@ pub(crate) fn decode(bytes: &[u8], given: Option<&'static Encoding>) -> String {
 
 pub(crate) fn read_encoding(node: &Node) -> Result<&'static Encoding, InputError> {
     let label = node.text("encoding")?;
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        node.origin
-            .error(format!("there is no `encoding` `{label}`; it takes names such as `shift_jis` or `windows-1251`"))
+    // The web's names, which the decoder knows, lack some that Python and Windows use.
+    let known = match label.to_lowercase().replace('_', "-").as_str() {
+        "cp932" => "shift_jis".into(),
+        "cp936" => "gbk".into(),
+        "cp949" => "euc-kr".into(),
+        "cp950" => "big5".into(),
+        "latin-1" => "latin1".into(),
+        "utf-8-sig" => "utf-8".into(),
+        other => other.to_owned(),
+    };
+    [label, &known].into_iter().find_map(|name| Encoding::for_label_no_replacement(name.as_bytes())).ok_or_else(|| {
+        node.origin.error(format!(
+            "there is no `encoding` `{label}`; it takes names such as `shift_jis`, `euc-kr`, `gbk` or `windows-1251`"
+        ))
     })
 }
 

@@ -66,11 +66,38 @@ fn every_usual_spelling_of_a_date_reads_the_same() {
         "2020년 2월 28일|2020년 2월 29일|2020년 3월 2일",
         "٢٨\u{200F}/٢\u{200F}/٢٠٢٠|٢٩/٢/٢٠٢٠|٢/٣/٢٠٢٠",
         "43889|43890.75|43892",
+        "Fri Feb 28 00:00:00 UTC 2020|Sat Feb 29 18:00:00 2020|Mon Mar  2 10:00:00 +0100 2020",
+        "Fri, 28 Feb 2020 18:00:00 +0000|Sat, 29 Feb 2020 18:00:00 GMT|Mon, 02 Mar 2020 18:00:00 -0800",
+        "ven. 28/02/2020|sam. 29/02/2020|mar. 02/03/2020",
+        "28/02/20 18:00|29/02/20 9:05 PM|02/03/20 18:00:00",
+        "20200228T180000Z|2020-02-29T18|2020-03-02 - 2020-03-08",
+        "R2.2.28|R2.2.29|平成32年3月2日",
+        "28 lutego 2020 r.|29 Şubat 2020|2 marca 2020",
+        "2020-W09-5|2020-W09-6|2020-W10-1",
+        "1582848000|1582934400000|1583107200",
     ] {
         let rows = dates.split('|').zip([7, 1234, 56]).map(|(date, count)| format!("\"{date}\",{count}\n"));
         assert_clean(KEYS, format!("date,cases\n{}", rows.collect::<String>()));
     }
     assert_eq!(read(KEYS, "date,cases\n2020-W09,1\n2020-W10,2").0.unwrap(), "2020-02-24");
+    let weeks = read(&format!("{KEYS}\ndate_format = '%G-%V'"), "date,cases\n2020-09,1\n2020-10,2");
+    assert_eq!(weeks, (Some("2020-02-24".into()), vec![(0, 1.0), (7, 2.0)]));
+}
+
+#[test]
+fn what_only_resembles_a_date_is_refused() {
+    for dates in [
+        "3/1 18:00|3/2 18:00",
+        "1.03. 10:00|2.03. 10:00",
+        "02 Mar - 08 Mar 2020|09 Mar - 15 Mar 2020",
+        "02.03-08.03|09.03-15.03",
+        "2020-02-3O|2020-02-29",
+        "Before 19 February 2020|20 February 2020",
+        "1582844400|1582930800",
+    ] {
+        let rows: String = dates.split('|').map(|date| format!("{date},5\n")).collect();
+        assert_refused(load(KEYS, format!("date,cases\n{rows}")), &["d.csv:2", "not a date"]);
+    }
 }
 
 #[test]
@@ -81,12 +108,16 @@ fn a_messy_table_reads_as_the_clean_one() {
         "date,cases,\n2020-02-28,7,a\n2020-02-29,1234,b\n2020-03-02,56,,,\nSource: us, and them, too",
         "\"\",\"date\",\"cases\"\n\"1\",2020-02-28,7\n\"2\",2020-02-29,1 234\n\"3\",2020-03-01,NA\n\"4\",2020-03-02,56",
         "cases\tdate\n#affected\t#date\n\t2020-02-27\n7.0\t2020-02-28\n1,234\t2020-02-29\n-\t2020-03-01\n56\t2020-03-02",
+        "date,cases,note\n2020-02-28,7,\"two\nlines, \"\"quoted\"\"\"\n2020-02-29,1234,5\" deep\n2020-03-01,NaN\n2020-03-02,56",
+        "\"date\"\t\"cases\"\n\"1\"\t2020-02-28\t7\n\"2\"\t2020-02-29\t1234\n\"3\"\t2020-03-02\t56",
+        "date,cases\n2020-02-28,7\n2020-02-29,1234\n2020-03-02,56\nTotal to 2020-03-02,1297",
         "date|cases\n2020-02-28|٧\n2020-02-29|١٬٢٣٤\ndate|cases\n2020-03-02|５６\n2020-03-03",
     ] {
         assert_clean(KEYS, data);
     }
     assert_clean(KEYS, format!("\u{FEFF}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_clean(&format!("{KEYS}\ndecimal = '.'"), CLEAN.replace("1234", "\"1,234\""));
+    assert_eq!(read(KEYS, "date,cases\n2021-04-20,\"2,95,041\"").1, [(0, 295_041.0)]);
 }
 
 #[test]
@@ -108,7 +139,9 @@ fn an_old_encoding_is_asked_for_and_not_guessed() {
     let (keys, data) = ("date = '日付'\ncount = 'cases'", CLEAN.replace("date", "日付"));
     let bytes = encoding_rs::SHIFT_JIS.encode(&data).0;
     assert_refused(load(keys, &bytes), &["no column `日付`", "`encoding`"]);
-    assert_clean(&format!("{keys}\nencoding = 'shift_jis'"), &bytes);
+    for name in ["shift_jis", "cp932"] {
+        assert_clean(&format!("{keys}\nencoding = '{name}'"), &bytes);
+    }
 }
 
 #[test]
@@ -130,6 +163,9 @@ fn a_table_that_could_be_misread_is_refused_at_its_line() {
         ("1234", "1,234", &["d.csv:3", "needs quotes"]),
         ("1234", "<5", &["d.csv:3", "not a count"]),
         ("1234", "12²", &["d.csv:3", "not a count"]),
+        ("1234", "5%", &["d.csv:3", "not a count"]),
+        ("1234", "1234,\"late", &["d.csv:3", "quote"]),
+        ("\n2020-02-2", ",\"late\n2020-02-2", &["d.csv:1", "quote"]),
         ("1234", "inf", &["d.csv:3", "not a count"]),
         ("2020-02-29", "2020-02-28", &["d.csv:3", "repeated", "`where`"]),
         ("2020-02-29", "", &["d.csv:3", "not a date"]),
@@ -192,6 +228,11 @@ fn weekly_rows_are_sums_only_if_aggregate_says_so() {
         assert_eq!((calibration.counts.window(7).last, calibration.counts.notes.len()), (last, notes));
         assert_eq!(calibration.scale_and_offset(&[0.5]), (1.0, 3));
     }
+    let (keys, uneven) = ("step = 'day'\ncount = 'n'", "day,n\n0,1\n7,2\n15,3\n22,4\n29,5");
+    assert_refused(load(&format!("{keys}\naggregate = 7"), uneven), &["mostly 7 days apart"]);
+    assert_eq!(load(keys, uneven).unwrap().calibration().unwrap().counts.notes.len(), 1);
+    let midweek = load(&format!("{keys}\naggregate = 7\nuntil = 8"), "day,n\n0,1\n7,2\n14,3").unwrap();
+    assert_eq!(midweek.calibration().unwrap().until, 13);
 }
 
 #[test]

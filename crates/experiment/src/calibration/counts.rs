@@ -63,6 +63,9 @@ pub(super) fn read(calibrate: &Node, inputs: &mut Inputs<'_>) -> Result<Rows, In
     sheet.refuse_long_rows(count_column)?;
 
     let (mut counts, numbers) = (Vec::new(), sheet.numbers(count_column, &whole_numbers(count_name), decimal)?);
+    if let Some((cell, origin)) = sheet.cells(count_column).find(|(cell, _)| cell.ends_with('%')) {
+        return Err(origin.error(format!("`{cell}` in `{count_name}` is a share, and not a count")));
+    }
     for (((cell, origin), time), number) in sheet.cells(time_column).zip(times).zip(numbers) {
         let time = time.ok_or_else(|| {
             let expected = match time_key {
@@ -154,21 +157,21 @@ fn drop_remarks(
     times: &[Option<i64>],
     [time, count]: [usize; 2],
 ) -> Vec<String> {
-    // `Updated 2020-07-02` would pass for a day of the week and a date.
-    let is_footer = |label: &str, count: &str| count.is_empty() && label.starts_with(char::is_alphabetic);
     let rows = || sheet.cells(time).zip(sheet.cells(count)).map(|((label, _), (count, _))| (label, count)).enumerate();
-    let has_time: Vec<_> =
-        rows().map(|(row, (label, count))| times[row].is_some() && !is_footer(label, count)).collect();
-    let body = has_time.iter().position(|&has| has).zip(has_time.iter().rposition(|&has| has));
+    let body = times.iter().position(Option::is_some).zip(times.iter().rposition(Option::is_some));
+    // A label with a number in it may be a date with a slip.
+    let is_remark = |label: &str| {
+        !label.contains(char::is_numeric) || ["total", "sum"].iter().any(|word| label.to_lowercase().starts_with(word))
+    };
     let is_outside = |row: usize| body.is_some_and(|(first, last)| row < first || row > last);
     let mut notes = Vec::new();
     for (row, (label, count)) in rows() {
-        if has_time[row] || !is_chosen[row] {
+        if times[row].is_some() || !is_chosen[row] {
             continue;
         }
         if any_number(count).is_none() {
             is_chosen[row] = false;
-        } else if is_outside(row) && !label.contains(char::is_numeric) {
+        } else if is_outside(row) && is_remark(label) {
             is_chosen[row] = false;
             notes.push(format!(
                 "The row `{label}` of {}, with a count of {count}, is of no day and is left out.",

@@ -143,11 +143,11 @@ impl Calibration {
                     .error(format!("the data start at step {start}; give an `offset` of at most {MOST_DAYS}")));
             }
         };
+        let until = fields.get("until").map_or(Ok(counts.last_day()), |node| read_until(node, start, is_dated))?;
+        // A row that sums a week takes all its days into the fit.
+        let covered = counts.rows.iter().take_while(|row| row.day <= until).map(|row| row.window.last);
         Ok(Self {
-            until: fields
-                .get("until")
-                .map_or(Ok(counts.last_day()), |node| read_until(node, start, is_dated))?
-                .min(counts.last_day()),
+            until: covered.fold(until, i64::max).min(counts.last_day()),
             distance: fields.get("distance").map_or(Ok(Distance::Sqrt), Distance::read)?,
             project: count("project", 0, 0, MOST_DAYS as u64)? as i64,
             scale: fields.get("scale").map_or(Ok(1.0), |node| node.real("scale", &SCALES))?,

@@ -64,15 +64,23 @@ impl Counts {
         let Rows { name, is_dated, counts, mut notes } = rows;
         let start = counts[0].0;
         let spacing = counts.iter().fold(0, |spacing, (time, _)| greatest_common_divisor(spacing, time - start)).max(1);
+        let mut gaps: Vec<_> = counts.array_windows().map(|[earlier, later]| later.0 - earlier.0).collect();
+        gaps.sort_unstable();
+        let usual_gap = gaps.get(gaps.len().saturating_sub(1) / 2).copied().unwrap_or(1);
         let usual = match (cumulative, matched.counts_events) {
             (Some(_), _) => Window { before: Some(-spacing), last: 0 },
             (None, true) if spacing % aggregate == 0 => Window { before: Some(-1), last: aggregate - 1 },
+            (None, true) if usual_gap >= aggregate => {
+                return Err(InputError::new(format!(
+                    "the rows of `{name}` are mostly {usual_gap} days apart, but not all by whole blocks of `aggregate = {aggregate}`, so it is unclear which days each one sums; space them evenly, or give running totals and `cumulative = true`"
+                )));
+            }
             (None, true) => Window { before: Some(-1), last: 0 },
             (None, false) => Window { before: None, last: 0 },
         };
-        if usual.before == Some(-1) && usual.last == 0 && spacing > 1 {
+        if usual.before == Some(-1) && usual.last == 0 && usual_gap > 1 {
             notes.push(format!(
-                "The rows are {spacing} days apart, and each is taken as the count of one day. If it is the sum of {spacing}, say `aggregate = {spacing}`."
+                "The rows are mostly {usual_gap} days apart, and each is taken as the count of one day. If it is the sum of {usual_gap}, say `aggregate = {usual_gap}`."
             ));
         }
         let observe = |&(time, count): &(i64, f64)| Observation {

@@ -1,6 +1,7 @@
 //! Tables as spreadsheets save them: any of four delimiters, titles above the header, empty rows and columns.
 
 mod columns;
+mod date_spelling;
 pub(crate) mod dates;
 mod numbers;
 
@@ -26,6 +27,8 @@ struct Row {
     cells: Vec<Box<str>>,
     /// With those.
     width: usize,
+    /// Whether a quote that is not closed as it should be has made one cell of several lines.
+    has_stray_quote: bool,
 }
 
 pub(crate) struct Sheet {
@@ -37,16 +40,26 @@ pub(crate) struct Sheet {
 
 /// The rows that hold anything but a comment.
 fn split(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
-    let reader =
+    let mut reader =
         csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    // A flexible reader of valid text in memory has no way to fail.
-    reader.into_records().map_while(Result::ok).filter_map(move |record| {
+    let records = std::iter::from_fn(move || {
+        // A flexible reader of valid text in memory has no way to fail.
+        let record = reader.records().next()?.ok()?;
+        Some((record.position()?.byte() as usize..reader.position().byte() as usize, record))
+    });
+    records.filter_map(move |(span, record)| {
         let clean = |cell: &str| cell.trim().trim_matches('"').trim_matches(['\u{200B}', '\u{FEFF}']).into();
         let mut cells: Vec<Box<str>> = record.iter().map(clean).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
-        let offset = record.position()?.byte() as usize;
-        let blank_lines = text[offset..].len() - text[offset..].trim_start_matches('\n').len();
-        (!cells[0].starts_with("# ")).then_some(Row { offset: offset + blank_lines, cells, width: record.len() })
+        let written = text[span.clone()].trim_start_matches('\n');
+        let is_closed = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        let has_stray_quote = record.iter().rfind(|cell| cell.contains('\n')).is_some_and(|cell| !is_closed(cell));
+        (has_stray_quote || !cells[0].starts_with("# ")).then_some(Row {
+            offset: span.end - written.len(),
+            cells,
+            width: record.len(),
+            has_stray_quote,
+        })
     })
 }
 
@@ -74,9 +87,22 @@ impl Sheet {
         let empty = || InputError::new(format!("{} has no rows below a header", source.name));
         let (_, delimiter, index) = best.ok_or_else(empty)?;
         let mut rows = split(&source.text, delimiter).skip(index);
-        let (header, rows) = (rows.next().ok_or_else(empty)?, rows.collect::<Vec<_>>());
+        let (mut header, rows) = (rows.next().ok_or_else(empty)?, rows.collect::<Vec<_>>());
+        if let Some(row) = rows.iter().chain([&header]).find(|row| row.has_stray_quote) {
+            let message =
+                "a quote in this row is not closed, and would swallow the rows below; close it, or take it out";
+            return Err(source.at(row.offset..usize::MAX).error(message));
+        }
         if rows.is_empty() {
             return Err(empty());
+        }
+        // R's `write.table` numbers the rows in quotes, and leaves that column out of the header.
+        let is_numbered = |(number, row): (usize, &Row)| {
+            row.width == header.width + 1 && source.text[row.offset..].starts_with(&format!("\"{number}\""))
+        };
+        if (1..).zip(&rows).all(is_numbered) {
+            header.cells.insert(0, "".into());
+            header.width += 1;
         }
         Ok(Self { source, delimiter, header, rows })
     }

@@ -44,16 +44,20 @@ impl DecimalMark {
         let mut groups = whole.split([self.other().symbol(), ' ', '\'', '\u{2019}', '\u{66C}']);
         let mut digits = format!("{sign}{}", groups.next()?);
         let may_be_grouped = (1..=3).contains(&(digits.len() - sign.len())) && !whole.starts_with('0');
-        for group in groups {
-            if !may_be_grouped || group.len() != 3 || !group.bytes().all(|byte| byte.is_ascii_digit()) {
+        let mut groups = groups.peekable();
+        while let Some(group) = groups.next() {
+            // India groups all but the last three digits by twos.
+            let is_lakh = group.len() == 2 && groups.peek().is_some() && whole.contains(',');
+            if !may_be_grouped || group.len() != 3 && !is_lakh || !group.bytes().all(|byte| byte.is_ascii_digit()) {
                 return None;
             }
             digits += group;
         }
+        let real = |text: String| text.parse().ok().filter(|real: &f64| !real.is_nan()).map(Value::Real);
         match (fraction, digits.parse()) {
             (None, Ok(int)) if exponent.is_empty() => Some(Value::Int(int)),
-            (None, _) => format!("{digits}{exponent}").parse().ok().map(Value::Real),
-            (Some(fraction), _) => format!("{digits}.{fraction}{exponent}").parse().ok().map(Value::Real),
+            (None, _) => real(format!("{digits}{exponent}")),
+            (Some(fraction), _) => real(format!("{digits}.{fraction}{exponent}")),
         }
     }
 }
