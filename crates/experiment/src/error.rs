@@ -36,10 +36,13 @@ impl Origin {
         InputError { message: message.into(), origin: Some(self.clone()) }
     }
 
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.source, &other.source) && self.span == other.span
+    /// What tells it from every other place.
+    pub fn identity(&self) -> Identity {
+        (Arc::as_ptr(&self.source), self.span.clone())
     }
 }
+
+pub(crate) type Identity = (*const Source, Range<usize>);
 
 /// Something wrong with an experiment. It displays as the message, then the line at fault.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! The other files that an experiment names: maps and tables. They are kept, so that results can hold a copy.
 
 use std::{
+    collections::{HashMap, HashSet},
     io,
     path::{Component, Path, PathBuf},
     sync::Arc,
@@ -34,13 +35,7 @@ pub struct Input {
     pub bytes: Vec<u8>,
     pub(crate) path: PathBuf,
     /// Where the experiment names it.
-    origins: Vec<Origin>,
-}
-
-impl Input {
-    pub(crate) fn is_named_at(&self, origin: &Origin) -> bool {
-        self.origins.iter().any(|known| known.is(origin))
-    }
+    pub(crate) origins: Vec<Origin>,
 }
 
 pub(crate) type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
@@ -54,13 +49,18 @@ pub(crate) struct Inputs<'a> {
     read_file: ReadFile<'a>,
     read_parquet: Option<ReadParquet>,
     files: Vec<Input>,
-    /// The maps that have been read, by their file and domain.
-    maps: Vec<(usize, Domain, Value)>,
+    /// The position of each among them.
+    by_path: HashMap<PathBuf, usize>,
+    /// Their names, in lower case.
+    names: HashSet<String>,
+    /// The maps that have been read, by their file and whether they are of densities.
+    maps: HashMap<(usize, bool), Value>,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
-        Self { folder, read_file, read_parquet, files: Vec::new(), maps: Vec::new() }
+        let (files, by_path, names, maps) = Default::default();
+        Self { folder, read_file, read_parquet, files, by_path, names, maps }
     }
 
     pub fn into_files(self) -> Vec<Input> {
@@ -76,11 +76,12 @@ impl<'a> Inputs<'a> {
             return node.value(&key.name, &key.domain);
         }
         let file = self.open(node, &key.name)?;
-        if let Some((_, _, map)) = self.maps.iter().find(|(read, domain, _)| (*read, domain) == (file, &key.domain)) {
+        let reading = (file, key.domain == Domain::DensityMap);
+        if let Some(map) = self.maps.get(&reading) {
             return Ok(map.clone());
         }
         let map = read_map(&self.files[file], &key.domain, schema, &node.origin)?;
-        self.maps.push((file, key.domain.clone(), map.clone()));
+        self.maps.insert(reading, map.clone());
         Ok(map)
     }
 
@@ -105,11 +106,14 @@ impl<'a> Inputs<'a> {
     fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
         let written = Path::new(node.text(key)?);
         let path = if node.origin.source.is_flag { written.into() } else { self.folder.join(written) };
-        let index = self.files.iter().position(|file| file.path == path).unwrap_or(self.files.len());
+        let index = self.by_path.get(&path).copied().unwrap_or(self.files.len());
         if index == self.files.len() {
             let bytes = (self.read_file)(&path)
                 .map_err(|error| node.origin.error(format!("cannot read {}: {error}", path.display())))?;
-            self.files.push(Input { name: self.name_for(written), bytes, path, origins: Vec::new() });
+            let name = self.name_for(written);
+            self.names.insert(name.to_lowercase());
+            self.by_path.insert(path.clone(), index);
+            self.files.push(Input { name, bytes, path, origins: Vec::new() });
         }
         self.files[index].origins.push(node.origin.clone());
         Ok(index)
@@ -121,7 +125,7 @@ impl<'a> Inputs<'a> {
             let lower = name.to_lowercase();
             !TAKEN_NAMES.iter().any(|taken| lower.starts_with(taken))
                 && !lower.ends_with(".parquet")
-                && !self.files.iter().any(|file| file.name.to_lowercase() == lower)
+                && !self.names.contains(&lower)
         };
         let file_name = written.file_name().unwrap_or_default().to_string_lossy().replace('.', "-");
         let numbered = (1..).map(|number| format!("input-{number}-{file_name}"));

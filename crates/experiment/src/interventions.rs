@@ -14,6 +14,9 @@ use crate::{
 const GROUPS: [&str; 3] = ["set", "scale", "move"];
 /// Stands for `start_step` where there are dated counts.
 pub(crate) const START_DATE: &str = "start_date";
+/// Each point holds all the keys of each one, and each key repeats its name.
+const MOST_INTERVENTIONS: usize = 1000;
+const LONGEST_NAME: usize = 200;
 
 pub(crate) struct Interventions {
     /// Each one's name and where that stands, in the order of the names.
@@ -33,6 +36,16 @@ impl Interventions {
             for Entry { key, key_origin, node } in &mut node.table_mut("interventions")?.0 {
                 if key.is_empty() || key.contains('.') {
                     return Err(key_origin.error("an intervention's name cannot be empty or hold a dot"));
+                }
+                if key.chars().count() > LONGEST_NAME {
+                    return Err(
+                        key_origin.error(format!("an intervention's name has at most {LONGEST_NAME} characters"))
+                    );
+                }
+                if named.len() == MOST_INTERVENTIONS {
+                    return Err(
+                        key_origin.error(format!("an experiment has at most {MOST_INTERVENTIONS} interventions"))
+                    );
                 }
                 flatten(node.table_mut(&format!("interventions.{key}"))?, &is_group);
                 named.push((key.clone(), key_origin.clone()));
@@ -54,7 +67,7 @@ impl Interventions {
     }
 
     fn find(&self, name: &str) -> Option<usize> {
-        self.named.iter().position(|(known, _)| known == name)
+        self.named.binary_search_by(|(known, _)| known.as_str().cmp(name)).ok()
     }
 
     /// The intervention that a dotted name starts with, and the rest of the name.

@@ -1,6 +1,6 @@
 //! The names that can be given a value in `[params]`, in `[sweep]`, in an intervention or in a table of points.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use epigrid_core::{ColumnType, Domain, Model, Schema, names};
 
@@ -45,6 +45,18 @@ impl Key {
     pub fn intervention(&self) -> Option<usize> {
         self.targets[0].intervention
     }
+}
+
+/// Refuses the first key that sets what an earlier one does.
+pub(crate) fn refuse_repeats<'a>(keys: impl IntoIterator<Item = &'a (Key, Origin)>) -> Result<(), InputError> {
+    let mut setters = BTreeMap::new();
+    for (key, origin) in keys {
+        if let Some(earlier) = key.targets.iter().find_map(|target| setters.insert(target, &key.name)) {
+            let how = if *earlier == key.name { String::new() } else { format!(": `{earlier}` sets it too") };
+            return Err(origin.error(format!("`{}` is given twice{how}", key.name)));
+        }
+    }
+    Ok(())
 }
 
 /// The keys of one experiment.

@@ -13,7 +13,7 @@ use crate::{
     document::{Entry, Item, Node, Table},
     error::Origin,
     inputs::Inputs,
-    keys::{Key, Keys, Target},
+    keys::{Key, Keys, Target, refuse_repeats},
     range::Range,
     settings::{MOST_POINTS, MOST_RUNS, Settings},
 };
@@ -117,10 +117,11 @@ impl Sweep {
             swept.push(Axis::single(key, origin, values));
         }
         // An intervention's table shows it whole, and the sweep may then vary any key of that.
-        let is_swept = |key: &Key| swept.iter().flat_map(|axis| &axis.keys).any(|(swept, _)| swept.overlaps(key));
+        let targets: BTreeSet<_> = swept.iter().flat_map(|axis| &axis.keys).flat_map(|(key, _)| &key.targets).collect();
+        let is_swept = |key: &Key| key.targets.iter().any(|target| targets.contains(target));
         fixed.retain(|axis| axis.keys[0].0.intervention().is_none() || !is_swept(&axis.keys[0].0));
         let sweep = Self { fixed, swept, draws };
-        sweep.refuse_repeats()?;
+        refuse_repeats(sweep.keys())?;
         Ok(sweep)
     }
 
@@ -135,17 +136,6 @@ impl Sweep {
         let switches = keys.interventions.named.iter().filter_map(|(name, _)| keys.find(&format!("{name}.enabled")));
         let given = self.keys().map(|(key, _)| key.clone()).chain(switches).flat_map(|key| key.targets);
         params.chain(given).collect::<BTreeSet<_>>().into_iter().collect()
-    }
-
-    fn refuse_repeats(&self) -> Result<(), InputError> {
-        for (index, (key, origin)) in self.keys().enumerate() {
-            if let Some((earlier, _)) = self.keys().take(index).find(|(earlier, _)| earlier.overlaps(key)) {
-                let how =
-                    if earlier.name == key.name { String::new() } else { format!(": `{}` sets it too", earlier.name) };
-                return Err(origin.error(format!("`{}` is given twice{how}", key.name)));
-            }
-        }
-        Ok(())
     }
 
     pub fn points(&self) -> usize {

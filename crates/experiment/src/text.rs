@@ -72,3 +72,15 @@ pub(crate) fn normal(text: &str) -> Cow<'_, str> {
     let unraised = text.chars().map(|c| if matches!(c, '¹' | '²' | '³' | '⁰' | '⁴'..='⁹') { '*' } else { c });
     unraised.nfkc().filter(|c| !is_invisible(c)).map(western).collect::<String>().trim().to_owned().into()
 }
+
+/// Those of a file's own words that a misspelt one is compared with. Comparing is slow, and a file can hold millions.
+pub(crate) fn worth_suggesting<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    const LONGEST_WORD: usize = 200;
+    const MOST_BYTES: usize = 1 << 18;
+    let mut bytes = 0;
+    let fits = |word: &&str| {
+        bytes += word.len();
+        bytes <= MOST_BYTES
+    };
+    words.into_iter().filter(|word| word.len() <= LONGEST_WORD).take_while(fits).collect()
+}

@@ -1,18 +1,21 @@
 //! A document as TOML again, with its comments if they are wanted.
 
-use std::{collections::HashSet, fmt::Write};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+};
 
 use epigrid_core::{Value, names};
 
 use crate::{
     Input,
     document::{Item, Node, Table, value_to_toml},
-    error::Origin,
+    error::{Identity, Origin},
 };
 
 pub(crate) struct Writer<'a> {
-    /// Their names take the place of the paths that were written.
-    inputs: &'a [Input],
+    /// The names of the inputs, by where their paths were written. They take the place of those.
+    names: HashMap<Identity, &'a str>,
     with_comments: bool,
     /// Where the comments stood that have been written, since keys that share a line share its comments.
     taken: HashSet<usize>,
@@ -21,7 +24,9 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn write(root: &Table, inputs: &'a [Input], with_comments: bool) -> String {
-        let mut writer = Self { inputs, with_comments, taken: HashSet::new(), text: String::new() };
+        let names =
+            inputs.iter().flat_map(|input| input.origins.iter().map(|origin| (origin.identity(), &*input.name)));
+        let mut writer = Self { names: names.collect(), with_comments, taken: HashSet::new(), text: String::new() };
         // The comments at either end are about the whole file, and stay even if the key beside them was overridden.
         let file = root.0.iter().map(|entry| &entry.key_origin.source).find(|source| !source.is_flag);
         if let Some(file) = file {
@@ -101,8 +106,8 @@ impl<'a> Writer<'a> {
 
     fn inline(&self, node: &Node) -> String {
         match &node.item {
-            Item::Scalar(value) => match self.inputs.iter().find(|input| input.is_named_at(&node.origin)) {
-                Some(input) => value_to_toml(&Value::from(input.name.as_str())),
+            Item::Scalar(value) => match self.names.get(&node.origin.identity()) {
+                Some(&name) => value_to_toml(&Value::from(name)),
                 None => value_to_toml(value),
             },
             Item::List(items) => {

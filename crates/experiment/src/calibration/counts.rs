@@ -15,6 +15,8 @@ use crate::{
 
 /// Dates are held as days from this one, and so sort and subtract as steps do.
 pub(super) const EPOCH: Date = jiff::civil::date(1970, 1, 1);
+/// Each key of `where` takes a pass over the table.
+const MOST_FILTERS: usize = 100;
 
 /// The rows of a table that have a count, in the order of time.
 pub(super) struct Rows {
@@ -37,6 +39,9 @@ pub(super) fn read(calibrate: &Node, inputs: &mut Inputs<'_>) -> Result<Rows, In
     let count = calibrate.required("calibrate", "count")?;
     let (time_name, count_name) = (time.text(time_key)?, count.text("count")?);
     let filters = fields.get("where").map_or(Ok(&[][..]), |node| node.table("where").map(|table| &table.0[..]))?;
+    if let Some(filter) = filters.get(MOST_FILTERS) {
+        return Err(filter.key_origin.error(format!("`where` takes at most {MOST_FILTERS} columns")));
+    }
     let wanted = [time_name, count_name].into_iter().chain(filters.iter().map(|filter| filter.key.as_str()));
     let wanted: Vec<_> = wanted.map(text::normal).collect();
 
@@ -139,7 +144,7 @@ fn narrow(is_chosen: &mut [bool], sheet: &Sheet, column: usize, name: &str, valu
     }
     others.sort_unstable();
     others.dedup();
-    let hint = match names::nearest(&spelt, others.iter().copied()) {
+    let hint = match names::nearest(&spelt, text::worth_suggesting(others.iter().copied())) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("it has values such as {}", names::list(others.into_iter().take(10))),
     };
@@ -183,7 +188,7 @@ fn drop_remarks(
 }
 
 fn repeated(sheet: &Sheet, rows: [usize; 2], [time, count]: [usize; 2], time_key: &str) -> InputError {
-    let cells = |column| rows.map(|row| sheet.cells(column).nth(row).expect("both rows are the sheet's"));
+    let cells = |column| rows.map(|row| sheet.cell(row, column));
     let differs = |&(column, _): &(usize, (&str, Origin))| {
         column != time && column != count && cells(column)[0].0 != cells(column)[1].0
     };

@@ -27,12 +27,13 @@ pub struct NumberColumn<'a> {
 impl Sheet {
     /// The position of the one column with the name that was asked for at `origin`.
     pub fn find(&self, name: &str, origin: &Origin) -> Result<usize, InputError> {
-        let mut found = self.header().filter(|(_, (cell, _))| text::normal(cell) == text::normal(name));
+        let wanted = text::normal(name);
+        let mut found = self.header().filter(|(_, (cell, _))| text::normal(cell) == wanted);
         match (found.next(), found.next()) {
             (Some((column, _)), None) => Ok(column),
             (_, Some((_, (_, header)))) => Err(header.error(format!("two columns have the name `{name}`"))),
             (None, None) => {
-                let hint = names::hint(name, self.header().map(|(_, (name, _))| name).collect::<Vec<_>>());
+                let hint = names::hint(name, text::worth_suggesting(self.header().map(|(_, (name, _))| name)));
                 Err(origin.error(format!("{} has no column `{name}`; {hint}{}", self.name(), self.encoding_hint())))
             }
         }
@@ -78,8 +79,9 @@ impl Sheet {
         // whole number, unless other cells have decimal points.
         let is_shown =
             |mark| self.rows.iter().flat_map(|row| &row.cells).any(|cell| DecimalMark::shown_by(cell) == Some(mark));
-        let point_in_doubt =
-            self.delimiter == b';' || is_shown(DecimalMark::Comma) || is_whole && !is_shown(DecimalMark::Point);
+        let [has_point, has_comma] =
+            *self.shown_marks.get_or_init(|| [DecimalMark::Point, DecimalMark::Comma].map(is_shown));
+        let point_in_doubt = self.delimiter == b';' || has_comma || is_whole && !has_point;
         for (cell, origin) in self.cells(column).filter(|(cell, _)| point_in_doubt || cell.contains(',')) {
             if let (Some(point), Some(comma)) = (DecimalMark::Point.parse(cell), DecimalMark::Comma.parse(cell))
                 && point != comma

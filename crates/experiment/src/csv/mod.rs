@@ -5,7 +5,7 @@ mod date_spelling;
 pub(crate) mod dates;
 mod numbers;
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 pub(crate) use columns::{NumberColumn, is_gap};
 pub(crate) use numbers::DecimalMark;
@@ -36,6 +36,8 @@ pub(crate) struct Sheet {
     delimiter: u8,
     header: Row,
     rows: Vec<Row>,
+    /// Whether any cell shows a decimal point, and any a decimal comma. Every column may ask.
+    shown_marks: OnceCell<[bool; 2]>,
 }
 
 /// The rows that hold anything but a comment.
@@ -104,13 +106,14 @@ impl Sheet {
             header.cells.insert(0, "".into());
             header.width += 1;
         }
-        Ok(Self { source, delimiter, header, rows })
+        Ok(Self { source, delimiter, header, rows, shown_marks: OnceCell::new() })
     }
 
     /// Drops the rows that are not chosen.
     pub fn retain(&mut self, is_chosen: &[bool]) {
         let mut is_chosen = is_chosen.iter();
         self.rows.retain(|_| is_chosen.next() == Some(&true));
+        self.shown_marks.take();
     }
 
     /// Refuses a row that is longer than the header, in a way that may have moved or split the cell in `column`.
@@ -200,6 +203,11 @@ impl Sheet {
     }
 
     pub fn cells(&self, column: usize) -> impl Iterator<Item = (&str, Origin)> {
-        self.rows.iter().map(move |row| (row.cells.get(column).map_or("", AsRef::as_ref), self.origin(row)))
+        (0..self.rows()).map(move |row| self.cell(row, column))
+    }
+
+    pub fn cell(&self, row: usize, column: usize) -> (&str, Origin) {
+        let row = &self.rows[row];
+        (row.cells.get(column).map_or("", AsRef::as_ref), self.origin(row))
     }
 }

@@ -1,5 +1,7 @@
 //! Whether the values that an experiment gives fit the states and rules that it defines.
 
+use std::collections::HashSet;
+
 use epigrid_core::{
     Value,
     models::custom::{Amount, Part, Quantity, Rule},
@@ -13,7 +15,11 @@ use crate::{
     keys::Keys,
     settings::TOP_LEVEL_KEYS,
     sweep::Sweep,
+    text,
 };
+
+/// Only this many unused parameters are held against each name that the rules use.
+const MOST_SUSPECTS: usize = 20;
 
 impl Written {
     /// Refuses a key of `[params]` or `[sweep]` that no state or rule names. Overrides must have been applied.
@@ -24,16 +30,15 @@ impl Written {
         let Some(Entry { key, key_origin, .. }) = unused.clone().next() else { return Ok(()) };
 
         // A misspelt use leaves its parameter unused too, and the use is the place to point at.
-        let unused = unused.map(|entry| entry.key.as_str());
+        let unused = text::worth_suggesting(unused.take(MOST_SUSPECTS).map(|entry| entry.key.as_str()));
         let has_table = entries(root, "design").iter().any(|entry| names::same(&entry.key, "file"));
         let priors = root
             .get("calibrate")
             .and_then(|node| node.table("").ok())
             .map_or(&[][..], |table| entries(table, "priors"));
-        let is_unknown = |name: &str| {
-            given.iter().copied().chain(priors).all(|entry| entry.key != name)
-                && (!has_table || names::nearest(name, unused.clone()).is_some())
-        };
+        let valued: HashSet<_> = given.iter().copied().chain(priors).map(|entry| entry.key.as_str()).collect();
+        let is_unknown =
+            |name: &str| !valued.contains(name) && (!has_table || names::nearest(name, unused.clone()).is_some());
         if let Some(mention) = self.model.definition().mentions().find(|&(_, _, name)| is_unknown(name)) {
             return Err(self.unknown(mention, &names::hint(mention.2, unused)));
         }

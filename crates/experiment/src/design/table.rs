@@ -8,7 +8,7 @@ use crate::{
     document::{Item, Node},
     error::Origin,
     inputs::Inputs,
-    keys::{Key, Keys},
+    keys::{Key, Keys, refuse_repeats},
     sweep::Axis,
 };
 
@@ -37,17 +37,19 @@ impl Listing {
     }
 
     pub fn axis(&self, keys: &Keys<'_>, inputs: &mut Inputs<'_>, is_other: IsOther<'_>) -> Result<Axis, InputError> {
-        let (mut axis, mut columns) = (Axis { keys: Vec::new(), values: Vec::new() }, Vec::new());
+        let (mut positions, mut named) = (Vec::new(), Vec::new());
         for (column, (name, origin)) in
             self.sheet.header().filter(|(_, (name, _))| keys.find(name).is_some() || !is_other(name))
         {
-            let key = keys.require(name, &origin)?;
-            columns.push(self.values(column, &key, keys, inputs)?);
-            axis.keys.push((key, origin));
+            positions.push(column);
+            named.push((keys.require(name, &origin)?, origin));
         }
-        axis.values =
-            (0..self.sheet.rows()).flat_map(|row| columns.iter().map(move |column| column[row].clone())).collect();
-        Ok(axis)
+        refuse_repeats(&named)?;
+        let columns =
+            positions.into_iter().zip(&named).map(|(column, (key, _))| self.values(column, key, keys, inputs));
+        let columns = columns.collect::<Result<Vec<_>, _>>()?;
+        let values = (0..self.sheet.rows()).flat_map(|row| columns.iter().map(move |column| column[row].clone()));
+        Ok(Axis { keys: named, values: values.collect() })
     }
 
     /// The values of the column that is named as `key` is, if there is one.
