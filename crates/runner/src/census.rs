@@ -67,7 +67,7 @@ impl Census {
                 census.cut_short += u64::from(!run.died_out);
                 census.cell_steps += u128::from(planned.cells) * u128::from(run.steps);
                 if let Some(rule) = &mut unbroken {
-                    runs.row(&mut row);
+                    runs.row(&mut row, plan.experiment.run_columns().len())?;
                     rule.add(&row);
                     if next == stop.wanted {
                         stop.converged = rule.is_met();

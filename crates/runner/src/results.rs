@@ -163,7 +163,7 @@ impl Results {
         let (mut runs, mut row) = (Runs::new(&mut self.parts)?, Vec::new());
         while let Some(run) = runs.next_of(point)? {
             if run.replica == replica && self.census.counts(&self.plan, point, replica) {
-                runs.row(&mut row);
+                runs.row(&mut row, self.plan.experiment.run_columns().len())?;
                 return Ok((found, Some(row)));
             }
         }

@@ -13,7 +13,7 @@ use super::{
     population::{Marginal, Particle},
     trial::Yardstick,
 };
-use crate::{Progress, Stage, Table, error::Result};
+use crate::{Error, Progress, Stage, Table, error::Result};
 
 /// How the posterior's runs meet the data.
 #[derive(Clone, Debug)]
@@ -62,8 +62,8 @@ pub fn bands(
     let (days, total, done) = (days(calibration), population.len() as u64, AtomicU64::new(0));
     let replay = |index: u64, halt: &AtomicBool| {
         let Particle { shares, seed, .. } = &population[index as usize];
-        let mut run = yardstick.start(shares, *seed, halt).expect("an accepted run could be made");
-        (0..days as i64).map(|day| run.count(calibration.counts.window(day))).collect::<Vec<_>>()
+        let mut run = yardstick.start(shares, *seed, halt)?;
+        Some((0..days as i64).map(|day| run.count(calibration.counts.window(day))).collect::<Vec<_>>())
     };
     let mut curves = Vec::new();
     let take = |curve| {
@@ -74,6 +74,9 @@ pub fn bands(
     crew.in_order(0..total, replay, take, || {
         crew.watch.report(Progress { stage: Stage::Writing, done: done.load(Ordering::Relaxed), total, cell_steps: 0 });
         Ok(())
+    })?;
+    let curves: Vec<_> = curves.into_iter().collect::<Option<_>>().ok_or_else(|| {
+        Error::Refused("a stored particle is no run of this folder's experiment; `--force` starts over".into())
     })?;
     Ok((0..days).filter_map(|day| Marginal::new(population, curves.iter().map(|curve| curve[day])).band()).collect())
 }

@@ -246,11 +246,7 @@ fn save(search: &Search, folder: &Folder) -> Result<()> {
 /// The stored search, unless there is none or it is damaged.
 fn load(folder: &Folder, calibration: &Calibration) -> Result<Option<Search>> {
     let fits = |search: &Search| {
-        search
-            .population
-            .iter()
-            .chain(&search.accepted)
-            .all(|particle| particle.shares.len() == calibration.priors.len())
+        search.is_sound(calibration.priors.len())
             && search.bands.as_ref().is_none_or(|bands| [0, fit::days(calibration)].contains(&bands.len()))
     };
     Ok(crate::store::read_sealed(&folder.search())?.and_then(|json| serde_json::from_slice(&json).ok()).filter(fits))

@@ -44,6 +44,18 @@ pub struct Search {
 }
 
 impl Search {
+    /// Whether a search in this many dimensions could stand like this.
+    pub fn is_sound(&self, dimensions: usize) -> bool {
+        let is_sound = |particle: &Particle| {
+            particle.shares.len() == dimensions
+                && particle.shares.iter().all(|share| (0.0..=1.0).contains(share))
+                && particle.weight >= 0.0
+        };
+        let mut runs = self.generations.iter().map(|generation| generation.runs);
+        runs.try_fold(self.open_runs, u64::checked_add).is_some()
+            && self.population.iter().chain(&self.accepted).all(is_sound)
+    }
+
     pub fn runs(&self) -> u64 {
         self.generations.iter().map(|generation| generation.runs).sum::<u64>() + self.open_runs
     }

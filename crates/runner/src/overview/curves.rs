@@ -50,7 +50,8 @@ impl CurveSet {
     /// Takes every run, before any is added.
     pub fn survey(&mut self, point: u32, replica: u32, run: &[Value]) {
         if let Some(last) = self.last_steps.get_mut(&point).filter(|_| replica < self.series.replicas) {
-            *last = (*last).max(run.get(self.steps_column).and_then(Value::number).unwrap_or(0.0) as u64);
+            *last = (*last)
+                .max(run.get(self.steps_column).and_then(Value::number).unwrap_or(0.0).min(u32::MAX.into()) as u64);
         }
     }
 
@@ -63,7 +64,7 @@ impl CurveSet {
         });
         curves.start_run();
         let mut last = 0;
-        runs.series(&mut self.row, |step, row| {
+        runs.series((self.series.every, self.outputs.len()), &mut self.row, |step, row| {
             last = step;
             watch.check().and_then(|()| if step.is_multiple_of(*every) { curves.add_step(step, row) } else { Ok(()) })
         })?;

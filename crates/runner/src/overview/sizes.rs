@@ -67,7 +67,8 @@ impl<'a> Sizes<'a> {
         /// Keeps a rate such as 0.14 in the bin that it ends, however its product rounds.
         const SLACK: f64 = 1e-9;
         let resolution = *self.resolution.get_or_insert_with(|| resolution_for(self.highest_rate));
-        let rate = self.attack_rate.and_then(|output| output.of(run)).map(|rate| (rate * resolution - SLACK) as usize);
+        let rate = self.attack_rate.and_then(|output| output.of(run));
+        let rate = rate.map(|rate| (rate * resolution - SLACK).min(MOST_BINS) as usize);
         let count = self.infections.and_then(|output| output.of(run));
         let count = count.map(|count| (u64::BITS - (count as u64).leading_zeros()) as usize);
         let own = self.own.binary_search_by_key(&point, |(point, _)| *point).ok().map(|at| &mut self.own[at].1);

@@ -35,8 +35,11 @@ impl Cursor<'_> {
         let mut read = || -> io::Result<()> {
             let mut header = [0; Header::BYTES];
             self.rest.read_exact(&mut header)?;
-            self.header = Header::from_bytes(&header);
-            self.bytes.resize(u64::from(self.header.len).min(self.rest.limit()) as usize, 0);
+            let earlier = std::mem::replace(&mut self.header, Header::from_bytes(&header));
+            if self.header.key < earlier.key || u64::from(self.header.len) > self.rest.limit() {
+                return Err(io::Error::other("its records are out of order or cut short"));
+            }
+            self.bytes.resize(self.header.len as usize, 0);
             self.rest.read_exact(&mut self.bytes)
         };
         read().context("read", self.path)?;

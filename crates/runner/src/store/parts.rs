@@ -40,7 +40,8 @@ pub struct Parts {
 /// The serial number and tier in a part's name.
 fn parse_name(name: &str) -> Option<(u64, u32)> {
     let (serial, tier) = name.strip_suffix(".part")?.split_once('-')?;
-    Some((serial.parse().ok()?, tier.parse().ok()?))
+    // Both must have room to grow.
+    Some((serial.parse::<i64>().ok()?.try_into().ok()?, tier.parse::<u16>().ok()?.into()))
 }
 
 impl Parts {

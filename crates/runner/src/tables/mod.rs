@@ -103,7 +103,7 @@ impl<'a> Counted<'a> {
         while let Some(run) = self.runs.next_of(point)? {
             self.watch.check()?;
             if self.census.counts(self.plan, point, run.replica) {
-                self.runs.row(&mut self.row);
+                self.runs.row(&mut self.row, self.plan.experiment.run_columns().len())?;
                 return Ok(Some(run.replica));
             }
         }

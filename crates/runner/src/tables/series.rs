@@ -15,6 +15,8 @@ pub struct SeriesTables<'a> {
     columns: Vec<Column>,
     swept_columns: Vec<usize>,
     recorded_replicas: u32,
+    /// How far apart the recorded steps are, and how many outputs each has.
+    shape: (u64, usize),
     /// The current point's number and swept values.
     point: Value,
     swept: Vec<Value>,
@@ -57,6 +59,7 @@ impl<'a> SeriesTables<'a> {
             columns,
             swept_columns,
             recorded_replicas: series.replicas,
+            shape: (series.every, outputs.len()),
             point: Value::Null,
             swept: Vec::new(),
             rows: 0,
@@ -76,7 +79,7 @@ impl<'a> SeriesTables<'a> {
             return Ok(());
         }
         self.curves.start_run();
-        runs.series(&mut self.row, |step, row| {
+        runs.series(self.shape, &mut self.row, |step, row| {
             watch.check()?;
             if self.rows > 0 && self.rows.is_multiple_of(ROWS_PER_FILE) {
                 let next = open(self.target, self.rows / ROWS_PER_FILE, &self.columns)?;

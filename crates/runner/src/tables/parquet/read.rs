@@ -2,15 +2,30 @@
 
 use std::{io::Cursor, panic};
 
-use polars::prelude::{AnyValue, ParallelStrategy, ParquetReader, SerReader};
+use polars::prelude::{AnyValue, DataFrame, ParallelStrategy, ParquetReader, SerReader};
+
+/// A few bytes of Parquet can stand for any number of rows, and each row for a long text.
+const MOST_CELLS: u128 = 100_000_000;
+const MOST_TEXT_GIB: usize = 2;
+
+/// Checks the size that the file claims first, since polars sets memory aside for it.
+fn read(bytes: &[u8]) -> Result<DataFrame, String> {
+    let broken = |error| format!("it is not a whole Parquet file: {error}");
+    let mut reader = ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
+    let footer = reader.get_metadata().map_err(broken)?;
+    let in_groups: u128 = footer.row_groups.iter().map(|group| group.num_rows() as u128).sum();
+    let (rows, columns) = (in_groups.max(footer.num_rows as u128), footer.schema_descr.columns().len().max(1));
+    if rows.saturating_mul(columns as u128) > MOST_CELLS {
+        return Err(format!("it claims {rows} rows, which is over the limit of {MOST_CELLS} cells"));
+    }
+    reader.finish().map_err(broken)
+}
 
 /// Every cell is quoted, and every number has the digits that read back to the same bits.
 pub fn to_csv(bytes: &[u8]) -> Result<String, String> {
-    let read = || ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None).finish();
     // polars panics at some damage, and at the types that it was built without.
-    let frame =
-        panic::catch_unwind(read).map_err(|_| "it is damaged, or has a column that is neither numbers nor text")?;
-    let frame = frame.map_err(|error| format!("it is not a whole Parquet file: {error}"))?;
+    let frame = panic::catch_unwind(|| read(bytes))
+        .map_err(|_| "it is damaged, or has a column that is neither numbers nor text")??;
     let line = |cells: Vec<String>| {
         cells.iter().map(|cell| format!("\"{}\"", cell.replace('"', "\"\""))).collect::<Vec<_>>().join(",") + "\n"
     };
@@ -22,5 +37,8 @@ pub fn to_csv(bytes: &[u8]) -> Result<String, String> {
     };
     let row = |row| line(frame.columns().iter().map(|column| text(column.get(row).unwrap_or_default())).collect());
     let header = line(frame.columns().iter().map(|column| column.name().to_string()).collect());
-    Ok([header].into_iter().chain((0..frame.height()).map(row)).collect())
+    (0..frame.height()).map(row).try_fold(header, |csv, line: String| match csv.len() >> 30 < MOST_TEXT_GIB {
+        true => Ok(csv + &line),
+        false => Err(format!("as text, it is over the limit of {MOST_TEXT_GIB} GiB")),
+    })
 }
