@@ -1,0 +1,16 @@
+//! Tables of points and posteriors, as CSV and as Parquet.
+
+#![no_main]
+
+use epigrid_fuzz::with_file;
+
+const USES: [&str; 2] = [
+    "model = 'sir'\ndesign = { kind = 'table', file = 'file' }",
+    "model = 'sir'\ndesign = { kind = 'posterior', file = 'file', samples = 5 }",
+];
+
+libfuzzer_sys::fuzz_target!(
+    // libFuzzer's hook would abort at the panics of polars, which the reader catches. Any other is still a crash.
+    init: drop(std::panic::take_hook()),
+    |file: &[u8]| USES.into_iter().for_each(|text| with_file(text, file))
+);
