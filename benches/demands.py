@@ -8,9 +8,10 @@ import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import epigrid
 import numpy as np
 from numpy.typing import NDArray
+
+import epigrid
 
 Row = dict[str, Any]
 
@@ -46,7 +47,8 @@ def sir_step(simulation: epigrid.Simulation, torus: bool) -> Demand:
     words = np.bincount(cells_by_word(near & (before == labels["susceptible"])).ravel(), minlength=33)[1:]
     blocks = sum(words @ (1 - (1 - 16.0**-block) ** np.arange(1, 33)) for block in range(8))
     simulation.step()
-    return Demand(blocks, 8 * words.sum() + 12 * np.count_nonzero(cells_by_word(simulation.grid != before)))
+    changed = np.count_nonzero(cells_by_word(simulation.grid != before))
+    return Demand(float(blocks), float(8 * words.sum() + 12 * changed))
 
 
 def of_sir(path: Path, runs: list[Row]) -> Demand:

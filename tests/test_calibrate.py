@@ -78,3 +78,10 @@ def test_a_sweep_and_a_calibration_are_not_mistaken_for_each_other():
         epigrid.run(experiment())
     with pytest.raises(epigrid.InputError, match="calibrate"):
         epigrid.calibrate(SWEEP)
+
+
+def test_a_frames_fractions_and_its_index_of_dates_are_read_as_they_are():
+    counts = pd.DataFrame({"n": [1.234, 2.345]}, pd.date_range("2020-03-01", periods=2, name="day"))
+    table = {"data": counts, "date": "day", "count": "n", "priors": {"p_infect": {"from": 0, "to": 1}}}
+    found = epigrid.calibrate({"model": "sir", "params": {"size": 8}, "calibrate": table | QUICK})
+    assert found.fit["observed"].to_list() == [1.234, 2.345]

@@ -95,3 +95,27 @@ def test_bad_points_are_named(points, options, message):
 def test_an_array_without_names_is_refused():
     with pytest.raises(TypeError, match="needs names"):
         epigrid.evaluate("sir", np.zeros((2, 2)))
+
+
+def test_a_named_index_is_a_column_and_a_series_a_row_or_a_column():
+    frame = pd.DataFrame({"p_infect": [0.3, 0.1], "infectious_steps": [2, 3]})
+    runs, indexed = epigrid.evaluate("sir", frame, size=8), frame.set_index("infectious_steps")
+    same(epigrid.evaluate("sir", indexed, size=8), runs)
+    same(epigrid.run({"model": "sir", "params": {"size": 8}, "design": {"kind": "table", "file": indexed}}).runs, runs)
+    same(epigrid.evaluate("sir", frame.iloc[0], size=8), runs.head(1))
+    for column in (frame["p_infect"], pl.Series("p_infect", [0.3, 0.1])):
+        assert epigrid.evaluate("sir", column, size=8)["p_infect"].to_list() == [0.3, 0.1]
+
+
+def test_a_map_among_the_points_is_found_from_where_the_caller_is():
+    Path("d").mkdir()
+    Path("d/e.toml").write_text("model = 'town'")
+    Path("d/m.txt").write_text("hih")
+    assert epigrid.evaluate("d/e.toml", {"map": ["d/m.txt"]})["people"].to_list() == [3]
+
+
+def test_values_beyond_the_limits_name_them():
+    with pytest.raises(epigrid.InputError, match="10,000,000 points"):
+        epigrid.evaluate("sir", {"infectious_steps": range(1, 10**12)})
+    with pytest.raises(epigrid.InputError, match=f"from 0 to {2**63 - 1}"):
+        epigrid.evaluate("sir", {"p_infect": 0.1}, seed=2**64 - 1)

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import epigrid
-from support import FIRE, SWEEP, same_tables
+from support import FIRE, PATIENCE, SWEEP, same_tables
 
 ADAPTIVE = SWEEP | {"replicas": {"min": 10, "max": 200, "of": "attack_rate", "within": 0.05}}
 LONG_SERIES = SWEEP | {"replicas": 1, "max_steps": 5000, "params": {"size": 4, "p_import": 0.1, "immune_steps": 1}}
@@ -183,3 +184,15 @@ def test_a_second_writer_is_refused(threads):
 
     epigrid.run(SWEEP, out="r", executor=Tapped(threads, intrude))
     assert refusals
+
+
+@pytest.mark.parametrize("kind", ["dask", "processes"])
+def test_workers_drop_the_runs_of_a_call_that_has_ended(kind, client):
+    endless = {"model": "sir", "max_steps": 10**8, "replicas": 8, "params": {"size": 1000, "immune_steps": 0}}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        executor = client if kind == "dask" else pool
+        epigrid.run(SWEEP, executor=executor)
+        threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with pytest.raises(KeyboardInterrupt):
+            epigrid.run(endless, executor=executor)
+        assert executor.submit(abs, -1).result(PATIENCE) == 1

@@ -209,6 +209,9 @@ impl Domain {
 
     /// Why `value` is no good for `name`, and what would be.
     pub fn refusal(&self, name: &str, value: &Value) -> String {
+        if let (Self::Int(min, max @ i64::MAX), Some(true)) = (self, value.number().map(|n| n >= i64::MAX as f64)) {
+            return format!("`{name}` must be a whole number from {min} to {max}, not {value}");
+        }
         let Value::Text(text) = value else {
             return format!("`{name}` must be {self}, not {value}");
         };

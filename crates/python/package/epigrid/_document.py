@@ -33,7 +33,7 @@ class Document:
         for heading, place, table in sections:
             self._add_line("", place)
             self._add_line(heading, place)
-            for key, value in table.items():
+            for key, value in _with_decimal_point(table).items():
                 self._add_line(self._entry(key, value), f"{place}[{key!r}]")
 
     def _add_line(self, line: str, place: str) -> None:
@@ -48,7 +48,7 @@ class Document:
         if (plain := scalar(value)) is not None:
             return _quoted(plain) if isinstance(plain, str) else spell(plain)
         if isinstance(value, Mapping):
-            return "{ " + ", ".join(self._entry(*entry) for entry in value.items()) + " }"
+            return "{ " + ", ".join(self._entry(*entry) for entry in _with_decimal_point(value).items()) + " }"
         if is_grid(key, value):
             return _quoted(self._add_grid(key, value))
         if (columns := columns_of(value)) is not None:
@@ -99,6 +99,12 @@ class Document:
         name = f"{kind}-{hashlib.blake2b(contents, digest_size=8).hexdigest()}.{extension}"
         self.files[name] = contents
         return name
+
+
+def _with_decimal_point(table: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A frame becomes a file, in which `1.234` must not be in doubt."""
+    has_frame = any(hasattr(table.get(key), "columns") for key in ("data", "file"))
+    return {"decimal": ".", **table} if has_frame else table
 
 
 def _quoted(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import polars as pl
 from ._errors import InputError
 from ._runner import working
 from ._source import POINTS, ExperimentLike, Source, given
-from ._values import columns_of, describe, is_grid, is_list, items_of
+from ._values import columns_of, describe, is_grid, is_list, items_of, takes_map
 
 if TYPE_CHECKING:
     from ._executor import ExecutorLike
@@ -48,6 +49,9 @@ def evaluate(
     """
     source = Source(model)
     columns = _columns(points)
+    if source.path:
+        # A file's paths are relative to it, and the caller's to where the caller is.
+        columns |= {name: list(map(_absolute, column)) for name, column in columns.items() if takes_map(name)}
     cells = {name: [source.document.cell(name, value) for value in column] for name, column in columns.items()}
     rows = _count_rows(cells)
     source.document.files[POINTS] = source.document.csv(cells)
@@ -63,6 +67,10 @@ def evaluate(
 
 
 def _columns(points: Any) -> dict[str, list[Any]]:
+    if hasattr(points, "to_frame"):
+        # A series is a row if names label its values, and otherwise a column.
+        is_row = all(isinstance(label, str) for label in getattr(points, "index", [0]))
+        points = points.to_dict() if is_row else points.to_frame()
     if isinstance(points, Mapping):
         listed = {key: items_of(value) for key, value in points.items() if is_list(value) and not is_grid(key, value)}
         rows = max(map(len, listed.values()), default=1)
@@ -77,6 +85,10 @@ def _columns(points: Any) -> dict[str, list[Any]]:
         f"`points` must be a frame, a dict of columns or a list of dicts, not {describe(points)}; "
         "an array needs names, as in dict(zip(names, array.T))"
     )
+
+
+def _absolute(value: object) -> object:
+    return os.path.abspath(value) if isinstance(value, str | os.PathLike) else value
 
 
 def _count_rows(cells: dict[str, list[str]]) -> int:

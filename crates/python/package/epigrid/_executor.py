@@ -4,6 +4,8 @@ import concurrent.futures as futures
 import contextvars
 import os
 import queue
+import sys
+import tempfile
 import threading
 import time
 from typing import Any, Protocol, Self
@@ -25,17 +27,37 @@ ExecutorLike = futures.Executor | _DaskClient
 
 
 class _Abandoned(threading.Event):
-    """Stops the tasks that run in this process. Others get one that is never set, and end by their time limit."""
+    """Tells tasks that no one waits for them any more. A run can be long, and would keep its worker from the next call.
 
-    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
-        return type(self), ()
+    Another process gets a copy that is never set. It looks instead for `token`, a folder that lasts while a process
+    pool's tasks are wanted, or asks its Dask worker.
+    """
+
+    def __init__(self, token: str | None = None) -> None:
+        super().__init__()
+        self._token = token
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str | None]]:
+        return type(self), (self._token,)
+
+    def has_happened(self) -> bool:
+        return self.is_set() or (not os.path.exists(self._token) if self._token else _is_cancelled_in_dask())
+
+
+def _is_cancelled_in_dask() -> bool:
+    """Dask cannot stop a thread, and only marks its task."""
+    try:
+        worker = sys.modules["distributed"].get_worker()
+        return bool(worker.state.tasks[worker.get_current_task()].state == "cancelled")
+    except (AttributeError, KeyError, ValueError):
+        return False
 
 
 def _perform(task: bytes, threads: int, backend: str, memory: str | None, abandoned: _Abandoned) -> bytes:
     """What a worker calls."""
 
     def stop_if_abandoned(*_: object) -> None:
-        if abandoned.is_set():
+        if abandoned.has_happened():
             raise futures.CancelledError
 
     return _native.Runner(_native.Machine(threads, backend, memory), observer=stop_if_abandoned).perform(task)
@@ -49,13 +71,15 @@ class Dispatch:
             executor = executor.get_executor(pure=False)
         if not hasattr(executor, "submit"):
             raise TypeError(f"`executor` must be a Dask Client or a futures Executor, not {describe(executor)}")
+        self._token = None
         if isinstance(executor, futures.ProcessPoolExecutor):
+            self._token = tempfile.TemporaryDirectory(prefix="epigrid-")
             # It may fork its workers now, before there is a lock on a folder for them to inherit.
             executor.submit(int)
         self._executor: futures.Executor = executor
         # The caller's `dask.annotate` is in here.
         self._context = contextvars.copy_context()
-        self._abandoned = _Abandoned()
+        self._abandoned = _Abandoned(self._token.name if self._token else None)
         # An executor has a slot for each core, so a task takes one thread.
         self._arguments = (threads or 1, backend, memory, self._abandoned)
         self._out: dict[futures.Future[bytes], tuple[bytes, int]] = {}
@@ -103,6 +127,8 @@ class Dispatch:
 
     def __exit__(self, *_: object) -> None:
         self._abandoned.set()
+        if self._token:
+            self._token.cleanup()
         for future in list(self._out):
             future.cancel()
 

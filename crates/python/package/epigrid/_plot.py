@@ -157,7 +157,12 @@ def _histogram(results: Results, _: Sweep, output: str, own: Axes | None) -> Axe
     if output not in results.runs.columns:
         raise InputError(f"`{output}` is a share of the runs, so it has no histogram")
     [ax], values = axes(own), _numbers(results.runs[output].drop_nulls())
-    ax.hist(values, bins=min(40, max(len(np.unique(values)), 1)))
+    distinct = np.unique(values)
+    if len(distinct) == 1:
+        ax.bar(distinct, len(values), width=0.05)
+        ax.set(xticks=distinct, xlim=(distinct[0] - 0.5, distinct[0] + 0.5))
+    else:
+        ax.hist(values, bins=min(40, max(len(distinct), 1)))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     return labelled(ax, output, "runs")
 

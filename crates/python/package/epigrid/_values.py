@@ -11,6 +11,7 @@ from ._errors import InputError
 Scalar = bool | int | float | str | datetime.date
 
 _MAP_KEYS = ("map", "density_map")
+_MOST_POINTS = 10_000_000
 
 
 def scalar(value: Any) -> Scalar | None:
@@ -61,9 +62,13 @@ def is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping) and scalar(value) is None
 
 
+def takes_map(key: str) -> bool:
+    return key.lower().replace("-", "_") in _MAP_KEYS
+
+
 def is_grid(key: str, value: Any) -> bool:
     """Whether this is a map's cells, and not a path or a list of maps."""
-    if key.lower().replace("-", "_") not in _MAP_KEYS:
+    if not takes_map(key):
         return False
     if hasattr(value, "ndim"):
         return bool(value.ndim == 2)
@@ -76,6 +81,9 @@ def columns_of(frame: Any) -> dict[str, list[Any]] | None:
     """The columns of a polars or pandas frame or of a structured array, or None for anything else."""
     if hasattr(frame, "collect"):
         frame = frame.collect()
+    # pandas keeps columns in the index, after a `groupby` for one.
+    if hasattr(frame, "columns") and (named := [n for n in getattr(getattr(frame, "index", None), "names", ()) if n]):
+        frame = frame.reset_index([name for name in named if name not in frame.columns])
     names = getattr(frame, "columns", None)
     names = getattr(getattr(frame, "dtype", None), "names", None) if names is None else list(names)
     if names is None:
@@ -87,6 +95,8 @@ def columns_of(frame: Any) -> dict[str, list[Any]] | None:
 
 def items_of(column: Any) -> list[Any]:
     """A column's values, as plain ones where that is quick and changes none."""
+    if isinstance(column, range) and column[_MOST_POINTS:]:
+        raise InputError(f"{column} is over the limit of {_MOST_POINTS:,} points")
     dtype = str(getattr(column, "dtype", "")).lower()
     if dtype in ("float16", "float32"):
         return list(column.to_numpy() if hasattr(column, "to_numpy") else column)

@@ -70,6 +70,7 @@ export class Stage {
   /** Shows no grid, until the next frame. */
   clear() {
     this.#shown = null;
+    this.#camera.fit();
     this.#canvas.getContext("2d")?.reset();
   }
 
