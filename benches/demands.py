@@ -77,4 +77,9 @@ def of_town(_: Path, runs: list[Row]) -> Demand:
 
 
 def of_walkers(_: Path, runs: list[Row]) -> Demand:
-    return Demand(0, 0)
+    """Each day 32 cells take three blocks for their turns and about 3.3 for their picks, and a contact takes one.
+
+    The least traffic is to read and write, once a day, three bits a cell: whether it is taken, and by whom of four.
+    """
+    cell_days = sum(run["width"] * run["height"] * run["steps"] for run in runs)
+    return Demand(6.3 * cell_days / 32 + sum(run["contacts"] for run in runs), 2 * cell_days * 3 / 8)
