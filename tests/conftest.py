@@ -1,9 +1,12 @@
 import os
+import signal
 import sys
 
 import pytest
 
 os.environ["MPLBACKEND"] = "agg"
+# A shell's background job starts with Ctrl-C ignored, and would pass that on to the processes under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
