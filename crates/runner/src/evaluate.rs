@@ -41,7 +41,8 @@ impl Runner {
             all.append(batch);
             Ok(())
         };
-        let failures = Workforce::hire(self, &plan, resources)?.run(spans, &mut keep, &mut progress)?;
+        let workers = resources.runs_at_once(plan.memory)?;
+        let failures = Workforce::hire(self, &plan, resources, workers)?.run(spans, &mut keep, &mut progress)?;
         self.watch.check()?;
 
         let (mut current, mut row) = (None::<(u32, Point)>, Vec::new());

@@ -20,6 +20,7 @@ mod calibration;
 mod census;
 mod compare;
 mod contrast;
+mod crew;
 mod error;
 mod evaluate;
 mod join;

@@ -64,6 +64,14 @@ pub struct Forecast {
     pub runs_at_once: usize,
 }
 
+/// An experiment that has passed every check but those against the folder's runs.
+struct Prepared {
+    folder: Folder,
+    plan: Plan,
+    resources: Resources,
+    runs_at_once: usize,
+}
+
 /// What a folder holds of a plan, before anything is changed.
 pub(crate) struct Found {
     earlier: Option<Manifest>,
@@ -157,8 +165,7 @@ impl Runner {
 
     /// Makes every check that [`Self::run`] makes, and writes nothing.
     pub fn forecast(&self, experiment: &Experiment, out: &Path) -> Result<Forecast> {
-        let (folder, mut plan, resources) = self.prepare(experiment, out)?;
-        let runs_at_once = resources.runs_at_once(plan.memory)?;
+        let Prepared { folder, mut plan, runs_at_once, .. } = self.prepare(experiment, out)?;
         let Found { census: Census { runs, runs_missing, .. }, is_finished, .. } = self.inspect(&folder, &mut plan)?;
         Ok(Forecast {
             folder: folder.path().into(),
@@ -172,8 +179,7 @@ impl Runner {
 
     /// Does the runs that the folder lacks, and writes its tables.
     pub fn run(&self, experiment: &Experiment, out: &Path) -> Result<Outcome> {
-        let (folder, mut plan, resources) = self.prepare(experiment, out)?;
-        resources.runs_at_once(plan.memory)?;
+        let Prepared { folder, mut plan, resources, runs_at_once } = self.prepare(experiment, out)?;
         let lock = Lock::acquire(&folder)?;
         let mut found = self.inspect(&folder, &mut plan)?;
         let (plan, before) = (Arc::new(plan), found.before());
@@ -183,7 +189,7 @@ impl Runner {
 
         let mut census = std::mem::take(&mut found.census);
         let mut writer = self.begin(&folder, lock, found, &plan)?;
-        let mut workforce = Workforce::hire(self, &plan, resources)?;
+        let mut workforce = Workforce::hire(self, &plan, resources, runs_at_once)?;
         let (mut progress, mut failures) =
             (Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 }, Vec::new());
         // With adaptive replicas each round brings every open point to its next checkpoint.
@@ -210,7 +216,7 @@ impl Runner {
         if self.executor.is_some() { Resources { memory: Bytes(u64::MAX), ..own } } else { own }
     }
 
-    fn prepare(&self, experiment: &Experiment, out: &Path) -> Result<(Folder, Plan, Resources)> {
+    fn prepare(&self, experiment: &Experiment, out: &Path) -> Result<Prepared> {
         let folder = Folder::new(&self.shard.map_or(out.into(), |shard| out.join(shard.folder_name())));
         if experiment.calibration().is_some() {
             return Err(Error::Refused("this experiment has a `[calibrate]` table, so it is for `epigrid calibrate`. To run scenarios from the result, add a `[design]` of `kind` \"posterior\"".into()));
@@ -224,7 +230,7 @@ impl Runner {
         }
         folder.refuse_foreign()?;
         let plan = Plan::survey(experiment, self.shard.unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
-        Ok((folder, plan, resources))
+        Ok(Prepared { runs_at_once: resources.runs_at_once(plan.memory)?, folder, plan, resources })
     }
 
     pub(crate) fn available(&self) -> Resources {

@@ -9,11 +9,10 @@ use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::{Calibration, Observation};
 
 use super::{
-    crew::Crew,
     population::{Marginal, Particle},
     trial::Yardstick,
 };
-use crate::{Error, Progress, Stage, Table, error::Result};
+use crate::{Error, Progress, Stage, Table, crew::Crew, error::Result};
 
 /// How the posterior's runs meet the data.
 #[derive(Clone, Debug)]

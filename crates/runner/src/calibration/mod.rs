@@ -5,8 +5,8 @@
 //! (after Lenormand, Jabot and Deffuant 2013). The folder keeps that state, and so a stop anywhere changes nothing.
 
 mod calibrated;
-mod crew;
 mod fit;
+mod jobs;
 mod population;
 mod proposal;
 mod search;
@@ -23,7 +23,6 @@ use std::{
 };
 
 pub use calibrated::{Calibrated, CalibrationStatus};
-use crew::{Crew, locked};
 use epigrid_experiment::{Calibration, Experiment};
 pub use fit::{Fit, Score};
 use population::Search;
@@ -32,6 +31,7 @@ use trial::Yardstick;
 
 use crate::{
     Bytes, Forecast, Format, Runner, Shard,
+    crew::{Crew, locked},
     error::{Error, IoContext, Result},
     plan::Plan,
     store::{Folder, Lock, Manifest, Parts, Writer},
@@ -200,8 +200,7 @@ impl Runner {
     }
 
     fn crew_for(&self, experiment: &Experiment) -> Result<Crew> {
-        let workers = self.room_for(experiment)?.1;
-        Ok(Crew { backend: self.backend, pool: self.available().pool()?, workers, watch: self.watch.clone() })
+        Crew::new(self, self.available(), self.room_for(experiment)?.1)
     }
 }
 

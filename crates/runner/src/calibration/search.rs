@@ -4,11 +4,11 @@
 use std::sync::{Mutex, atomic::AtomicBool};
 
 use super::{
-    crew::{Crew, locked},
     population::{Particle, Search},
     proposal::{Dice, Proposal},
 };
 use crate::{
+    crew::{Crew, locked},
     error::Result,
     watch::{Progress, Stage},
 };

@@ -6,18 +6,16 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 
 use super::{
-    crew::Crew,
     population::{Marginal, Search, effective_size},
     proposal::Dice,
     search::{Goal, Measure, carry_on},
     trial::Yardstick,
 };
-use crate::{Resources, watch::Watch};
+use crate::{Resources, Runner, crew::Crew};
 
 fn search(goal: Goal, measure: Measure<'_>) -> Search {
-    let pool = Resources { threads: 2.try_into().unwrap(), ..Resources::detect() }.pool().unwrap();
-    let (crew, search) =
-        (Crew { backend: Backend::fastest(), pool, workers: 2, watch: Watch::default() }, Mutex::default());
+    let resources = Resources { threads: 2.try_into().unwrap(), ..Resources::detect() };
+    let (crew, search) = (Crew::new(&Runner::new(Loader::built_in()), resources, 2).unwrap(), Mutex::default());
     carry_on(&search, goal, measure, &crew, || Ok(())).unwrap();
     let mut search = search.into_inner().unwrap();
     search.close(goal.particles);

@@ -6,11 +6,12 @@
 use std::{collections::VecDeque, io, time::Duration};
 
 use super::{
-    Failure, Store, TICK,
+    Failure, Store,
     task::{Reply, Tasks},
 };
 use crate::{
     census::Span,
+    crew::TICK,
     error::{Error, Result},
     plan::Plan,
     store::Batch,

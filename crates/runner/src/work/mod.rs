@@ -1,7 +1,7 @@
 //! Doing the missing runs, on this machine's threads or through an executor, while the calling thread stores them.
 
-mod crew;
 mod dispatcher;
+mod local;
 mod queue;
 mod task;
 mod worker;
@@ -9,20 +9,16 @@ mod worker;
 use std::{
     fmt,
     sync::{Arc, atomic::AtomicU64},
-    time::Duration,
 };
 
-use crew::Crew;
 use dispatcher::Dispatcher;
 pub use dispatcher::Executor;
 use epigrid_core::Backend;
 use queue::Queue;
 use serde::{Deserialize, Serialize};
 
-use crate::{Progress, Resources, Runner, census::Span, error::Result, plan::Plan, store::Batch};
+use crate::{Progress, Resources, Runner, census::Span, crew::Crew, error::Result, plan::Plan, store::Batch};
 
-/// How often workers hand in what they have and move on to another point, and how often progress is reported.
-const TICK: Duration = Duration::from_millis(50);
 /// The value of the clock that tells workers to stop.
 const STOP: u64 = u64::MAX;
 
@@ -80,14 +76,14 @@ type Store<'a> = &'a mut dyn FnMut(&Batch) -> Result<()>;
 
 /// Whoever makes a plan's runs.
 pub(crate) enum Workforce<'a> {
-    Local(Crew<'a>),
+    Local(Crew, &'a Arc<Plan>),
     Remote(Dispatcher<'a>),
 }
 
 impl<'a> Workforce<'a> {
-    pub fn hire(runner: &'a Runner, plan: &'a Arc<Plan>, resources: Resources) -> Result<Self> {
+    pub fn hire(runner: &'a Runner, plan: &'a Arc<Plan>, resources: Resources, workers: usize) -> Result<Self> {
         Ok(match &runner.executor {
-            None => Self::Local(Crew::new(runner, plan, resources)?),
+            None => Self::Local(Crew::new(runner, resources, workers)?, plan),
             Some(executor) => Self::Remote(Dispatcher::new(executor.as_ref(), plan, &runner.watch)?),
         })
     }
@@ -95,8 +91,8 @@ impl<'a> Workforce<'a> {
     /// Runs `spans` until they are done or the caller asks to stop, and returns the first of the runs that failed.
     pub fn run(&mut self, spans: Vec<Span>, store: Store<'_>, progress: &mut Progress) -> Result<Vec<Failure>> {
         match self {
-            Self::Local(crew) => {
-                let shift = crew.run_while(spans, |batch| store(batch).map(|()| true), progress)?;
+            Self::Local(crew, plan) => {
+                let shift = crew.run_while(plan, spans, |batch| store(batch).map(|()| true), progress)?;
                 Ok(shift.failures)
             }
             Self::Remote(dispatcher) => dispatcher.run(spans, store, progress),

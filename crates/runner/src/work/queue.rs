@@ -3,12 +3,9 @@
 //! A worker keeps a span for one tick, and puts the rest at the back. So all points are visited early, and a partial
 //! result is a coarse picture of the whole.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::VecDeque, sync::Mutex};
 
-use crate::census::Span;
+use crate::{census::Span, crew::locked};
 
 pub struct Queue {
     stride: u32,
@@ -34,12 +31,8 @@ impl Queue {
         Self { stride, workers, state: Mutex::new(State { spans: spans.into(), lent: 0, closed: false }) }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn take(&self) -> Next {
-        let mut state = self.state();
+        let mut state = locked(&self.state);
         if state.closed {
             return Next::Done;
         }
@@ -58,17 +51,17 @@ impl Queue {
 
     /// Hands out nothing more.
     pub fn close(&self) {
-        self.state().closed = true;
+        locked(&self.state).closed = true;
     }
 
     pub fn left(&self) -> Vec<Span> {
-        self.state().spans.iter().copied().collect()
+        locked(&self.state).spans.iter().copied().collect()
     }
 
     /// Ends the loan of a span, which was done up to the replica `next`.
     pub fn give_back(&self, span: Span, next: u32) {
         if span.len(self.stride) > 1 {
-            let mut state = self.state();
+            let mut state = locked(&self.state);
             state.lent -= 1;
             state.spans.extend((next < span.end).then_some(Span { start: next, ..span }));
         }

@@ -14,10 +14,11 @@ use std::{
 use epigrid_experiment::Experiment;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Delivery, Failure, crew::Crew};
+use super::{Delivery, Failure};
 use crate::{
     Progress, Runner, Shard, Stage,
     census::Span,
+    crew::Crew,
     error::{Error, Result},
     plan::Plan,
     store::Batch,
@@ -125,7 +126,9 @@ impl Runner {
             Ok(batch.size() < FULL_REPLY && started.elapsed() < order.limit)
         };
         let mut progress = Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 };
-        let shift = Crew::new(self, &plan, self.available())?.run_while(spans, keep, &mut progress)?;
+        let resources = self.available();
+        let crew = Crew::new(self, resources, resources.runs_at_once(plan.memory)?)?;
+        let shift = crew.run_while(&plan, spans, keep, &mut progress)?;
         self.watch.check()?;
 
         let failures = shift.failures.into_iter().map(|run| Failure { point: number(run.point), ..run }).collect();

@@ -5,36 +5,25 @@
 
 use std::{
     sync::{
-        Arc, Barrier,
+        Arc,
         atomic::{AtomicU64, Ordering},
         mpsc::{self, RecvTimeoutError},
     },
     time::{Duration, Instant},
 };
 
-use epigrid_core::Backend;
-use rayon::ThreadPool;
-
-use super::{Failure, STOP, Shared, TICK, queue::Queue, worker::Worker};
+use super::{Failure, STOP, Shared, queue::Queue, worker::Worker};
 use crate::{
-    Resources, Runner,
     census::Span,
+    crew::{Crew, TICK},
     error::Result,
     plan::Plan,
     store::Batch,
-    watch::{Progress, Watch},
+    watch::Progress,
 };
 
 /// How long to wait, when told to stop, for workers to hand in their finished runs. One may be deep in a huge step.
 const GRACE: Duration = Duration::from_millis(200);
-
-pub(crate) struct Crew<'a> {
-    plan: &'a Arc<Plan>,
-    backend: Backend,
-    pool: ThreadPool,
-    workers: usize,
-    watch: &'a Watch,
-}
 
 /// What a crew leaves undone.
 pub struct Shift {
@@ -44,31 +33,21 @@ pub struct Shift {
     pub left: Vec<Span>,
 }
 
-impl<'a> Crew<'a> {
-    pub fn new(runner: &'a Runner, plan: &'a Arc<Plan>, resources: Resources) -> Result<Self> {
-        let workers = resources.runs_at_once(plan.memory)?;
-        Ok(Self { plan, backend: runner.backend, pool: resources.pool()?, workers, watch: &runner.watch })
-    }
-
+impl Crew {
     /// Runs `spans`, and hands what is finished to `store`. Once that returns false, the runs in flight are the last.
     pub fn run_while(
         &self,
+        plan: &Arc<Plan>,
         spans: Vec<Span>,
         mut store: impl FnMut(&Batch) -> Result<bool>,
         progress: &mut Progress,
     ) -> Result<Shift> {
-        let (workers, plan) = (self.workers, self.plan.clone());
+        let (workers, plan) = (self.workers, plan.clone());
         let queue = Queue::new(spans, plan.stride(), workers);
         let shared = Arc::new(Shared { plan, backend: self.backend, queue, clock: AtomicU64::new(0) });
         let (sender, deliveries) = mpsc::sync_channel(2 * workers);
-        // No band exists until every worker has its thread. So none can start beneath a band, and hold up that run.
-        let (for_workers, ready) = (shared.clone(), Barrier::new(workers));
-        self.pool.spawn_broadcast(move |thread| {
-            if thread.index() < workers {
-                ready.wait();
-                Worker::new(&for_workers, &sender).work();
-            }
-        });
+        let for_workers = shared.clone();
+        self.pool.spawn_broadcast(self.on_each_worker(move || Worker::new(&for_workers, &sender).work()));
 
         let (mut failures, mut last_tick, mut stopping_since) = (Vec::new(), Instant::now(), None::<Instant>);
         let stored = loop {

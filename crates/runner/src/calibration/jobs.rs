@@ -5,31 +5,16 @@ use std::{
     ops::{ControlFlow, Range},
     panic::{self, AssertUnwindSafe},
     sync::{
-        Barrier, Mutex, MutexGuard, PoisonError,
+        Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
         mpsc::{self, RecvTimeoutError},
     },
-    time::Duration,
 };
 
-use epigrid_core::Backend;
-use rayon::ThreadPool;
-
-use crate::{error::Result, watch::Watch};
-
-const TICK: Duration = Duration::from_millis(50);
-
-pub struct Crew {
-    pub backend: Backend,
-    pub pool: ThreadPool,
-    /// The threads that have a run of their own. The others take bands of the grids in flight.
-    pub workers: usize,
-    pub watch: Watch,
-}
-
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::{
+    crew::{Crew, TICK, locked},
+    error::Result,
+};
 
 impl Crew {
     /// Gives `take` the result of each job in order, until it breaks or none is left, so that timing decides nothing.
@@ -43,7 +28,7 @@ impl Crew {
         take: impl FnMut(T) -> ControlFlow<()> + Send,
         mut tick: impl FnMut() -> Result<()>,
     ) -> Result<()> {
-        let (next, halt, ready) = (AtomicU64::new(numbers.start), AtomicBool::new(false), Barrier::new(self.workers));
+        let (next, halt) = (AtomicU64::new(numbers.start), AtomicBool::new(false));
         let queue = Mutex::new((numbers.start, BTreeMap::new(), take));
         let work = || {
             while let Some(number) =
@@ -60,18 +45,15 @@ impl Crew {
         };
         self.pool.in_place_scope(|scope| {
             let (alive, ended) = mpsc::channel::<()>();
-            let (work, halt, ready, workers) = (&work, &halt, &ready, self.workers);
-            scope.spawn_broadcast(move |_, thread| {
+            let (work, halt) = (&work, &halt);
+            let start = self.on_each_worker(move || {
                 let _alive = &alive;
-                if thread.index() < workers {
-                    // No band exists until every worker has its thread, so none can start beneath a band.
-                    ready.wait();
-                    if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(work)) {
-                        halt.store(true, Relaxed);
-                        panic::resume_unwind(panic);
-                    }
+                if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(work)) {
+                    halt.store(true, Relaxed);
+                    panic::resume_unwind(panic);
                 }
             });
+            scope.spawn_broadcast(move |_, thread| start(thread));
             loop {
                 tick().and_then(|()| self.watch.check()).inspect_err(|_| halt.store(true, Relaxed))?;
                 if ended.recv_timeout(TICK) == Err(RecvTimeoutError::Disconnected) {
