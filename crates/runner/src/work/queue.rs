@@ -1,9 +1,15 @@
 //! The spans of replicas that await a worker.
 //!
 //! A worker keeps a span for one tick, and puts the rest at the back. So all points are visited early, and a partial
-//! result is a coarse picture of the whole.
+//! result is a coarse picture of the whole. It puts the rest back sooner if another worker has nothing to do.
 
-use std::{collections::VecDeque, sync::Mutex};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use crate::{census::Span, crew::locked};
 
@@ -11,6 +17,8 @@ pub struct Queue {
     stride: u32,
     workers: usize,
     state: Mutex<State>,
+    /// Whether a worker has found no span since one last came back. It is read after each run, without the lock.
+    is_awaited: AtomicBool,
 }
 
 struct State {
@@ -28,7 +36,8 @@ pub enum Next {
 
 impl Queue {
     pub fn new(spans: Vec<Span>, stride: u32, workers: usize) -> Self {
-        Self { stride, workers, state: Mutex::new(State { spans: spans.into(), lent: 0, closed: false }) }
+        let state = Mutex::new(State { spans: spans.into(), lent: 0, closed: false });
+        Self { stride, workers, state, is_awaited: AtomicBool::new(false) }
     }
 
     pub fn take(&self) -> Next {
@@ -37,6 +46,7 @@ impl Queue {
             return Next::Done;
         }
         let Some(mut span) = state.spans.pop_front() else {
+            self.is_awaited.store(true, Ordering::Relaxed);
             return if state.lent > 0 { Next::Wait } else { Next::Done };
         };
         // Near the end, leave enough pieces for the others.
@@ -47,6 +57,11 @@ impl Queue {
         }
         state.lent += usize::from(span.len(self.stride) > 1);
         Next::Work(span)
+    }
+
+    /// Whether a worker is idle, so that a span should be given back now.
+    pub fn is_awaited(&self) -> bool {
+        self.is_awaited.load(Ordering::Relaxed)
     }
 
     /// Hands out nothing more.
@@ -63,7 +78,24 @@ impl Queue {
         if span.len(self.stride) > 1 {
             let mut state = locked(&self.state);
             state.lent -= 1;
-            state.spans.extend((next < span.end).then_some(Span { start: next, ..span }));
+            if next < span.end {
+                state.spans.push_back(Span { start: next, ..span });
+                self.is_awaited.store(false, Ordering::Relaxed);
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_idle_worker_gets_a_share_of_a_span_that_is_lent() {
+        let queue = Queue::new(vec![Span { point: 0, start: 0, end: 9 }, Span { point: 1, start: 0, end: 1 }], 1, 2);
+        let (Next::Work(long), Next::Work(_)) = (queue.take(), queue.take()) else { panic!("there are two spans") };
+        assert!(!queue.is_awaited() && matches!(queue.take(), Next::Wait) && queue.is_awaited());
+        queue.give_back(long, 1);
+        assert!(!queue.is_awaited() && matches!((queue.take(), queue.take()), (Next::Work(_), Next::Work(_))));
     }
 }

@@ -58,6 +58,9 @@ impl<'a> Worker<'a> {
                     while replica < span.end && self.tick == started {
                         self.try_run(&mut loaded, span.point, replica)?;
                         replica += stride;
+                        if queue.is_awaited() {
+                            break;
+                        }
                     }
                     queue.give_back(span, replica);
                 }
