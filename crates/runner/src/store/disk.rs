@@ -1,6 +1,7 @@
 //! Every change that the store makes on disk. Tests make each of them fail in turn.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
     path::{Path, PathBuf},
@@ -125,11 +126,24 @@ pub struct Staged {
 
 impl Staged {
     pub fn install(self) -> Result<()> {
-        let folder = self.target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        create_folder(folder)?;
-        inject_fault().and_then(|()| fs::rename(&self.temporary, &self.target)).context("write", &self.target)?;
-        sync_folder(folder)
+        install_all([self])
     }
+}
+
+/// Puts files in their places, and then syncs each of their folders once.
+pub fn install_all(files: impl IntoIterator<Item = Staged>) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for file in files {
+        let folder = folder_of(&file.target);
+        create_folder(folder)?;
+        inject_fault().and_then(|()| fs::rename(&file.temporary, &file.target)).context("write", &file.target)?;
+        folders.insert(folder.to_owned());
+    }
+    folders.iter().try_for_each(|folder| sync_folder(folder))
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl Drop for Staged {

@@ -193,12 +193,19 @@ impl Folder {
         Ok(altered)
     }
 
-    /// Writes the private copy first. It is the one that counts.
+    /// Writes both copies of the manifest. The private one comes first, as it is the one that counts.
     pub(super) fn save(&self, manifest: &Manifest) -> Result<()> {
-        let json =
-            serde_json::to_string_pretty(manifest).map_err(io::Error::from).context("write", &self.manifest_path())?
-                + "\n";
-        self.staging().write_sealed(self.private().join(MANIFEST), json.as_bytes())?;
-        self.staging().write(self.manifest_path(), json.as_bytes())
+        self.save_private(manifest)?;
+        self.staging().write(self.manifest_path(), &self.spell(manifest)?)
+    }
+
+    /// Enough for a change to just the `files` of a folder that both copies already call incomplete.
+    pub(super) fn save_private(&self, manifest: &Manifest) -> Result<()> {
+        self.staging().write_sealed(self.private().join(MANIFEST), &self.spell(manifest)?)
+    }
+
+    fn spell(&self, manifest: &Manifest) -> Result<Vec<u8>> {
+        let json = serde_json::to_string_pretty(manifest).map_err(io::Error::from);
+        Ok((json.context("write", &self.manifest_path())? + "\n").into())
     }
 }

@@ -73,7 +73,7 @@ impl Writer {
                 *digest = Some(hex(xxh3_64(bytes)));
             }
         }
-        folder.save(&manifest)?;
+        folder.save_private(&manifest)?;
         for digest in earlier.iter().flat_map(|earlier| earlier.inputs.values()) {
             if !manifest.inputs.values().any(|kept| kept == digest) {
                 disk::remove(&folder.kept_input(digest))?;
@@ -110,11 +110,9 @@ impl Writer {
         for (name, _) in &tables {
             claim(&self.folder, &mut self.manifest, name)?;
         }
-        self.folder.save(&self.manifest)?;
-        for (name, staged) in tables {
-            self.manifest.files.insert(name, Some(hex(staged.digest)));
-            staged.install()?;
-        }
+        self.folder.save_private(&self.manifest)?;
+        self.manifest.files.extend(tables.iter().map(|(name, staged)| (name.clone(), Some(hex(staged.digest)))));
+        disk::install_all(tables.into_iter().map(|(_, staged)| staged))?;
         for (name, _) in self.manifest.files.extract_if(.., |_, digest| digest.is_none()) {
             remove_public(&self.folder, &name)?;
         }
