@@ -87,6 +87,25 @@ fn force_starts_over_and_leaves_a_users_files() {
 }
 
 #[test]
+fn force_deletes_no_table_that_it_cannot_tell_to_be_its_own() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    ["r/manifest.json", "r/.epigrid/manifest.json"].into_iter().for_each(|name| desk.write(name, "damaged"));
+    let own = ["experiment.toml", "summary.parquet", "effects.parquet", "series/part-00007.parquet"];
+    own.into_iter().for_each(|name| desk.write(&format!("r/{name}"), name));
+    desk.fails("run e.toml --out r", 2, "--force");
+    desk.ok("run e.toml --out r --force --set seed=1");
+    desk.ok("run e.toml --out fresh --set seed=1");
+    desk.assert_same_tables("r", "fresh");
+    let files = desk.files("r");
+    for name in own {
+        let is_kept =
+            |(kept, bytes): (&String, &Vec<u8>)| kept.starts_with(&format!("{name}.kept-")) && bytes == name.as_bytes();
+        assert!(files.iter().any(is_kept), "{name}");
+    }
+}
+
+#[test]
 fn someone_elses_folder_is_refused_even_with_force() {
     let desk = Desk::with(SWEEP);
     for (folder, file) in [("thesis", "chapter.tex"), ("site", "manifest.json")] {

@@ -165,6 +165,12 @@ pub fn create_folder(folder: &Path) -> Result<()> {
     inject_fault().and_then(|()| fs::create_dir_all(folder)).context("create", folder)
 }
 
+/// Gives a file another name in its folder.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    inject_fault().and_then(|()| fs::rename(from, to)).context("move", from)?;
+    sync_folder(folder_of(to))
+}
+
 pub fn remove(path: &Path) -> Result<()> {
     absent_as_default(inject_fault().and_then(|()| fs::remove_file(path))).context("remove", path)
 }

@@ -139,18 +139,26 @@ impl Folder {
         }
     }
 
-    /// Like [`Self::manifest`], for starting over. Of a folder that cannot be read, the usual files count as epigrid's.
+    /// Like [`Self::manifest`], for starting over. One that cannot be read is replaced by one that claims no file.
     pub fn manifest_to_replace(&self, plan: &Plan) -> Result<Option<(Manifest, bool)>> {
         match self.manifest() {
+            // With no points, it matches no experiment should the start be cut short.
             Err(Error::Refused(_)) => {
-                let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
-                let stems: &[_] = if self.search().exists() { &tables::OF_A_CALIBRATION } else { &tables::OF_A_SWEEP };
-                let usual = experiment.chain(self.tables(Format::Parquet, stems)?);
-                // With no points, it matches no experiment should the start be cut short.
-                let (files, point_order) = (usual.map(|name| (name, None)).collect(), Vec::new());
-                Ok(Some((Manifest { files, point_order, ..Manifest::new(plan, None) }, false)))
+                Ok(Some((Manifest { point_order: Vec::new(), ..Manifest::new(plan, None) }, false)))
             }
             read => read,
+        }
+    }
+
+    /// If the manifest cannot be read, the files that are named as epigrid's are, and may as well be someone else's.
+    pub(super) fn doubtful_files(&self) -> Result<Vec<String>> {
+        match self.manifest() {
+            Err(Error::Refused(_)) => {
+                let stems = [&tables::OF_A_SWEEP[..], &tables::OF_A_CALIBRATION].concat();
+                let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
+                Ok(experiment.chain(self.tables(Format::Parquet, &stems)?).collect())
+            }
+            read => read.map(|_| Vec::new()),
         }
     }
 

@@ -45,6 +45,9 @@ impl Writer {
         let copies = experiment.inputs().iter().map(|input| (input.name.as_str(), input.bytes.as_slice()));
         let copies: Vec<_> = copies.chain([(EXPERIMENT, text.as_bytes())]).collect();
         manifest.files.extend(earlier.iter().flat_map(|earlier| earlier.files.keys()).map(|name| (name.clone(), None)));
+        let doubtful = folder.doubtful_files()?;
+        // It will be out of the way before this manifest is saved.
+        manifest.files.extend(doubtful.iter().filter(|&name| name == EXPERIMENT).map(|name| (name.clone(), None)));
         for (name, bytes) in &copies {
             // A copy that is already there is left its owner's.
             match disk::digest_of_file(&folder.path().join(name), || Ok(()))? {
@@ -54,6 +57,7 @@ impl Writer {
         }
 
         folder.staging().sweep()?;
+        doubtful.iter().try_for_each(|name| set_aside(folder, name))?;
         earlier.iter().try_for_each(|earlier| keep_edits(folder, earlier, &copies))?;
         let mut parts = match keep {
             Some(parts) => parts,
@@ -157,6 +161,13 @@ fn keep_edits(folder: &Folder, earlier: &Manifest, copies: &[(&str, &[u8])]) -> 
         }
     }
     Ok(())
+}
+
+/// Moves a file to a name that no reader takes for a result's.
+fn set_aside(folder: &Folder, name: &str) -> Result<()> {
+    let path = folder.path().join(name);
+    let digest = hex(disk::digest_of_file(&path, || Ok(()))?.unwrap_or_default());
+    disk::rename(&path, &folder.path().join(format!("{name}.kept-{digest}")))
 }
 
 /// The old runs go while the old manifest stands, so that they can never be taken for the new experiment's.
