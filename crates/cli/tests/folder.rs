@@ -201,6 +201,23 @@ fn an_edit_to_the_folders_experiment_extends_it_and_is_kept() {
 }
 
 #[test]
+fn a_new_comment_keeps_the_effects_and_the_report() {
+    let desk = Desk::with(SWEEP);
+    ["run e.toml --out r", "compare r --baseline p_infect=0.1", "report r"]
+        .into_iter()
+        .for_each(|line| drop(desk.ok(line)));
+    let extras = || ["r/effects.parquet", "r/report.html"].map(|name| fs::read(desk.path(name)).unwrap());
+    let before = extras();
+    for file in ["e.toml", "r/experiment.toml"] {
+        let comment = format!("# A note in {file}.\n");
+        desk.write(file, comment.clone() + &desk.read(file));
+        assert_eq!(desk.json(&format!("run {file} --out r"))["runs_new"], 0);
+        assert!(desk.read("r/experiment.toml").starts_with(&comment) && extras() == before);
+        assert_eq!(desk.json("status r")["complete"], true);
+    }
+}
+
+#[test]
 fn a_copy_without_the_hidden_runs_is_not_taken_for_an_empty_one() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out r");

@@ -13,7 +13,7 @@ use crate::{
     census::Census,
     error::{Error, Result},
     plan::{Plan, locate_points},
-    store::{Folder, Lock, Manifest, Parts, Writer},
+    store::{self, Folder, Lack, Lock, Manifest, Parts, Writer},
     tables,
     watch::Watch,
     work::{Executor, Workforce},
@@ -56,7 +56,7 @@ pub struct Forecast {
     pub runs_done: u64,
     /// The runs that it would do; with adaptive replicas, at least.
     pub runs_missing: u64,
-    /// Whether it would change the folder. It may have tables to write even if no run is missing.
+    /// Whether it has runs to make or tables to write. It may have the latter even if no run is missing.
     pub is_unfinished: bool,
     /// The most memory that one run needs.
     pub memory: Bytes,
@@ -78,8 +78,7 @@ pub(crate) struct Found {
     /// The runs to build on. There are none in a new folder, or when starting over.
     pub parts: Option<Parts>,
     census: Census,
-    /// Whether the folder is just as a finished run of this plan leaves it.
-    is_finished: bool,
+    lack: Lack,
 }
 
 impl Found {
@@ -166,12 +165,12 @@ impl Runner {
     /// Makes every check that [`Self::run`] makes, and writes nothing.
     pub fn forecast(&self, experiment: &Experiment, out: &Path) -> Result<Forecast> {
         let Prepared { folder, mut plan, runs_at_once, .. } = self.prepare(experiment, out)?;
-        let Found { census: Census { runs, runs_missing, .. }, is_finished, .. } = self.inspect(&folder, &mut plan)?;
+        let Found { census: Census { runs, runs_missing, .. }, lack, .. } = self.inspect(&folder, &mut plan)?;
         Ok(Forecast {
             folder: folder.path().into(),
             runs_done: runs,
             runs_missing,
-            is_unfinished: !is_finished,
+            is_unfinished: lack == Lack::Results,
             memory: plan.memory,
             runs_at_once,
         })
@@ -183,7 +182,16 @@ impl Runner {
         let lock = Lock::acquire(&folder)?;
         let mut found = self.inspect(&folder, &mut plan)?;
         let (plan, before) = (Arc::new(plan), found.before());
-        if let Found { is_finished: true, earlier: Some(manifest), parts: Some(parts), census } = found {
+        if let Found {
+            lack: lack @ (Lack::Nothing | Lack::Wording),
+            earlier: Some(mut manifest),
+            parts: Some(parts),
+            census,
+        } = found
+        {
+            if lack == Lack::Wording {
+                store::reword(&folder, &lock, &mut manifest, experiment)?;
+            }
             return Ok(before.outcome(Results::whole(self, folder, manifest, plan, parts, census), Vec::new()));
         }
 
@@ -246,7 +254,7 @@ impl Runner {
                 earlier: stored.map(|(manifest, _)| manifest),
                 parts: None,
                 census,
-                is_finished: false,
+                lack: Lack::Results,
             });
         };
         let differs = |difference: String| folder.refuse_other(&difference);
@@ -264,13 +272,13 @@ impl Runner {
 
         let mut parts = Parts::open(&folder.private(), &self.watch)?;
         let census = Census::take(plan, &mut parts, &self.watch)?;
-        let is_finished = earlier.complete
-            && copies_agree
-            && census.runs_missing == 0
-            && parts.damaged.is_empty()
-            && earlier.same_runs_as(&Manifest::new(plan, self.shard))
-            && folder.altered_files(&earlier, &self.watch)?.is_empty();
-        Ok(Found { earlier: Some(earlier), parts: Some(parts), census, is_finished })
+        let lack = if copies_agree && census.runs_missing == 0 && parts.damaged.is_empty() {
+            let now = Manifest::new(plan, self.shard);
+            folder.lack(&earlier, &now, plan.experiment.is_same_as(&experiment), &self.watch)?
+        } else {
+            Lack::Results
+        };
+        Ok(Found { earlier: Some(earlier), parts: Some(parts), census, lack })
     }
 
     pub(crate) fn begin(&self, folder: &Folder, lock: Lock, found: Found, plan: &Plan) -> Result<Writer> {

@@ -34,7 +34,7 @@ use crate::{
     crew::{Crew, locked},
     error::{Error, IoContext, Result},
     plan::Plan,
-    store::{Folder, Lock, Manifest, Parts, Writer},
+    store::{self, Folder, Lack, Lock, Manifest, Parts, Writer},
     tables::Target,
 };
 
@@ -47,7 +47,7 @@ struct Found {
     manifest: Manifest,
     /// The search to carry on. There is none in a new folder, or when starting over.
     search: Option<Search>,
-    is_finished: bool,
+    lack: Lack,
 }
 
 impl Runner {
@@ -56,9 +56,12 @@ impl Runner {
         let (folder, calibration, crew) = (Folder::new(out), calibration_of(experiment)?, self.crew_for(experiment)?);
         folder.refuse_foreign()?;
         let lock = Lock::acquire(&folder)?;
-        let Found { earlier, manifest, search, is_finished } = self.inspect_calibration(&folder, experiment)?;
+        let Found { earlier, manifest, search, lack } = self.inspect_calibration(&folder, experiment)?;
         let (keep, search) = (search.is_some().then(Parts::default), search.unwrap_or_default());
-        if let Some(earlier) = earlier.clone().filter(|_| is_finished) {
+        if let Some(mut earlier) = earlier.clone().filter(|_| lack != Lack::Results) {
+            if lack == Lack::Wording {
+                store::reword(&folder, &lock, &mut earlier, experiment)?;
+            }
             return Ok(self.calibrated(&folder, earlier, experiment, search));
         }
 
@@ -84,14 +87,14 @@ impl Runner {
         let (folder, max_runs) = (Folder::new(out), calibration_of(experiment)?.max_runs);
         let (memory, runs_at_once) = self.room_for(experiment)?;
         folder.refuse_foreign()?;
-        let Found { search, is_finished, .. } = self.inspect_calibration(&folder, experiment)?;
+        let Found { search, lack, .. } = self.inspect_calibration(&folder, experiment)?;
         let search = search.unwrap_or_default();
         let runs_missing = if search.is_over(max_runs) { 0 } else { max_runs - search.runs() };
         Ok(Forecast {
             folder: out.into(),
             runs_done: search.runs(),
             runs_missing,
-            is_unfinished: !is_finished,
+            is_unfinished: lack == Lack::Results,
             memory,
             runs_at_once,
         })
@@ -149,13 +152,14 @@ impl Runner {
                 earlier: stored.map(|(earlier, _)| earlier),
                 manifest,
                 search: None,
-                is_finished: false,
+                lack: Lack::Results,
             });
         };
         if !earlier.calibration {
             return Err(folder.refuse_other("it is a sweep, not a calibration"));
         }
-        if let Some(conflict) = experiment.calibration_conflict_with(&folder.experiment(&earlier, &self.loader)?.0) {
+        let earlier_experiment = folder.experiment(&earlier, &self.loader)?.0;
+        if let Some(conflict) = experiment.calibration_conflict_with(&earlier_experiment) {
             return Err(folder.refuse_other(&conflict));
         }
         folder.check_stream(&earlier, experiment)?;
@@ -166,12 +170,12 @@ impl Runner {
                 folder.refuse_other(&format!("it has made {} runs, and `max_runs` is now {max_runs}", search.runs()))
             );
         }
-        let is_finished = earlier.complete
-            && copies_agree
-            && search.bands.is_some()
-            && earlier.same_runs_as(&manifest)
-            && folder.altered_files(&earlier, &self.watch)?.is_empty();
-        Ok(Found { earlier: Some(earlier), manifest, search: Some(search), is_finished })
+        let lack = if copies_agree && search.bands.is_some() {
+            folder.lack(&earlier, &manifest, experiment.is_same_as(&earlier_experiment), &self.watch)?
+        } else {
+            Lack::Results
+        };
+        Ok(Found { earlier: Some(earlier), manifest, search: Some(search), lack })
     }
 
     /// Checks the ends of the priors. Returns the most memory that a run needs there, and how many fit at once.
@@ -248,5 +252,5 @@ fn load(folder: &Folder, calibration: &Calibration) -> Result<Option<Search>> {
         search.is_sound(calibration.priors.len())
             && search.bands.as_ref().is_none_or(|bands| [0, fit::days(calibration)].contains(&bands.len()))
     };
-    Ok(crate::store::read_sealed(&folder.search())?.and_then(|json| serde_json::from_slice(&json).ok()).filter(fits))
+    Ok(store::read_sealed(&folder.search())?.and_then(|json| serde_json::from_slice(&json).ok()).filter(fits))
 }

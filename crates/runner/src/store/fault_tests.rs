@@ -90,6 +90,11 @@ fn an_extension_survives_each_fault() {
 }
 
 #[test]
+fn a_new_comment_survives_each_fault() {
+    assert_survives_each_fault(Some(FIRST), &format!("# A note.\n{FIRST}"), false);
+}
+
+#[test]
 fn starting_over_survives_each_fault() {
     assert_survives_each_fault(Some(FIRST), &FIRST.replace("output.series = true", "seed = 1"), true);
 }

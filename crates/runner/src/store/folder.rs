@@ -24,6 +24,16 @@ use crate::{
 pub const MANIFEST: &str = "manifest.json";
 pub const EXPERIMENT: &str = "experiment.toml";
 
+/// What a folder lacks of the one that a finished run leaves.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lack {
+    Nothing,
+    /// Only the experiment's comments and layout differ.
+    Wording,
+    /// Runs, or whole tables of them.
+    Results,
+}
+
 #[derive(Clone)]
 pub struct Folder(PathBuf);
 
@@ -199,6 +209,21 @@ impl Folder {
             }
         }
         Ok(altered)
+    }
+
+    /// What it lacks for the manifest `now`, given that it has every run. `reads_alike` says whether the experiments
+    /// of the two manifests differ at most in their wording.
+    pub fn lack(&self, earlier: &Manifest, now: &Manifest, reads_alike: bool, watch: &Watch) -> Result<Lack> {
+        let is_same_text = earlier.experiment == now.experiment;
+        let has_same_points = (&earlier.inputs, &earlier.point_order) == (&now.inputs, &now.point_order);
+        if !(earlier.complete && has_same_points && (is_same_text || reads_alike)) {
+            return Ok(Lack::Results);
+        }
+        Ok(match self.altered_files(earlier, watch)?.as_slice() {
+            [] if is_same_text => Lack::Nothing,
+            altered if altered.iter().all(|path| *path == self.0.join(EXPERIMENT)) => Lack::Wording,
+            _ => Lack::Results,
+        })
     }
 
     /// Writes both copies of the manifest. The private one comes first, as it is the one that counts.

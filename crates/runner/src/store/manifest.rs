@@ -86,11 +86,6 @@ impl Manifest {
         (order.len() == points).then_some(order)
     }
 
-    /// Whether it asks for the same runs under the same numbers.
-    pub fn same_runs_as(&self, other: &Self) -> bool {
-        (&self.experiment, &self.inputs, &self.point_order) == (&other.experiment, &other.inputs, &other.point_order)
-    }
-
     /// Whether every path in it stays inside the folder. They are read and removed, and a folder can come from anyone.
     pub fn is_contained(&self) -> bool {
         let mut paths = self.files.keys().chain(self.inputs.keys()).chain(self.inputs.values());

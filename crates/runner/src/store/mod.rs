@@ -18,7 +18,7 @@ mod runs;
 mod writer;
 
 pub use disk::{NewFile, Staged, Staging, create_folder, read_sealed, remove};
-pub use folder::Folder;
+pub use folder::{Folder, Lack};
 pub use lock::Lock;
 pub use manifest::Manifest;
 pub use merge::Merge;
@@ -26,4 +26,4 @@ pub use parts::Parts;
 pub use record::{Batch, put_number, put_step};
 pub use report::{remove_report, save_report};
 pub use runs::Runs;
-pub use writer::{Writer, add_table};
+pub use writer::{Writer, add_table, reword};

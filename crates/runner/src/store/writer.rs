@@ -141,6 +141,20 @@ pub fn add_table(
     staged.install()
 }
 
+/// Gives a finished folder the experiment's new comments and layout, and leaves its tables and its report.
+pub fn reword(folder: &Folder, _lock: &Lock, manifest: &mut Manifest, experiment: &Experiment) -> Result<()> {
+    let (earlier, text) = (manifest.clone(), experiment.to_commented_toml());
+    claim(folder, manifest, EXPERIMENT)?;
+    folder.staging().sweep()?;
+    keep_edits(folder, &earlier, &[(EXPERIMENT, text.as_bytes())])?;
+    (manifest.complete, manifest.experiment) = (false, text.clone());
+    folder.save(manifest)?;
+    folder.staging().write(folder.path().join(EXPERIMENT), text.as_bytes())?;
+    manifest.files.insert(EXPERIMENT.into(), Some(hex(xxh3_64(text.as_bytes()))));
+    manifest.complete = true;
+    folder.save(manifest)
+}
+
 /// Notes that a file is epigrid's to write, unless someone else's has that name.
 fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
     if !manifest.files.contains_key(name) && folder.path().join(name).symlink_metadata().is_ok() {
