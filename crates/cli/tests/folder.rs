@@ -174,6 +174,19 @@ fn shards_merge_into_the_folder_of_one_run() {
 }
 
 #[test]
+fn a_damaged_part_of_a_shard_is_not_merged() {
+    let desk = Desk::with(SWEEP);
+    (0..2).for_each(|shard| drop(desk.ok(&format!("run e.toml --out r --shard {shard}/2"))));
+    for part in desk.parts("r/shard-1-of-2") {
+        let mut bytes = fs::read(&part).unwrap();
+        *bytes.iter_mut().nth_back(30).unwrap() ^= 1;
+        fs::write(part, bytes).unwrap();
+    }
+    desk.fails("merge r --out m", 2, "shard-1-of-2");
+    assert_eq!(desk.json("merge r --out m --partial")["runs"], 6);
+}
+
+#[test]
 fn export_replaces_nothing_unasked() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out r");

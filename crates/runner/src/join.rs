@@ -5,12 +5,14 @@ use std::{
     sync::Arc,
 };
 
+use epigrid_experiment::Experiment;
+
 use crate::{
     Outcome, Results, Runner, Shard,
     census::Census,
     error::{Error, Result},
     plan::{Plan, locate_points},
-    store::{Batch, Folder, Lock, Merge, Writer},
+    store::{Batch, Folder, Lock, Manifest, Merge, Parts, Vouched, Writer},
 };
 
 impl Runner {
@@ -19,16 +21,18 @@ impl Runner {
     /// Unless `partial`, every shard must be there and finished.
     pub fn merge(&self, folders: &[PathBuf], out: &Path, partial: bool) -> Result<Outcome> {
         let paths = self.shard_folders(folders)?;
-        let Some(first) = paths.first().map(|path| self.open(path)).transpose()? else {
+        let mut shards = paths.iter().map(|path| {
+            let folder = Folder::new(path);
+            let (manifest, _) = folder.sweep_manifest()?;
+            self.open_runs(folder, manifest)
+        });
+        let Some(first) = shards.next().transpose()? else {
             return Err(Error::Refused("no shard has been started, so there is nothing to merge".into()));
         };
-        first.folder.check_stream(&first.manifest, first.experiment())?;
         let count = first.plan.shard.count();
-        // Shards are opened one at a time, and again later: a thousand of them would hold too many files open.
-        let mut finished = vec![false; count as usize];
-        for path in &paths {
-            let shard = self.open(path)?;
-            self.numbers_in(&first.plan, first.path(), &shard)?;
+        let (mut finished, mut vouched) = (vec![false; count as usize], Vec::new());
+        let mut admit = |shard: &Results| {
+            self.match_points(&first, &shard.folder, &shard.manifest, shard.experiment())?;
             if shard.plan.shard.count() != count {
                 return Err(shard.folder.refuse(format!(
                     "is shard {}, but {} is one of {count}",
@@ -37,7 +41,12 @@ impl Runner {
                 )));
             }
             finished[shard.plan.shard.index() as usize] |= shard.census.runs_missing == 0;
-        }
+            vouched.push(shard.parts.vouch());
+            Ok(())
+        };
+        admit(&first)?;
+        // Each is closed until it is copied: a thousand of them would hold too many files open.
+        shards.try_for_each(|shard| admit(&shard?))?;
         let lacking: Vec<_> =
             Shard::all(count).filter(|shard| !finished[shard.index() as usize]).map(Shard::folder_name).collect();
         if !lacking.is_empty() && !partial {
@@ -66,9 +75,8 @@ impl Runner {
         let found = whole.inspect(&folder, &mut plan)?;
         let (before, had_runs) = (found.before(), found.parts.is_some());
         let mut writer = whole.begin(&folder, lock, found, &plan)?;
-        for path in &paths {
-            let mut shard = self.open(path)?;
-            self.copy(&self.numbers_in(&plan, first.path(), &shard)?, &mut shard, &mut writer)?;
+        for (path, vouched) in paths.iter().zip(&vouched) {
+            self.copy(&first, &Folder::new(path), vouched, &mut writer)?;
         }
         writer.commit()?;
         if had_runs {
@@ -97,20 +105,33 @@ impl Runner {
         Ok(paths)
     }
 
-    /// The number in `plan` of each of a shard's points. Refuses a shard of another experiment.
-    fn numbers_in(&self, plan: &Plan, plan_path: &Path, shard: &Results) -> Result<Vec<u32>> {
+    /// The index in `first` of each point of a shard's experiment. Refuses a shard of another experiment.
+    fn match_points(
+        &self,
+        first: &Results,
+        shard: &Folder,
+        manifest: &Manifest,
+        experiment: &Experiment,
+    ) -> Result<Vec<u32>> {
         let differs = |difference| {
-            shard.folder.refuse(format!("is of another experiment than {}: {difference}", plan_path.display()))
+            shard.refuse(format!("is of another experiment than {}: {difference}", first.path().display()))
         };
-        locate_points(&plan.experiment, shard.experiment(), &self.watch)?.map_err(differs)?;
-        let indices = locate_points(shard.experiment(), &plan.experiment, &self.watch)?.map_err(differs)?;
-        shard.folder.check_stream(&shard.manifest, &plan.experiment)?;
-        let number_of_index = plan.numbers_by_index();
-        Ok(shard.plan.order().map(|index| number_of_index[indices[index as usize] as usize]).collect())
+        locate_points(first.experiment(), experiment, &self.watch)?.map_err(differs)?;
+        let indices = locate_points(experiment, first.experiment(), &self.watch)?.map_err(differs)?;
+        shard.check_stream(manifest, first.experiment())?;
+        Ok(indices)
     }
 
-    fn copy(&self, numbers: &[u32], shard: &mut Results, writer: &mut Writer) -> Result<()> {
-        let (mut merge, mut batch) = (Merge::new(&mut shard.parts)?, Batch::default());
+    /// Hands a shard's records to the writer, under the numbers that `first` gives their points.
+    fn copy(&self, first: &Results, shard: &Folder, vouched: &Vouched, writer: &mut Writer) -> Result<()> {
+        // Read anew, since a shard is not locked and may have been started over.
+        let (manifest, _) = shard.sweep_manifest()?;
+        let (experiment, order) = shard.experiment(&manifest, &self.loader)?;
+        let (indices, by_index) =
+            (self.match_points(first, shard, &manifest, &experiment)?, first.plan.numbers_by_index());
+        let numbers: Vec<_> = order.iter().map(|&index| by_index[indices[index as usize] as usize]).collect();
+        let mut parts = Parts::reopen(&shard.private(), vouched, &self.watch)?;
+        let (mut merge, mut batch) = (Merge::new(&mut parts)?, Batch::default());
         while let Some((mut header, bytes)) = merge.current() {
             self.watch.check()?;
             if let Some(&number) = numbers.get(header.key.point as usize) {

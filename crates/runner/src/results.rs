@@ -61,32 +61,21 @@ impl Runner {
     /// Opens a results folder, and checks every file. It changes nothing, and may be used while a run goes on.
     pub fn open(&self, path: &Path) -> Result<Results> {
         let folder = Folder::new(path);
-        let Some((manifest, copies_agree)) = (if path.is_dir() { folder.manifest()? } else { None }) else {
-            return Err(folder.refuse(match path.is_dir() {
-                true if !folder.shards()?.is_empty() => {
-                    "holds only shards so far; name one of them, or join them with `epigrid merge`"
-                }
-                true => "is not a results folder: it has no manifest of epigrid's",
-                false => "is not a folder",
-            }));
-        };
-        if manifest.calibration {
-            return Err(folder.refuse("holds a calibration, which has particles and not points; `epigrid status`, `export` and `report` read it"));
-        }
-        if manifest.complete && !folder.private().exists() {
-            return Err(
-                folder.refuse("has its tables but not the hidden `.epigrid` that holds its runs; copy that along too")
-            );
-        }
+        let (manifest, copies_agree) = folder.sweep_manifest()?;
+        let results = self.open_runs(folder.clone(), manifest)?;
+        let mut altered = folder.altered_files(&results.manifest, &self.watch)?;
+        altered.extend((results.manifest.complete && !copies_agree).then(|| folder.manifest_path()));
+        Ok(Results { altered, being_written: Lock::is_held(&folder), ..results })
+    }
+
+    /// Like [`Self::open`], without a look at the public files.
+    pub(crate) fn open_runs(&self, folder: Folder, manifest: Manifest) -> Result<Results> {
         let (experiment, order) = folder.experiment(&manifest, &self.loader)?;
         let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
         plan.renumber(&order);
         let mut parts = Parts::open(&folder.private(), &self.watch)?;
         let census = Census::take(&plan, &mut parts, &self.watch)?;
-        let mut altered = folder.altered_files(&manifest, &self.watch)?;
-        altered.extend((manifest.complete && !copies_agree).then(|| folder.manifest_path()));
-        let being_written = Lock::is_held(&folder);
-        Ok(Results { altered, being_written, ..Results::whole(self, folder, manifest, Arc::new(plan), parts, census) })
+        Ok(Results::whole(self, folder, manifest, Arc::new(plan), parts, census))
     }
 
     /// The shards whose folders lie in this one.

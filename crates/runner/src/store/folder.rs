@@ -149,6 +149,28 @@ impl Folder {
         }
     }
 
+    /// Like [`Self::manifest`], for a folder that must hold the runs of a sweep.
+    pub fn sweep_manifest(&self) -> Result<(Manifest, bool)> {
+        let Some((manifest, copies_agree)) = (if self.0.is_dir() { self.manifest()? } else { None }) else {
+            return Err(self.refuse(match self.0.is_dir() {
+                true if !self.shards()?.is_empty() => {
+                    "holds only shards so far; name one of them, or join them with `epigrid merge`"
+                }
+                true => "is not a results folder: it has no manifest of epigrid's",
+                false => "is not a folder",
+            }));
+        };
+        if manifest.calibration {
+            return Err(self.refuse("holds a calibration, which has particles and not points; `epigrid status`, `export` and `report` read it"));
+        }
+        if manifest.complete && !self.private().exists() {
+            return Err(
+                self.refuse("has its tables but not the hidden `.epigrid` that holds its runs; copy that along too")
+            );
+        }
+        Ok((manifest, copies_agree))
+    }
+
     /// Like [`Self::manifest`], for starting over. One that cannot be read is replaced by one that claims no file.
     pub fn manifest_to_replace(&self, plan: &Plan) -> Result<Option<(Manifest, bool)>> {
         match self.manifest() {

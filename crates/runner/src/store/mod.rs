@@ -22,7 +22,7 @@ pub use folder::{Folder, Lack};
 pub use lock::Lock;
 pub use manifest::Manifest;
 pub use merge::Merge;
-pub use parts::Parts;
+pub use parts::{Parts, Vouched};
 pub use record::{Batch, put_number, put_step};
 pub use report::{remove_report, save_report};
 pub use runs::Runs;

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
@@ -25,6 +25,8 @@ pub struct Part {
     pub file: File,
     /// The bytes before the seal.
     pub len: u64,
+    /// None if the file is too short to have one.
+    seal: Option<u64>,
     tier: u32,
 }
 
@@ -37,6 +39,10 @@ pub struct Parts {
     next_serial: u64,
 }
 
+/// The parts that were whole when a folder was opened, by path and seal. It holds no file open.
+#[derive(Default)]
+pub struct Vouched(Vec<(PathBuf, Option<u64>)>);
+
 /// The serial number and tier in a part's name.
 fn parse_name(name: &str) -> Option<(u64, u32)> {
     let (serial, tier) = name.strip_suffix(".part")?.split_once('-')?;
@@ -47,14 +53,24 @@ fn parse_name(name: &str) -> Option<(u64, u32)> {
 impl Parts {
     /// Finds the parts in a folder, and checks each.
     pub fn open(folder: &Path, watch: &Watch) -> Result<Self> {
+        Self::reopen(folder, &Vouched::default(), watch)
+    }
+
+    /// Like [`Self::open`], but checks only the parts that are not `vouched` for.
+    pub fn reopen(folder: &Path, vouched: &Vouched, watch: &Watch) -> Result<Self> {
         let mut parts = Self { folder: folder.into(), ..Self::default() };
         for (name, file) in Self::open_files(folder)? {
             let (Some((serial, tier)), path) = (parse_name(&name), folder.join(name)) else { continue };
             parts.next_serial = parts.next_serial.max(serial + 1);
             let part = Part::new(path, file, tier)?;
-            if part.is_whole(watch)? { parts.whole.push(part) } else { parts.damaged.push(part.path) }
+            let is_vouched = vouched.0.iter().any(|(path, seal)| *path == part.path && *seal == part.seal);
+            if is_vouched || part.is_whole(watch)? { parts.whole.push(part) } else { parts.damaged.push(part.path) }
         }
         Ok(parts)
+    }
+
+    pub fn vouch(&self) -> Vouched {
+        Vouched(self.whole.iter().map(|part| (part.path.clone(), part.seal)).collect())
     }
 
     /// Opens all the parts of one moment. If a writer compacts meanwhile, it tries again.
@@ -148,16 +164,15 @@ fn put_record(file: &mut NewFile, header: Header, bytes: &[u8]) -> Result<()> {
 }
 
 impl Part {
-    fn new(path: PathBuf, file: File, tier: u32) -> Result<Self> {
-        let len = file.metadata().context("read", &path)?.len().saturating_sub(SEAL);
-        Ok(Self { path, file, len, tier })
+    fn new(path: PathBuf, mut file: File, tier: u32) -> Result<Self> {
+        let (len, mut seal) = (file.metadata().context("read", &path)?.len().saturating_sub(SEAL), Vec::new());
+        file.seek(SeekFrom::Start(len)).and_then(|_| file.read_to_end(&mut seal)).context("read", &path)?;
+        Ok(Self { path, file, len, seal: seal.try_into().ok().map(u64::from_le_bytes), tier })
     }
 
     fn is_whole(&self, watch: &Watch) -> Result<bool> {
-        let (mut file, mut seal) = (&self.file, Vec::new());
+        let mut file = &self.file;
         file.rewind().context("read", &self.path)?;
-        let digest = disk::digest_of(file.take(self.len), &self.path, || watch.check())?;
-        file.read_to_end(&mut seal).context("read", &self.path)?;
-        Ok(seal == digest.to_le_bytes())
+        Ok(Some(disk::digest_of(file.take(self.len), &self.path, || watch.check())?) == self.seal)
     }
 }
