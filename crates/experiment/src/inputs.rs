@@ -11,7 +11,7 @@ use encoding_rs::Encoding;
 use epigrid_core::{Domain, Map, Schema, Value, ndarray::Array2};
 
 use crate::{
-    InputError,
+    InputError, Loader,
     csv::{Sheet, dates},
     document::Node,
     error::{Origin, Source},
@@ -24,6 +24,8 @@ const TAKEN_NAMES: [&str; 7] =
     [".", "experiment.toml", "manifest.json", "report.html", "series", "shard-", "slurm-logs"];
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 const PARQUET_SIGNATURE: &[u8] = b"PAR1";
+/// What the cells of all maps may take together. A sweep holds them all, and small PNGs can hold many.
+const MOST_MAP_GIB: u64 = 4;
 
 /// A file that an experiment reads.
 #[derive(Clone, Debug)]
@@ -55,12 +57,14 @@ pub(crate) struct Inputs<'a> {
     names: HashSet<String>,
     /// The maps that have been read, by their file and whether they are of densities.
     maps: HashMap<(usize, bool), Value>,
+    /// What their cells take.
+    map_bytes: u64,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
         let (files, by_path, names, maps) = Default::default();
-        Self { folder, read_file, read_parquet, files, by_path, names, maps }
+        Self { folder, read_file, read_parquet, files, by_path, names, maps, map_bytes: 0 }
     }
 
     pub fn into_files(self) -> Vec<Input> {
@@ -81,6 +85,16 @@ impl<'a> Inputs<'a> {
             return Ok(map.clone());
         }
         let map = read_map(&self.files[file], &key.domain, schema, &node.origin)?;
+        self.map_bytes += match &map {
+            Value::Map(map) => map.cells().len() as u64,
+            Value::DensityMap(map) => (map.cells().len() * size_of::<f64>()) as u64,
+            _ => 0,
+        };
+        if self.map_bytes > MOST_MAP_GIB << 30 {
+            return Err(node.origin.error(format!(
+                "with this one, the maps take more than the limit of {MOST_MAP_GIB} GiB of memory; split the sweep"
+            )));
+        }
         self.maps.insert(reading, map.clone());
         Ok(map)
     }
@@ -95,7 +109,7 @@ impl<'a> Inputs<'a> {
         let index = self.open(node, key)?;
         let file = &self.files[index];
         if !file.bytes.starts_with(PARQUET_SIGNATURE) {
-            return source(file, &node.origin, encoding);
+            return table_source(file, &node.origin, encoding);
         }
         let name = file.path.display().to_string();
         let text =
@@ -148,6 +162,14 @@ fn source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) ->
     Ok(Arc::new(Source { name, text: text::decode(&file.bytes, encoding), is_flag: false, encoding_is_guessed }))
 }
 
+fn table_source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {
+    let most = Loader::LARGEST_TABLE_MIB;
+    if file.bytes.len() > most << 20 {
+        return Err(origin.error(format!("{} is over the limit of {most} MiB for a table", file.path.display())));
+    }
+    source(file, origin, encoding)
+}
+
 fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> Result<Value, InputError> {
     let faulty = |error: &dyn std::error::Error| origin.error(format!("{}: {error}", file.path.display()));
     if file.bytes.starts_with(npy::SIGNATURE) {
@@ -165,7 +187,7 @@ fn read_map(file: &Input, domain: &Domain, schema: &Schema, origin: &Origin) -> 
     let cells = if is_png {
         epigrid_picture::read_density_png(&file.bytes).map_err(|error| faulty(&error))?
     } else {
-        let (width, numbers) = Sheet::grid(source(file, origin, None)?, &Domain::CHANCE)?;
+        let (width, numbers) = Sheet::grid(table_source(file, origin, None)?, &Domain::CHANCE)?;
         Array2::from_shape_vec((numbers.len() / width, width), numbers).map_err(|error| faulty(&error))?
     };
     Ok(Value::DensityMap(Arc::new(Map::new(&file.name, cells))))

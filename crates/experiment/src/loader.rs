@@ -32,6 +32,13 @@ pub struct Loader {
 }
 
 impl Loader {
+    /// The most cells in a table. Each takes some fifty bytes while it is read.
+    #[doc(hidden)]
+    pub const MOST_TABLE_CELLS: usize = 50_000_000;
+    /// The most text in one.
+    #[doc(hidden)]
+    pub const LARGEST_TABLE_MIB: usize = 512;
+
     /// A loader that knows the built-in models.
     pub fn built_in() -> Self {
         Self { models: models::all().to_vec(), overrides: Vec::new(), removals: Vec::new(), read_parquet: None }

@@ -10,11 +10,19 @@ use epigrid_core::{
 use crate::Input;
 
 pub(crate) const SIGNATURE: &[u8] = b"\x93NUMPY";
+/// Each takes eight bytes once it is read, however few it has in the file.
+const MOST_DENSITIES: usize = 1 << 28;
 
 /// Reads labels as a `map`, or numbers from 0 to 1 as a `density_map`.
 pub(crate) fn read_map(file: &Input, domain: &Domain, schema: &Schema) -> Result<Value, String> {
     let array = Array::parse(&file.bytes).ok_or("expected a whole array of numbers, with rows and columns")?;
     if *domain == Domain::DensityMap {
+        if array.rows * array.columns > MOST_DENSITIES {
+            return Err(format!(
+                "{} by {} cells are over the limit of 2^28 for a density map",
+                array.columns, array.rows
+            ));
+        }
         let cells = array.cells(|number| (0.0..=1.0).contains(&number).then_some(number + 0.0));
         let cells = cells.map_err(|cell| format!("{cell} is not a number from 0 to 1"))?;
         return Ok(Value::DensityMap(Arc::new(Map::new(&file.name, cells))));

@@ -32,6 +32,18 @@ fn what_has_a_limit_is_read_up_to_it_and_refused_beyond() {
 }
 
 #[test]
+fn a_table_that_would_fill_the_memory_is_refused_before_it_is_split() {
+    for (table, limit) in [("0\n".repeat(20_000_001), "lines"), ("0,".repeat(50_000_001), "cells")] {
+        for text in [TABLE, COUNTS, "params.density_map = 'table'"] {
+            assert!(
+                load(text, &table).err().unwrap().message().contains(&format!("{limit}, over the limit")),
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_repeated_column_is_refused_before_any_value_is_read() {
     let table = "p_infect,".repeat(MANY) + &"\nx".repeat(MANY);
     assert_eq!(load(TABLE, &table).err().unwrap().message(), "`p_infect` is given twice");

@@ -6,13 +6,14 @@ use epigrid_core::{Color, Schema, ndarray::Array2};
 
 use crate::{Place, ReadError};
 
-const MOST_PIXELS: u64 = 1 << 32;
+/// A small file can hold this many, and as densities they take 2 GiB.
+const MOST_PIXELS: u64 = 1 << 28;
 /// Deflate cannot pack more bytes than this into one, so a header that promises more is wrong.
 const BEST_COMPRESSION: u64 = 1032;
 
 /// Reads a map in the legend's colours. Of two looks with the same colour, the first is taken.
 ///
-/// What is transparent counts as it would look on white.
+/// What is transparent counts as it would look on white. A picture of over 2^28 pixels is refused.
 pub fn read_png(bytes: &[u8], schema: &Schema) -> Result<Array2<u8>, ReadError> {
     read_pixels(bytes, |pixel| {
         let color = pixel.on_white();
@@ -26,6 +27,8 @@ pub fn read_png(bytes: &[u8], schema: &Schema) -> Result<Array2<u8>, ReadError> 
 }
 
 /// Reads a grey picture as numbers from 0 for black to 1 for white. What is transparent counts as it would on black.
+///
+/// A picture of over 2^28 pixels is refused.
 pub fn read_density_png(bytes: &[u8]) -> Result<Array2<f64>, ReadError> {
     let share = |sample: u16| f64::from(sample) / f64::from(u16::MAX);
     read_pixels(bytes, |pixel| match pixel.channels {
@@ -100,7 +103,7 @@ fn read_pixels<T>(bytes: &[u8], cell_of: impl Fn(Pixel) -> Result<T, String>) ->
 fn check_claimed_size(header: &png::Info<'_>, file_bytes: usize) -> Result<(), ReadError> {
     let pixels = u64::from(header.width) * u64::from(header.height);
     let fault = if pixels > MOST_PIXELS {
-        "over the limit of 2^32 cells".into()
+        "over the limit of 2^28 for a PNG".into()
     } else if pixels * header.bits_per_pixel() as u64 / 8 > file_bytes as u64 * BEST_COMPRESSION {
         format!("more than its {file_bytes} bytes can hold")
     } else {

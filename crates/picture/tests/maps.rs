@@ -101,7 +101,8 @@ fn a_wrong_colour_is_named_with_its_pixel() {
 
 #[test]
 fn absurd_sizes_are_refused() {
-    for (side, fault) in [(2_000_000_000, "over the limit of 2^32 cells"), (60_000, "bytes can hold")] {
+    let limit = "over the limit of 2^28 for a PNG";
+    for (side, fault) in [(2_000_000_000, limit), (16_385, limit), (16_384, "bytes can hold")] {
         let bytes = forged(header(side, side, ColorType::Rgba, BitDepth::Sixteen), &[0; 9]);
         let error = read_density_png(&bytes).unwrap_err().to_string();
         assert!(error.starts_with(&format!("the PNG claims {side} by {side} pixels")) && error.ends_with(fault));

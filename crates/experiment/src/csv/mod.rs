@@ -11,7 +11,7 @@ pub(crate) use columns::{NumberColumn, is_gap};
 pub(crate) use numbers::DecimalMark;
 
 use crate::{
-    InputError,
+    InputError, Loader,
     error::{Origin, Source},
 };
 
@@ -19,6 +19,8 @@ use crate::{
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 /// The header is looked for in this many rows.
 const MOST_TITLE_ROWS: usize = 100;
+/// Room for the most points of a sweep, with an empty line after each.
+const MOST_LINES: usize = 20_000_000;
 
 struct Row {
     /// Where it starts in the text.
@@ -65,6 +67,17 @@ fn split(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     })
 }
 
+/// Refuses a table that would fill the memory, before any of it is split.
+fn refuse_oversized(source: &Source, delimiters: &[u8]) -> Result<(), InputError> {
+    let count = |wanted: u8| source.text.bytes().filter(|&byte| byte == wanted).count();
+    let lines = count(b'\n');
+    let cells = lines + delimiters.iter().map(|&delimiter| count(delimiter)).max().unwrap_or(0);
+    let sizes = [(lines, MOST_LINES, "lines"), (cells, Loader::MOST_TABLE_CELLS, "cells")];
+    sizes.into_iter().find(|(size, most, _)| size > most).map_or(Ok(()), |(size, most, what)| {
+        Err(InputError::new(format!("{} has about {size} {what}, over the limit of {most} for a table", source.name)))
+    })
+}
+
 impl Sheet {
     /// Reads a table whose header is the row with the most names that `is_name` knows.
     pub fn with_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
@@ -75,6 +88,7 @@ impl Sheet {
 
     /// Like [`Self::with_header`], for a table of which only some columns and rows are wanted.
     pub fn below_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
+        refuse_oversized(&source, &DELIMITERS)?;
         let mut best = None;
         for delimiter in DELIMITERS {
             for (index, row) in split(&source.text, delimiter).take(MOST_TITLE_ROWS).enumerate() {
@@ -160,6 +174,7 @@ impl Sheet {
         let last_line = source.text.trim_end().lines().next_back().unwrap_or_default().as_bytes();
         let delimiter =
             DELIMITERS.into_iter().chain([b' ']).find(|delimiter| last_line.contains(delimiter)).unwrap_or(b',');
+        refuse_oversized(&source, &[delimiter])?;
         let (mut width, mut numbers) = (None, Vec::new());
         for row in split(&source.text, delimiter).skip_while(|row| !row.cells.iter().any(|cell| is_datum(cell))) {
             let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));

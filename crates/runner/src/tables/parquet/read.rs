@@ -2,11 +2,12 @@
 
 use std::{io::Cursor, panic};
 
+use epigrid_experiment::Loader;
 use polars::prelude::{AnyValue, DataFrame, ParallelStrategy, ParquetReader, SerReader};
 
 /// A few bytes of Parquet can stand for any number of rows, and each row for a long text.
-const MOST_CELLS: u128 = 100_000_000;
-const MOST_TEXT_GIB: usize = 2;
+const MOST_CELLS: u128 = Loader::MOST_TABLE_CELLS as u128;
+const MOST_TEXT_MIB: usize = Loader::LARGEST_TABLE_MIB;
 
 /// Checks the size that the file claims first, since polars sets memory aside for it.
 fn read(bytes: &[u8]) -> Result<DataFrame, String> {
@@ -37,8 +38,8 @@ pub fn to_csv(bytes: &[u8]) -> Result<String, String> {
     };
     let row = |row| line(frame.columns().iter().map(|column| text(column.get(row).unwrap_or_default())).collect());
     let header = line(frame.columns().iter().map(|column| column.name().to_string()).collect());
-    (0..frame.height()).map(row).try_fold(header, |csv, line: String| match csv.len() >> 30 < MOST_TEXT_GIB {
+    (0..frame.height()).map(row).try_fold(header, |csv, line: String| match csv.len() >> 20 < MOST_TEXT_MIB {
         true => Ok(csv + &line),
-        false => Err(format!("as text, it is over the limit of {MOST_TEXT_GIB} GiB")),
+        false => Err(format!("as text, it is over the limit of {MOST_TEXT_MIB} MiB")),
     })
 }
