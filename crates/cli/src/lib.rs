@@ -9,6 +9,7 @@
 mod args;
 mod commands;
 mod error;
+mod job;
 mod output_file;
 mod print;
 mod progress;

@@ -1,53 +1,36 @@
 //! `epigrid calibrate`, and what `status` and `export` say of its folders.
 
-use std::{path::PathBuf, time::Instant};
+use std::time::Instant;
 
 use clap::Args;
 use epigrid_core::Value;
 use epigrid_experiment::{Calibration, Counts};
-use epigrid_runner::{Calibrated, Fit, Forecast, Runner, Score, Table};
+use epigrid_runner::{Calibrated, Fit, Forecast, Score, Table};
 use serde_json::{Value as Json, json};
 
 use crate::{
     Context,
-    args::{Machine, Overrides, default_out},
     error::{Error, Result},
+    job::{Job, JobArgs},
     print::{self, brief, counted, grouped, row_to_json, say},
     progress::Meter,
     summary::print_whereabouts,
 };
 
 #[derive(Args)]
+#[command(
+    mut_arg("file", |arg| arg.help("The experiment file, with a [calibrate] table")),
+    mut_arg("dry_run", |arg| arg.help("Check everything and say how the data were read, but write nothing"))
+)]
 pub struct CalibrateArgs {
-    /// The experiment file, with a [calibrate] table
-    file: PathBuf,
-
-    /// The results folder [default: results/<file name>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
     #[command(flatten)]
-    overrides: Overrides,
-
-    /// Discard the results that are in the folder, and start over. Other files stay
-    #[arg(long)]
-    force: bool,
-
-    /// Check everything and say how the data were read, but write nothing
-    #[arg(long)]
-    dry_run: bool,
-
-    #[command(flatten)]
-    machine: Machine,
+    job: JobArgs,
 }
 
 pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
     let started = Instant::now();
-    let experiment = args.overrides.on(&context.loader).file(&args.file)?;
-    let out = args.out.unwrap_or_else(|| default_out(&args.file));
-    let (backend, resources) = (args.machine.backend(), args.machine.resources());
-    let runner = Runner::new(context.loader.clone()).backend(backend).resources(resources).force(args.force);
-    if args.dry_run {
+    let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
+    if args.job.dry_run {
         let forecast = runner.forecast_calibration(&experiment, &out)?;
         return experiment.calibration().map_or(Ok(()), |calibration| print_forecast(&forecast, calibration, context));
     }
@@ -59,7 +42,7 @@ pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
     let printed = if context.json {
         let mut object = status_to_json(&calibrated);
         (object["runs_new"], object["seconds"]) = (runs_new.into(), seconds.into());
-        (object["backend"], object["threads"]) = (backend.name().into(), resources.threads.get().into());
+        (object["backend"], object["threads"]) = (backend.name().into(), threads.into());
         (object["fitted"], object["held_out"]) = (score_to_json(fit.fitted), score_to_json(fit.held_out));
         object["warnings"] = fit.warnings.clone().into();
         print::json(&object).map_err(Error::from)

@@ -1,16 +1,16 @@
 //! `epigrid run`.
 
-use std::{panic, path::PathBuf, thread, time::Instant};
+use std::{panic, thread, time::Instant};
 
 use clap::Args;
 use epigrid_experiment::Experiment;
-use epigrid_runner::{Failure, Forecast, Runner, Shard};
+use epigrid_runner::{Failure, Forecast, Shard};
 use serde_json::json;
 
 use crate::{
     Context,
-    args::{Machine, Overrides, default_out},
     error::{Error, Result},
+    job::{Job, JobArgs},
     print::{self, big_to_json, counted, grouped, say, scaled},
     progress::Meter,
     summary::{print_summary, print_whereabouts, status_to_json, warn_of_damage},
@@ -18,45 +18,23 @@ use crate::{
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// The experiment file
-    file: PathBuf,
-
-    /// The results folder [default: results/<file name>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    #[command(flatten)]
-    overrides: Overrides,
-
     /// Run only share I of N, from 0, into DIR/shard-I-of-N
-    #[arg(long, value_name = "I/N")]
+    #[arg(long, value_name = "I/N", display_order = 2)]
     shard: Option<Shard>,
 
-    /// Discard the results that are in the folder, and start over. Other files stay
-    #[arg(long)]
-    force: bool,
-
-    /// Check everything and say what would be done, but write nothing
-    #[arg(long)]
-    dry_run: bool,
-
     #[command(flatten)]
-    machine: Machine,
+    job: JobArgs,
 }
 
 pub fn run(args: RunArgs, context: &Context) -> Result {
     let started = Instant::now();
-    let experiment = args.overrides.on(&context.loader).file(&args.file)?;
-    let out = args.out.unwrap_or_else(|| default_out(&args.file));
-    let (backend, resources) = (args.machine.backend(), args.machine.resources());
-    let runner =
-        Runner::new(context.loader.clone()).backend(backend).resources(resources).shard(args.shard).force(args.force);
-    let machine = format!("{} with {backend}", counted(resources.threads.get() as u64, "thread"));
-    if args.dry_run {
+    let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
+    let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
+    if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {
             let mut object = forecast_to_json(&forecast, &experiment);
-            (object["backend"], object["threads"]) = (backend.name().into(), resources.threads.get().into());
+            (object["backend"], object["threads"]) = (backend.name().into(), threads.into());
             Ok(print::json(&object)?)
         } else {
             print_forecast(&forecast, &experiment, &machine)
@@ -74,7 +52,7 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
         let mut object = status_to_json(&outcome.results);
         (object["runs_new"], object["cell_steps_new"]) = (outcome.runs_new.into(), big_to_json(outcome.cell_steps_new));
         (object["seconds"], object["backend"], object["threads"]) =
-            (seconds.into(), backend.name().into(), resources.threads.get().into());
+            (seconds.into(), backend.name().into(), threads.into());
         print::json(&object).map_err(Error::from)
     } else {
         print_summary(&mut outcome.results).map(|()| {
