@@ -128,6 +128,21 @@ fn completions_know_the_commands() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_printed_job_script_keeps_each_odd_name_one_word() {
+    const FILE: &str = "it's a \"sweep\" $HOME \\ ü!.toml";
+    const OUT: &str = "^my `results` 100%; *";
+    let desk = Desk::with("");
+    desk.write(FILE, "model = 'sir'\nreplicas = 2");
+    // The first script runs the one shard, and the second merges it.
+    for _ in 0..2 {
+        let script = succeeds(desk.command("slurm --shards 1 --set size=[4,5]").args([FILE, "--out", OUT]));
+        succeeds(Command::new("bash").args(["-c", &script]).env("SLURM_ARRAY_TASK_ID", "0"));
+    }
+    assert_eq!(desk.table(&format!("{OUT}/runs.parquet")).height(), 4);
+}
+
+#[test]
 fn threads_follow_a_slurm_allocation() {
     let printed = succeeds(Desk::with("model = 'sir'").command("run e.toml --json").env("SLURM_CPUS_PER_TASK", "3"));
     assert!(printed.contains("\"threads\":3"));

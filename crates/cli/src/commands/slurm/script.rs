@@ -46,13 +46,15 @@ impl Script {
     }
 }
 
+/// Whether `sbatch` reads it as it stands.
 fn is_plain(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=/.,:@%".contains(&byte))
 }
 
 /// One word to the shell.
 fn quoted(word: &str) -> String {
-    if is_plain(word) { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    // Only a word with a null character cannot be quoted, and no name of a file or argument has one.
+    shlex::try_quote(word).unwrap_or_default().into()
 }
 
 /// An option and its value as `sbatch` reads them in a script, which is not as a shell would: a backslash escapes
