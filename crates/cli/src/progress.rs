@@ -41,21 +41,16 @@ impl Meter {
                 last_line: now,
             });
             let is_new_generation = mem::replace(&mut clock.stage, progress.stage) != progress.stage;
-            let doing = match progress.stage {
-                Stage::Calibrating { generation, .. } => format!("Generation {generation}"),
-                Stage::Writing => "Writing tables".into(),
-                _ => "Running".into(),
-            };
             if io::stderr().is_terminal() && !shown.is_hidden() {
                 shown.update(|state| {
                     state.set_len(progress.total);
                     state.set_pos(progress.done);
                 });
-                shown.set_prefix(doing);
+                shown.set_prefix(progress.stage.to_string());
                 shown.set_message(describe(progress, clock));
             } else if is_new_generation || now - clock.last_line >= LINE_EVERY {
                 clock.last_line = now;
-                say(format_args!("{doing}: {}", describe(progress, clock)));
+                say(format_args!("{}: {}", progress.stage, describe(progress, clock)));
             }
         };
         (runner.observe(observer), Self(bar))

@@ -39,6 +39,8 @@ pub use calibration::{Calibration, Counts, Prior};
 pub use calibration::{Distance, Observation, Trial, Window};
 pub use design::Saltelli;
 #[doc(hidden)]
+pub use design::random_index;
+#[doc(hidden)]
 pub use draft::Draft;
 pub use error::InputError;
 pub use experiment::Experiment;

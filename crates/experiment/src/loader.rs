@@ -69,6 +69,14 @@ impl Loader {
         })
     }
 
+    /// Whether an argument that may be a model or a file is meant as a model. A model's name means the model, even if a
+    /// folder has that name too.
+    #[doc(hidden)]
+    pub fn is_model_name(&self, source: &Path) -> bool {
+        let name = source.to_string_lossy();
+        self.find_model(&name).is_ok() || !source.exists() && !name.contains(['.', '/', '\\'])
+    }
+
     fn model_names(&self) -> impl Iterator<Item = &str> + Clone {
         self.models.iter().map(|model| model.schema().name.as_str())
     }

@@ -43,10 +43,10 @@ impl Experiment {
         interruptibly(py, load)?.map(Self).map_err(|error| from_input(&error))
     }
 
-    /// Whether a built-in model has this name.
+    /// Whether the text is meant as a model, and not as a file.
     #[staticmethod]
-    fn is_model(name: &str) -> bool {
-        Loader::built_in().find_model(name).is_ok()
+    fn is_model_name(text: PathBuf) -> bool {
+        Loader::built_in().is_model_name(&text)
     }
 
     #[getter]

@@ -9,7 +9,7 @@ use std::{
 };
 
 use epigrid_experiment::Loader;
-use epigrid_runner::{Error, Format, Progress, Stage};
+use epigrid_runner::{Error, Format, Progress};
 use pyo3::prelude::*;
 
 use crate::{
@@ -117,7 +117,7 @@ impl Runner {
         let tell_observer = || {
             let progress = latest.lock().unwrap_or_else(PoisonError::into_inner).take();
             let (Some(observer), Some(progress)) = (&self.observer, progress) else { return Ok(()) };
-            observer.call1(py, (describe(progress.stage), progress.done, progress.total)).map(drop)
+            observer.call1(py, (progress.stage.to_string(), progress.done, progress.total)).map(drop)
         };
         if let Err(interruption) = background.wait(py, tell_observer) {
             stop.store(true, Ordering::Relaxed);
@@ -125,13 +125,5 @@ impl Runner {
             return Err(interruption);
         }
         background.finish(py).map_err(from_runner)
-    }
-}
-
-fn describe(stage: Stage) -> String {
-    match stage {
-        Stage::Calibrating { generation, .. } => format!("Generation {generation}"),
-        Stage::Writing => "Writing tables".into(),
-        _ => "Running".into(),
     }
 }

@@ -33,12 +33,10 @@ pub struct Simulation {
 
 #[pymethods]
 impl Simulation {
+    /// The package has checked that the experiment has this point.
     #[new]
     fn new(py: Python<'_>, experiment: &Experiment, point: usize, replica: u32, machine: &Machine) -> PyResult<Self> {
         let (experiment, machine) = (&experiment.0, *machine);
-        if point >= experiment.points() {
-            return Err(refusal(format!("there is no point {point}: they go from 0 to {}", experiment.points() - 1)));
-        }
         let point = experiment.point(point).map_err(|error| from_input(&error))?;
         let (scenario, seed, max_steps) = (point.scenario().clone(), point.run_seed(replica), experiment.max_steps());
         machine.resources.runs_at_once(Bytes(scenario.memory(machine.backend, max_steps))).map_err(from_runner)?;

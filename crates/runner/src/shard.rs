@@ -34,7 +34,9 @@ impl Shard {
         format!("shard-{}-of-{}", self.index, self.count)
     }
 
-    pub(crate) fn from_folder_name(name: &str) -> Option<Self> {
+    /// The shard whose folder has this name.
+    #[doc(hidden)]
+    pub fn from_folder_name(name: &str) -> Option<Self> {
         name.strip_prefix("shard-")?.replacen("-of-", "/", 1).parse().ok()
     }
 

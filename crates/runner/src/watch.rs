@@ -1,8 +1,11 @@
 //! How a caller follows long work, and stops it.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use crate::error::{Error, Result};
@@ -21,6 +24,17 @@ pub enum Stage {
     },
     /// Building the tables from the stored runs.
     Writing,
+}
+
+/// As a label for a progress bar.
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Running => f.write_str("Running"),
+            Self::Calibrating { generation } => write!(f, "Generation {generation}"),
+            Self::Writing => f.write_str("Writing tables"),
+        }
+    }
 }
 
 /// How far the runner has got.

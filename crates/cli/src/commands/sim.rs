@@ -100,14 +100,8 @@ pub fn choose_point(experiment: &Experiment, asked: Option<usize>) -> Result<usi
     Ok(index)
 }
 
-/// A model's name means the model, even if a folder has that name too.
-pub fn is_model_name(source: &Path, loader: &Loader) -> bool {
-    let name = source.to_string_lossy();
-    loader.find_model(&name).is_ok() || !source.exists() && !name.contains(['.', '/', '\\'])
-}
-
 fn load(source: &Path, loader: &Loader) -> Result<Experiment> {
-    Ok(if is_model_name(source, loader) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
+    Ok(if loader.is_model_name(source) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
 }
 
 pub fn replay(args: ReplayArgs, context: &Context) -> Result {

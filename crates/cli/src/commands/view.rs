@@ -7,7 +7,7 @@ use epigrid_experiment::Draft;
 use epigrid_web::{Listening, Viewer};
 use serde_json::json;
 
-use super::sim::{choose_point, is_model_name};
+use super::sim::choose_point;
 use crate::{
     Context,
     args::{Machine, Overrides},
@@ -61,7 +61,7 @@ fn first_draft(args: &ViewerArgs, context: &Context) -> Result<(String, Draft)> 
     let loader = args.overrides.on(&context.loader);
     let first_model = || loader.models().first().map(|model| PathBuf::from(&model.schema().name));
     let source = args.source.clone().or_else(first_model).unwrap_or_default();
-    if is_model_name(&source, &loader) {
+    if loader.is_model_name(&source) {
         if args.point.is_some() {
             return Err(Error::bad_input("`--point` picks a point of an experiment file, and this is a model"));
         }

@@ -6,6 +6,7 @@ mod unit_cube;
 
 use epigrid_core::Value;
 pub(crate) use posterior::Draw;
+pub use unit_cube::random_index;
 
 use crate::{
     Calibration, InputError,

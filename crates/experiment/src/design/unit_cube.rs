@@ -34,12 +34,17 @@ fn share(bits: u64) -> f64 {
     (bits >> 11) as f64 / (1u64 << 53) as f64
 }
 
+/// An index below `count`, from 64 random bits. Unlike `rand`'s ranges, it is the same in every release.
+pub fn random_index(bits: u64, count: usize) -> usize {
+    ((u128::from(bits) * count as u128) >> 64) as usize
+}
+
 /// Each dimension has one sample in each of `samples` equal stretches.
 fn latin_hypercube(samples: usize, dimensions: usize, rng: &mut Pcg64) -> Vec<f64> {
     let mut cube = vec![0.0; samples * dimensions];
     for dimension in 0..dimensions {
         for stretch in 0..samples {
-            let earlier = ((u128::from(rng.next_u64()) * (stretch as u128 + 1)) >> 64) as usize;
+            let earlier = random_index(rng.next_u64(), stretch + 1);
             cube[stretch * dimensions + dimension] = (stretch as f64 + share(rng.next_u64())) / samples as f64;
             cube.swap(stretch * dimensions + dimension, earlier * dimensions + dimension);
         }

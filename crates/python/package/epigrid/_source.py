@@ -23,7 +23,7 @@ class Source:
     def __init__(self, experiment: ExperimentLike) -> None:
         self.document = Document()
         self.path: Path | None = None
-        self.is_model_name = isinstance(experiment, str) and _is_name(experiment)
+        self.is_model_name = isinstance(experiment, str) and _native.Experiment.is_model_name(experiment)
         if self.is_model_name:
             self.document.write({"model": experiment})
         elif isinstance(experiment, Mapping):
@@ -59,8 +59,3 @@ class Source:
 def given(**options: object) -> dict[str, object]:
     """The options that are not None."""
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _is_name(text: str) -> bool:
-    """A model's name means the model, even if a folder has that name too."""
-    return _native.Experiment.is_model(text) or not (set(text) & set("./\\") or os.path.exists(text))

@@ -4,7 +4,7 @@
 //! total. Intervals are the middle 95 % of a bootstrap over the samples.
 
 use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::{Experiment, Saltelli};
+use epigrid_experiment::{Experiment, Saltelli, random_index};
 use rand::Rng;
 use rand_pcg::Pcg64;
 
@@ -94,10 +94,7 @@ fn bootstrap(samples: &[Vec<f64>], parameters: usize, watch: &Watch) -> Result<V
     let mut spreads = vec![<[Distribution; 2]>::default(); parameters];
     for _ in 0..RESAMPLES {
         watch.check()?;
-        let resample: Vec<_> = samples
-            .iter()
-            .map(|_| &samples[((u128::from(rng.next_u64()) * samples.len() as u128) >> 64) as usize])
-            .collect();
+        let resample: Vec<_> = samples.iter().map(|_| &samples[random_index(rng.next_u64(), samples.len())]).collect();
         for (spread, [first, total]) in spreads.iter_mut().zip(indices(&resample, parameters).unwrap_or_default()) {
             spread[0].add(first);
             spread[1].add(total);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use epigrid_experiment::Experiment;
 use epigrid_runner::{
-    CalibrationStatus, Status,
+    CalibrationStatus, Shard, Status,
     wording::{counted, grouped},
 };
 use serde_json::Value as Json;
@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 pub fn name_of(folder: &Path) -> String {
     let whole = folder.canonicalize().unwrap_or_else(|_| folder.into());
     let mut names = whole.iter().rev().map(|name| name.to_string_lossy());
-    names.find(|name| !(name.starts_with("shard-") && name.contains("-of-"))).unwrap_or_default().into()
+    names.find(|name| Shard::from_folder_name(name).is_none()).unwrap_or_default().into()
 }
 
 pub fn warnings(status: &Status, experiment: &Experiment) -> Vec<String> {
