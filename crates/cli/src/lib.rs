@@ -44,6 +44,7 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString> + Clone>, loader:
 }
 
 /// Like [`main`], inside another program such as an interpreter. Job scripts start it with the words of `launcher`.
+#[doc(hidden)]
 pub fn main_as(
     launcher: Vec<String>,
     args: impl IntoIterator<Item = impl Into<OsString> + Clone>,

@@ -9,6 +9,7 @@ use crate::{Experiment, InputError, inputs::kept_inside};
 impl Experiment {
     /// For each point, by index, the point at which the swept key `name` is `value` and all else is the same. Points
     /// that have that value themselves get none.
+    #[doc(hidden)]
     pub fn baselines(&self, name: &str, value: &str) -> Result<Vec<Option<usize>>, InputError> {
         let (swept, sought) = (&self.0.sweep.swept, self.0.find_key(name));
         let position = |axis: usize| {

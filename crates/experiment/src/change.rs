@@ -8,6 +8,7 @@ use crate::{Experiment, Replicas, Series, design::Sampler, document::value_to_to
 
 impl Experiment {
     /// Whether the two are written the same and read the same files.
+    #[doc(hidden)]
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.to_toml() == other.to_toml()
             && self.inputs().iter().map(|input| &input.bytes).eq(other.inputs().iter().map(|input| &input.bytes))
@@ -15,6 +16,7 @@ impl Experiment {
 
     /// Names a difference from `earlier` that is not just more replicas or a higher `max_steps`. It leaves out the
     /// points, for which see [`Self::why_point_is_gone`].
+    #[doc(hidden)]
     pub fn conflict_with(&self, earlier: &Self) -> Option<String> {
         let hypercube = |experiment: &Self| {
             (experiment.0.sampler == Some(Sampler::Lhs)).then(|| experiment.0.sweep.swept[0].rows())
@@ -62,6 +64,7 @@ impl Experiment {
     }
 
     /// Names what took away the point that `earlier` has at `index`.
+    #[doc(hidden)]
     pub fn why_point_is_gone(&self, earlier: &Self, index: usize) -> String {
         /// Enough to find the cause in nearly every sweep, and quick in the largest.
         const MOST_COMPARED: usize = 20_000;

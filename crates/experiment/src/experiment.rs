@@ -90,6 +90,7 @@ impl Experiment {
     }
 
     /// How the points are arranged, if this is a Saltelli design.
+    #[doc(hidden)]
     pub fn saltelli(&self) -> Option<Saltelli> {
         (self.0.sampler == Some(Sampler::Saltelli)).then(|| self.0.sweep.saltelli())
     }
@@ -196,6 +197,7 @@ impl Experiment {
     }
 
     /// The positions in [`Self::columns`] of those that are swept, in the sweep's order.
+    #[doc(hidden)]
     pub fn swept_columns(&self) -> Vec<usize> {
         self.0
             .sweep

@@ -37,9 +37,8 @@ mod writing;
 pub use calibration::{Calibration, Counts, Prior};
 #[doc(hidden)]
 pub use calibration::{Distance, Observation, Trial, Window};
-pub use design::Saltelli;
 #[doc(hidden)]
-pub use design::random_index;
+pub use design::{Saltelli, random_index};
 #[doc(hidden)]
 pub use draft::Draft;
 pub use error::InputError;

@@ -88,6 +88,7 @@ impl Loader {
     }
 
     /// Takes a parameter out of `[params]` and `[sweep]`, so that a table of points may give it.
+    #[doc(hidden)]
     pub fn unset(mut self, name: &str) -> Self {
         self.removals.push(name.into());
         self

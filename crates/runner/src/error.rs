@@ -21,6 +21,7 @@ pub enum Error {
     Busy(String),
     /// The system failed, as on a full disk.
     #[error("cannot {action}: {source}")]
+    #[non_exhaustive]
     Io {
         /// What was being done, and to which path.
         action: String,

@@ -47,6 +47,8 @@ pub use runner::{Forecast, Outcome, Runner};
 pub use shard::Shard;
 #[doc(hidden)]
 pub use store::save_report;
-pub use tables::{CsvWriter, Format, Table};
+#[doc(hidden)]
+pub use tables::CsvWriter;
+pub use tables::{Format, Table};
 pub use watch::{Progress, Stage};
 pub use work::{Executor, Failure};

@@ -69,6 +69,7 @@ impl Resources {
     }
 
     /// A pool of its own, so that nothing else in the process competes for the threads.
+    #[doc(hidden)]
     pub fn pool(&self) -> Result<ThreadPool> {
         let builder =
             ThreadPoolBuilder::new().num_threads(self.threads.get()).thread_name(|index| format!("epigrid-{index}"));

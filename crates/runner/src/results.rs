@@ -79,11 +79,13 @@ impl Runner {
     }
 
     /// The shards whose folders lie in this one.
+    #[doc(hidden)]
     pub fn shards_in(&self, path: &Path) -> Result<Vec<Shard>> {
         if path.is_dir() { Folder::new(path).shards() } else { Ok(Vec::new()) }
     }
 
     /// Whether runs were ever started in this folder.
+    #[doc(hidden)]
     pub fn is_started(&self, path: &Path) -> Result<bool> {
         Ok(path.is_dir() && Folder::new(path).manifest()?.is_some())
     }

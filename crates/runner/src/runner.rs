@@ -105,6 +105,7 @@ impl Before {
 
 impl Runner {
     /// The name of the folder, inside one of results, that is set aside for the output of cluster jobs.
+    #[doc(hidden)]
     pub const SLURM_LOGS: &str = Folder::SLURM_LOGS;
 
     /// A runner for the loader's models, with the fastest back end and all of the machine.

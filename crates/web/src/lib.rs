@@ -4,4 +4,5 @@ mod report;
 mod viewer;
 
 pub use report::{Report, write_calibration_report, write_report};
+#[doc(hidden)]
 pub use viewer::{Listening, Viewer};

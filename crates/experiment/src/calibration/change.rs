@@ -9,6 +9,7 @@ use crate::{Experiment, change::differences};
 
 impl Experiment {
     /// Names a difference from the calibration `earlier` that would change a result. It leaves out `max_runs`.
+    #[doc(hidden)]
     pub fn calibration_conflict_with(&self, earlier: &Self) -> Option<String> {
         let first = |was, is| {
             let (name, was, is) = differences(&was, &is).into_iter().next()?;

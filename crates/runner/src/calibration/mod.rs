@@ -52,6 +52,8 @@ struct Found {
 
 impl Runner {
     /// Carries the calibration in a folder on to its `max_runs`, and writes its tables.
+    ///
+    /// All runs are made on this machine, into `out` itself: an executor and a shard are for sweeps only.
     pub fn calibrate(&self, experiment: &Experiment, out: &Path) -> Result<Calibrated> {
         let (folder, calibration, crew) = (Folder::new(out), calibration_of(experiment)?, self.crew_for(experiment)?);
         folder.refuse_foreign()?;
