@@ -129,7 +129,8 @@ fn show(
     context: &Context,
 ) -> Result<Vec<Value>> {
     let (scenario, backend, resources) = (point.scenario(), machine.backend(), machine.resources());
-    resources.runs_at_once(Bytes(scenario.memory(backend, experiment.max_steps()) + view.memory(scenario)))?;
+    let memory = scenario.memory(backend, experiment.max_steps()).saturating_add(view.memory(scenario));
+    resources.runs_at_once(Bytes(memory))?;
     let (pool, stop) = (resources.pool()?, context.signals.defer());
     let mut views = Views::open(view, scenario, experiment.max_steps(), context.json)?;
     let run = pool.install(|| {
