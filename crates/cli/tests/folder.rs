@@ -87,6 +87,45 @@ fn force_starts_over_and_leaves_a_users_files() {
 }
 
 #[test]
+fn a_users_file_in_the_way_is_refused_before_anything_is_discarded() {
+    let desk = Desk::with(SWEEP);
+    desk.write(
+        "new.toml",
+        "model = 'sir'\nparams.map = 'maps/m.txt'\noutput.series = true\n\
+         design = { kind = 'saltelli', samples = 2 }\nsweep.p_infect = { from = 0, to = 1 }",
+    );
+    desk.write("maps/m.txt", "ssi\n");
+    desk.write(
+        "fit.toml",
+        "model = 'sir'\n[calibrate]\ndata = 'd.csv'\nstep = 'day'\ncount = 'cases'\npriors.p_infect = { from = 0, to = 1 }",
+    );
+    desk.write("d.csv", "day,cases\n1,2\n2,5\n3,9\n");
+    desk.ok("run new.toml --out shards --shard 0/1");
+    let sweeps = ["run new.toml", "run new.toml --dry-run", "merge shards"].as_slice();
+    let fits = ["calibrate fit.toml", "calibrate fit.toml --dry-run"].as_slice();
+    for (folder, (file, obstacle, commands)) in (0..).map(|number| format!("r{number}")).zip([
+        ("curves.parquet", "curves.parquet", sweeps),
+        ("curves.parquet/mine", "curves.parquet", sweeps),
+        ("series/part-00000.parquet", "series/part-00000.parquet", sweeps),
+        ("series/part-00003.parquet", "series/part-00003.parquet", sweeps),
+        ("series", "series", sweeps),
+        ("sensitivity.parquet", "sensitivity.parquet", sweeps),
+        ("maps/m.txt", "maps/m.txt", sweeps),
+        ("maps", "maps", sweeps),
+        ("posterior.parquet", "posterior.parquet", fits),
+        ("d.csv", "d.csv", fits),
+    ]) {
+        desk.ok(&format!("run e.toml --out {folder} --set series=false"));
+        desk.write(&format!("{folder}/{file}"), "mine");
+        let before = desk.files(&folder);
+        for command in commands {
+            desk.fails(&format!("{command} --out {folder} --force"), 2, &format!("`{obstacle}` that epigrid did not"));
+            assert!(desk.files(&folder) == before, "`{command}` changed the folder with {file}");
+        }
+    }
+}
+
+#[test]
 fn force_deletes_no_table_that_it_cannot_tell_to_be_its_own() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out r");

@@ -197,8 +197,9 @@ impl Runner {
         }
 
         let mut census = std::mem::take(&mut found.census);
-        let mut writer = self.begin(&folder, lock, found, &plan)?;
+        // This may fail, so it comes before anything is discarded.
         let mut workforce = Workforce::hire(self, &plan, resources, runs_at_once)?;
+        let mut writer = self.begin(&folder, lock, found, &plan)?;
         let (mut progress, mut failures) =
             (Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 }, Vec::new());
         // With adaptive replicas each round brings every open point to its next checkpoint.
@@ -250,13 +251,10 @@ impl Runner {
     pub(crate) fn inspect(&self, folder: &Folder, plan: &mut Plan) -> Result<Found> {
         let stored = if self.force { folder.manifest_to_replace(plan)? } else { folder.manifest()? };
         let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
+            let earlier = stored.map(|(manifest, _)| manifest);
+            folder.refuse_obstacles(earlier.as_ref(), &plan.experiment)?;
             let census = Census::take(plan, &mut Parts::default(), &self.watch)?;
-            return Ok(Found {
-                earlier: stored.map(|(manifest, _)| manifest),
-                parts: None,
-                census,
-                lack: Lack::Results,
-            });
+            return Ok(Found { earlier, parts: None, census, lack: Lack::Results });
         };
         let differs = |difference: String| folder.refuse_other(&difference);
         if earlier.calibration {
@@ -279,6 +277,9 @@ impl Runner {
         } else {
             Lack::Results
         };
+        if lack != Lack::Nothing {
+            folder.refuse_obstacles(Some(&earlier), &plan.experiment)?;
+        }
         Ok(Found { earlier: Some(earlier), parts: Some(parts), census, lack })
     }
 

@@ -150,12 +150,9 @@ impl Runner {
         let manifest = Manifest::new(&plan, None);
         let stored = if self.force { folder.manifest_to_replace(&plan)? } else { folder.manifest()? };
         let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
-            return Ok(Found {
-                earlier: stored.map(|(earlier, _)| earlier),
-                manifest,
-                search: None,
-                lack: Lack::Results,
-            });
+            let earlier = stored.map(|(earlier, _)| earlier);
+            folder.refuse_obstacles(earlier.as_ref(), experiment)?;
+            return Ok(Found { earlier, manifest, search: None, lack: Lack::Results });
         };
         if !earlier.calibration {
             return Err(folder.refuse_other("it is a sweep, not a calibration"));
@@ -177,6 +174,9 @@ impl Runner {
         } else {
             Lack::Results
         };
+        if lack != Lack::Nothing {
+            folder.refuse_obstacles(Some(&earlier), experiment)?;
+        }
         Ok(Found { earlier: Some(earlier), manifest, search: Some(search), lack })
     }
 

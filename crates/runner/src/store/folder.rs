@@ -91,8 +91,9 @@ impl Folder {
 
     /// The names of its files that are called as tables in this format are, whoever wrote them.
     pub fn tables(&self, format: Format, stems: &[&str]) -> Result<Vec<String>> {
-        let series =
-            disk::list(&self.0.join(tables::SERIES))?.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
+        let folder = self.0.join(tables::SERIES);
+        let series = if folder.is_dir() { disk::list(&folder)? } else { Vec::new() };
+        let series = series.into_iter().map(|name| format!("{}/{name}", tables::SERIES));
         Ok(disk::list(&self.0)?.into_iter().chain(series).filter(|name| format.names(name, stems)).collect())
     }
 
@@ -192,6 +193,37 @@ impl Folder {
             }
             read => read.map(|_| Vec::new()),
         }
+    }
+
+    /// Refuses to write an experiment's results where someone else's file is in the way of one. `earlier` says which
+    /// files are epigrid's. It must come before the first change, since starting over cannot be undone.
+    pub fn refuse_obstacles(&self, earlier: Option<&Manifest>, experiment: &Experiment) -> Result<()> {
+        let doubtful = self.doubtful_files()?;
+        let is_own = |name: &str| {
+            earlier.is_some_and(|earlier| earlier.files.contains_key(name)) || doubtful.iter().any(|own| own == name)
+        };
+        // A file that already holds the `copy` can stay its owner's.
+        let check = |name: &str, copy: Option<&[u8]>| {
+            let is_no_folder = |path: PathBuf| path.symlink_metadata().is_ok() && !path.is_dir();
+            if let Some(parent) = Path::new(name).ancestors().skip(1).find(|parent| is_no_folder(self.0.join(parent))) {
+                return Err(self.refuse_obstacle(&parent.to_string_lossy()));
+            }
+            let path = self.0.join(name);
+            let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+            let is_free = !found.is_dir()
+                && (is_own(name) || copy.is_some() && digest_of_file(&path, || Ok(()))? == copy.map(xxh3_64));
+            if is_free { Ok(()) } else { Err(self.refuse_obstacle(name)) }
+        };
+        check(EXPERIMENT, Some(experiment.to_commented_toml().as_bytes()))?;
+        experiment.inputs().iter().try_for_each(|input| check(&input.name, Some(&input.bytes)))?;
+        tables::stems(experiment).iter().try_for_each(|stem| check(&Format::Parquet.file_name(stem), None))?;
+        // How many files the series will fill is not known yet.
+        let series = if experiment.series().is_some() { self.tables(Format::Parquet, &[])? } else { Vec::new() };
+        series.iter().try_for_each(|name| check(name, None))
+    }
+
+    pub(super) fn refuse_obstacle(&self, name: &str) -> Error {
+        self.refuse(format!("has a `{name}` that epigrid did not write; move it away, and run again"))
     }
 
     /// The experiment that a manifest holds, and the index of each of its points by number.

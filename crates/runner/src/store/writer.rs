@@ -158,7 +158,7 @@ pub fn reword(folder: &Folder, _lock: &Lock, manifest: &mut Manifest, experiment
 /// Notes that a file is epigrid's to write, unless someone else's has that name.
 fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
     if !manifest.files.contains_key(name) && folder.path().join(name).symlink_metadata().is_ok() {
-        return Err(folder.refuse(format!("has a `{name}` that epigrid did not write; move it away, and run again")));
+        return Err(folder.refuse_obstacle(name));
     }
     manifest.files.insert(name.into(), None);
     Ok(())

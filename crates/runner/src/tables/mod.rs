@@ -17,7 +17,7 @@ pub use csv::CsvWriter;
 pub(crate) use curves::Curves;
 pub(crate) use effects::{effects, effects_head};
 use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::Point;
+use epigrid_experiment::{Experiment, Point};
 pub(crate) use layout::RunLayout;
 pub(crate) use parquet::to_csv as parquet_to_csv;
 pub(crate) use sensitivity::Sensitivity;
@@ -38,6 +38,17 @@ use crate::{
 pub(crate) const SERIES: &str = "series";
 pub(crate) const OF_A_SWEEP: [&str; 5] = ["runs", "summary", "curves", "sensitivity", "effects"];
 pub(crate) const OF_A_CALIBRATION: [&str; 3] = ["posterior", "fit", "generations"];
+
+/// The tables that a finished folder of this experiment has, with just the first file of its series.
+pub(crate) fn stems(experiment: &Experiment) -> Vec<String> {
+    if experiment.calibration().is_some() {
+        return OF_A_CALIBRATION.map(String::from).into();
+    }
+    let mut stems = vec!["runs".into(), "summary".into()];
+    stems.extend(experiment.series().into_iter().flat_map(|_| ["curves".into(), series::stem(0)]));
+    stems.extend(experiment.saltelli().map(|_| "sensitivity".into()));
+    stems
+}
 
 /// A small table in memory.
 #[derive(Clone, Debug)]

@@ -28,8 +28,12 @@ pub struct SeriesTables<'a> {
     row: Vec<Value>,
 }
 
+pub fn stem(file: u64) -> String {
+    format!("{SERIES}/part-{file:05}")
+}
+
 fn open(target: &Target<'_>, file: u64, columns: &[Column]) -> Result<Sink> {
-    Sink::new(target, &format!("{SERIES}/part-{file:05}"), columns.to_vec())
+    Sink::new(target, &stem(file), columns.to_vec())
 }
 
 impl<'a> SeriesTables<'a> {

@@ -26,6 +26,10 @@ impl Format {
         }
     }
 
+    pub(crate) fn file_name(self, stem: &str) -> String {
+        format!("{stem}{}", self.extension())
+    }
+
     /// Whether `name` is what one of these tables, or a part of a series, is called in this format.
     pub(crate) fn names(self, name: &str, stems: &[&str]) -> bool {
         name.strip_suffix(self.extension()).is_some_and(|stem| {
@@ -50,7 +54,7 @@ enum Encoder {
 
 impl Sink {
     pub fn new(target: &Target<'_>, stem: &str, columns: Vec<Column>) -> Result<Self> {
-        let name = format!("{stem}{}", target.format.extension());
+        let name = target.format.file_name(stem);
         let path = target.folder.join(&name);
         let file = target.staging.create(path.clone())?;
         let writer = match target.format {
