@@ -226,6 +226,18 @@ fn a_damaged_part_of_a_shard_is_not_merged() {
 }
 
 #[test]
+fn a_baseline_tells_maps_of_one_name_apart() {
+    let desk = Desk::with("");
+    desk.write("in/e.toml", "model = 'sir'\nsweep.map = ['../m.txt', 'm.txt']");
+    [("m.txt", "is"), ("in/m.txt", "issss")].into_iter().for_each(|(name, map)| desk.write(name, map));
+    desk.ok("run in/e.toml --out r");
+    assert_eq!(desk.read("r/m.txt"), "issss");
+    for (map, point) in [("../m.txt", 0), ("m.txt", 1)] {
+        assert_eq!(desk.json(&format!("compare r --baseline map={map}"))["effects"][0]["baseline_point"], point);
+    }
+}
+
+#[test]
 fn export_replaces_nothing_unasked() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out r");

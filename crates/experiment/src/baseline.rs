@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::Path};
 
 use epigrid_core::{Domain, Value, names};
 
-use crate::{Experiment, InputError, inputs::kept_inside};
+use crate::{Experiment, InputError, copy_name};
 
 impl Experiment {
     /// For each point, by index, the point at which the swept key `name` is `value` and all else is the same. Points
@@ -29,7 +29,11 @@ impl Experiment {
         let (key, width) = (&axis.keys[column].0, axis.keys.len());
         let wanted = match &key.domain {
             _ if key.is_date => typed,
-            Domain::Map | Domain::DensityMap => kept_inside(Path::new(&typed.to_string())).as_str().into(),
+            Domain::Map | Domain::DensityMap => {
+                let [tagged, plain] = copy_name::candidates(Path::new(&typed.to_string()));
+                let is_tagged = axis.values[column..].iter().step_by(width).any(|map| map.to_string() == tagged);
+                if is_tagged { tagged } else { plain }.as_str().into()
+            }
             domain => domain.admit(&typed).ok_or_else(|| InputError::new(domain.refusal(&key.name, &typed)))?,
         };
 

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     io,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -11,7 +11,7 @@ use encoding_rs::Encoding;
 use epigrid_core::{Domain, Map, Schema, Value, ndarray::Array2};
 
 use crate::{
-    InputError, Loader,
+    InputError, Loader, copy_name,
     csv::{Sheet, dates},
     document::Node,
     error::{Origin, Source},
@@ -19,9 +19,6 @@ use crate::{
     npy, text,
 };
 
-/// What a results folder calls its own files, or might. A copy keeps clear of these.
-const TAKEN_NAMES: [&str; 7] =
-    [".", "experiment.toml", "manifest.json", "report.html", "series", "shard-", "slurm-logs"];
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 const PARQUET_SIGNATURE: &[u8] = b"PAR1";
 /// What the cells of all maps may take together. A sweep holds them all, and small PNGs can hold many.
@@ -53,7 +50,9 @@ pub(crate) struct Inputs<'a> {
     files: Vec<Input>,
     /// The position of each among them.
     by_path: HashMap<PathBuf, usize>,
-    /// Their names, in lower case.
+    /// The path of each as it was written.
+    written: Vec<PathBuf>,
+    /// Their provisional names, in lower case.
     names: HashSet<String>,
     /// The maps that have been read, by their file and whether they are of densities.
     maps: HashMap<(usize, bool), Value>,
@@ -63,8 +62,20 @@ pub(crate) struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
-        let (files, by_path, names, maps) = Default::default();
-        Self { folder, read_file, read_parquet, files, by_path, names, maps, map_bytes: 0 }
+        let (files, by_path, written, names, maps) = Default::default();
+        Self { folder, read_file, read_parquet, files, by_path, written, names, maps, map_bytes: 0 }
+    }
+
+    /// Gives the files their final names, which depend on them all. Returns whether that renamed a map, whose values
+    /// must then be read again.
+    pub fn settle_names(&mut self) -> bool {
+        let names = copy_name::of_all(&self.written);
+        let is_map_renamed = self.maps.keys().any(|&(file, _)| self.files[file].name != names[file]);
+        self.files.iter_mut().zip(names).for_each(|(file, name)| file.name = name);
+        if is_map_renamed {
+            (self.maps, self.map_bytes) = Default::default();
+        }
+        is_map_renamed
     }
 
     pub fn into_files(self) -> Vec<Input> {
@@ -120,37 +131,17 @@ impl<'a> Inputs<'a> {
     fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
         let written = Path::new(node.text(key)?);
         let path = if node.origin.source.is_flag { written.into() } else { self.folder.join(written) };
-        let index = self.by_path.get(&path).copied().unwrap_or(self.files.len());
+        let index = *self.by_path.entry(copy_name::without_dots(&path)).or_insert(self.files.len());
         if index == self.files.len() {
             let bytes = (self.read_file)(&path)
                 .map_err(|error| node.origin.error(format!("cannot read {}: {error}", path.display())))?;
-            let name = self.name_for(written);
-            self.names.insert(name.to_lowercase());
-            self.by_path.insert(path.clone(), index);
+            let name = copy_name::provisional(written, &mut self.names);
             self.files.push(Input { name, bytes, path, origins: Vec::new() });
+            self.written.push(written.into());
         }
         self.files[index].origins.push(node.origin.clone());
         Ok(index)
     }
-
-    /// Where its copy lies in a folder of results: at the path as it was written, if that is free.
-    fn name_for(&self, written: &Path) -> String {
-        let is_free = |name: &String| {
-            let lower = name.to_lowercase();
-            !TAKEN_NAMES.iter().any(|taken| lower.starts_with(taken))
-                && !lower.ends_with(".parquet")
-                && !self.names.contains(&lower)
-        };
-        let file_name = written.file_name().unwrap_or_default().to_string_lossy().replace('.', "-");
-        let numbered = (1..).map(|number| format!("input-{number}-{file_name}"));
-        [kept_inside(written)].into_iter().chain(numbered).find(is_free).expect("the numbers do not run out")
-    }
-}
-
-/// A path without the root and the `..` that would lead out of a folder.
-pub(crate) fn kept_inside(path: &Path) -> String {
-    let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
-    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 fn source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {

@@ -13,6 +13,7 @@
 mod baseline;
 mod calibration;
 mod change;
+mod copy_name;
 mod csv;
 mod custom;
 mod design;

@@ -170,7 +170,12 @@ impl Loader {
             None => design,
         };
         let is_scenario = matches!(design, Design::Posterior(_));
-        let sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
+        let mut sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
+        if inputs.settle_names() {
+            // Its maps go first, so that they are never held twice.
+            drop(sweep);
+            sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
+        }
         written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
         calibration.iter().filter(|_| is_scenario).try_for_each(|calibration| calibration.refuse_unmet(&sweep))?;
         let columns = sweep.columns(&keys);

@@ -217,6 +217,26 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_maps_name_does_not_depend_on_its_place_among_its_namesakes() {
+    let names = |paths: &[&str]| {
+        let text = format!("model = 'sir'\nsweep.map = {paths:?}");
+        let experiment = Loader::built_in().text_with_files("test", &text, &|_| Ok("si".into()))?;
+        let copies: Vec<_> = experiment.inputs().iter().map(|input| input.name.clone()).collect();
+        assert_eq!(column(&experiment, "map"), copies);
+        Ok::<_, epigrid_experiment::InputError>(copies)
+    };
+    let mut paths = ["../m.txt", "m.txt", "../../m.txt", "a.txt", "A.txt", "series-1.txt", "series/1.txt"];
+    let forward = names(&paths).unwrap();
+    let kept: Vec<_> = forward.iter().filter(|name| !name.starts_with("input-")).collect();
+    assert_eq!(kept, ["m.txt", "series-1.txt"]);
+    assert_eq!(forward[1], "m.txt");
+    assert_eq!(names(&forward.iter().map(String::as_str).collect::<Vec<_>>()).unwrap(), forward);
+    paths.reverse();
+    assert!(names(&paths).unwrap().iter().rev().eq(&forward));
+    assert!(names(&["m.txt", "./m.txt"]).unwrap_err().message().contains("twice"));
+}
+
+#[test]
 fn a_map_is_found_beside_its_file_and_is_known_by_its_cells() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("in")).unwrap();
