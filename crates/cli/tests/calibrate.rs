@@ -249,6 +249,7 @@ fn scenarios_are_drawn_from_a_posterior_and_compared() {
     let particles = numbers(&desk.table("fit/posterior.parquet"), "far_contacts");
     assert!(numbers(&desk.table("a/runs.parquet"), "far_contacts").iter().all(|value| particles.contains(value)));
     assert_eq!(desk.json("run a/experiment.toml --out a --set design.samples=30")["runs_new"], 20);
+    desk.fails("run a/experiment.toml --out a --set design.samples=25", 2, "`samples` was 30 and is now 25");
 
     let effects = desk.json("compare a --baseline shots.enabled=false")["effects"].clone();
     let averted = effects.as_array().unwrap().iter().filter(|row| row["output"] == "total_infections");

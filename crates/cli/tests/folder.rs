@@ -72,6 +72,35 @@ fn any_other_change_is_refused_by_name_and_changes_nothing() {
 }
 
 #[test]
+fn a_change_to_a_design_is_refused_by_its_cause() {
+    let (p, density) = ("p_infect = { from = 0, to = 1 }\n", "density = { from = 0.5, to = 1 }\n");
+    for kind in ["sobol", "random", "saltelli", "lhs"] {
+        let file = format!(
+            "model = 'sir'\nparams.size = 4\ndesign = {{ kind = '{kind}', samples = 4 }}\n[sweep]\n{p}{density}"
+        );
+        let desk = Desk::with(&file);
+        desk.ok("run e.toml --out r");
+        for (changed, cause) in [
+            (file.replace("samples = 4", "samples = 3"), "`samples` was 4 and is now 3"),
+            (
+                file.replace(p, "") + p,
+                "sampled `p_infect`, `density`, in that order, and now samples `density`, `p_infect`",
+            ),
+            (file.replace("0.5", "0.6"), "the range of `density` has changed"),
+            (
+                format!("paired = {}\n", kind == "saltelli")
+                    + &file.replace(kind, if kind == "lhs" { "sobol" } else { "lhs" }),
+                "`kind` was",
+            ),
+            (file.replace("size = 4", "size = 5"), "`width` was 4 and is now 5"),
+        ] {
+            desk.write("e.toml", changed);
+            desk.fails("run e.toml --out r", 2, cause);
+        }
+    }
+}
+
+#[test]
 fn force_starts_over_and_leaves_a_users_files() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out r");

@@ -68,6 +68,9 @@ impl Experiment {
     pub fn why_point_is_gone(&self, earlier: &Self, index: usize) -> String {
         /// Enough to find the cause in nearly every sweep, and quick in the largest.
         const MOST_COMPARED: usize = 20_000;
+        if let Some(change) = self.samples_change_from(earlier) {
+            return change;
+        }
         let (gone, columns) = (earlier.values_at(index), self.columns());
         let nearest = (0..self.points().min(MOST_COMPARED))
             .map(|index| differences(&gone, &named_values(self, &columns, index)))
@@ -89,6 +92,33 @@ impl Experiment {
             }
             changes => changes,
         }
+    }
+
+    /// Names why a design no longer begins with the samples of `earlier`. Their values would tell a user nothing.
+    fn samples_change_from(&self, earlier: &Self) -> Option<String> {
+        let has_samples = |experiment: &Self| experiment.0.sampler.is_some() || experiment.0.is_scenario;
+        if !has_samples(earlier) {
+            return None;
+        } else if self.design() != earlier.design() {
+            return change("kind", &format!("{:?}", earlier.design()), &format!("{:?}", self.design()));
+        }
+        let [was, is] = [earlier, self].map(|experiment| &experiment.0.sweep.swept[0]);
+        let [old_keys, keys] =
+            [was, is].map(|axis| axis.keys.iter().map(|(key, _)| format!("`{}`", key.name)).collect::<Vec<_>>());
+        if old_keys != keys {
+            let [was, is] = [old_keys, keys].map(|keys| keys.join(", "));
+            return Some(format!("the design sampled {was}, in that order, and now samples {is}"));
+        }
+        let [old_samples, samples] =
+            [earlier, self].map(|one| one.saltelli().map_or(one.0.sweep.swept[0].rows(), |design| design.samples));
+        if samples < old_samples {
+            return change("samples", &old_samples, &samples);
+        }
+        let changed = was.values.iter().zip(&is.values).position(|(was, is)| was != is)?;
+        Some(match self.0.is_scenario {
+            true => "the posterior's `file` has changed".into(),
+            false => format!("the range of {} has changed", keys[changed % keys.len()]),
+        })
     }
 }
 
