@@ -1,6 +1,6 @@
 //! Why a command did not finish, and the exit status that says so.
 
-use std::{fmt, io, path::Path};
+use std::{ffi::OsString, fmt, io, path::Path};
 
 use serde_json::json;
 
@@ -52,6 +52,18 @@ impl Error {
         }
         status
     }
+}
+
+/// Prints why the arguments were not taken, or the help that they ask for, and returns the exit status.
+pub fn report_usage(error: &clap::Error, args: &[OsString]) -> u8 {
+    _ = error.print();
+    if error.use_stderr() && args.iter().take_while(|&arg| arg != "--").any(|arg| arg == "--json") {
+        // The first paragraph names the fault, and the rest is advice.
+        let text = error.to_string();
+        let fault = text.split("\n\n").next().unwrap_or_default();
+        _ = print::json(&json!({ "error": fault.trim_start_matches("error: ").trim_end() }));
+    }
+    error.exit_code() as u8
 }
 
 impl From<epigrid_experiment::InputError> for Error {

@@ -18,12 +18,11 @@ mod summary;
 
 use std::{
     ffi::OsString,
-    io::{self, Write},
     panic::{self, AssertUnwindSafe},
 };
 
 use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 pub use epigrid_experiment::Loader;
 use error::{Error, Result};
 use signals::Signals;
@@ -50,12 +49,10 @@ pub fn main_as(
     args: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     loader: Loader,
 ) -> u8 {
-    let cli = match Cli::try_parse_from(args) {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(error) => {
-            _ = error.print();
-            return error.exit_code() as u8;
-        }
+        Err(error) => return error::report_usage(&error, &args),
     };
     let loader = epigrid_runner::Runner::new(loader).loader().clone();
     let run = || {
@@ -85,11 +82,6 @@ fn dispatch(command: Command, context: &Context) -> Result {
         Command::Bench(args) => commands::bench::bench(&args, context),
         Command::Models { name } => commands::models::models(name.as_deref(), context),
         Command::New { model } => commands::models::new(&model, context),
-        Command::Completions { shell } => {
-            // The generator panics on a closed pipe, so it writes to memory.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "epigrid", &mut script);
-            io::stdout().write_all(&script).map_err(Error::from)
-        }
+        Command::Completions { shell } => commands::completions::completions(shell, context),
     }
 }

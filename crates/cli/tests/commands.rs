@@ -65,6 +65,26 @@ fn bad_input_has_status_2_and_writes_nothing() {
 }
 
 #[test]
+fn json_prints_one_object_whatever_the_error() {
+    let desk = Desk::with("model = 'sir'");
+    for (command, expected) in [
+        ("run missing.toml --json", "cannot read missing.toml"),
+        ("run e.toml --threads 0 --json", "--threads"),
+        ("run e.toml --json --thraeds 2", "--thraeds"),
+        ("run --json", "<FILE>"),
+        ("--json rnu", "rnu"),
+        ("--json", "subcommand"),
+    ] {
+        let output = desk.command(command).output().unwrap();
+        assert_ending(&output, 2, expected);
+        let object: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert!(object["error"].as_str().unwrap().contains(expected), "{object}");
+    }
+    assert!(desk.command("run --thraeds 2 -- --json").output().unwrap().stdout.is_empty());
+    assert!(!desk.ok("run --json --help").contains("\"error\""));
+}
+
+#[test]
 fn sim_prints_a_row_for_every_step() {
     let printed = Desk::with("").ok("sim sir --set width=4 --set height=1 --set start=corner --set infectious_steps=2");
     let lines: Vec<_> = printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
@@ -124,6 +144,7 @@ fn a_closed_pipe_ends_the_printing_quietly_but_not_a_file() {
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(Desk::with("").ok(&format!("completions {shell}")).contains("dry-run"));
+        assert!(Desk::with("").json(&format!("completions {shell}"))["script"].as_str().unwrap().contains("dry-run"));
     }
 }
 

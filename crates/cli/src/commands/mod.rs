@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod calibrate;
 pub mod compare;
+pub mod completions;
 pub mod folder;
 pub mod models;
 pub mod report;
