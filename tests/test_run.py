@@ -189,3 +189,9 @@ def test_a_bar_is_drawn_when_asked_for_and_never_into_a_pipe(capsys):
     assert capsys.readouterr().err == ""
     epigrid.run(SWEEP, progress=True)
     assert "/36" in capsys.readouterr().err
+
+
+def test_a_design_that_repeats_its_values_warns():
+    design = {"kind": "table", "file": pl.DataFrame({"size": [4, 5, 4]})}
+    with pytest.warns(UserWarning, match="in 1 of its 3 rows"):
+        epigrid.run({"model": "sir", "design": design})

@@ -17,6 +17,10 @@ pub fn say(message: impl Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
+pub fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
 pub fn line(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
 }

@@ -85,6 +85,25 @@ fn json_prints_one_object_whatever_the_error() {
 }
 
 #[test]
+fn a_design_that_repeats_its_values_says_so() {
+    let (whole, real) = ("sweep.latent_steps = { from = 0, to = 1 }", "sweep.p_infect = { from = 0, to = 1 }");
+    for (design, sweep, expected) in [
+        ("kind = 'lhs', samples = 8", whole, Some("in 6 of its 8 samples")),
+        ("kind = 'table', file = 'p.csv'", "sweep.boundary = ['closed', 'torus']", Some("in 1 of its 3 rows")),
+        ("kind = 'lhs', samples = 8", &format!("{whole}\n{real}"), None),
+        ("kind = 'saltelli', samples = 8", whole, None),
+    ] {
+        let desk = Desk::with(&format!("model = 'sir'\nparams.size = 4\ndesign = {{ {design} }}\n{sweep}"));
+        desk.write("p.csv", "p_infect,density\n0.1,1\n0.1,0.5\n0.10,1.0\n");
+        for command in ["run e.toml --dry-run", "slurm e.toml --shards 2", "run e.toml"] {
+            let output = desk.command(command).output().unwrap();
+            assert_ending(&output, 0, expected.unwrap_or_default());
+            assert_eq!(String::from_utf8_lossy(&output.stderr).contains("warning"), expected.is_some(), "{design}");
+        }
+    }
+}
+
+#[test]
 fn sim_prints_a_row_for_every_step() {
     let printed = Desk::with("").ok("sim sir --set width=4 --set height=1 --set start=corner --set infectious_steps=2");
     let lines: Vec<_> = printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();

@@ -105,6 +105,24 @@ impl Experiment {
         self.0.sweep.points()
     }
 
+    /// A warning, if its design gives the same values twice. Those have the same runs, which could pass for more evidence.
+    #[doc(hidden)]
+    pub fn warning_of_repeats(&self) -> Option<String> {
+        // A posterior's repeats get runs of their own, and Saltelli's estimators need theirs.
+        let noun = match self.design().as_str() {
+            "lhs" | "sobol" | "random" => "samples",
+            "table" => "rows",
+            _ => return None,
+        };
+        let axis = self.0.sweep.swept.first()?;
+        let repeats = Some(axis.repeated_rows()).filter(|&repeats| repeats > 0)?;
+        Some(format!(
+            "the design repeats earlier values in {repeats} of its {} {noun}, and equal values give the very same runs; \
+             for more runs of a point, raise `replicas`",
+            axis.rows()
+        ))
+    }
+
     /// The point at `index`, unless its values do not go together. The last key of the sweep changes fastest.
     pub fn point(&self, index: usize) -> Result<Point, InputError> {
         let draw = self.0.sweep.draw(index);

@@ -111,7 +111,7 @@ fn put_text(bytes: &mut Vec<u8>, text: &str) {
     bytes.extend(text.as_bytes());
 }
 
-fn put_value(bytes: &mut Vec<u8>, value: &Value) {
+pub(crate) fn put_value(bytes: &mut Vec<u8>, value: &Value) {
     let mut tagged = |tag: u8, content: &[u8]| {
         bytes.push(tag);
         bytes.extend(content);

@@ -6,6 +6,7 @@ use std::{
 };
 
 use epigrid_core::Value;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{
     InputError,
@@ -14,6 +15,7 @@ use crate::{
     error::Origin,
     inputs::Inputs,
     keys::{Key, Keys, Target, refuse_repeats},
+    point::put_value,
     range::Range,
     settings::{MOST_POINTS, MOST_RUNS, Settings},
 };
@@ -36,6 +38,20 @@ impl Axis {
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = (&Key, &Value)> {
         self.keys.iter().map(|(key, _)| key).zip(&self.values[row * self.keys.len()..])
+    }
+
+    /// How many rows have the values of an earlier one.
+    pub fn repeated_rows(&self) -> usize {
+        let mut bytes = Vec::new();
+        let hash = |row: &[Value]| {
+            bytes.clear();
+            row.iter().for_each(|value| put_value(&mut bytes, value));
+            xxh3_128(&bytes)
+        };
+        let mut hashes: Vec<_> = self.values.chunks(self.keys.len()).map(hash).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        self.rows() - hashes.len()
     }
 }
 

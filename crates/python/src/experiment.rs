@@ -49,6 +49,10 @@ impl Experiment {
         Loader::built_in().is_model_name(&text)
     }
 
+    fn warning_of_repeats(&self, py: Python<'_>) -> Option<String> {
+        py.detach(|| self.0.warning_of_repeats())
+    }
+
     #[getter]
     fn model(&self) -> &str {
         &self.0.schema().name

@@ -30,6 +30,7 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     let started = Instant::now();
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
     let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
+    experiment.warning_of_repeats().into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {

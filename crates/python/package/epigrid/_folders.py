@@ -54,6 +54,8 @@ def run(
     """
     source = Source(experiment)
     loaded = source.load(set or {})
+    if warning := loaded.warning_of_repeats():
+        warnings.warn(warning, stacklevel=2)
     with (
         _destination(source, out) as (path, scratch),
         source.explaining(),

@@ -69,6 +69,7 @@ pub struct SlurmArgs {
 
 pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
     let experiment = args.overrides.on(&context.loader).file(&args.file)?;
+    experiment.warning_of_repeats().into_iter().for_each(print::warn);
     let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
     let (array, merge) = scripts(args, &out, &context.launcher)?;
     let unfinished = unfinished_shards(args, &experiment, &out, context)?;
