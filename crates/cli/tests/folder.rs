@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{Desk, numbers};
+use common::{Desk, assert_ending, numbers};
 
 const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 20\nsweep.p_infect = [0.02, 0.1]\noutput.series = true\n";
 
@@ -239,6 +239,19 @@ fn shards_merge_into_the_folder_of_one_run() {
     desk.assert_same_tables("m", "whole");
     assert_eq!(desk.json("run e.toml --out m")["runs_new"], 0);
     desk.fails("run e.toml --shard 4/4", 2, "I/N");
+}
+
+#[test]
+fn shards_build_only_on_their_own_runs_and_merge_with_those_around_them() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out whole");
+    desk.ok("run e.toml --out r --set replicas=4");
+    let slurm = || desk.command("slurm e.toml --shards 2 --out r").output().unwrap();
+    assert_ending(&slurm(), 0, "has 8 runs that the shards lack");
+    (0..2).for_each(|shard| assert_eq!(desk.json(&format!("run e.toml --out r --shard {shard}/2"))["runs_new"], 6));
+    desk.ok("merge r --out r");
+    desk.assert_same_tables("r", "whole");
+    assert!(!String::from_utf8_lossy(&slurm().stderr).contains("warning"));
 }
 
 #[test]

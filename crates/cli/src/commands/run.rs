@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Run only share I of N, from 0, into DIR/shard-I-of-N
+    /// Run only share I of N, from 0, into DIR/shard-I-of-N. It builds only on the runs in that folder
     #[arg(long, value_name = "I/N", display_order = 2)]
     shard: Option<Shard>,
 

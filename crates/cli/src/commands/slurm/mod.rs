@@ -144,14 +144,22 @@ fn unfinished_shards(args: &SlurmArgs, experiment: &Experiment, out: &Path, cont
     let asked = args.mem.as_ref().and_then(|mem| mem.parse().or_else(|_| format!("{mem}M").parse()).ok());
     resources.memory = asked.unwrap_or(Bytes(u64::MAX));
     let runner = Runner::new(context.loader.clone()).resources(resources);
-    runner.forecast(experiment, out)?;
-    let mut unfinished = Vec::new();
+    let runs_in_whole = runner.forecast(experiment, out)?.runs_done;
+    let (mut unfinished, mut runs_in_shards) = (Vec::new(), 0);
     for shard in Shard::all(args.shards) {
-        if !runner.is_started(&out.join(shard.folder_name()))?
-            || runner.clone().shard(Some(shard)).forecast(experiment, out)?.is_unfinished
-        {
+        let is_started = runner.is_started(&out.join(shard.folder_name()))?;
+        let forecast = is_started.then(|| runner.clone().shard(Some(shard)).forecast(experiment, out)).transpose()?;
+        runs_in_shards += forecast.as_ref().map_or(0, |forecast| forecast.runs_done);
+        if forecast.is_none_or(|forecast| forecast.is_unfinished) {
             unfinished.push(shard.index());
         }
+    }
+    if runs_in_whole > runs_in_shards {
+        print::warn(format_args!(
+            "{} has {} that the shards lack and will make again; `epigrid run` builds on them",
+            out.display(),
+            counted(runs_in_whole - runs_in_shards, "run")
+        ));
     }
     Ok(unfinished)
 }
