@@ -34,6 +34,8 @@ fn old_points_keep_their_numbers() {
     assert!(desk.table("r/runs.parquet").head(Some(12)).equals_missing(&before));
     assert_eq!(numbers(&desk.table("r/summary.parquet"), "p_infect"), [0.02, 0.1, 0.05, 0.02, 0.05, 0.1]);
     assert_eq!(desk.json("replay r --point 2")["params"]["p_infect"], 0.05);
+    assert_eq!(desk.json("sim r/experiment.toml --point 1")["params"]["width"], 20);
+    assert_eq!(desk.json("sim r/experiment.toml --point 1")["run_seed"], desk.json("replay r --point 0")["run_seed"]);
 }
 
 #[test]

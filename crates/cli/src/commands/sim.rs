@@ -36,7 +36,7 @@ pub struct SimArgs {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_steps: Option<String>,
 
-    /// Which point of the file's sweep to run [default: 0]
+    /// Which point to run, by its place in the file's sweep. An extended folder may number it otherwise [default: 0]
     #[arg(long, value_name = "P")]
     point: Option<usize>,
 

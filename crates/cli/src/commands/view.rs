@@ -27,7 +27,7 @@ pub struct ViewerArgs {
     #[command(flatten)]
     overrides: Overrides,
 
-    /// Which point of the file's sweep to start from [default: 0]
+    /// Which point to start from, by its place in the file's sweep [default: 0]
     #[arg(long, value_name = "P", requires = "source")]
     point: Option<usize>,
 
