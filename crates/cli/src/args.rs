@@ -10,7 +10,7 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Bytes, Resources};
 
-use crate::commands::{bench, calibrate, compare, folder, report, run, sim, slurm, view};
+use crate::commands::{bench, calibrate, compare, export, merge, report, run, sim, slurm, status, view};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,11 +45,11 @@ pub enum Command {
     /// Make one run of a results folder again, as `sim` does
     Replay(sim::ReplayArgs),
     /// Tell what a results folder has, what it lacks, and whether its files are whole
-    Status(folder::StatusArgs),
+    Status(status::StatusArgs),
     /// Write the tables of a results folder, finished or not, to another folder
-    Export(folder::ExportArgs),
+    Export(export::ExportArgs),
     /// Join the shards of an experiment into one results folder
-    Merge(folder::MergeArgs),
+    Merge(merge::MergeArgs),
     /// Print or submit a Slurm job array that runs the unfinished shards of an experiment
     Slurm(slurm::SlurmArgs),
     /// Write what each point changes against a baseline, such as infections averted, to effects.parquet
@@ -61,7 +61,7 @@ pub enum Command {
     /// The same command resumes after any stop, and searches further when the file has a higher max_runs.
     Calibrate(calibrate::CalibrateArgs),
     /// Watch a model run in the browser, change it as it goes, and infect people with a click
-    View(view::ViewerArgs),
+    View(view::ViewArgs),
     /// Measure how fast each model steps on this machine, by back end and thread count
     Bench(bench::BenchArgs),
     /// List the models, or describe the parameters and outputs of one

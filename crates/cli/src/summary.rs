@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     error::Result,
-    print::{self, big_to_json, brief, counted, grouped, say},
+    print::{self, big_to_json, brief, counted, grouped, say, warn},
 };
 
 /// A longer summary is cut to [`HEAD`] rows, and is better read from its file.
@@ -74,8 +74,8 @@ pub fn print_whereabouts(folder: &Path) {
 
 pub fn warn_of_damage(outcome: &Outcome) {
     if outcome.damaged_parts > 0 {
-        say(format_args!(
-            "warning: {} of the folder had been damaged, and the runs in it were replaced",
+        warn(format_args!(
+            "{} of the folder had been damaged, and the runs in it were replaced",
             counted(outcome.damaged_parts as u64, "part")
         ));
     }

@@ -62,7 +62,7 @@ pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
 
 fn warn(warnings: &[String]) {
     for warning in warnings {
-        say(format_args!("warning: {}", brief(&warning.as_str().into())));
+        print::warn(brief(&warning.as_str().into()));
     }
 }
 

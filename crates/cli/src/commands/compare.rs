@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::{
     Context,
     error::{Error, Result},
-    print::{self, brief, counted, row_to_json, say},
+    print::{self, brief, counted, row_to_json, say, warn},
     summary::{MOST_ROWS, print_caveats, status_to_json},
 };
 
@@ -35,10 +35,7 @@ pub fn compare(args: &CompareArgs, context: &Context) -> Result {
     let (results, effects) = runner.compare(&args.folder, (baseline.0.trim(), baseline.1), MOST_ROWS)?;
     let (status, file) = (results.status(), args.folder.join("effects.parquet"));
     if status.runs_missing > 0 {
-        say(format_args!(
-            "warning: the folder is unfinished, so the effects lack {}",
-            counted(status.runs_missing, "run")
-        ));
+        warn(format_args!("the folder is unfinished, so the effects lack {}", counted(status.runs_missing, "run")));
     }
     if context.json {
         let mut object = status_to_json(&results);

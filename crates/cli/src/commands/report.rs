@@ -6,12 +6,7 @@ use clap::Args;
 use epigrid_runner::Runner;
 
 use super::calibrate;
-use crate::{
-    Context,
-    error::Result,
-    print::{self, say},
-    summary::status_to_json,
-};
+use crate::{Context, error::Result, print, summary::status_to_json};
 
 #[derive(Args)]
 pub struct ReportArgs {
@@ -33,7 +28,7 @@ pub fn report(args: &ReportArgs, context: &Context) -> Result {
         let mut results = runner.open(&args.folder)?;
         (epigrid_web::write_report(&mut results, to)?, status_to_json(&results))
     };
-    report.warnings.iter().for_each(|warning| say(format_args!("warning: {warning}")));
+    report.warnings.iter().for_each(print::warn);
     if context.json {
         (object["file"], object["bytes"]) = (report.path.display().to_string().into(), report.bytes.into());
         object["warnings"] = report.warnings.into();

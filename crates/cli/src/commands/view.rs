@@ -19,7 +19,7 @@ use crate::{
 const USUAL_PORT: u16 = 8642;
 
 #[derive(Args)]
-pub struct ViewerArgs {
+pub struct ViewArgs {
     /// A model's name, or an experiment file [default: the first of `epigrid models`]
     #[arg(value_name = "MODEL-or-FILE")]
     source: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub struct ViewerArgs {
     machine: Machine,
 }
 
-pub fn view(args: &ViewerArgs, context: &Context) -> Result {
+pub fn view(args: &ViewArgs, context: &Context) -> Result {
     let (title, draft) = first_draft(args, context)?;
     let viewer = Viewer::new(&context.loader, &title, draft, args.machine.backend(), args.machine.resources())?;
     let server = listen(&viewer, args.port)?;
@@ -57,7 +57,7 @@ pub fn view(args: &ViewerArgs, context: &Context) -> Result {
 }
 
 /// What a new tab shows, and its title in the menu.
-fn first_draft(args: &ViewerArgs, context: &Context) -> Result<(String, Draft)> {
+fn first_draft(args: &ViewArgs, context: &Context) -> Result<(String, Draft)> {
     let loader = args.overrides.on(&context.loader);
     let first_model = || loader.models().first().map(|model| PathBuf::from(&model.schema().name));
     let source = args.source.clone().or_else(first_model).unwrap_or_default();

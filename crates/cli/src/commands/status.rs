@@ -1,18 +1,17 @@
-//! `epigrid status`, `export` and `merge`.
+//! `epigrid status`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use epigrid_runner::{Calibrated, Format, Results, Runner, Shard};
+use epigrid_runner::{Calibrated, Results, Runner, Shard};
 use serde_json::json;
 
 use super::calibrate;
 use crate::{
     Context,
     error::{Error, Result},
-    print::{self, counted, grouped, say},
-    progress::Meter,
-    summary::{print_caveats, print_summary, print_whereabouts, status_to_json, warn_of_damage},
+    print::{self, grouped},
+    summary::{print_caveats, status_to_json},
 };
 
 #[derive(Args)]
@@ -20,44 +19,6 @@ pub struct StatusArgs {
     /// A results folder, or one that holds shards
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-}
-
-#[derive(Args)]
-pub struct ExportArgs {
-    /// The results folder
-    #[arg(value_name = "DIR")]
-    folder: PathBuf,
-
-    /// The folder to write the tables to
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-
-    /// Write CSV, not Parquet
-    #[arg(long)]
-    csv: bool,
-
-    /// Replace tables that are already there
-    #[arg(long)]
-    force: bool,
-}
-
-#[derive(Args)]
-pub struct MergeArgs {
-    /// The shards' folders, or folders that hold them
-    #[arg(value_name = "DIR", required = true)]
-    folders: Vec<PathBuf>,
-
-    /// The results folder to make. It may be the one that holds the shards
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-
-    /// Join what there is, even if shards are missing or unfinished
-    #[arg(long)]
-    partial: bool,
-
-    /// Discard the results that are in that folder
-    #[arg(long)]
-    force: bool,
 }
 
 /// Fails, with status 1, if a file is damaged. An unfinished folder is no failure.
@@ -176,58 +137,4 @@ fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &C
         print::table(&rows, 2)?;
     }
     Ok(damaged)
-}
-
-pub fn export(args: &ExportArgs, context: &Context) -> Result {
-    let (runner, meter) =
-        Meter::attach(Runner::new(context.loader.clone()).force(args.force).stop_on(context.signals.defer()));
-    let format = if args.csv { Format::Csv } else { Format::Parquet };
-    if runner.is_calibration(&args.folder)? {
-        let calibrated = runner.open_calibration(&args.folder)?;
-        let files = calibrated.export(&args.out, format)?;
-        drop(meter);
-        if !calibrated.status().complete {
-            say("warning: the calibration is unfinished, so the tables hold its best runs so far");
-        }
-        return print_export(&files, "the calibration", calibrate::status_to_json(&calibrated), context);
-    }
-    let mut results = runner.open(&args.folder)?;
-    let files = results.export(&args.out, format)?;
-    drop(meter);
-    let status = results.status();
-    if status.runs_missing > 0 {
-        say(format_args!(
-            "warning: the folder is unfinished, so the tables lack {}",
-            counted(status.runs_missing, "run")
-        ));
-    }
-    print_export(&files, &counted(status.runs, "run"), status_to_json(&results), context)?;
-    if context.json { Ok(()) } else { print_caveats(&status, results.experiment().max_steps()) }
-}
-
-fn print_export(files: &[PathBuf], what: &str, mut status: serde_json::Value, context: &Context) -> Result {
-    let paths: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
-    if context.json {
-        status["files"] = paths.into();
-        return Ok(print::json(&status)?);
-    }
-    Ok(print::line(format_args!("Wrote {what} to:\n  {}", paths.join("\n  ")))?)
-}
-
-pub fn merge(args: &MergeArgs, context: &Context) -> Result {
-    let (runner, meter) =
-        Meter::attach(Runner::new(context.loader.clone()).force(args.force).stop_on(context.signals.defer()));
-    let mut outcome = runner.merge(&args.folders, &args.out, args.partial)?;
-    drop(meter);
-    warn_of_damage(&outcome);
-    let status = outcome.results.status();
-    if status.runs_missing > 0 {
-        say(format_args!("warning: the merged folder lacks {}", counted(status.runs_missing, "run")));
-    }
-    if context.json {
-        return Ok(print::json(&status_to_json(&outcome.results))?);
-    }
-    print_summary(&mut outcome.results)?;
-    print_whereabouts(&args.out);
-    Ok(())
 }

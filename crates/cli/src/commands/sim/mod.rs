@@ -1,5 +1,7 @@
 //! `epigrid sim` and `epigrid replay`.
 
+mod views;
+
 use std::{
     path::{Path, PathBuf},
     sync::atomic::Ordering,
@@ -10,8 +12,8 @@ use epigrid_core::{Run, Seed, Value};
 use epigrid_experiment::{Experiment, Loader, Point};
 use epigrid_runner::{Bytes, Runner};
 use serde_json::json;
+use views::{Views, ViewsArgs};
 
-use super::views::{ViewArgs, Views};
 use crate::{
     Context,
     args::{Machine, Overrides},
@@ -49,7 +51,7 @@ pub struct SimArgs {
     run_seed: Option<u64>,
 
     #[command(flatten)]
-    view: ViewArgs,
+    view: ViewsArgs,
 
     #[command(flatten)]
     machine: Machine,
@@ -70,7 +72,7 @@ pub struct ReplayArgs {
     replica: u32,
 
     #[command(flatten)]
-    view: ViewArgs,
+    view: ViewsArgs,
 
     #[command(flatten)]
     machine: Machine,
@@ -124,7 +126,7 @@ fn show(
     experiment: &Experiment,
     point: &Point,
     seed: Seed,
-    view: &ViewArgs,
+    view: &ViewsArgs,
     machine: &Machine,
     context: &Context,
 ) -> Result<Vec<Value>> {

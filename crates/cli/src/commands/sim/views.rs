@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct ViewArgs {
+pub struct ViewsArgs {
     /// Print the map at each step, in place of the table
     #[arg(long, conflicts_with = "json")]
     text: bool,
@@ -44,7 +44,7 @@ pub struct ViewArgs {
     scale: Option<u32>,
 }
 
-impl ViewArgs {
+impl ViewsArgs {
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.csv, &self.png, &self.gif].into_iter().flatten()
     }
@@ -64,7 +64,7 @@ impl ViewArgs {
 }
 
 pub struct Views<'a> {
-    args: &'a ViewArgs,
+    args: &'a ViewsArgs,
     scenario: &'a Scenario,
     /// The step, then the step's outputs, each with the width that it is printed in.
     columns: Vec<(Column, usize)>,
@@ -91,7 +91,7 @@ fn failure(path: &Path, error: &io::Error) -> Error {
 }
 
 impl<'a> Views<'a> {
-    pub fn open(args: &'a ViewArgs, scenario: &'a Scenario, max_steps: u64, quiet: bool) -> Result<Self> {
+    pub fn open(args: &'a ViewsArgs, scenario: &'a Scenario, max_steps: u64, quiet: bool) -> Result<Self> {
         if let Some(file) = args.files().find(|&file| args.files().filter(|&other| other == file).count() > 1) {
             return Err(Error::BadInput(format!("{} is named for two outputs", file.display())));
         }
