@@ -31,6 +31,14 @@ pub fn json(object: &Json) -> io::Result<()> {
     line(object)
 }
 
+/// The keys of both objects in one.
+pub fn joined(mut object: Json, more: Json) -> Json {
+    if let (Json::Object(object), Json::Object(more)) = (&mut object, more) {
+        object.extend(more);
+    }
+    object
+}
+
 pub fn json_was_printed() -> bool {
     JSON_PRINTED.load(Ordering::Relaxed)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use epigrid_runner::{Error, Failure};
+use epigrid_runner::{Error, Failure, wording::list_of_failures};
 use pyo3::{exceptions::PyKeyboardInterrupt, import_exception, prelude::*};
 
 import_exception!(epigrid._errors, InputError);
@@ -41,7 +41,6 @@ pub fn from_runner(error: Error) -> PyErr {
 }
 
 pub fn require_none(failures: &[Failure]) -> PyResult<()> {
-    const SHOWN: usize = 10;
-    let lines: String = failures.iter().take(SHOWN).map(|failure| format!("\n  {failure}")).collect();
+    let lines = list_of_failures(failures);
     if failures.is_empty() { Ok(()) } else { Err(RunError::new_err(format!("some runs failed{lines}"))) }
 }

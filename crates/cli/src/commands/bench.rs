@@ -59,7 +59,12 @@ pub fn bench(args: &BenchArgs, context: &Context) -> Result {
                 let mut resources = all;
                 resources.threads = threads;
                 let rate = measure(&scenario, backend, resources, Duration::from_secs_f64(args.seconds))?;
-                objects.push(json!({ "model": name, "backend": backend.name(), "threads": threads, "cell_steps_per_second": rate }));
+                objects.push(json!({
+                    "model": name,
+                    "backend": backend.name(),
+                    "threads": threads,
+                    "cell_steps_per_second": rate,
+                }));
                 row.push(scaled(rate));
             }
             rows.push(row);

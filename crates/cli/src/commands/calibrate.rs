@@ -1,4 +1,4 @@
-//! `epigrid calibrate`, and what `status` and `export` say of its folders.
+//! `epigrid calibrate`, and what other commands say of its folders.
 
 use std::time::Instant;
 
@@ -12,7 +12,7 @@ use crate::{
     Context,
     error::{Error, Result},
     job::{Job, JobArgs},
-    print::{self, brief, counted, grouped, row_to_json, say},
+    print::{self, brief, counted, grouped, joined, row_to_json, say},
     progress::Meter,
     summary::print_whereabouts,
 };
@@ -40,12 +40,16 @@ pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
     drop(meter);
     let (fit, runs_new, seconds) = (calibrated.fit()?, calibrated.status().runs_new, started.elapsed().as_secs_f64());
     let printed = if context.json {
-        let mut object = status_to_json(&calibrated);
-        (object["runs_new"], object["seconds"]) = (runs_new.into(), seconds.into());
-        (object["backend"], object["threads"]) = (backend.name().into(), threads.into());
-        (object["fitted"], object["held_out"]) = (score_to_json(fit.fitted), score_to_json(fit.held_out));
-        object["warnings"] = fit.warnings.clone().into();
-        print::json(&object).map_err(Error::from)
+        let call = json!({
+            "runs_new": runs_new,
+            "seconds": seconds,
+            "backend": backend.name(),
+            "threads": threads,
+            "fitted": score_to_json(fit.fitted),
+            "held_out": score_to_json(fit.held_out),
+            "warnings": fit.warnings,
+        });
+        print::json(&joined(status_to_json(&calibrated), call)).map_err(Error::from)
     } else {
         print_result(&calibrated, &fit)
     };
@@ -87,7 +91,6 @@ fn score_to_json(score: Option<Score>) -> Json {
 
 pub fn status_to_json(calibrated: &Calibrated) -> Json {
     let (status, marginals) = (calibrated.status(), calibrated.marginals());
-    let mut object = counts_to_json(&calibrated.calibration().counts);
     let own = json!({
         "out": calibrated.path().display().to_string(),
         "model": calibrated.experiment().schema().name,
@@ -103,8 +106,7 @@ pub fn status_to_json(calibrated: &Calibrated) -> Json {
         "damaged": status.damaged.iter().map(|path| path.display().to_string()).collect::<Vec<_>>(),
         "being_written": status.being_written,
     });
-    own.as_object().into_iter().flatten().for_each(|(name, value)| object[name] = value.clone());
-    object
+    joined(counts_to_json(&calibrated.calibration().counts), own)
 }
 
 fn describe_data(calibration: &Calibration) -> String {
@@ -126,11 +128,15 @@ fn describe_data(calibration: &Calibration) -> String {
 fn print_forecast(forecast: &Forecast, calibration: &Calibration, context: &Context) -> Result {
     warn(&calibration.counts.notes);
     if context.json {
-        let mut object = counts_to_json(&calibration.counts);
-        (object["dry_run"], object["out"]) = (true.into(), forecast.folder.display().to_string().into());
-        (object["runs_missing"], object["particles"]) = (forecast.runs_missing.into(), calibration.particles.into());
-        (object["memory_per_run"], object["runs_at_once"]) = (forecast.memory.0.into(), forecast.runs_at_once.into());
-        return Ok(print::json(&object)?);
+        let own = json!({
+            "dry_run": true,
+            "out": forecast.folder.display().to_string(),
+            "runs_missing": forecast.runs_missing,
+            "particles": calibration.particles,
+            "memory_per_run": forecast.memory.0,
+            "runs_at_once": forecast.runs_at_once,
+        });
+        return Ok(print::json(&joined(counts_to_json(&calibration.counts), own))?);
     }
     let rows = [
         ("data", describe_data(calibration)),

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use epigrid_core::Value;
 use epigrid_runner::{Results, Runner, Table};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::{
     Context,
     error::{Error, Result},
-    print::{self, brief, counted, row_to_json, say, warn},
+    print::{self, brief, counted, joined, row_to_json, say, warn},
     summary::{MOST_ROWS, print_caveats, status_to_json},
 };
 
@@ -38,10 +38,12 @@ pub fn compare(args: &CompareArgs, context: &Context) -> Result {
         warn(format_args!("the folder is unfinished, so the effects lack {}", counted(status.runs_missing, "run")));
     }
     if context.json {
-        let mut object = status_to_json(&results);
-        (object["file"], object["paired"]) = (file.display().to_string().into(), results.experiment().paired().into());
-        object["effects"] = effects.rows.iter().map(|row| row_to_json(&effects.columns, row)).collect::<Json>();
-        return Ok(print::json(&object)?);
+        let own = json!({
+            "file": file.display().to_string(),
+            "paired": results.experiment().paired(),
+            "effects": effects.rows.iter().map(|row| row_to_json(&effects.columns, row)).collect::<Json>(),
+        });
+        return Ok(print::json(&joined(status_to_json(&results), own))?);
     }
     print::table(&cells(&effects, &results)?, 0)?;
     let method = if results.experiment().paired() {

@@ -71,7 +71,15 @@ fn describe(schema: &Schema) -> Result {
 }
 
 fn schema_to_json(schema: &Schema) -> Json {
-    let param = |param: &Param| json!({ "name": param.name, "default": to_json(&param.default), "allowed": param.domain.to_string(), "meaning": param.meaning, "live": param.live });
+    let param = |param: &Param| {
+        json!({
+            "name": param.name,
+            "default": to_json(&param.default),
+            "allowed": param.domain.to_string(),
+            "meaning": param.meaning,
+            "live": param.live,
+        })
+    };
     let columns = |columns: Vec<Column>| {
         columns.into_iter().map(|column| json!({ "name": column.name, "meaning": column.meaning })).collect::<Json>()
     };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use epigrid_runner::Runner;
+use serde_json::json;
 
 use super::calibrate;
 use crate::{Context, error::Result, print, summary::status_to_json};
@@ -21,7 +22,7 @@ pub struct ReportArgs {
 
 pub fn report(args: &ReportArgs, context: &Context) -> Result {
     let (runner, to) = (Runner::new(context.loader.clone()).stop_on(context.signals.defer()), args.out.as_deref());
-    let (report, mut object) = if runner.is_calibration(&args.folder)? {
+    let (report, status) = if runner.is_calibration(&args.folder)? {
         let calibrated = runner.open_calibration(&args.folder)?;
         (epigrid_web::write_calibration_report(&calibrated, to)?, calibrate::status_to_json(&calibrated))
     } else {
@@ -30,9 +31,9 @@ pub fn report(args: &ReportArgs, context: &Context) -> Result {
     };
     report.warnings.iter().for_each(print::warn);
     if context.json {
-        (object["file"], object["bytes"]) = (report.path.display().to_string().into(), report.bytes.into());
-        object["warnings"] = report.warnings.into();
-        return Ok(print::json(&object)?);
+        let file = report.path.display().to_string();
+        let own = json!({ "file": file, "bytes": report.bytes, "warnings": report.warnings });
+        return Ok(print::json(&print::joined(status, own))?);
     }
     Ok(print::line(format_args!(
         "Wrote {} ({} kB). Open it in a browser.",

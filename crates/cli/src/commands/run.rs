@@ -4,14 +4,14 @@ use std::{panic, thread, time::Instant};
 
 use clap::Args;
 use epigrid_experiment::Experiment;
-use epigrid_runner::{Failure, Forecast, Shard};
+use epigrid_runner::{Failure, Forecast, Outcome, Shard, wording::list_of_failures};
 use serde_json::json;
 
 use crate::{
     Context,
     error::{Error, Result},
     job::{Job, JobArgs},
-    print::{self, big_to_json, counted, grouped, say, scaled},
+    print::{self, big_to_json, counted, grouped, joined, say, scaled},
     progress::Meter,
     summary::{print_summary, print_whereabouts, status_to_json, warn_of_damage},
 };
@@ -30,13 +30,12 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     let started = Instant::now();
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
     let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
+    let with_machine = |object| joined(object, json!({ "backend": backend.name(), "threads": threads }));
     experiment.warning_of_repeats().into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {
-            let mut object = forecast_to_json(&forecast, &experiment);
-            (object["backend"], object["threads"]) = (backend.name().into(), threads.into());
-            Ok(print::json(&object)?)
+            Ok(print::json(&with_machine(forecast_to_json(&forecast, &experiment)))?)
         } else {
             print_forecast(&forecast, &experiment, &machine)
         };
@@ -50,29 +49,32 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     warn_of_damage(&outcome);
 
     let printed = if context.json {
-        let mut object = status_to_json(&outcome.results);
-        (object["runs_new"], object["cell_steps_new"]) = (outcome.runs_new.into(), big_to_json(outcome.cell_steps_new));
-        (object["seconds"], object["backend"], object["threads"]) =
-            (seconds.into(), backend.name().into(), threads.into());
-        print::json(&object).map_err(Error::from)
+        let call = json!({
+            "runs_new": outcome.runs_new,
+            "cell_steps_new": big_to_json(outcome.cell_steps_new),
+            "seconds": seconds,
+        });
+        print::json(&with_machine(joined(status_to_json(&outcome.results), call))).map_err(Error::from)
     } else {
-        print_summary(&mut outcome.results).map(|()| {
-            let kept = match status.runs - outcome.runs_new {
-                0 => String::new(),
-                kept => format!(", besides {} that were there,", grouped(kept)),
-            };
-            let speed = scaled(outcome.cell_steps_new as f64 / seconds);
-            match outcome.runs_new {
-                0 => say("Nothing was left to run."),
-                new => say(format_args!(
-                    "Made {}{kept} in {seconds:.2} s on {machine}: {speed} cell-steps a second.",
-                    counted(new, "run")
-                )),
-            }
-            print_whereabouts(outcome.results.path());
-        })
+        print_summary(&mut outcome.results).map(|()| say_what_was_made(&outcome, seconds, &machine))
     };
     if status.runs_missing > 0 { Err(failed(&outcome.failures, status.runs_missing)) } else { printed }
+}
+
+fn say_what_was_made(outcome: &Outcome, seconds: f64, machine: &str) {
+    let kept = match outcome.results.status().runs - outcome.runs_new {
+        0 => String::new(),
+        kept => format!(", besides {} that were there,", grouped(kept)),
+    };
+    let speed = scaled(outcome.cell_steps_new as f64 / seconds);
+    match outcome.runs_new {
+        0 => say("Nothing was left to run."),
+        new => say(format_args!(
+            "Made {}{kept} in {seconds:.2} s on {machine}: {speed} cell-steps a second.",
+            counted(new, "run")
+        )),
+    }
+    print_whereabouts(outcome.results.path());
 }
 
 /// A run that panics is reported by point and replica at the end, so the pool's threads need not shout.
@@ -86,8 +88,7 @@ fn silence_panics_of_runs() {
 }
 
 fn failed(failures: &[Failure], missing: u64) -> Error {
-    const SHOWN: usize = 10;
-    let lines: String = failures.iter().take(SHOWN).map(|failure| format!("\n  {failure}")).collect();
+    let lines = list_of_failures(failures);
     Error::Failed(format!(
         "{} failed; all others are stored, and `epigrid replay` repeats a failure{lines}",
         counted(missing, "run")

@@ -150,7 +150,7 @@ fn show(
 
     let mut outputs = Vec::new();
     run.run_row(&mut outputs);
-    let mut named = row_to_json(experiment.run_columns(), &outputs);
+    let named = row_to_json(experiment.run_columns(), &outputs);
     let ending = if run.died_out() { "Died out" } else { "Cut short by max_steps" };
     let infections = counted(named["total_infections"].as_u64().unwrap_or(0), "infection");
     let peak = format!("a peak of {} active at step {}", named["peak_active"], named["peak_step"]);
@@ -159,10 +159,14 @@ fn show(
         &format!("{ending} at step {}, after {infections} and {peak}; run_seed {}.", run.steps(), seed.0),
     )?;
     if context.json {
-        let params = row_to_json(&experiment.columns(), point.values());
-        let about = json!({ "model": scenario.schema().name, "seed": experiment.seed(), "run_seed": seed.0, "backend": backend.name(), "params": params });
-        named.extend(about.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())));
-        print::json(&named.into())?;
+        let about = json!({
+            "model": scenario.schema().name,
+            "seed": experiment.seed(),
+            "run_seed": seed.0,
+            "backend": backend.name(),
+            "params": row_to_json(&experiment.columns(), point.values()),
+        });
+        print::json(&print::joined(named.into(), about))?;
     }
     Ok(outputs)
 }
