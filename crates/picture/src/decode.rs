@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use epigrid_core::{Color, Schema, ndarray::Array2};
 
-use crate::{Place, ReadError};
+use crate::{ReadError, error::Place};
 
 /// A small file can hold this many, and as densities they take 2 GiB.
 const MOST_PIXELS: u64 = 1 << 28;

@@ -5,12 +5,11 @@ use std::fmt;
 /// A map that cannot be read. It prints as its place, if it has one, and its message.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{message}", place.map(|place| format!("{place}: ")).unwrap_or_default())]
-#[non_exhaustive]
 pub struct ReadError {
     /// Where the fault is, unless it is the whole map's.
-    pub place: Option<Place>,
+    place: Option<Place>,
     /// What is wrong, and what is allowed.
-    pub message: String,
+    message: String,
 }
 
 impl ReadError {
@@ -25,22 +24,11 @@ impl ReadError {
 
 /// A place in a map, numbered as an editor for its format shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Place {
-    /// A character of a text.
-    Character {
-        /// Counted from 1.
-        line: usize,
-        /// Counted from 1, in characters.
-        column: usize,
-    },
-    /// A pixel of an image.
-    Pixel {
-        /// Counted from 0 at the left.
-        x: usize,
-        /// Counted from 0 at the top.
-        y: usize,
-    },
+pub(crate) enum Place {
+    /// A character of a text, counted from 1.
+    Character { line: usize, column: usize },
+    /// A pixel of an image, counted from 0 at the top left.
+    Pixel { x: usize, y: usize },
 }
 
 impl fmt::Display for Place {

@@ -26,6 +26,6 @@ mod text;
 
 pub use decode::{read_density_png, read_png};
 pub use encode::{Gif, write_png};
-pub use error::{Place, ReadError};
+pub use error::ReadError;
 pub use style::{Style, StyleError};
 pub use text::{read_text, write_text};

@@ -7,7 +7,7 @@ use epigrid_core::{
     ndarray::{Array2, ArrayView2},
 };
 
-use crate::{Place, ReadError, shapes::brightness};
+use crate::{ReadError, error::Place, shapes::brightness};
 
 /// Writes each row as a line. If `colored`, cells stand on their colours, in a terminal's escape codes.
 pub fn write_text(mut out: impl Write, grid: ArrayView2<'_, u8>, schema: &Schema, colored: bool) -> io::Result<()> {
