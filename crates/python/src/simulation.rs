@@ -72,6 +72,7 @@ impl Simulation {
         for (name, value) in &values {
             let schema = trial.schema();
             if schema.find_param(name).is_some_and(|index| !schema.params[index].live) {
+                // The run refuses it whatever the value, in its own words.
                 return self.run().set(name, Value::Null).map_err(refusal);
             }
             trial.set(name, spelt(value)).map_err(refusal)?;

@@ -1,6 +1,6 @@
 //! What was run, and what its outputs are.
 
-use epigrid_core::Value;
+use epigrid_core::{Column, Value};
 use epigrid_experiment::Experiment;
 use serde_json::{Value as Json, json};
 
@@ -32,10 +32,9 @@ pub fn experiment(experiment: &Experiment, manifest: &Manifest, room: usize) -> 
     let is_fitted = |name: &str| {
         priors.iter().any(|prior| prior.name == name || prior.name == "size" && ["width", "height"].contains(&name))
     };
-    let fixed = experiment.columns().into_iter().zip(first.values()).enumerate();
-    let fixed = fixed.filter(|(place, (column, value))| is_fixed(*place, value) && !is_fitted(&column.name)).map(|(_, (column, value))| {
-        json!({ "name": label(&column.name), "value": label(&value.to_string()), "meaning": label(&column.meaning) })
-    });
+    let columns = experiment.columns().into_iter().zip(first.values()).enumerate();
+    let fixed = columns.filter(|(place, (column, value))| is_fixed(*place, value) && !is_fitted(&column.name));
+    let describe = |(_, (Column { name, meaning, .. }, value)): (usize, (Column, &Value))| json!({ "name": label(&name), "value": label(&value.to_string()), "meaning": label(&meaning) });
     Ok(json!({
         "model": schema.name,
         "summary": schema.summary,
@@ -48,7 +47,7 @@ pub fn experiment(experiment: &Experiment, manifest: &Manifest, room: usize) -> 
         "maxSteps": experiment.max_steps(),
         "replicas": [replicas.min, replicas.max],
         "precision": replicas.precision.as_ref().map(|rule| json!({ "of": label(&rule.of), "within": rule.within })),
-        "fixed": fixed.take(MOST_LISTED).collect::<Json>(),
+        "fixed": fixed.take(MOST_LISTED).map(describe).collect::<Json>(),
         "inputs": experiment.inputs().iter().take(MOST_LISTED).map(|input| label(&input.name)).collect::<Json>(),
         "text": text[..text.floor_char_boundary(room)],
         "isTextCut": text.len() > room,
@@ -61,13 +60,14 @@ pub fn outputs(experiment: &Experiment, outputs: &[Output], overall: &[Moments])
     let own = experiment.schema().run_outputs.iter().map(|column| column.name.as_str());
     let (deaths, own): (Vec<_>, Vec<_>) = own.partition(|&name| name == "deaths");
     let finals = outputs.iter().map(|output| output.column.name.as_str()).filter(|name| name.starts_with("final_"));
-    let leading = ["attack_rate", "peak_active", "major", "steps"];
-    let order: Vec<_> =
-        (asked_for.chain(leading[..2].iter().copied()).chain(deaths).chain(leading[2..].iter().copied()))
-            .chain(own)
-            .chain(["peak_step", "total_infections"])
-            .chain(finals)
-            .collect();
+    let order: Vec<_> = asked_for
+        .chain(["attack_rate", "peak_active"])
+        .chain(deaths)
+        .chain(["major", "steps"])
+        .chain(own)
+        .chain(["peak_step", "total_infections"])
+        .chain(finals)
+        .collect();
     let describe = |(output, moments): (&Output, &Moments)| {
         let varies = moments.variance_of_mean().is_some_and(|variance| variance > 0.0);
         json!({

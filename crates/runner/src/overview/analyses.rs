@@ -35,7 +35,10 @@ pub fn sensitivity(experiment: &Experiment, sensitivity: &Sensitivity<'_>, room:
     let sampled = design.parameters.len();
     let of_combination = |combination: usize| {
         let table = sensitivity.of_combination(combination, watch)?;
-        let of_output = |rows: &[Vec<Value>]| json!({ "first": with_interval(&table, rows.iter(), "s1"), "total": with_interval(&table, rows.iter(), "st") });
+        let of_output = |rows: &[Vec<Value>]| {
+            let [first, total] = ["s1", "st"].map(|name| with_interval(&table, rows.iter(), name));
+            json!({ "first": first, "total": total })
+        };
         let listed = swept(experiment, design.point(0, 0, combination), |place| place >= sampled);
         Ok(json!({
             "label": label(&listed.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")),
@@ -71,15 +74,16 @@ pub fn effects(results: &mut Results, outputs: usize, room: usize) -> Result<Jso
         _ => json!(label(&value.to_string())),
     };
     let of_output = |output: usize| {
-        let rows = || table.rows.iter().skip(output).step_by(outputs);
-        json!({ "difference": with_interval(&table, rows(), "difference"), "relative": with_interval(&table, rows(), "relative") })
+        let of_column = |name| with_interval(&table, table.rows.iter().skip(output).step_by(outputs), name);
+        json!({ "difference": of_column("difference"), "relative": of_column("relative") })
     };
+    let values_to_json = |&point: &usize| keys_of(point).map(|(_, value)| to_json(value)).collect::<Json>();
     Ok(json!({
         "baseline": format!("{name}={value}"),
         "count": baselines.iter().flatten().count(),
         "numbers": numbers,
         "keys": keys_of(0).map(|(name, _)| label(name)).collect::<Json>(),
-        "values": numbers.iter().map(|&point| keys_of(point).map(|(_, value)| to_json(value)).collect::<Json>()).collect::<Json>(),
+        "values": numbers.iter().map(values_to_json).collect::<Json>(),
         "outputs": (0..outputs).map(of_output).collect::<Json>(),
     }))
 }

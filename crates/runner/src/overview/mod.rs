@@ -59,10 +59,10 @@ impl Results {
             while let Some(replica) = counted.next_of(point)? {
                 replicas += 1;
                 for ((output, own), overall) in outputs.iter().zip(&mut moments).zip(&mut overall) {
-                    output
-                        .of(&counted.row)
-                        .into_iter()
-                        .for_each(|value| [&mut *own, overall].into_iter().for_each(|moments| moments.add(value)));
+                    if let Some(value) = output.of(&counted.row) {
+                        own.add(value);
+                        overall.add(value);
+                    }
                 }
                 sizes.add(point, &counted.row);
                 curves.iter_mut().try_for_each(|curves| curves.add(point, replica, &mut counted.runs, &watch))?;
@@ -74,6 +74,7 @@ impl Results {
             points.add(point, replicas, &moments);
         }
 
+        let sensitivity = sensitivity.map(|means| analyses::sensitivity(experiment, &means, percent(5), &watch));
         Ok(json!({
             "experiment": about::experiment(experiment, &self.manifest, percent(20))?,
             "outputs": about::outputs(experiment, &outputs, &overall),
@@ -83,7 +84,7 @@ impl Results {
             "margins": margins.map(Margins::finish),
             "sizes": sizes.finish(),
             "curves": curves.map(CurveSet::finish),
-            "sensitivity": sensitivity.map(|sensitivity| analyses::sensitivity(experiment, &sensitivity, percent(5), &watch)).transpose()?,
+            "sensitivity": sensitivity.transpose()?,
             "effects": analyses::effects(self, outputs.len(), percent(5))?,
         }))
     }

@@ -81,7 +81,7 @@ impl<'a> Sizes<'a> {
     /// Null if no one was ever infected.
     pub fn finish(self) -> Json {
         let Some(resolution) = self.resolution.filter(|_| self.highest_rate > 0.0) else { return Json::Null };
-        let to_json = |point: Option<u32>, histograms: &Histograms| json!({ "point": point, "byRate": histograms.by_rate, "byCount": histograms.by_count });
+        let to_json = |point: Option<u32>, Histograms { by_rate, by_count }: &Histograms| json!({ "point": point, "byRate": by_rate, "byCount": by_count });
         json!({
             "width": 1.0 / resolution,
             "all": to_json(None, &self.all),

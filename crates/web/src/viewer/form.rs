@@ -1,6 +1,6 @@
 //! What a tab is told of a model, to build its form and its legend from.
 
-use epigrid_core::{Color, Column, Domain, Param, ParamError, Schema, ndarray::Array2};
+use epigrid_core::{Color, Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
 use epigrid_experiment::Draft;
 use epigrid_picture::{Style, write_png};
 use serde_json::{Value as Json, json};
@@ -15,16 +15,16 @@ pub fn describe(menu: &[(String, Draft)], entry: usize) -> Reply {
     let draft = &menu[entry].1;
     let schema = draft.schema();
     let hex = |Color([red, green, blue]): Color| format!("#{red:02x}{green:02x}{blue:02x}");
+    let look = |look: &Look| json!({ "name": look.name, "color": hex(look.color) });
     let about = json!({
         "menu": menu.iter().map(|(title, _)| title.as_str()).collect::<Json>(),
         "entry": entry,
-        "model": schema.name,
         "summary": schema.summary,
         "definition": schema.definition,
         "fields": draft.keys().iter().filter_map(|key| field(draft, key)).collect::<Json>(),
         "given": draft.given(),
         "states": schema.states.iter().map(|state| state.name.as_str()).collect::<Json>(),
-        "legend": schema.legend.iter().map(|look| json!({ "name": look.name, "color": hex(look.color) })).collect::<Json>(),
+        "legend": schema.legend.iter().map(look).collect::<Json>(),
     });
     Reply::new("form", about, &tiles(schema))
 }
@@ -63,9 +63,8 @@ pub fn accepted(Settings { experiment, point, .. }: &Settings) -> Reply {
     values.extend(
         experiment.columns().into_iter().zip(point.values()).map(|(key, value)| (key.name, value.to_string().into())),
     );
-    let named = |columns: &[Column]| {
-        columns.iter().map(|column| json!({ "name": column.name, "meaning": column.meaning, "kind": format!("{:?}", column.kind) })).collect::<Json>()
-    };
+    let describe = |Column { name, meaning, kind, .. }: &Column| json!({ "name": name, "meaning": meaning, "kind": format!("{kind:?}") });
+    let named = |columns: &[Column]| columns.iter().map(describe).collect::<Json>();
     let (step_columns, run_columns) = (named(&experiment.schema().step_columns()), named(experiment.run_columns()));
     Reply::new("accepted", json!({ "values": values, "step_columns": step_columns, "run_columns": run_columns }), &[])
 }

@@ -22,10 +22,11 @@ pub async fn attend(mut socket: WebSocket, shared: Arc<Shared>) {
 async fn converse(socket: &mut WebSocket, shared: Arc<Shared>) -> Result<(), String> {
     let (mut tab, mut order) = (Tab::new(shared.clone())?, Some(Order::Choose { entry: shared.first }));
     loop {
-        let (shared, replies) = (shared.clone(), &mut Vec::new());
+        let shared = shared.clone();
         let work = task::spawn_blocking(move || (shared.pool.install(|| tab.work(order)), tab));
-        (*replies, tab) = work.await.map_err(|_| "The simulation failed. The terminal says why.")?;
-        for Reply(bytes) in replies.drain(..) {
+        let (replies, returned) = work.await.map_err(|_| "The simulation failed. The terminal says why.")?;
+        tab = returned;
+        for Reply(bytes) in replies {
             if socket.send(Message::Binary(bytes.into())).await.is_err() {
                 return Ok(());
             }
