@@ -2,22 +2,17 @@
 
 import { Chart, wide } from "./chart.js";
 import { INK, PALETTE } from "./colors.js";
-import { data, indices } from "./data.js";
+import { data, indices, withoutIntervals } from "./data.js";
 import { controls, gallery, html, legend, menu, note, panel, section } from "./dom.js";
 import { brief, counted, exact, withInterval } from "./format.js";
 import { drawBars, drawDots, drawLine, estimateAxis } from "./plots.js";
 import { extent, numberAxis, parameterAxis, roundTicks } from "./scales.js";
 
-/** @import { Calibration, Fit, Numbers, Prior, Score } from "./data.js" */
+/** @import { Calibration, Fit, Prior, Score } from "./data.js" */
 
 const FIT_COLORS = { runs: PALETTE[0], fitted: INK, heldOut: PALETTE[1] };
 /** With more priors than this, a menu chooses the one to pair with the others. */
 const MOST_PAIRED = 4;
-
-/** @param {Numbers} mean */
-function withoutIntervals(mean) {
-  return { mean, low: [], high: [] };
-}
 
 /** @param {Fit} fit */
 function timeAxis({ steps, dates }) {

@@ -53,15 +53,15 @@ function curveChart(title, yLabel, lines, size = {}) {
 
 export function curvesSection() {
   if (!data.curves?.points.length) return null;
-  const { counts, areActive: states, every, chosen, points } = data.curves;
+  const { counts, areActive, every, chosen, points } = data.curves;
   const byRow = new Map(points.map((curves) => [data.points.numbers.indexOf(curves.point), curves]));
   const rows = [...byRow.keys()];
   const occurs = (/** @type {number} */ count) => points.some((curves) => curves.counts[count].mean.some(Boolean));
-  const ofStates = indices(states).filter(occurs);
-  const ofOthers = indices(counts).slice(states.length).filter(occurs);
+  const ofStates = indices(areActive).filter(occurs);
+  const ofOthers = indices(counts).slice(areActive.length).filter(occurs);
   const leading = [...ofOthers, ...ofStates].slice(0, 2);
   const further = [...ofStates.toReversed(), ...ofOthers].filter((count) => !leading.includes(count));
-  const colors = stateColors(ofStates.map((count) => states[count]));
+  const colors = stateColors(ofStates.map((count) => areActive[count]));
   const canSlice = data.isWholeGrid && chosen === data.experiment.points && data.parameters.length > 0;
   let [along, extra] = [longestFirst()[0], further[0]];
   // To begin with, a point at which much happens.

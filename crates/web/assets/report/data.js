@@ -151,3 +151,11 @@ export function pick({ mean, low, high }, rows) {
   const of = (/** @type {Numbers} */ numbers) => rows.map((row) => numbers[row]);
   return { mean: of(mean), low: of(low), high: of(high) };
 }
+
+/**
+ * @param {Numbers} mean
+ * @returns {Estimates}
+ */
+export function withoutIntervals(mean) {
+  return { mean, low: [], high: [] };
+}

@@ -2,7 +2,7 @@
 
 import { Chart } from "./chart.js";
 import { INK, PALETTE, lineColor } from "./colors.js";
-import { data, evenly, indices, pick } from "./data.js";
+import { data, evenly, indices, pick, withoutIntervals } from "./data.js";
 import { controls, gallery, html, legend, menu, note, panel, prose, section } from "./dom.js";
 import { binLabel, brief, ends, exact, withInterval } from "./format.js";
 import { drawDots, drawLine, drawWhiskers, estimateAxis } from "./plots.js";
@@ -87,8 +87,8 @@ function scatterChart(parameter, output, groups) {
   const trend = { at: bins[0].map((bin) => bin.at), estimates: outputs[output], color: INK, describe };
   const count = data.points.numbers.length;
   const isSparse = count <= 60;
-  const spans = all.map(({ estimates }) => (isSparse ? estimates : { ...estimates, low: [], high: [] }));
-  const yAxis = estimateAxis(meanLabel(output), [...spans, { ...trend.estimates, low: [], high: [] }]);
+  const spans = all.map(({ estimates }) => (isSparse ? estimates : withoutIntervals(estimates.mean)));
+  const yAxis = estimateAxis(meanLabel(output), [...spans, withoutIntervals(trend.estimates.mean)]);
   const chart = new Chart(data.outputs[output], parameterAxis(data.parameters[parameter], trend.at), yAxis);
   for (const series of all) {
     if (isSparse) drawWhiskers(chart, series, 0.5);

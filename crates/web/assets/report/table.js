@@ -13,8 +13,8 @@ const FIRST_ROWS = 20;
 /** @returns {TableColumn[]} */
 function tableColumns() {
   const { numbers, levels, replicas, converged, outputs } = data.points;
-  /** @type {(name: string, key: (row: number) => number, text: (row: number) => string) => TableColumn} */
-  const plain = (name, key, text) => ({ name, kind: "given", key, cell: (row) => [text(row)] });
+  /** @type {(name: string, keys: number[], text: (row: number) => string) => TableColumn} */
+  const plain = (name, keys, text) => ({ name, kind: "given", key: (row) => keys[row], cell: (row) => [text(row)] });
   const shown = shownOutputs();
   const ofOutput = (/** @type {number} */ output) => ({
     name: data.outputs[output].name,
@@ -26,32 +26,10 @@ function tableColumns() {
     ],
   });
   return [
-    plain(
-      "point",
-      (row) => numbers[row],
-      (row) => String(numbers[row]),
-    ),
-    ...data.parameters.map(({ name }, at) =>
-      plain(
-        name,
-        (row) => levels[at][row],
-        (row) => valueAt(at, row),
-      ),
-    ),
-    plain(
-      "runs",
-      (row) => replicas[row],
-      (row) => brief(replicas[row]),
-    ),
-    ...(converged
-      ? [
-          plain(
-            "converged",
-            (row) => Number(converged[row]),
-            (row) => (converged[row] ? "yes" : "no"),
-          ),
-        ]
-      : []),
+    plain("point", numbers, (row) => String(numbers[row])),
+    ...data.parameters.map(({ name }, at) => plain(name, levels[at], (row) => valueAt(at, row))),
+    plain("runs", replicas, (row) => brief(replicas[row])),
+    ...(converged ? [plain("converged", converged.map(Number), (row) => (converged[row] ? "yes" : "no"))] : []),
     ...varyingOutputs().map(ofOutput),
   ];
 }

@@ -2,6 +2,7 @@
 
 /** @import { Model, Row } from "./protocol.js" */
 import { byId, compact, toggle } from "./dom.js";
+import { channelsOf } from "./protocol.js";
 
 const MUTED = "#5a6675";
 /** uPlot's scale that is logarithmic but for the neighbourhood of 0. */
@@ -16,7 +17,7 @@ const ARCSINH = 4;
 export function pens({ states, legend }) {
   const strokes = states.map((state) => {
     const color = legend.find((look) => look.name === state)?.color ?? "#000000";
-    const channels = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+    const channels = channelsOf(color);
     const isPale = 0.299 * channels[0] + 0.587 * channels[1] + 0.114 * channels[2] > 200;
     return isPale ? `rgb(${channels.map((channel) => Math.round(channel * 0.65)).join(" ")})` : color;
   });

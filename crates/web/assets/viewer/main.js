@@ -5,11 +5,13 @@ import { Chart } from "./chart.js";
 import { Controls } from "./controls.js";
 import { byId, make, withCode } from "./dom.js";
 import { Form } from "./form.js";
+import { History } from "./history.js";
 import { followKeys } from "./keys.js";
 import { Legend } from "./legend.js";
 import { Painter } from "./painter.js";
 import { Connection } from "./protocol.js";
-import { History, Rates, Readouts } from "./readouts.js";
+import { Rates } from "./rates.js";
+import { Readouts } from "./readouts.js";
 import { Stage } from "./stage.js";
 
 const NOTICE_MILLISECONDS = 3000;

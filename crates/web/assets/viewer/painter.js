@@ -3,6 +3,7 @@
 /** @import { Camera } from "./camera.js" */
 /** @import { Frame, Model } from "./protocol.js" */
 import { LEAST_TILE } from "./camera.js";
+import { channelsOf } from "./protocol.js";
 
 /** Cells of at least this many pixels get lines between them. */
 const LEAST_RULED = 14;
@@ -28,9 +29,7 @@ export class Painter {
 
   /** @param {Model} model */
   constructor({ legend, bytes }) {
-    const channels = legend.flatMap(({ color }) =>
-      [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16)).concat(255),
-    );
+    const channels = legend.flatMap(({ color }) => [...channelsOf(color), 255]);
     this.#colors = new Uint32Array(new Uint8Array(channels).buffer);
     this.loaded = createImageBitmap(new Blob([bytes], { type: "image/png" })).then(async (strip) => {
       const side = strip.height;

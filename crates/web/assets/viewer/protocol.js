@@ -72,6 +72,14 @@ export function decode(message) {
   return { ...about, bytes: new Uint8Array(message, 4 + length) };
 }
 
+/**
+ * The red, green and blue of a look's colour, from 0 to 255.
+ * @param {string} color Such as `#ff8000`.
+ */
+export function channelsOf(color) {
+  return [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+}
+
 export class Connection {
   #socket = new WebSocket(`ws://${location.host}/socket`);
   /** Forms that have been sent and not yet answered, the server's own first one included. */

@@ -1,13 +1,11 @@
-// The numbers around the grid. All but the two rates are the library's own columns.
+// The numbers around the grid. They are the library's own columns.
 
-/** @import { Accepted, Column, Frame, Row } from "./protocol.js" */
+/** @import { Accepted, Column, Frame } from "./protocol.js" */
 import { byId, compact, grouped, make, write } from "./dom.js";
 
 const NONE = "–";
 /** The first of these columns that a model has is its deaths. The others are what a file's own model may call them. */
 const DEATHS = ["deaths", "final_dead", "total_deaths"];
-/** Rates are measured over this many milliseconds. */
-const RATE_INTERVAL = 1000;
 const NARROW = matchMedia("(width < 720px)");
 
 /** @type {Record<string, (value: number) => string>} */
@@ -87,48 +85,4 @@ export class Readouts {
  */
 function explain(id, meaning) {
   byId(id).parentElement?.setAttribute("title", meaning.replaceAll("`", ""));
-}
-
-/** Frames drawn and steps made, each a second. */
-export class Rates {
-  /** @type {{ time: number, step: number }[]} The latest frames of a run that is playing. */
-  #recent = [];
-  #shownAt = 0;
-
-  /** @param {Frame} frame */
-  note({ step, phase }) {
-    const time = performance.now();
-    if (phase !== "playing" || step < (this.#recent.at(-1)?.step ?? 0)) this.#recent = [];
-    this.#recent.push({ time, step });
-    while (this.#recent.length > 2 && time - this.#recent[1].time >= RATE_INTERVAL) this.#recent.shift();
-    const [first, frames] = [this.#recent[0], this.#recent.length - 1];
-    if (phase !== "playing") this.#recent = [];
-    // Digits that change with every frame cannot be read.
-    else if (time - this.#shownAt < RATE_INTERVAL / 4 || step === first.step) return;
-    this.#shownAt = time;
-    /** @param {number} count */
-    const rate = (count) => {
-      const rate = count && (1000 * count) / (time - first.time);
-      return compact(rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate));
-    };
-    write(byId("frames-a-second"), rate(frames));
-    write(byId("steps-a-second"), rate(step - first.step));
-  }
-}
-
-/** The rows of the steps so far, as the server thins them. */
-export class History {
-  /** @type {Row[]} */
-  #kept = [];
-  /** @type {number[]} */
-  steps = [];
-  /** @type {Row[]} */
-  rows = [];
-
-  /** @param {Frame} frame */
-  add({ curves, step, step_row }) {
-    this.#kept = this.#kept.slice(0, curves.kept).concat(curves.rows);
-    this.rows = step % curves.every === 0 ? this.#kept : [...this.#kept, step_row];
-    this.steps = this.rows.map((_, index) => Math.min(step, index * curves.every));
-  }
 }
