@@ -73,6 +73,8 @@ impl Geometry {
     /// The offsets `(dy, dx)` of the eight cells around one, in reading order.
     pub const AROUND: [(isize, isize); 8] = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
 
+    const BESIDE: [(isize, isize); 4] = [(-1, 0), (0, -1), (0, 1), (1, 0)];
+
     pub fn params() -> [Param; 2] {
         [
             Param::new(
@@ -95,16 +97,24 @@ impl Geometry {
     }
 
     /// The cell at an offset from another, unless that is beyond a closed edge.
+    #[inline(always)]
     pub fn offset(self, from: Cell, (dy, dx): (isize, isize)) -> Option<Cell> {
-        let along = |at: usize, by: isize, side: usize| match at.checked_add_signed(by).filter(|&to| to < side) {
-            None if self.torus => Some((at as isize + by).rem_euclid(side as isize) as usize),
-            inside => inside,
-        };
-        Some(Cell { y: along(from.y, dy, self.size.height)?, x: along(from.x, dx, self.size.width)? })
+        let (y, x, Size { width, height }) =
+            (from.y.wrapping_add_signed(dy), from.x.wrapping_add_signed(dx), self.size);
+        if y < height && x < width {
+            return Some(Cell { y, x });
+        }
+        let wrapped = |at: usize, side: usize| (at as isize).rem_euclid(side as isize) as usize;
+        self.torus.then(|| Cell { y: wrapped(y, height), x: wrapped(x, width) })
+    }
+
+    /// The offsets of a cell's neighbours, in reading order.
+    #[inline(always)]
+    pub fn offsets(self) -> &'static [(isize, isize)] {
+        if self.moore { &Self::AROUND } else { &Self::BESIDE }
     }
 
     pub fn neighbors(self, of: Cell) -> impl Iterator<Item = Cell> {
-        let offsets = Self::AROUND.into_iter().filter(move |&(dy, dx)| self.moore || dy == 0 || dx == 0);
-        offsets.filter_map(move |offset| self.offset(of, offset))
+        self.offsets().iter().filter_map(move |&offset| self.offset(of, offset))
     }
 }

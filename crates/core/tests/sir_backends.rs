@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Event, assert_all_agree, chance, maybe, output, scenario, seeded, start, trace};
+use common::{Event, UNPAIRED, assert_all_agree, chance, maybe, output, scenario, seeded, start, trace};
 use epigrid_core::Backend;
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -62,6 +62,38 @@ fn grids_of_many_bands_agree() {
     }
 }
 
+#[test]
+fn young_outbreaks_agree_however_they_end() {
+    let cases = [
+        // It dies out, has too many hits, too many cases, or too many first cases.
+        ("width=9 height=7 boundary=torus p_infect=0.1 latent_steps=2", 200),
+        ("width=70 height=70 p_infect=0.3 latent_steps=3 density=0.9 p_immune=0.05 p_vaccinated=0.05", 80),
+        ("width=600 height=30 start=edge p_infect=0.5 infectious_steps=2", 700),
+        ("width=200 height=100 initial_infected=16384 p_infect=0.001", 8),
+        ("width=200 height=100 initial_infected=16385 p_infect=0.001", 8),
+        // The longest illness that can be young, and the shortest that cannot.
+        ("width=20 height=20 p_infect=0.02 latent_steps=23 infectious_steps=40", 300),
+        ("width=20 height=20 p_infect=0.02 latent_steps=24 infectious_steps=40", 300),
+        // Across the seams of bands, and in one row.
+        ("width=4100 height=129 boundary=torus start=corner p_infect=0.7 latent_steps=1", 20),
+        ("width=90 height=1 neighborhood=von_neumann start=center", 60),
+    ];
+    for (seed, (settings, steps)) in (UNPAIRED..).zip(cases) {
+        assert_all_agree(&scenario("sir", settings), seed, steps, &[]);
+    }
+    let sir = scenario("sir", "width=30 height=30 p_infect=0.15 latent_steps=2 initial_infected=3 p_vaccinated=0.2");
+    for event in [
+        Event::Set("p_infect", 0.15),
+        Event::Set("p_infect", 0.1),
+        Event::Set("p_import", 0.001),
+        Event::Set("vaccine_efficacy", 0.5),
+        Event::Act { infect: 2, vaccinate: 0.1 },
+        Event::InfectCells(vec![(0, 0), (29, 29)]),
+    ] {
+        [1, 2, 9].into_iter().for_each(|step| assert_all_agree(&sir, UNPAIRED, 60, &[(step, event.clone())]));
+    }
+}
+
 /// A change to any of these is a new stream version.
 #[test]
 fn the_stream_is_pinned() {
@@ -88,6 +120,18 @@ fn the_stream_is_pinned() {
         [10500, 20, 10033, 8648, 445],
     ];
     assert_eq!(found, expected);
+
+    let found =
+        ["p_infect=0.05", "p_infect=0.3 latent_steps=2 boundary=torus", "p_infect=0.2 neighborhood=von_neumann"].map(
+            |settings| {
+                let scenario = scenario("sir", &format!("width=150 height=150 initial_infected=3 {settings}"));
+                let mut run = start(&scenario, UNPAIRED + 2026, 1000);
+                while run.step() {}
+                ["steps", "total_infections", "peak_active"]
+                    .map(|name| output(&scenario, &run, name).number().unwrap() as u64)
+            },
+        );
+    assert_eq!(found, [[184, 750, 79], [249, 22500, 926], [428, 22069, 491]]);
     assert_eq!(scenario("sir", "").schema().stream_version, 1);
 }
 
@@ -130,5 +174,26 @@ proptest! {
     ) {
         let settings = format!("width={width} height={height} p_infect={p_infect} {start} {}", settings.join(" "));
         assert_all_agree(&scenario("sir", &settings), seed, 25, &events);
+    }
+
+    #[test]
+    fn random_young_outbreaks_agree(
+        (width, height) in (3..70, 3..40),
+        settings in vec![
+            maybe("boundary", Just("torus")),
+            maybe("neighborhood", Just("von_neumann")),
+            maybe("latent_steps", 0..4),
+            maybe("infectious_steps", 1..4),
+            maybe("density", 0.5..1.0),
+            maybe("p_immune", 0.0..0.3),
+            maybe("p_vaccinated", 0.0..0.3),
+            maybe("initial_infected", 0..40),
+        ],
+        p_infect in chance(),
+        events in vec((1..25u64, event()), 0..2),
+        seed: u64,
+    ) {
+        let settings = format!("width={width} height={height} p_infect={p_infect} {}", settings.join(" "));
+        assert_all_agree(&scenario("sir", &settings), seed | UNPAIRED, 30, &events);
     }
 }

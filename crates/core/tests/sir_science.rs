@@ -2,18 +2,22 @@
 
 mod common;
 
-use common::{assert_mean, assert_share, output, outputs, scenario, start, stat, text};
+use common::{UNPAIRED, assert_mean, assert_share, output, outputs, outputs_from, scenario, start, stat, text};
 use epigrid_core::{Actions, Seed, Value};
 
 /// With one step of infection, an outbreak is a bond-percolation cluster with T = `p_infect`.
 const BONDS: &str = "infectious_steps=1 start=center";
+/// Unpaired runs draw in another way while they are young.
+const FIRST_SEEDS: [u64; 2] = [0, UNPAIRED];
 
 #[test]
 fn certain_infection_spreads_as_a_square_or_a_diamond() {
-    for neighborhood in ["moore", "von_neumann"] {
+    for (neighborhood, seed) in
+        ["moore", "von_neumann"].into_iter().flat_map(|each| FIRST_SEEDS.map(|seed| (each, seed)))
+    {
         let sir =
             scenario("sir", &format!("width=41 height=41 start=center infectious_steps=3 neighborhood={neighborhood}"));
-        let mut run = start(&sir, 0, 20);
+        let mut run = start(&sir, seed, 20);
         while run.step() {
             for ((y, x), &look) in run.grid().indexed_iter() {
                 let (dy, dx) = (y.abs_diff(20) as i64, x.abs_diff(20) as i64);
@@ -32,9 +36,10 @@ fn certain_infection_spreads_as_a_square_or_a_diamond() {
 #[test]
 fn clusters_per_site_at_the_threshold_are_as_theory_says() {
     let sir = scenario("sir", &format!("{BONDS} width=257 height=257 neighborhood=von_neumann p_infect=0.5"));
-    let inverse_sizes: Vec<_> =
-        outputs(&sir, 20_000, 10_000, "total_infections").iter().map(|size| 1.0 / size).collect();
-    assert_mean(&inverse_sizes, (3.0 * 3f64.sqrt() - 5.0) / 2.0);
+    for first in FIRST_SEEDS {
+        let sizes = outputs_from(first, &sir, 20_000, 10_000, "total_infections");
+        assert_mean(&sizes.iter().map(|size| 1.0 / size).collect::<Vec<_>>(), (3.0 * 3f64.sqrt() - 5.0) / 2.0);
+    }
 }
 
 /// T is small enough that the terms beyond these series add under a tenth of a standard error.
@@ -51,12 +56,40 @@ fn mean_outbreak_size_follows_the_series() {
                     "{BONDS} width=31 height=31 neighborhood={neighborhood} infectious_steps={steps} p_infect={p}"
                 ),
             );
-            assert_mean(
-                &outputs(&sir, 100_000, 1000, "total_infections"),
-                series.iter().rev().fold(0.0, |sum, c| sum * t + c),
-            );
+            for first in FIRST_SEEDS {
+                assert_mean(
+                    &outputs_from(first, &sir, 100_000, 1000, "total_infections"),
+                    series.iter().rev().fold(0.0, |sum, c| sum * t + c),
+                );
+            }
         }
     }
+}
+
+/// These outbreaks stay young, grow up at once, and grow up on the way.
+#[test]
+fn paired_and_unpaired_runs_have_the_same_means() {
+    for settings in [
+        "p_infect=0.05",
+        "p_infect=0.5 initial_infected=70",
+        "p_infect=0.2 latent_steps=2 density=0.9 p_vaccinated=0.1",
+    ] {
+        let sir = scenario("sir", &format!("width=60 height=50 {settings}"));
+        for name in ["total_infections", "peak_active", "peak_step", "steps"] {
+            let [paired, unpaired] = FIRST_SEEDS.map(|first| outputs_from(first, &sir, 4000, 60, name));
+            assert_mean(&paired.iter().zip(unpaired).map(|(a, b)| a - b).collect::<Vec<_>>(), 0.0);
+        }
+    }
+}
+
+/// Draws that shifted with each extra case would leave about half of the spread of unrelated runs.
+#[test]
+fn paired_runs_stay_close_when_a_chance_is_nudged() {
+    let totals =
+        |first, p| outputs_from(first, &scenario("sir", &format!("p_infect={p}")), 1000, 25, "total_infections");
+    let distance = |a: &[f64], b: Vec<f64>| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+    let base = totals(0, 0.05);
+    assert!(distance(&base, totals(0, 0.0505)) < 0.25 * distance(&base, totals(1000, 0.0505)));
 }
 
 /// The final size solves z = 1 − exp(−2z). The first cases add 0.00003 to it.
@@ -152,7 +185,9 @@ fn a_torus_that_is_not_square_wraps_on_both_axes() {
 #[test]
 fn no_neighbor_counts_twice_on_the_smallest_torus() {
     let sir = scenario("sir", "width=3 height=3 boundary=torus p_infect=0.25");
-    assert_mean(&outputs(&sir, 20_000, 1, "total_infections"), 1.0 + 8.0 * 0.25);
+    for first in FIRST_SEEDS {
+        assert_mean(&outputs_from(first, &sir, 20_000, 1, "total_infections"), 1.0 + 8.0 * 0.25);
+    }
 }
 
 #[test]

@@ -10,9 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use crate::keys::Target;
 
-/// R and JavaScript hold whole numbers exactly up to this many bits.
-const SEED_BITS: u32 = 53;
-const SEED_MASK: u64 = (1 << SEED_BITS) - 1;
+const SEED_MASK: u64 = (1 << Seed::RANDOM_BITS) - 1;
 
 /// One combination of values, ready to run.
 #[derive(Clone)]
@@ -24,6 +22,7 @@ pub struct Point {
     repeat: u32,
     /// What the seeds of its replicas start from.
     base: u64,
+    paired: bool,
 }
 
 impl Point {
@@ -47,6 +46,7 @@ impl Point {
             identity,
             repeat,
             base: if paired { xxh3_64_with_seed(b"paired", seed) } else { identity },
+            paired,
         }
     }
 
@@ -86,12 +86,13 @@ impl Point {
 
     /// The seed of one run. It is below 2^53, and no other replica of this point has it.
     pub fn run_seed(&self, replica: u32) -> Seed {
-        // Each step can be undone within 53 bits, so different replicas cannot meet.
+        // Each step can be undone within the mask, so different replicas cannot meet.
         let mut bits = u64::from(replica) ^ self.base & SEED_MASK;
         for odd in [0xBF58_476D_1CE4_E5B9, 0x94D0_49BB_1331_11EB] {
-            bits = (bits ^ bits >> (SEED_BITS / 2)).wrapping_mul(odd) & SEED_MASK;
+            bits = (bits ^ bits >> (Seed::RANDOM_BITS / 2)).wrapping_mul(odd) & SEED_MASK;
         }
-        Seed(bits ^ bits >> (SEED_BITS / 2))
+        let seed = Seed(bits ^ bits >> (Seed::RANDOM_BITS / 2));
+        if self.paired { seed } else { seed.unpaired() }
     }
 }
 

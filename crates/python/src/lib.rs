@@ -15,6 +15,10 @@ mod simulation;
 
 use pyo3::prelude::*;
 
+// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _native {
     use std::{

@@ -1,7 +1,7 @@
 //! Lists of cells, such as those who catch it in a step.
 //!
-//! A list names the patches that hold any of its cells, and keeps only their words that are not empty. So it is read
-//! and written a vector at a time, yet a lone cell costs twelve bytes.
+//! A list names the patches that hold any of its cells, and leaves out words that are empty: at least half of those
+//! that it keeps are not. So it is read and written a vector at a time, yet a lone cell costs a few bytes.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -61,7 +61,7 @@ impl<'a> Cells<'a> {
         let mut at = 0u32;
         for &Patch { place, lanes } in self.patches {
             visit(place as usize, simd.load(&self.words[at as usize..at as usize + S::LANES]).unpacked(lanes));
-            at = at.wrapping_add(lanes.count_ones());
+            at = at.wrapping_add(S::count_lanes(lanes) as u32);
         }
     }
 
@@ -160,10 +160,21 @@ impl CellList {
                 patches[patch_count] = Patch { place: place as u32, lanes };
                 kept.packed(lanes).store(&mut words[at..at + S::LANES]);
                 patch_count += usize::from(lanes != 0);
-                word_count = word_count.wrapping_add(lanes.count_ones());
+                word_count = word_count.wrapping_add(S::count_lanes(lanes) as u32);
             },
         );
         self.end = Mark { patches: self.end.patches + patch_count, words: self.end.words + word_count as usize };
+    }
+
+    /// Adds cells among which any number of words may be empty.
+    #[inline(always)]
+    pub fn extend_and_tidy<S: Simd>(&mut self, simd: S, cells: Cells<'_>) {
+        let words = cells.own_words();
+        if 2 * words.iter().map(|&word| u32::from(word != 0)).sum::<u32>() as usize >= words.len() {
+            self.extend(cells);
+        } else {
+            self.extend_with_some(simd, cells, |_, cells| cells);
+        }
     }
 
     /// Adds the cells of one word, if there are any.

@@ -17,7 +17,6 @@ const MARGIN: usize = MOST_LANES;
 /// About this many words make a band: its planes stay in a core's own cache, and a large grid has many to share out.
 const BAND_WORDS: usize = 8192;
 
-#[derive(Clone)]
 pub struct Layout {
     /// The whole grid.
     pub size: Size,
@@ -26,29 +25,28 @@ pub struct Layout {
     pub word_rows: usize,
     /// Words from one row of words to the next.
     pub stride: usize,
-    /// 2^64 / `stride`, rounded up. A multiply by it divides any 32-bit number exactly (Lemire, Kaser and Kurz, 2019).
-    reciprocal: u64,
-    /// The words of a row that lie beyond the grid.
-    padding: u32,
-    first_number: u32,
+    /// For each patch of a plane, the number of its first word in the random stream.
+    pub(super) numbers: Vec<u32>,
 }
 
 impl Layout {
-    /// Cuts a grid into bands for vectors of `lanes` words. All but the last have the same number of rows.
+    /// Cuts a grid into bands for vectors of `lanes` words. All but the last have [`Self::band_rows`].
     pub fn bands(size: Size, lanes: usize) -> impl ExactSizeIterator<Item = Self> {
         let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
         (0..size.height).step_by(band_rows).map(move |top| {
             let rows = top..size.height.min(top + band_rows);
-            Self {
-                size,
-                word_rows: rows.len().div_ceil(WORD_ROWS),
-                rows,
-                stride,
-                reciprocal: u64::MAX / stride as u64 + 1,
-                padding: (stride - size.width.div_ceil(WORD_COLUMNS)) as u32,
-                first_number: stream::word_number(size, Cell { y: top, x: 0 }),
+            let mut numbers = vec![0; (MARGIN + stride) / lanes];
+            for y in rows.clone().step_by(WORD_ROWS) {
+                let columns = (0..stride * WORD_COLUMNS).step_by(lanes * WORD_COLUMNS);
+                numbers.extend(columns.map(|x| stream::word_number(size, Cell { y, x })));
             }
+            Self { size, word_rows: rows.len().div_ceil(WORD_ROWS), rows, stride, numbers }
         })
+    }
+
+    /// The rows of a band, which are a power of two.
+    pub fn band_rows(size: Size, lanes: usize) -> usize {
+        Self::stride_and_band_rows(size, lanes).1
     }
 
     /// The length of a plane, summed over the bands of a grid.
@@ -60,7 +58,9 @@ impl Layout {
 
     fn stride_and_band_rows(size: Size, lanes: usize) -> (usize, usize) {
         let stride = (size.width + 2).div_ceil(WORD_COLUMNS).next_multiple_of(lanes);
-        (stride, (BAND_WORDS / stride * WORD_ROWS).next_multiple_of(STRIP_ROWS).max(STRIP_ROWS))
+        // Thin bands spend much of their time on their rims, which is worth it only while there are few to share out.
+        let least = if size.height >= 128 * STRIP_ROWS { 2 * STRIP_ROWS } else { STRIP_ROWS };
+        (stride, (BAND_WORDS / stride * WORD_ROWS).next_power_of_two().max(least))
     }
 
     /// The length of a plane.
@@ -99,24 +99,20 @@ impl Layout {
         Word { place: (self.row_start(row as isize) + cell.x / WORD_COLUMNS) as u32, cells: stream::bit(cell) }
     }
 
-    /// The row and column of a word, counted in words.
-    #[inline(always)]
-    pub fn position(&self, place: u32) -> (u32, u32) {
-        let offset = place - self.row_start(0) as u32;
-        let row = ((u128::from(offset) * u128::from(self.reciprocal)) >> u64::BITS) as u32;
-        (row, offset - row * self.stride as u32)
+    /// The top left cell of the word at `place`.
+    fn corner(&self, place: u32) -> Cell {
+        let offset = place as usize - self.row_start(0);
+        Cell { y: self.rows.start + offset / self.stride * WORD_ROWS, x: offset % self.stride * WORD_COLUMNS }
     }
 
     /// A word's number in the random stream.
-    #[inline(always)]
     pub fn number(&self, place: u32) -> u32 {
-        self.first_number + (place - self.row_start(0) as u32) - self.position(place).0 * self.padding
+        stream::word_number(self.size, self.corner(place))
     }
 
     /// The cells of the grid that a word holds.
     pub fn cells(&self, word: Word) -> impl Iterator<Item = Cell> {
-        let (row, column) = self.position(word.place);
-        let (top, left) = (self.rows.start + row as usize * WORD_ROWS, column as usize * WORD_COLUMNS);
+        let Cell { y: top, x: left } = self.corner(word.place);
         let bits = (0..u32::BITS as usize).filter(move |bit| word.cells >> bit & 1 != 0);
         bits.map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
     }

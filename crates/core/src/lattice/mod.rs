@@ -22,7 +22,7 @@ mod wake;
 
 pub use cells::{CellList, Cells, Mark, Word};
 pub use layout::Layout;
-pub use neighbors::Neighbors;
+pub use neighbors::Surroundings;
 pub use odds::Odds;
 pub use plane::Plane;
 pub use queue::Queue;

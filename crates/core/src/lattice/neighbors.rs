@@ -1,7 +1,7 @@
 //! Counting each cell's neighbours in a plane, a patch at a time, with full adders over bits.
 
-use super::stream::WORD_COLUMNS;
-use crate::vector::{Simd, Words};
+use super::{Layout, Plane, stream::WORD_COLUMNS};
+use crate::vector::{Simd, Words, prefetch};
 
 /// The top row of each column of a word.
 pub const TOP_ROW: u32 = 0x0101_0101;
@@ -28,28 +28,71 @@ fn above_and_below<S: Simd>(simd: S, above: S::Words, here: S::Words, below: S::
     (here.shl(1) & !top | above.shr(7) & top, here.shr(1) & !bottom | below.shl(7) & bottom)
 }
 
-/// A patch, and the same with each cell's left and right neighbour in its place.
-#[inline(always)]
-fn left_here_right<S: Simd>(simd: S, plane: &[u8], start: usize) -> [S::Words; 3] {
-    let bytes = &plane[start..start + S::LANES * WORD_COLUMNS + 2];
-    [simd.load_bytes(bytes), simd.load_bytes(&bytes[1..]), simd.load_bytes(&bytes[2..])]
+/// A plane whose rim is up to date, as seen from the row of words above, its own, and the one below.
+///
+/// The three are equally long and start a byte early, so that one bounds check serves for all nine loads of a patch.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    rows: [&'a [u8]; 3],
+    first_place: usize,
+    stride: usize,
+    moore: bool,
 }
 
-impl<W: Words> Neighbors<W> {
-    /// Counts for the patch that starts at `place`. The plane's rim must be up to date.
-    ///
-    /// It holds for cells that are not in the plane themselves.
+impl<'a> Surroundings<'a> {
     #[inline(always)]
-    pub fn count<S: Simd<Words = W>>(simd: S, plane: &[u8], place: usize, stride: usize, moore: bool) -> Self {
-        Self::sum::<S, false>(simd, plane, place, stride, moore)
+    pub fn new(plane: &'a Plane, layout: &Layout, moore: bool) -> Self {
+        let length = layout.places().len() * WORD_COLUMNS + 2;
+        let row = |row| &plane.bytes()[layout.row_start(row) * WORD_COLUMNS - 1..][..length];
+        Self { rows: [row(-1), row(0), row(1)], first_place: layout.row_start(0), stride: layout.stride, moore }
+    }
+
+    /// Counts for the patch that starts at `place`. It holds for cells that are not in the plane themselves.
+    #[inline(always)]
+    pub fn count<S: Simd>(self, simd: S, place: usize) -> Neighbors<S::Words> {
+        self.sum::<S, false>(simd, place)
     }
 
     /// Like [`Self::count`], and a little slower, for cells in the plane too.
     #[inline(always)]
-    pub fn count_for_all<S: Simd<Words = W>>(simd: S, plane: &[u8], place: usize, stride: usize, moore: bool) -> Self {
-        Self::sum::<S, true>(simd, plane, place, stride, moore)
+    pub fn count_for_all<S: Simd>(self, simd: S, place: usize) -> Neighbors<S::Words> {
+        self.sum::<S, true>(simd, place)
     }
 
+    /// A patch of a row, between the same with each cell's left and right neighbour in its place.
+    #[inline(always)]
+    fn left_here_right<S: Simd>(self, simd: S, row: usize, place: usize) -> [S::Words; 3] {
+        let start = (place - self.first_place) as u32 as usize * WORD_COLUMNS;
+        let bytes = &self.rows[row][start..start + S::LANES * WORD_COLUMNS + 2];
+        [simd.load_bytes(bytes), simd.load_bytes(&bytes[1..]), simd.load_bytes(&bytes[2..])]
+    }
+
+    #[inline(always)]
+    fn sum<S: Simd, const FOR_ALL: bool>(self, simd: S, place: usize) -> Neighbors<S::Words> {
+        let above = self.left_here_right(simd, 0, place);
+        let here = self.left_here_right(simd, 1, place);
+        let below = self.left_here_right(simd, 2, place);
+        // What the patch below will need.
+        prefetch(self.rows[2], (place - self.first_place + self.stride) * WORD_COLUMNS + 1);
+        if !self.moore {
+            let (up, down) = above_and_below(simd, above[1], here[1], below[1]);
+            let (ones, twos) = add(up, down, here[0]);
+            let carry = ones & here[2];
+            return Neighbors { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
+        }
+        let beside = (here[0] ^ here[2], here[0] & here[2]);
+        // Summing along rows first leaves two planes to shift vertically, not three.
+        let (above, here, below) =
+            (add(above[0], above[1], above[2]), add(here[0], here[1], here[2]), add(below[0], below[1], below[2]));
+        let low = above_and_below(simd, above.0, here.0, below.0);
+        let high = above_and_below(simd, above.1, here.1, below.1);
+        let row = if FOR_ALL { beside } else { here };
+        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, row.0), add(high.0, high.1, row.1));
+        Neighbors { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
+    }
+}
+
+impl<W: Words> Neighbors<W> {
     /// The cells whose count is one of those, from 0 to 8, that `counts` has a bit for.
     #[inline(always)]
     pub fn among<S: Simd<Words = W>>(&self, simd: S, mut counts: u16) -> W {
@@ -64,36 +107,5 @@ impl<W: Words> Neighbors<W> {
             counts &= counts - 1;
         }
         cells
-    }
-
-    #[inline(always)]
-    fn sum<S: Simd<Words = W>, const FOR_ALL: bool>(
-        simd: S,
-        plane: &[u8],
-        place: usize,
-        stride: usize,
-        moore: bool,
-    ) -> Self {
-        // Narrowing shows that no sum below can overflow, so that one bounds check serves for all nine loads.
-        let (start, stride) =
-            ((place - stride - 1) as u32 as usize * WORD_COLUMNS + 3, stride as u32 as usize * WORD_COLUMNS);
-        let below = left_here_right(simd, plane, start + 2 * stride);
-        let here = left_here_right(simd, plane, start + stride);
-        let above = left_here_right(simd, plane, start);
-        if !moore {
-            let (up, down) = above_and_below(simd, above[1], here[1], below[1]);
-            let (ones, twos) = add(up, down, here[0]);
-            let carry = ones & here[2];
-            return Self { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
-        }
-        let beside = (here[0] ^ here[2], here[0] & here[2]);
-        // Summing along rows first leaves two planes to shift vertically, not three.
-        let (above, here, below) =
-            (add(above[0], above[1], above[2]), add(here[0], here[1], here[2]), add(below[0], below[1], below[2]));
-        let low = above_and_below(simd, above.0, here.0, below.0);
-        let high = above_and_below(simd, above.1, here.1, below.1);
-        let row = if FOR_ALL { beside } else { here };
-        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, row.0), add(high.0, high.1, row.1));
-        Self { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
     }
 }

@@ -3,7 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 use ndarray::{ArrayViewMut1, Zip};
 
-use super::{CellList, Cells, Layout, Word, stream::WORD_ROWS};
+use super::{
+    CellList, Cells, Layout, Word,
+    stream::{WORD_COLUMNS, WORD_ROWS},
+};
 use crate::{
     geometry::Cell,
     vector::{MOST_LANES, Simd, Words},
@@ -109,6 +112,26 @@ impl Plane {
         Word { cells, ..word }
     }
 
+    /// Something that takes one cell out, and says whether it was in.
+    #[inline(always)]
+    pub fn cell_taker(&mut self, layout: &Layout) -> impl FnMut(Cell) -> bool {
+        let (top, stride) = (layout.rows.start, layout.stride * WORD_COLUMNS);
+        let bytes = &mut self.bytes_mut()[layout.row_bytes(0).start..];
+        #[inline(always)]
+        move |cell| {
+            let (column, bit) = (&mut bytes[(cell.y - top) / WORD_ROWS * stride + cell.x], 1 << (cell.y % WORD_ROWS));
+            std::mem::replace(column, *column & !bit) & bit != 0
+        }
+    }
+
+    /// Whether it holds any cell of column `x`.
+    #[inline(always)]
+    pub fn has_any_in_column(&self, layout: &Layout, x: usize) -> bool {
+        let rows = 0..layout.word_rows;
+        rows.fold(0, |any, row| any | self.bytes()[layout.row_bytes(row as isize).start + x] & layout.rows_present(row))
+            != 0
+    }
+
     #[inline(always)]
     pub fn insert(&mut self, word: Word) {
         self.words_mut()[word.place as usize] |= word.cells;
@@ -122,6 +145,17 @@ impl Plane {
         move |place, cells| {
             let patch = &mut words[place..place + S::LANES];
             (simd.load(patch) ^ cells).store(patch);
+        }
+    }
+
+    /// Something that takes cells of a patch out, whether or not they are in.
+    #[inline(always)]
+    pub fn remover<S: Simd>(&mut self, simd: S) -> impl FnMut(usize, S::Words) {
+        let words = self.words_mut();
+        #[inline(always)]
+        move |place, cells| {
+            let patch = &mut words[place..place + S::LANES];
+            (simd.load(patch) & !cells).store(patch);
         }
     }
 

@@ -37,7 +37,7 @@ impl<T> Queue<T> {
     pub fn memory<S: Simd>(size: Size, lists: u64) -> u64 {
         // Beside the lists there is room for two more, and a quarter to grow.
         let (cells, words) = (size.cells(), Layout::total_words(size, S::LANES).saturating_mul(lists + 2));
-        let ring = (words / S::LANES as u64).min(cells) * PATCH_WORDS as u64 + words.min(cells);
+        let ring = (words / S::LANES as u64).min(2 * cells) * PATCH_WORDS as u64 + words.min(2 * cells);
         let entries = (lists * Layout::bands(size, S::LANES).len() as u64).min(cells);
         ring * size_of::<u32>() as u64 * 5 / 4 + 2 * entries * size_of::<Entry<T>>() as u64
     }
@@ -60,6 +60,13 @@ impl<T> Queue<T> {
     #[inline(always)]
     pub fn cells(&self, index: usize) -> Cells<'_> {
         self.entries[index].cells(&self.ring)
+    }
+
+    /// The ring from the list that has `index` before it on, or from where the next list is likely to go.
+    #[inline(always)]
+    pub fn storage_from(&self, index: usize) -> &[u32] {
+        let end = || self.entries.back().map_or(0, |newest| newest.end);
+        &self.ring[self.entries.get(index).map_or_else(end, |entry| entry.start)..]
     }
 
     /// Takes the oldest list out.

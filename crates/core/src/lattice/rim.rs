@@ -10,20 +10,24 @@ use rayon::prelude::*;
 
 use super::{
     Layout, Plane, Scratch, Wake,
+    neighbors::TOP_ROW,
     stream::{WORD_COLUMNS, WORD_ROWS},
 };
-use crate::vector::Simd;
+use crate::vector::{Simd, Words};
 
 /// Below this many patches a step, handing bands to other threads costs more than it saves.
 pub const WORTH_SHARING: usize = 1024;
 
-/// A band's first and last row, with the rim at both ends, as 0 or 255 for each cell.
+/// The top cell of a word's last column.
+const LAST_COLUMN: u32 = 1 << ((WORD_COLUMNS - 1) * WORD_ROWS);
+
+/// A band's first and last row, each as the top row of a row of words, between a word for the left rim and a spare one.
 #[derive(Clone, Default)]
 struct Border {
     /// False if the rows are as they were last sent, in which case the copies here may be stale.
     news: bool,
-    first: Vec<u8>,
-    last: Vec<u8>,
+    first: Vec<u32>,
+    last: Vec<u32>,
 }
 
 /// The borders of all bands, for each plane in which neighbours are counted.
@@ -106,28 +110,28 @@ impl Rims<'_> {
 impl Rim<'_> {
     /// Copies in the rows above and below the band, if they changed. Returns whether any did.
     #[inline(always)]
-    pub fn receive<S: Simd>(&mut self, plane: &mut Plane, layout: &Layout, wake: &mut Wake) -> bool {
+    pub fn receive<S: Simd>(&mut self, simd: S, plane: &mut Plane, layout: &Layout, wake: &mut Wake) -> bool {
         self.own.news = false;
         let (above, below) = (self.above.filter(|border| border.news), self.below.filter(|border| border.news));
         if let Some(border) = above {
-            receive_row::<S>(&border.last, -1, 0, plane, layout, wake);
+            receive_row(simd, &border.last, -1, 0, plane, layout, wake);
         }
         if let Some(border) = below {
-            receive_row::<S>(&border.first, layout.rows.len() as isize, layout.word_rows - 1, plane, layout, wake);
+            receive_row(simd, &border.first, layout.rows.len() as isize, layout.word_rows - 1, plane, layout, wake);
         }
         above.or(below).is_some()
     }
 
     /// After the plane has changed: wraps its first and last column around, and offers its first and last row.
     #[inline(always)]
-    pub fn send<S: Simd>(&mut self, plane: &mut Plane, layout: &Layout, wake: &mut Wake) {
+    pub fn send<S: Simd>(&mut self, simd: S, plane: &mut Plane, layout: &Layout, wake: &mut Wake) {
         if self.torus {
             wrap_columns::<S>(plane, layout, wake);
         }
         self.own.news = self.above.or(self.below).is_some();
         if self.own.news {
-            copy_row(plane, layout, 0, &mut self.own.first);
-            copy_row(plane, layout, layout.rows.len() as isize - 1, &mut self.own.last);
+            copy_row(simd, plane, layout, 0, &mut self.own.first);
+            copy_row(simd, plane, layout, layout.rows.len() as isize - 1, &mut self.own.last);
         }
     }
 
@@ -137,36 +141,52 @@ impl Rim<'_> {
     }
 }
 
-/// The bytes that hold row `y` of a band, with the rim at both ends, and the row's bit in them.
+/// The words that hold row `y` of a band, and the row's bit in each column of them.
 #[inline(always)]
-fn locate(layout: &Layout, y: isize) -> (Range<usize>, u8) {
-    let bytes = layout.row_bytes(y.div_euclid(WORD_ROWS as isize));
-    (bytes.start - 1..bytes.end + 1, 1 << y.rem_euclid(WORD_ROWS as isize))
+fn locate(layout: &Layout, y: isize) -> (Range<usize>, u32) {
+    let start = layout.row_start(y.div_euclid(WORD_ROWS as isize));
+    (start..start + layout.stride, y.rem_euclid(WORD_ROWS as isize) as u32)
 }
 
 #[inline(always)]
-fn copy_row(plane: &Plane, layout: &Layout, y: isize, copy: &mut Vec<u8>) {
-    let (bytes, bit) = locate(layout, y);
-    copy.resize(bytes.len(), 0);
-    for (cell, byte) in copy.iter_mut().zip(&plane.bytes()[bytes]) {
-        *cell = if byte & bit != 0 { u8::MAX } else { 0 };
+fn copy_row<S: Simd>(simd: S, plane: &Plane, layout: &Layout, y: isize, copy: &mut Vec<u32>) {
+    let (words, bit) = locate(layout, y);
+    copy.resize(words.len() + 2, 0);
+    copy[0] = plane.words()[words.start - 1] >> bit & LAST_COLUMN;
+    for (copy, patch) in copy[1..].chunks_exact_mut(S::LANES).zip(plane.words()[words].chunks_exact(S::LANES)) {
+        (simd.load(patch).shr(bit) & simd.splat(TOP_ROW)).store(copy);
     }
+    // The last byte is the left rim of the next row of words.
+    copy[layout.stride] &= !LAST_COLUMN;
 }
 
 /// Writes `cells` to row `y`, and wakes the patches of the row of words `beside` that they touch.
 #[inline(always)]
-fn receive_row<S: Simd>(cells: &[u8], y: isize, beside: usize, plane: &mut Plane, layout: &Layout, wake: &mut Wake) {
-    let (bytes, bit) = locate(layout, y);
-    for (byte, cell) in plane.bytes_mut()[bytes].iter_mut().zip(cells) {
-        *byte = *byte & !bit | cell & bit;
+fn receive_row<S: Simd>(
+    simd: S,
+    cells: &[u32],
+    y: isize,
+    beside: usize,
+    plane: &mut Plane,
+    layout: &Layout,
+    wake: &mut Wake,
+) {
+    let (words, bit) = locate(layout, y);
+    let [before, row @ ..] = &mut plane.words_mut()[words.start - 1..words.end] else { return };
+    *before = *before & !(LAST_COLUMN << bit) | cells[0] << bit;
+    let next_rim = row[row.len() - 1] & LAST_COLUMN << bit;
+    for (patch, cells) in row.chunks_exact_mut(S::LANES).zip(cells[1..].chunks_exact(S::LANES)) {
+        (simd.load(patch) & !simd.splat(TOP_ROW << bit) | simd.load(cells).shl(bit)).store(patch);
     }
-    let patch_columns = S::LANES * WORD_COLUMNS;
-    for left in (0..layout.size.width).step_by(patch_columns) {
-        let any = match cells.get(left..left + patch_columns + 2) {
-            Some(whole) => whole.iter().fold(0, |any, cell| any | cell),
-            None => cells[left..].iter().fold(0, |any, cell| any | cell),
-        };
-        wake.patch::<S>(layout.row_start(beside as isize) + left / WORD_COLUMNS, any != 0 || wake.minds_losses);
+    row[row.len() - 1] |= next_rim;
+
+    let bytes = &bytemuck::cast_slice(cells)[WORD_COLUMNS - 1..];
+    for left in (0..layout.size.width).step_by(S::LANES * WORD_COLUMNS) {
+        let near = simd.load_bytes(&bytes[left..]) | simd.load_bytes(&bytes[left + 2..]);
+        wake.patch::<S>(
+            layout.row_start(beside as isize) + left / WORD_COLUMNS,
+            (near.nonzero() != 0) | wake.minds_losses,
+        );
     }
 }
 

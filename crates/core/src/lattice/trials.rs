@@ -11,14 +11,18 @@ use super::{
     cells::Patch,
     odds::Term,
     stream::{DIGITS, DIGITS_PER_BLOCK},
+    wake::GROUP,
 };
 use crate::{
     Site,
-    vector::{MOST_LANES, Simd, Words},
+    random::Generator,
+    vector::{MOST_LANES, Simd, Words, set_bits},
 };
 
-/// The words that are settled together: enough to fill the vectors of later blocks, and few enough for the L1 cache.
-const BATCH: usize = 512;
+/// So many words are settled together: enough to fill the vectors of later blocks, and few enough for the L1 cache.
+const ENOUGH: usize = 384;
+/// The room for them. A whole group of patches is added between two looks at their number.
+const BATCH: usize = (ENOUGH + GROUP * MOST_LANES).next_power_of_two();
 
 const ROUNDS: usize = (DIGITS / DIGITS_PER_BLOCK) as usize;
 
@@ -54,16 +58,14 @@ struct Waiting {
 }
 
 impl Waiting {
-    /// Packs the lanes that have undecided cells in at `at`, and returns their mask.
+    /// Packs some lanes in at `at`. The `numbers` are packed already.
     #[inline(always)]
-    fn put<W: Words>(&mut self, at: usize, numbers: W, undecided: W, counts: [W; 3]) -> u32 {
-        let lanes = undecided.nonzero();
-        self.numbers.put(at, numbers.packed(lanes));
+    fn put<W: Words>(&mut self, at: usize, lanes: u32, numbers: W, undecided: W, counts: [W; 3]) {
+        self.numbers.put(at, numbers);
         self.undecided.put(at, undecided.packed(lanes));
         for (bits, queue) in counts.into_iter().zip(&mut self.counts) {
             queue.put(at, bits.packed(lanes));
         }
-        lanes
     }
 }
 
@@ -106,7 +108,7 @@ struct Batch<'a, S> {
     simd: S,
     trials: &'a mut Trials,
     event: &'a Event<'a>,
-    layout: Layout,
+    numbers: &'a [u32],
     hits: &'a mut CellList,
     patches: usize,
     words: usize,
@@ -116,15 +118,20 @@ impl<S: Simd> Batch<'_, S> {
     /// Queues `cells` of the patch at `place`, with their counts of neighbours. Returns whether there were any.
     #[inline(always)]
     fn add(&mut self, place: usize, cells: S::Words, counts: [S::Words; 3]) -> bool {
-        let numbers = self.simd.count_from(self.layout.number(place as u32));
-        let lanes = self.trials.waiting.put(self.words, numbers, cells, counts);
+        let lanes = cells.nonzero();
+        let numbers = self.simd.lanes_in(lanes).add(self.simd.splat(self.numbers[place / S::LANES]));
+        self.trials.waiting.put(self.words, lanes, numbers, cells, counts);
         self.trials.patches[self.patches % BATCH] = Patch { place: place as u32, lanes };
         self.patches += usize::from(lanes != 0);
-        self.words += lanes.count_ones() as usize;
-        if self.words >= BATCH - S::LANES {
+        self.words += S::count_lanes(lanes);
+        lanes != 0
+    }
+
+    #[inline(always)]
+    fn settle_if_enough(&mut self) {
+        if self.words >= ENOUGH {
             self.settle();
         }
-        lanes != 0
     }
 
     #[inline(always)]
@@ -140,7 +147,7 @@ impl<S: Simd> Batch<'_, S> {
 impl Trials {
     #[inline(always)]
     fn batch<'a, S: Simd>(&'a mut self, simd: S, event: &'a Event<'a>, hits: &'a mut CellList) -> Batch<'a, S> {
-        Batch { simd, trials: self, event, layout: event.layout.clone(), hits, patches: 0, words: 0 }
+        Batch { simd, trials: self, event, numbers: &event.layout.numbers, hits, patches: 0, words: 0 }
     }
 
     /// Draws for the cells that `at_risk` finds, with their counts of neighbours, in each patch that is awake.
@@ -152,20 +159,22 @@ impl Trials {
         wake: &mut Wake,
         event: &Event<'_>,
         hits: &mut CellList,
-        at_risk: impl Fn(usize) -> (S::Words, [S::Words; 3]),
+        mut at_risk: impl FnMut(usize) -> (S::Words, [S::Words; 3]),
     ) -> usize {
         if event.odds.is_never() {
             return 0;
         }
-        let mut batch = self.batch(simd, event, hits);
-        let visited = wake.visit(
-            simd,
-            #[inline(always)]
-            |place| {
+        let (mut batch, mut visited) = (self.batch(simd, event, hits), 0);
+        for (first, awake) in wake.groups(simd) {
+            let mut still_awake = 0;
+            for bit in set_bits(*awake) {
+                let place = (first as u32 as usize + bit) * S::LANES;
                 let (cells, counts) = at_risk(place);
-                batch.add(place, cells, counts)
-            },
-        );
+                still_awake |= u64::from(batch.add(place, cells, counts)) << bit;
+            }
+            visited += std::mem::replace(awake, still_awake).count_ones() as usize;
+            batch.settle_if_enough();
+        }
         batch.settle();
         visited
     }
@@ -176,6 +185,7 @@ impl Trials {
         let mut batch = self.batch(simd, event, hits);
         for place in event.layout.places().step_by(S::LANES) {
             batch.add(place, plane.patch(simd, place), [simd.splat(0); 3]);
+            batch.settle_if_enough();
         }
         batch.settle();
     }
@@ -187,7 +197,10 @@ impl Trials {
         cells.for_each(
             simd,
             #[inline(always)]
-            |place, cells| _ = batch.add(place, cells, [simd.splat(0); 3]),
+            |place, cells| {
+                batch.add(place, cells, [simd.splat(0); 3]);
+                batch.settle_if_enough();
+            },
         );
         batch.settle();
     }
@@ -206,7 +219,7 @@ impl Trials {
                     }
                 };
                 let cells = Cells { patches: &self.patches[..patches], words: &decided.0[..words + MOST_LANES] };
-                hits.extend_with_some(simd, cells, |_, cells| cells);
+                hits.extend_and_tidy(simd, cells);
             },
         );
     }
@@ -214,9 +227,9 @@ impl Trials {
     /// Leaves the hits of all the waiting words in the first round.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, mut words: usize, event: &Event<'_>) {
-        let mut rounds = 0;
+        let (mut rounds, generator) = (0, event.site.in_lanes(simd));
         while words > 0 && rounds < ROUNDS {
-            words = self.play(simd, words, event, rounds);
+            words = self.play(simd, words, &generator, event.odds, rounds);
             rounds += 1;
         }
         for later in (1..rounds).rev() {
@@ -225,27 +238,27 @@ impl Trials {
             while at < round.words {
                 let lanes = round.went_on.0[at % BATCH];
                 round.hits.put(at, round.hits.get(simd, at) | later.hits.get(simd, from).unpacked(lanes));
-                (at, from) = (at + S::LANES, from + lanes.count_ones() as usize);
+                (at, from) = (at + S::LANES, from + S::count_lanes(lanes));
             }
         }
     }
 
     /// Draws a block for each waiting word, and keeps and counts those that it leaves undecided.
     #[inline(always)]
-    fn play<S: Simd>(&mut self, simd: S, words: usize, event: &Event<'_>, round: usize) -> usize {
+    fn play<S: Simd>(&mut self, simd: S, words: usize, generator: &Generator<S>, odds: &Odds, round: usize) -> usize {
         let (mut at, mut kept, block) = (0, 0, round as u32);
-        let terms = &event.odds.terms.as_chunks().0[round];
+        let terms = &odds.terms.as_chunks().0[round];
         self.waiting.undecided.put(words, simd.splat(0));
         // Two vectors at once hide the latency of Philox's multiplies.
         while at + S::LANES < words {
             let numbers = [self.waiting.numbers.get(simd, at), self.waiting.numbers.get(simd, at + S::LANES)];
-            let [first, second] = event.site.blocks(simd, numbers, block);
+            let [first, second] = generator.blocks(numbers, block);
             kept += self.compare(simd, round, (at, kept), first, terms);
             kept += self.compare(simd, round, (at + S::LANES, kept), second, terms);
             at += 2 * S::LANES;
         }
         if at < words {
-            let [last] = event.site.blocks(simd, [self.waiting.numbers.get(simd, at)], block);
+            let [last] = generator.blocks([self.waiting.numbers.get(simd, at)], block);
             kept += self.compare(simd, round, (at, kept), last, terms);
         }
         self.rounds[round].words = words;
@@ -277,9 +290,10 @@ impl Trials {
             hits = hits | decided & limit;
             undecided = undecided ^ decided;
         }
-        let lanes = waiting.put(to, waiting.numbers.get(simd, at), undecided, [k0, k1, k2]);
+        let lanes = undecided.nonzero();
+        waiting.put(to, lanes, waiting.numbers.get(simd, at).packed(lanes), undecided, [k0, k1, k2]);
         round.hits.put(at, hits);
         round.went_on.0[at % BATCH] = lanes;
-        lanes.count_ones() as usize
+        S::count_lanes(lanes)
     }
 }

@@ -5,13 +5,13 @@ use super::{
     neighbors::{BOTTOM_ROW, TOP_ROW},
     stream::{WORD_COLUMNS, WORD_ROWS},
 };
-use crate::vector::{MOST_LANES, Simd, Words, set_bits};
+use crate::vector::{MOST_LANES, Simd, Words};
 
 /// Stirs a patch without reaching the ones above and below.
 const INSIDE: u32 = 0b10;
 
 /// The patches that are looked over at once.
-const GROUP: usize = u64::BITS as usize;
+pub(super) const GROUP: usize = u64::BITS as usize;
 
 pub struct Wake {
     /// A bit for each patch of the band.
@@ -113,22 +113,14 @@ impl Wake {
         self.any_stirred = false;
     }
 
-    /// Visits the place of each patch that is awake, and returns how many that was. A patch falls asleep unless its
-    /// visit returns true.
+    /// For each [`GROUP`] of patches, the number of the first in its planes, and a bit for each that is awake. Clearing
+    /// a bit lets that patch sleep.
     #[inline(always)]
-    pub fn visit<S: Simd>(&mut self, simd: S, mut visit: impl FnMut(usize) -> bool) -> usize {
+    pub(super) fn groups<S: Simd>(&mut self, simd: S) -> impl Iterator<Item = (usize, &mut u64)> {
         if std::mem::take(&mut self.any_stirred) {
             self.wake_the_stirred(simd);
         }
-        let mut visited = 0;
-        for (first, group) in (self.first..).step_by(GROUP).zip(&mut self.awake) {
-            let mut still_awake = 0;
-            for bit in set_bits(*group) {
-                still_awake |= u64::from(visit((first + bit) as u32 as usize * S::LANES)) << bit;
-            }
-            visited += std::mem::replace(group, still_awake).count_ones() as usize;
-        }
-        visited
+        (self.first..).step_by(GROUP).zip(&mut self.awake)
     }
 
     #[inline(always)]

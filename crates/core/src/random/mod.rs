@@ -21,10 +21,25 @@ use crate::{
 };
 
 /// What makes one run differ from another with the same parameters.
+///
+/// Runs with the same seed and other parameters are *paired*: they give each cell the same draws in each step. A seed
+/// with bit 52 set says that the run has no such partner, so that a model may draw in a quicker way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Seed(pub u64);
 
 impl Seed {
+    /// So many low bits of a run's seed are random. With the one above them, R and JavaScript still hold it exactly.
+    pub const RANDOM_BITS: u32 = 52;
+
+    /// The same seed, marked as that of a run without a partner.
+    pub fn unpaired(self) -> Self {
+        Self(self.0 | 1 << Self::RANDOM_BITS)
+    }
+
+    pub(crate) fn is_unpaired(self) -> bool {
+        self == self.unpaired()
+    }
+
     /// The draws that this run makes for one purpose in one step. A model numbers its own purposes.
     pub fn site(self, purpose: u16, step: u64) -> Site {
         Site {
@@ -64,9 +79,9 @@ impl Site {
 
     #[inline(always)]
     fn mix_vectors<S: Simd>(self, simd: S, places: u32) -> u32 {
-        let (mut mixed, mut lanes) = (simd.splat(0), [0; MOST_LANES]);
+        let (generator, mut mixed, mut lanes) = (self.in_lanes(simd), simd.splat(0), [0; MOST_LANES]);
         for first in (0..places).step_by(2 * S::LANES) {
-            for [a, b, c, d] in self.blocks(simd, [simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0)
+            for [a, b, c, d] in generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0)
             {
                 mixed = mixed ^ a ^ b ^ c ^ d;
             }
@@ -75,34 +90,57 @@ impl Site {
         lanes.into_iter().fold(0, |mixed, word| mixed ^ word)
     }
 
-    /// [`Self::block`] for every lane of `N` vectors of places.
+    /// Fills `words`, whose length is a multiple of 128, with the first block of each place from `first` on.
     #[inline(always)]
-    pub(crate) fn blocks<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        places: [S::Words; N],
-        block: u32,
-    ) -> [[S::Words; 4]; N] {
-        let mut counters = [[simd.splat(self.step), places[0], simd.splat(block), simd.splat(self.tag)]; N];
+    pub(crate) fn fill<S: Simd>(self, simd: S, first: u32, words: &mut [u32]) {
+        let generator = self.in_lanes(simd);
+        for (words, first) in words.chunks_exact_mut(8 * S::LANES).zip((first..).step_by(2 * S::LANES)) {
+            let blocks = generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0);
+            for ([a, b, c, d], words) in blocks.into_iter().zip(words.chunks_exact_mut(4 * S::LANES)) {
+                let ([even, later_even], [odd, later_odd]) = (a.interleave(c), b.interleave(d));
+                let in_order = [even.interleave(odd), later_even.interleave(later_odd)];
+                for (vector, words) in in_order.as_flattened().iter().zip(words.chunks_exact_mut(S::LANES)) {
+                    vector.store(words);
+                }
+            }
+        }
+    }
+
+    /// The same draws, a vector at a time.
+    #[inline(always)]
+    pub(crate) fn in_lanes<S: Simd>(self, simd: S) -> Generator<S> {
+        let (step, tag) = (simd.splat(self.step), simd.splat(self.tag));
+        Generator { simd, keys: philox::round_keys(simd, self.key), step, tag }
+    }
+}
+
+/// A [`Site`] with its constants in vectors. It is made once, outside the loop that draws.
+pub(crate) struct Generator<S: Simd> {
+    simd: S,
+    keys: philox::RoundKeys<S::Words>,
+    step: S::Words,
+    tag: S::Words,
+}
+
+impl<S: Simd> Generator<S> {
+    /// [`Site::block`] for every lane of `N` vectors of places.
+    #[inline(always)]
+    pub fn blocks<const N: usize>(&self, places: [S::Words; N], block: u32) -> [[S::Words; 4]; N] {
+        let mut counters = [[self.step, places[0], self.simd.splat(block), self.tag]; N];
         for (counter, place) in counters.iter_mut().zip(places) {
             counter[1] = place;
         }
-        philox::blocks(simd, counters, self.key)
+        philox::blocks(counters, &self.keys)
     }
 
-    /// [`Self::block`] for every lane of one vector of places, and `N` block numbers from `first` on.
+    /// [`Site::block`] for every lane of one vector of places, and `N` block numbers from `first` on.
     #[inline(always)]
-    pub(crate) fn successive_blocks<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        places: S::Words,
-        first: u32,
-    ) -> [[S::Words; 4]; N] {
-        let mut counters = [[simd.splat(self.step), places, places, simd.splat(self.tag)]; N];
+    pub fn successive_blocks<const N: usize>(&self, places: S::Words, first: u32) -> [[S::Words; 4]; N] {
+        let mut counters = [[self.step, places, places, self.tag]; N];
         for (block, counter) in (first..).zip(&mut counters) {
-            counter[2] = simd.splat(block);
+            counter[2] = self.simd.splat(block);
         }
-        philox::blocks(simd, counters, self.key)
+        philox::blocks(counters, &self.keys)
     }
 }
 
@@ -127,7 +165,9 @@ mod tests {
     fn check_lanes<S: Simd>(simd: S) {
         let site = Seed(0x1F_2E3D_4C5B_6A79).site(3, (1 << 32) + 5);
         let firsts = [17, u32::MAX - 2];
-        for (first, block) in firsts.into_iter().zip(site.blocks(simd, firsts.map(|first| simd.count_from(first)), 9)) {
+        for (first, block) in
+            firsts.into_iter().zip(site.in_lanes(simd).blocks(firsts.map(|first| simd.count_from(first)), 9))
+        {
             for (word, vector) in block.into_iter().enumerate() {
                 let mut lanes = vec![0; S::LANES];
                 vector.store(&mut lanes);

@@ -21,24 +21,35 @@ pub(super) fn block(mut c: [u32; 4], key: [u32; 2]) -> [u32; 4] {
     c
 }
 
+/// Each round's key, in every lane.
+pub(super) type RoundKeys<W> = [[W; 2]; ROUNDS as usize];
+
+#[inline(always)]
+pub(super) fn round_keys<S: Simd>(simd: S, key: [u32; 2]) -> RoundKeys<S::Words> {
+    let mut keys = [[simd.splat(key[0]), simd.splat(key[1])]; ROUNDS as usize];
+    for round in 1..keys.len() {
+        keys[round] =
+            [keys[round - 1][0].add(simd.splat(KEY_STEPS[0])), keys[round - 1][1].add(simd.splat(KEY_STEPS[1]))];
+    }
+    keys
+}
+
 /// [`block`] in every lane of `N` vectors. Interleaving them hides the latency of the multiplies.
 ///
 /// Each product crosses to the other half of the counter. So while words 2 and 3 are kept in shuffled lane order and
 /// words 0 and 1 in plain order, the shuffle that a wide multiply leaves is the one that is wanted.
 #[inline(always)]
-pub(super) fn blocks<S: Simd, const N: usize>(
-    simd: S,
-    mut counters: [[S::Words; 4]; N],
-    key: [u32; 2],
-) -> [[S::Words; 4]; N] {
+pub(super) fn blocks<W: Words, const N: usize>(mut counters: [[W; 4]; N], keys: &RoundKeys<W>) -> [[W; 4]; N] {
     shuffle_upper_half(&mut counters);
     // Spelt out so that the compiler lifts the parts of the first rounds that all places share out of the caller's loop.
     macro_rules! rounds {
         ($($round:literal)+) => {$(
-            let [key0, key1] = round_key(key, $round);
+            let [key0, key1] = keys[$round];
             for c in &mut counters {
                 let (a, b) = (c[0].mul_wide_shuffled(FACTORS[0]), c[2].mul_wide_shuffled(FACTORS[1]));
-                *c = [b.0 ^ (c[1] ^ simd.splat(key0)), b.1, a.0 ^ (c[3] ^ simd.splat(key1)), a.1];
+                *c = [b.0 ^ (c[1] ^ key0), b.1, a.0 ^ (c[3] ^ key1), a.1];
+// Left alone, the compiler would finish one vector before it starts the next.
+if N > 1 && $round >= 2 { (c[0], c[2]) = (c[0].pinned(), c[2].pinned()); }
             }
         )+};
     }

@@ -2,7 +2,22 @@
 
 use std::arch::x86_64::*;
 
-use super::{LANES_IN, RANKS, Simd, Words, bit_operators};
+use super::{LANES_IN, Simd, Words, bit_operators};
+
+/// For each mask of eight lanes, 8 plus how many of it come before each lane, or 0 for a lane that is not in it.
+const RANKS: &[[u8; 8]; 256] = &{
+    let mut table = [[0; 8]; 256];
+    let mut mask = 0;
+    while mask < 256 {
+        let mut rank = 0;
+        while rank < (mask as u8).count_ones() {
+            table[mask][LANES_IN[mask][rank as usize] as usize] = 8 + rank as u8;
+            rank += 1;
+        }
+        mask += 1;
+    }
+    table
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Avx2(());
@@ -115,6 +130,19 @@ impl Words for Ymm {
     }
 
     #[inline(always)]
+    fn pinned(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn pin(mut vector: __m256i) -> __m256i {
+            // SAFETY: it has no instructions.
+            unsafe { std::arch::asm!("/* {} */", inout(ymm_reg) vector, options(nomem, nostack, preserves_flags)) };
+            vector
+        }
+        // SAFETY: the vector exists, so AVX2 was detected.
+        Self(unsafe { pin(self.0) })
+    }
+
+    #[inline(always)]
     fn rotated(self, by: usize) -> Self {
         // SAFETY: the vector exists, so AVX2 was detected.
         Self(unsafe { _mm256_permutevar8x32_epi32(self.0, Avx2(()).count_from(by as u32).0) })
@@ -148,8 +176,9 @@ impl Words for Ymm {
     fn unpacked(self, mask: u32) -> Self {
         // SAFETY: the vector exists, so AVX2 was detected.
         unsafe {
-            let ranks = _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(bytemuck::cast(RANKS[mask as usize % 256])));
-            Self(_mm256_andnot_si256(_mm256_srai_epi32::<31>(ranks), _mm256_permutevar8x32_epi32(self.0, ranks)))
+            let ranks = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytemuck::cast(RANKS[mask as usize % 256])));
+            // The permutation reads only the low three bits of a rank, and `sign` clears a lane where that is 0.
+            Self(_mm256_sign_epi32(_mm256_permutevar8x32_epi32(self.0, ranks), ranks))
         }
     }
 }

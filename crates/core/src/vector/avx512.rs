@@ -57,14 +57,6 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn lanes_in(self, mask: u32) -> Zmm {
-        // Merging, not zeroing, spares some processors a false dependency on the destination register.
-        let lanes = self.count_from(0).0;
-        // SAFETY: `detect` found AVX-512F.
-        Zmm(unsafe { _mm512_mask_compress_epi32(lanes, mask as u16, lanes) })
-    }
-
-    #[inline(always)]
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
         // SAFETY: `detect` found AVX-512BW.
         unsafe { _mm512_cmpneq_epi8_mask(self.load_bytes(bytes).0, _mm512_setzero_si512()) }
@@ -119,6 +111,19 @@ impl Words for Zmm {
     fn select(self, set: Self, clear: Self) -> Self {
         // SAFETY: the vector exists, so AVX-512F was detected.
         Self(unsafe { _mm512_ternarylogic_epi32::<0b1100_1010>(self.0, set.0, clear.0) })
+    }
+
+    #[inline(always)]
+    fn pinned(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        fn pin(mut vector: __m512i) -> __m512i {
+            // SAFETY: it has no instructions.
+            unsafe { std::arch::asm!("/* {} */", inout(zmm_reg) vector, options(nomem, nostack, preserves_flags)) };
+            vector
+        }
+        // SAFETY: the vector exists, so AVX-512F was detected.
+        Self(unsafe { pin(self.0) })
     }
 
     #[inline(always)]

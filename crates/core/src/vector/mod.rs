@@ -8,6 +8,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg_attr(feature = "wide-portable", path = "sixteen.rs")]
 mod portable;
 #[cfg(test)]
 mod tests;
@@ -37,11 +38,20 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
     /// The first `4 * LANES` bytes, at any alignment.
     fn load_bytes(self, bytes: &[u8]) -> Self::Words;
 
-    /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
-    fn lanes_in(self, mask: u32) -> Self::Words;
-
     /// A bit for each byte that is not zero, the first byte lowest.
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64;
+
+    /// How many lanes a mask has. Its width is spelt out for processors that cannot count bits in one instruction.
+    #[inline(always)]
+    fn count_lanes(mask: u32) -> usize {
+        (mask % (1 << Self::LANES)).count_ones() as usize
+    }
+
+    /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
+    #[inline(always)]
+    fn lanes_in(self, mask: u32) -> Self::Words {
+        self.count_from(0).packed(mask)
+    }
 
     /// The first `LANES` words.
     #[inline(always)]
@@ -91,6 +101,12 @@ pub(crate) trait Words:
     /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
     fn unpacked(self, mask: u32) -> Self;
 
+    /// The same vector. The compiler must finish pinned vectors in the order in which they are written.
+    #[inline(always)]
+    fn pinned(self) -> Self {
+        self
+    }
+
     /// The bits of `set` where `self` has a one, and elsewhere those of `clear`.
     #[inline(always)]
     fn select(self, set: Self, clear: Self) -> Self {
@@ -102,6 +118,18 @@ pub(crate) trait Words:
     fn majority(self, b: Self, c: Self) -> Self {
         self & b | (self ^ b) & c
     }
+}
+
+/// Starts to fetch the cache line of `words[at]`, which need not exist. Only x86 takes the hint.
+#[inline(always)]
+pub(crate) fn prefetch(words: &[impl Copy], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is only a hint.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(words.as_ptr().wrapping_add(at).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (words, at);
 }
 
 /// The positions of the bits that are set in a mask, lowest first.
@@ -133,7 +161,8 @@ macro_rules! bit_operators {
 use bit_operators;
 
 /// For each mask of eight lanes, the lanes that are in it. It stands in for a compress instruction.
-static LANES_IN: [[u8; 8]; 256] = {
+#[cfg_attr(feature = "wide-portable", allow(dead_code, reason = "only x86 then uses it"))]
+const LANES_IN: &[[u8; 8]; 256] = &{
     let mut table = [[0; 8]; 256];
     let mut mask = 0;
     while mask < 256 {
@@ -142,21 +171,6 @@ static LANES_IN: [[u8; 8]; 256] = {
             table[mask][kept] = rest.trailing_zeros() as u8;
             rest &= rest - 1;
             kept += 1;
-        }
-        mask += 1;
-    }
-    table
-};
-
-/// For each mask of eight lanes, how many of it come before each lane, or -1 for a lane that is not in it.
-static RANKS: [[i8; 8]; 256] = {
-    let mut table = [[-1; 8]; 256];
-    let mut mask = 0;
-    while mask < 256 {
-        let mut rank = 0;
-        while rank < (mask as u8).count_ones() {
-            table[mask][LANES_IN[mask][rank as usize] as usize] = rank as i8;
-            rank += 1;
         }
         mask += 1;
     }

@@ -1,35 +1,55 @@
-//! Vectors as plain arrays, which the compiler maps onto whatever the target has (SSE2, NEON).
+//! Four lanes, on whatever every processor of the target has: SSE2, NEON, or else plain integers.
 
-use std::{array, ops};
+use std::ops;
 
-use super::{LANES_IN, RANKS, Simd, Words};
+use wide::{u8x16, u32x4};
 
-/// With `wide-portable`, a machine without AVX-512 can test the kernels at that width.
-const LANES: usize = if cfg!(feature = "wide-portable") { 16 } else { 8 };
+use super::{LANES_IN, Simd, Words};
+
+const LANES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Portable;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Array([u32; LANES]);
+pub(crate) struct Quad(u32x4);
 
-impl Array {
-    #[inline(always)]
-    fn zip(mut self, other: Self, combine: impl Fn(u32, u32) -> u32) -> Self {
-        for lane in 0..LANES {
-            self.0[lane] = combine(self.0[lane], other.0[lane]);
-        }
-        self
-    }
-
-    #[inline(always)]
-    fn map(self, change: impl Fn(u32) -> u32) -> Self {
-        self.zip(self, |word, _| change(word))
-    }
+/// How the lanes of a mask get to the front without a variable shuffle, which SSE2 lacks: those that must move an odd
+/// distance first move by one, and then those that must move further move by two. These are the lanes that they reach.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Route {
+    start: [u32; LANES],
+    by_one: [u32; LANES],
+    by_two: [u32; LANES],
+    /// The lanes that `by_one` are reached from.
+    back_by_one: [u32; LANES],
 }
 
+const ROUTES: &[Route; 1 << LANES] = &{
+    let none = [0; LANES];
+    let mut routes = [Route { start: none, by_one: none, by_two: none, back_by_one: none }; 1 << LANES];
+    let mut mask = 0;
+    while mask < routes.len() {
+        let mut rank = 0;
+        while rank < mask.count_ones() as usize {
+            let (route, lane) = (&mut routes[mask], LANES_IN[mask][rank] as usize);
+            route.start[lane] = !0;
+            if (lane - rank) % 2 == 1 {
+                (route.by_one[lane - 1], route.back_by_one[lane]) = (!0, !0);
+            }
+            if lane - rank >= 2 {
+                route.by_two[rank] = !0;
+            }
+            rank += 1;
+        }
+        mask += 1;
+    }
+    routes
+};
+
 impl Simd for Portable {
-    type Words = Array;
+    type Words = Quad;
     const LANES: usize = LANES;
 
     fn name(self) -> &'static str {
@@ -42,143 +62,123 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn splat(self, word: u32) -> Array {
-        Array([word; LANES])
+    fn splat(self, word: u32) -> Quad {
+        Quad(u32x4::splat(word))
     }
 
     #[inline(always)]
-    fn load_bytes(self, bytes: &[u8]) -> Array {
-        Array(bytemuck::pod_read_unaligned(&bytes[..4 * LANES]))
-    }
-
-    #[inline(always)]
-    fn lanes_in(self, mask: u32) -> Array {
-        let (mut lanes, mut found) = ([0; LANES], 0);
-        for first in (0..LANES as u32).step_by(8) {
-            let eight = (mask >> first) as u8;
-            lanes[found..][..8].copy_from_slice(&LANES_IN[usize::from(eight)].map(|lane| first + u32::from(lane)));
-            found += eight.count_ones() as usize;
-        }
-        Array(lanes)
+    fn load_bytes(self, bytes: &[u8]) -> Quad {
+        Quad(bytemuck::pod_read_unaligned(&bytes[..4 * LANES]))
     }
 
     #[inline(always)]
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
-        /// Multiplying by this gathers the low bits of eight bytes in the top one.
-        const GATHER: u64 = 0x0102_0408_1020_4080;
-        let (found, mut bits) = (bytes.map(|byte| u8::from(byte != 0)), 0);
-        for (index, &eight) in found.as_chunks().0.iter().enumerate() {
-            bits |= u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56 << (8 * index);
-        }
-        bits
+        let zero = |&bytes: &[u8; 16]| u64::from(u8x16::from_array(bytes).simd_eq(u8x16::ZERO).to_bitmask());
+        !bytes.as_chunks().0.iter().rfold(0, |bits, bytes| bits << 16 | zero(bytes))
     }
 }
 
-impl Words for Array {
+impl Words for Quad {
     #[inline(always)]
     fn store(self, words: &mut [u32]) {
-        words[..LANES].copy_from_slice(&self.0);
+        words[..LANES].copy_from_slice(self.0.as_array());
     }
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.zip(other, u32::wrapping_add)
+        Self(self.0 + other.0)
     }
 
     #[inline(always)]
     fn shl(self, bits: u32) -> Self {
-        self.map(|word| word << bits)
+        Self(self.0 << bits)
     }
 
     #[inline(always)]
     fn shr(self, bits: u32) -> Self {
-        self.map(|word| word >> bits)
+        Self(self.0 >> bits)
     }
 
     #[inline(always)]
     fn mul_wide_shuffled(self, factor: u32) -> (Self, Self) {
-        (
-            self.map(|word| ((u64::from(word) * u64::from(factor)) >> 32) as u32),
-            self.map(|word| word.wrapping_mul(factor)),
-        )
+        let [first, second] = bytemuck::cast::<_, [u32x4; 2]>(self.0.widening_mul(u32x4::splat(factor)));
+        let [even, odd] = Self(first).interleave(Self(second));
+        let [low, high] = even.interleave(odd);
+        (high.shuffled(), low.shuffled())
     }
 
     #[inline(always)]
     fn shuffled(self) -> Self {
-        self
+        if cfg!(target_arch = "x86_64") { Self(self.0.shuffle_consts::<0, 2, 1, 3>()) } else { self }
     }
 
     #[inline(always)]
     fn rotated(self, by: usize) -> Self {
-        Self(array::from_fn(|lane| self.0[(lane + by) % LANES]))
+        Self(match by % LANES {
+            0 => self.0,
+            1 => self.0.shuffle_consts::<1, 2, 3, 0>(),
+            2 => self.0.shuffle_consts::<2, 3, 0, 1>(),
+            _ => self.0.shuffle_consts::<3, 0, 1, 2>(),
+        })
     }
 
     #[inline(always)]
     fn interleave(self, other: Self) -> [Self; 2] {
-        [0, LANES / 2].map(|first| Self(array::from_fn(|lane| [self, other][lane % 2].0[first + lane / 2])))
+        [Self(self.0.interleave_low(other.0)), Self(self.0.interleave_high(other.0))]
     }
 
     #[inline(always)]
     fn nonzero(self) -> u32 {
-        let bits = self.zip(Self(array::from_fn(|lane| 1 << lane)), |word, bit| if word == 0 { 0 } else { bit });
-        bits.0.into_iter().fold(0, |mask, bit| mask | bit)
+        self.0.simd_eq(u32x4::ZERO).to_bitmask() ^ 0xF
     }
 
     #[inline(always)]
     fn packed(self, mask: u32) -> Self {
-        let (mut packed, mut found) = ([0; LANES], 0);
-        for (words, eight) in self.0.as_chunks::<8>().0.iter().zip(mask.to_le_bytes()) {
-            packed[found..][..8]
-                .copy_from_slice(&LANES_IN[usize::from(eight)].map(|lane| words[usize::from(lane % 8)]));
-            found += eight.count_ones() as usize;
-        }
-        Self(packed)
+        let route = &ROUTES[mask as usize % ROUTES.len()];
+        let halfway = Portable.load(&route.by_one).select(self.rotated(1), self);
+        Portable.load(&route.by_two).select(halfway.rotated(2), halfway)
     }
 
     #[inline(always)]
     fn unpacked(self, mask: u32) -> Self {
-        let (mut unpacked, mut found) = ([0; LANES], 0);
-        for (words, eight) in unpacked.as_chunks_mut::<8>().0.iter_mut().zip(mask.to_le_bytes()) {
-            *words =
-                RANKS[usize::from(eight)].map(|rank| self.0[found + rank as usize % 8] & !i32::from(rank >> 7) as u32);
-            found += eight.count_ones() as usize;
-        }
-        Self(unpacked)
+        let route = &ROUTES[mask as usize % ROUTES.len()];
+        let halfway = Portable.load(&route.by_two).rotated(2).select(self.rotated(2), self);
+        Portable.load(&route.back_by_one).select(halfway.rotated(3), halfway) & Portable.load(&route.start)
     }
 }
 
-impl ops::BitAnd for Array {
+impl ops::BitAnd for Quad {
     type Output = Self;
 
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
-        self.zip(other, |a, b| a & b)
+        Self(self.0 & other.0)
     }
 }
 
-impl ops::BitOr for Array {
+impl ops::BitOr for Quad {
     type Output = Self;
 
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
-        self.zip(other, |a, b| a | b)
+        Self(self.0 | other.0)
     }
 }
 
-impl ops::BitXor for Array {
+impl ops::BitXor for Quad {
     type Output = Self;
 
     #[inline(always)]
     fn bitxor(self, other: Self) -> Self {
-        self.zip(other, |a, b| a ^ b)
+        Self(self.0 ^ other.0)
     }
 }
 
-impl ops::Not for Array {
+impl ops::Not for Quad {
     type Output = Self;
 
     #[inline(always)]
     fn not(self) -> Self {
-        self.map(|word| !word)
+        Self(!self.0)
     }
 }

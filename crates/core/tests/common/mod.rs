@@ -80,6 +80,14 @@ pub fn output(scenario: &Scenario, run: &Run, name: &str) -> Value {
 
 /// One output of each of `runs` finished runs, with seeds from 0.
 pub fn outputs(scenario: &Scenario, runs: u64, max_steps: u64, name: &str) -> Vec<f64> {
+    outputs_from(0, scenario, runs, max_steps, name)
+}
+
+/// The first seed of runs without a partner.
+pub const UNPAIRED: u64 = 1 << Seed::RANDOM_BITS;
+
+/// The same with seeds from `first`.
+pub fn outputs_from(first: u64, scenario: &Scenario, runs: u64, max_steps: u64, name: &str) -> Vec<f64> {
     let column = scenario.schema().run_columns().iter().position(|column| column.name == name).unwrap();
     let (mut run, mut row) = (start(scenario, 0, max_steps), Vec::new());
     let one = |seed| {
@@ -89,7 +97,7 @@ pub fn outputs(scenario: &Scenario, runs: u64, max_steps: u64, name: &str) -> Ve
         run.run_row(&mut row);
         row[column].number().unwrap()
     };
-    (0..runs).map(one).collect()
+    (first..first + runs).map(one).collect()
 }
 
 /// Fails unless the mean is within four standard errors of `expected`, which chance alone breaks once in 16,000.

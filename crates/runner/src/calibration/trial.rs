@@ -53,7 +53,8 @@ impl<'a> Yardstick<'a> {
     /// A run at step 0, unless the values do not go together. Once `halt` is set, what it tells is of no use.
     pub fn start(&'a self, shares: &[f64], seed: u64, halt: &'a AtomicBool) -> Option<Trajectory<'a>> {
         let trial = self.experiment.trial(shares).ok()?;
-        let run = Run::new(&trial.scenario, self.backend, Seed(seed), last_step(self.calibration, trial.offset));
+        let run =
+            Run::new(&trial.scenario, self.backend, Seed(seed).unpaired(), last_step(self.calibration, trial.offset));
         let (cells, scale, offset) = (trial.scenario.size().cells(), trial.scale, trial.offset);
         let mut trajectory =
             Trajectory { yardstick: self, run, cells, scale, offset, levels: Vec::new(), row: Vec::new(), halt };

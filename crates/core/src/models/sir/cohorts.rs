@@ -59,6 +59,13 @@ impl Cohorts {
         Some((self.queue.cells(oldest), people))
     }
 
+    /// Where the next step is likely to read and write.
+    #[inline(always)]
+    pub fn storage_ahead(&self) -> [&[u32]; 3] {
+        [self.starts[Stage::Recovered as usize], self.starts[Stage::Infected as usize], self.queue.len()]
+            .map(|index| self.queue.storage_from(index))
+    }
+
     pub fn exposed(&self) -> impl Iterator<Item = Word> {
         (self.starts[Stage::Exposed as usize]..self.queue.len()).flat_map(|index| self.queue.cells(index).words())
     }

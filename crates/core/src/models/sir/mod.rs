@@ -1,21 +1,24 @@
 //! `sir`: a cellular automaton of people who catch an infection, pass it to their neighbours and recover.
 //!
-//! [`reference`] reads like the rules. [`tuned`] makes the same draws on bit planes.
+//! [`reference`] reads like the rules. [`tuned`] makes the same draws, quickly.
 
 mod band;
 mod cohorts;
+mod grid;
 mod reference;
 mod rules;
 mod schema;
 mod start;
+mod throws;
 mod tuned;
+mod young;
 
 use std::sync::Arc;
 
 use rules::{Rules, Spread, State};
 
 use crate::{
-    Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch, map::Maps,
+    Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, backend::dispatch, map::Maps,
 };
 
 pub struct Sir(Arc<Schema>);
@@ -60,6 +63,6 @@ impl Point for Rules {
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
-        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self, Seed(0))))
     }
 }

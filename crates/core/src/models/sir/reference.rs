@@ -2,7 +2,10 @@
 
 use ndarray::ArrayViewMut2;
 
-use super::rules::{Purpose, Rules, Spread, State};
+use super::{
+    rules::{Purpose, Rules, Spread, State},
+    throws,
+};
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
@@ -44,7 +47,7 @@ impl Person {
 }
 
 pub fn memory(rules: &Rules) -> u64 {
-    rules.geometry.size.cells() * (2 * size_of::<Person>() + size_of::<bool>()) as u64
+    rules.geometry.size.cells() * (2 * size_of::<Person>() + size_of::<bool>() + size_of::<Cell>()) as u64
 }
 
 pub struct Reference {
@@ -54,19 +57,25 @@ pub struct Reference {
     step: u64,
     now: Vec<Person>,
     before: Vec<Person>,
+    /// While the outbreak is young, its cases in the order in which they caught it.
+    line: Option<Vec<Cell>>,
+    /// Whether each of their tries hits.
+    tries: Box<dyn Iterator<Item = bool> + Send>,
     reached_first_column: bool,
     reached_last_column: bool,
 }
 
 impl Reference {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &Rules, seed: Seed) -> Self {
         Self {
             rules: rules.clone(),
             spread: rules.spread,
-            seed: Seed(0),
+            seed,
             step: 0,
             now: Vec::new(),
             before: Vec::new(),
+            line: seed.is_unpaired().then(Vec::new),
+            tries: Box::new(throws::tries(seed, rules.spread.p_infect)),
             reached_first_column: false,
             reached_last_column: false,
         }
@@ -98,8 +107,7 @@ impl Reference {
     }
 
     fn catches_it(&self, cell: Cell, reached_from_afar: bool) -> bool {
-        let geometry = self.rules.geometry;
-        let state = |cell| self.before[geometry.size.number(cell)].state;
+        let (geometry, state) = (self.rules.geometry, |cell| self.state_before(cell));
         let reached = || {
             let infected = geometry.neighbors(cell).filter(|&neighbor| state(neighbor) == State::Infected).count();
             reached_from_afar || self.happens(Purpose::Neighbors, cell, self.spread.among(infected as u32))
@@ -117,6 +125,31 @@ impl Reference {
         self.reached_first_column |= cell.x == 0;
         self.reached_last_column |= cell.x == size.width - 1;
         tally.new_infections += 1;
+        self.line.iter_mut().for_each(|line| line.push(cell));
+        self.line.take_if(|line| line.len() > throws::MOST_CASES);
+    }
+
+    /// Ends the outbreak's youth, unless a grid with these people can still be called young.
+    fn grow_up_unless_young(&mut self, counts: &[u64]) {
+        self.line.take_if(|line| !throws::is_young(&self.rules, &self.spread, counts, line.len()));
+    }
+
+    /// Those who catch it in this step. Hits can name one of them more than once.
+    fn newly_infected(&mut self) -> Vec<Cell> {
+        let geometry = self.rules.geometry;
+        let Some(line) = &self.line else {
+            let cells = geometry.size.in_reading_order().zip(self.reached_from_afar());
+            return cells.filter(|&(cell, from_afar)| self.catches_it(cell, from_afar)).map(|(cell, _)| cell).collect();
+        };
+        let infected: Vec<_> = line.iter().filter(|&&cell| self.state_before(cell) == State::Infected).collect();
+        let aims =
+            infected.into_iter().flat_map(|&case| geometry.offsets().iter().map(move |&to| geometry.offset(case, to)));
+        let hit: Vec<_> = aims.zip(&mut self.tries).filter_map(|(cell, hits)| cell.filter(|_| hits)).collect();
+        hit.into_iter().filter(|&cell| self.state_before(cell) == State::Susceptible).collect()
+    }
+
+    fn state_before(&self, cell: Cell) -> State {
+        self.before[self.rules.geometry.size.number(cell)].state
     }
 
     fn act(&mut self, actions: &Actions, tally: &mut Tally) {
@@ -151,7 +184,7 @@ fn counts(grid: &[Person]) -> Vec<u64> {
 
 impl Simulation for Reference {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        *self = Self { seed, ..Self::new(&self.rules) };
+        *self = Self::new(&self.rules, seed);
         let (geometry, start) = (self.rules.geometry, self.rules.start);
         self.now = vec![Person::entering(State::Empty, &self.rules); geometry.size.cells() as usize];
         tally.new_infections = 0;
@@ -166,18 +199,21 @@ impl Simulation for Reference {
         let people = counts(&self.now).iter().sum::<u64>() - tally.new_infections;
         start.infect(&mut Infecting { from, to: State::Infected, grid: self, tally }, geometry, people, seed);
         self.before = self.now.clone();
+        self.grow_up_unless_young(&counts(&self.now));
         self.count(tally);
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         std::mem::swap(&mut self.now, &mut self.before);
         (self.step, tally.new_infections) = (step, 0);
-        let reached_from_afar = self.reached_from_afar();
-        for (number, cell) in self.rules.geometry.size.in_reading_order().enumerate() {
-            if self.catches_it(cell, reached_from_afar[number]) {
+        self.line.take_if(|_| *actions != Actions::default());
+        self.grow_up_unless_young(&counts(&self.before));
+        for (now, before) in self.now.iter_mut().zip(&self.before) {
+            *now = before.older(&self.rules);
+        }
+        for cell in self.newly_infected() {
+            if matches!(self.now[self.rules.geometry.size.number(cell)].state, State::Susceptible | State::Vaccinated) {
                 self.infect(cell, State::Exposed, tally);
-            } else {
-                self.now[number] = self.before[number].older(&self.rules);
             }
         }
         self.act(actions, tally);
@@ -196,6 +232,7 @@ impl Simulation for Reference {
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], states: &mut [u64]) {
         let tally = &mut Tally::default();
+        self.line = None;
         pick::chosen(&mut Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally }, cells);
         states.copy_from_slice(&counts(&self.now));
     }

@@ -38,6 +38,7 @@ pub enum Purpose {
     Breakthrough = 7,
     Infect = 8,
     Vaccinate = 9,
+    Throws = 10,
 }
 
 impl Purpose {
@@ -93,7 +94,7 @@ impl Rules {
 /// The parameters that can change during a run.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Spread {
-    p_infect: f64,
+    pub p_infect: f64,
     far_contacts: f64,
     import_hazard: f64,
     /// The chance that a vaccine fails against what would have infected a susceptible person.
@@ -115,6 +116,7 @@ impl Spread {
     }
 
     /// Imports and far contacts, given the count of each state.
+    #[inline]
     pub fn background(&self, counts: &[u64]) -> Background {
         if self.far_contacts == 0.0 {
             return Background::new(self.import_hazard);

@@ -1,16 +1,19 @@
-//! `sir` on vectors and threads: the bands of a grid, and what passes between them.
+//! `sir` on vectors and threads: a list of cases while the outbreak is young, and bit planes from then on.
 
 use ndarray::ArrayViewMut2;
 
 use super::{
-    band::{Band, Counts, Step},
+    band::{Band, Step},
     cohorts::Cohort,
+    grid::{Act, Adopt, Begin, Grid, Populate},
     rules::{Purpose, Rules, Spread, State},
+    throws,
+    young::{self, Young},
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Queue, Rim, Scratch, WORTH_SHARING, background::Background},
+    lattice::{Layout, Odds, Queue, WORTH_SHARING, background::Background},
     pick::{self, Candidates},
     random::Chance,
     vector::Simd,
@@ -22,7 +25,7 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     let size = rules.geometry.size;
     let words = Layout::total_words(size, S::LANES);
     let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
-    planes * words * size_of::<u32>() as u64 + Queue::<Cohort>::memory::<S>(size, cohorts)
+    planes * words * size_of::<u32>() as u64 + Queue::<Cohort>::memory::<S>(size, cohorts) + young::memory(rules)
 }
 
 /// A [`Spread`] with its chances ready for the kernel.
@@ -45,97 +48,30 @@ impl Chances {
     }
 }
 
-struct Grid<S> {
-    simd: S,
-    bands: Vec<Band<S>>,
-    borders: Borders,
-    counts: Counts,
-}
-
-/// Work on one band. It is a trait, not a closure, so that it can be inlined where the instruction set is enabled.
-trait Job: Sync {
-    fn run<S: Simd>(&self, band: &mut Band<S>, rim: Rim<'_>, scratch: &mut Scratch);
-}
-
-impl<S: Simd> Grid<S> {
-    /// Does a job on every band and sums their counts. Idle threads may take bands if `shared`.
-    #[inline(always)]
-    fn each_band(&mut self, shared: bool, job: impl Job) {
-        let simd = self.simd;
-        self.borders.each_band(&mut self.bands, shared, |band, mut rims, scratch| {
-            simd.enter(
-                #[inline(always)]
-                || job.run(band, rims.of(0), scratch),
-            );
-        });
-        self.counts = Counts::default();
-        self.bands.iter().for_each(|band| self.counts.add(&band.counts));
-    }
-
-    fn band_of(&self, cell: Cell) -> usize {
-        cell.y / self.bands[0].layout.rows.len()
-    }
-
-    fn state(&self, cell: Cell) -> State {
-        self.bands[self.band_of(cell)].state(cell)
-    }
-
-    fn band_mut(&mut self, cell: Cell) -> &mut Band<S> {
-        let index = self.band_of(cell);
-        &mut self.bands[index]
-    }
-}
-
-struct Populate<'a>(&'a Rules, Seed);
-struct Begin<'a>(&'a Rules);
-struct Act<'a>(&'a Step<'a>, Chance);
-
-impl Job for Populate<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, band: &mut Band<S>, _: Rim<'_>, scratch: &mut Scratch) {
-        band.populate(self.0, self.1, scratch);
-    }
-}
-
-impl Job for Begin<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, band: &mut Band<S>, rim: Rim<'_>, scratch: &mut Scratch) {
-        band.begin(self.0, rim, scratch);
-    }
-}
-
-impl Job for &Step<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, band: &mut Band<S>, rim: Rim<'_>, scratch: &mut Scratch) {
-        band.step(self, rim, scratch);
-    }
-}
-
-impl Job for Act<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(&self, band: &mut Band<S>, rim: Rim<'_>, scratch: &mut Scratch) {
-        band.act(self.0, self.1, rim, scratch);
-    }
-}
-
 pub struct Tuned<S> {
     rules: Rules,
     chances: Chances,
     seed: Seed,
     grid: Grid<S>,
+    /// The cases of the steps for which the run was young, and whether it still is.
+    young: Young,
+    is_young: bool,
 }
 
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
-        let bands: Vec<_> =
-            Layout::bands(rules.geometry.size, S::LANES).map(|layout| Band::new(simd, layout, rules)).collect();
-        let grid = Grid {
-            simd,
-            borders: Borders::new(bands.len(), 1, rules.geometry.torus),
-            bands,
-            counts: Counts::default(),
-        };
-        Self { rules: rules.clone(), chances: Chances::new(rules.spread), seed: Seed(0), grid }
+        let (chances, young) = (Chances::new(rules.spread), Young::new::<S>(rules));
+        Self { rules: rules.clone(), chances, seed: Seed(0), grid: Grid::new(simd, rules), young, is_young: false }
+    }
+
+    fn could_be_young(&self, counts: &[u64]) -> bool {
+        throws::is_young(&self.rules, &self.chances.spread, counts, self.young.cases().len())
+    }
+
+    fn grow_up(&mut self) {
+        if std::mem::take(&mut self.is_young) {
+            self.grid.each_band(false, Adopt(&self.rules, &self.young));
+        }
     }
 
     fn report(&self, tally: &mut Tally) {
@@ -155,15 +91,34 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.grid.each_band(true, Populate(&self.rules, seed));
         let states = self.grid.counts.states;
         let people = states.iter().sum::<u64>() - states[State::Exposed as usize] - states[State::Infected as usize];
-        self.rules.start.infect(&mut FirstCases(&mut self.grid, &self.rules), self.rules.geometry, people, seed);
-        self.grid.each_band(true, Begin(&self.rules));
+        self.young.restart(seed);
+        let mut first_cases = FirstCases { grid: &mut self.grid, rules: &self.rules, young: &mut self.young };
+        self.rules.start.infect(&mut first_cases, self.rules.geometry, people, seed);
+        self.grid.sum_counts();
+        self.is_young = seed.is_unpaired() && self.could_be_young(&self.grid.counts.states);
+        if self.is_young {
+            self.young.begin(&self.rules, &mut self.grid.bands);
+            self.grid.counts.new_infections = self.young.cases().len() as u64;
+        } else {
+            self.grid.each_band(true, Begin(&self.rules));
+        }
         self.report(tally);
     }
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
-        let Self { rules, chances, grid, seed } = self;
+        let acted_on = *actions != Actions::default();
+        if self.is_young && !acted_on && self.could_be_young(&self.grid.counts.states) {
+            let Self { rules, grid, young, .. } = self;
+            grid.simd.enter(
+                #[inline(always)]
+                || young.step(grid.simd, rules, number, &mut grid.bands, &mut grid.counts),
+            );
+            return self.report(tally);
+        }
+        self.grow_up();
+        let Self { rules, chances, grid, seed, .. } = self;
         let background = chances.spread.background(&grid.counts.states);
-        let step = Step { background, acted_on: *actions != Actions::default(), ..chances.step(rules, *seed, number) };
+        let step = Step { background, acted_on, ..chances.step(rules, *seed, number) };
         grid.borders.turn();
         grid.each_band(grid.counts.work >= WORTH_SHARING, &step);
         if step.acted_on {
@@ -187,36 +142,61 @@ impl<S: Simd> Simulation for Tuned<S> {
                 continue;
             }
             rows.for_each(|y| band.paint(Cell { y, x: left }, window.row_mut(y - top)));
-            for cell in band.exposed() {
-                if let Some(look) = window.get_mut((cell.y.wrapping_sub(top), cell.x.wrapping_sub(left))) {
-                    *look = State::Exposed as u8;
-                }
-            }
+            mark(&mut window, (top, left), band.exposed(), State::Exposed);
+        }
+        if self.is_young {
+            mark(&mut window, (top, left), self.young.exposed().iter().copied(), State::Exposed);
+            mark(&mut window, (top, left), self.young.infected().iter().copied(), State::Infected);
         }
     }
 
     fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        self.grow_up();
         pick::chosen(&mut Susceptible(&mut self.grid), cells);
         self.grid.each_band(false, Act(&self.chances.step(&self.rules, self.seed, step), Chance::NEVER));
         counts.copy_from_slice(&self.grid.counts.states);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {
-        let reached = |x| self.grid.bands.iter().any(|band| band.has_reached(x));
-        row.push((reached(0) && reached(self.rules.geometry.size.width - 1)).into());
+        let (bands, last) = (&self.grid.bands, self.rules.geometry.size.width - 1);
+        let reached = |side: usize, x: usize| {
+            bands.iter().any(|band| band.sides_reached()[side] || band.exposed().any(|cell| cell.x == x))
+                || self.young.cases().iter().any(|cell| cell.x == x)
+        };
+        row.push((reached(0, 0) && reached(1, last)).into());
+    }
+}
+
+/// Shows those of `cells` that are in a window, whose top left cell is given, in a state.
+fn mark(
+    window: &mut ArrayViewMut2<'_, u8>,
+    (top, left): (usize, usize),
+    cells: impl Iterator<Item = Cell>,
+    state: State,
+) {
+    for cell in cells {
+        if let Some(look) = window.get_mut((cell.y.wrapping_sub(top), cell.x.wrapping_sub(left))) {
+            *look = state as u8;
+        }
     }
 }
 
 /// Everyone who is not yet a first case.
-struct FirstCases<'a, S>(&'a mut Grid<S>, &'a Rules);
+struct FirstCases<'a, S> {
+    grid: &'a mut Grid<S>,
+    rules: &'a Rules,
+    young: &'a mut Young,
+}
 
 impl<S: Simd> Candidates for FirstCases<'_, S> {
     fn is_eligible(&self, cell: Cell) -> bool {
-        !matches!(self.0.state(cell), State::Infected | State::Empty) && self.1.mapped(cell) != Some(State::Exposed)
+        !matches!(self.grid.state(cell), State::Infected | State::Empty)
+            && self.rules.mapped(cell) != Some(State::Exposed)
     }
 
     fn take(&mut self, cell: Cell) {
-        self.0.band_mut(cell).seed_case(cell);
+        self.grid.band_mut(cell).seed_case(cell);
+        self.young.note_first(cell);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Step;
 use crate::{
-    lattice::{Cells, Event, Layout, Neighbors, Plane, Rim, Scratch, Wake},
+    lattice::{Cells, Event, Layout, Plane, Rim, Scratch, Surroundings, Wake},
     models::custom::rules::{Purpose, Transition},
     vector::Simd,
 };
@@ -42,14 +42,14 @@ impl Lookout {
     }
 
     #[inline(always)]
-    pub fn receive<S: Simd>(&mut self, layout: &Layout, mut rim: Rim<'_>) {
-        rim.receive::<S>(&mut self.near, layout, &mut self.wake);
+    pub fn receive<S: Simd>(&mut self, simd: S, layout: &Layout, mut rim: Rim<'_>) {
+        rim.receive(simd, &mut self.near, layout, &mut self.wake);
     }
 
     #[inline(always)]
-    pub fn send<S: Simd>(&mut self, layout: &Layout, mut rim: Rim<'_>) {
+    pub fn send<S: Simd>(&mut self, simd: S, layout: &Layout, mut rim: Rim<'_>) {
         if std::mem::take(&mut self.unsent) {
-            rim.send::<S>(&mut self.near, layout, &mut self.wake);
+            rim.send(simd, &mut self.near, layout, &mut self.wake);
         }
     }
 
@@ -66,8 +66,8 @@ impl Lookout {
     ) -> usize {
         let event =
             Event { site: Purpose::Neighbors(index).site(step.seed, step.number), odds: &step.odds[index], layout };
-        let (stride, moore, counts) = (layout.stride, step.rules.geometry.moore, step.transitions[index].count);
-        let (trying, near) = (trying.words(), self.near.bytes());
+        let (trying, counts) = (trying.words(), step.transitions[index].count);
+        let near = Surroundings::new(&self.near, layout, step.rules.geometry.moore);
         trials.draw_awake(
             simd,
             &mut self.wake,
@@ -75,7 +75,7 @@ impl Lookout {
             hits,
             #[inline(always)]
             move |place| {
-                let neighbors = Neighbors::count_for_all(simd, near, place, stride, moore);
+                let neighbors = near.count_for_all(simd, place);
                 let has_try = match counts {
                     Some(counts) => neighbors.among(simd, counts),
                     None => neighbors.any,

@@ -2,7 +2,7 @@
 
 use super::{Band, Step};
 use crate::{
-    Seed,
+    Site,
     geometry::Cell,
     lattice::{Event, Odds, Plane, Rim, Scratch},
     models::sir::rules::{Purpose, State},
@@ -21,11 +21,10 @@ impl<S: Simd> Band<S> {
     pub fn act(&mut self, step: &Step<'_>, vaccinate: Chance, mut rim: Rim<'_>, scratch: &mut Scratch) {
         std::mem::swap(&mut self.picked, &mut scratch.hits);
         self.picked.clear();
-        self.catch(step, scratch.hits.all());
-        if self.become_contagious(step) {
-            rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
+        if self.catch(step, scratch.hits.all()) {
+            rim.send(self.simd, &mut self.infected, &self.layout, &mut self.wake);
         }
-        self.counts.changed += self.vaccinate(Purpose::Vaccinate, step.seed, step.number, vaccinate, scratch);
+        self.counts.changed += self.vaccinate(Purpose::Vaccinate.site(step.seed, step.number), vaccinate, scratch);
 
         // Who became susceptible in this step and is no longer has changed once, or not at all if infected again.
         for word in self.waned.all().words() {
@@ -38,15 +37,8 @@ impl<S: Simd> Band<S> {
 
     /// Vaccinates each susceptible person with a chance, and returns how many that was.
     #[inline(always)]
-    pub(super) fn vaccinate(
-        &mut self,
-        purpose: Purpose,
-        seed: Seed,
-        step: u64,
-        chance: Chance,
-        scratch: &mut Scratch,
-    ) -> u64 {
-        let people = self.draw_susceptible(purpose, seed, step, chance, scratch);
+    pub(super) fn vaccinate(&mut self, site: Site, chance: Chance, scratch: &mut Scratch) -> u64 {
+        let people = self.draw_susceptible(site, chance, scratch);
         if people > 0 {
             self.untouched = false;
             self.susceptible.flip(self.simd, scratch.hits.all());
@@ -58,18 +50,11 @@ impl<S: Simd> Band<S> {
 
     /// Lists each susceptible person with a chance, and returns how many that was.
     #[inline(always)]
-    pub(super) fn draw_susceptible(
-        &self,
-        purpose: Purpose,
-        seed: Seed,
-        step: u64,
-        chance: Chance,
-        scratch: &mut Scratch,
-    ) -> u64 {
+    pub(super) fn draw_susceptible(&self, site: Site, chance: Chance, scratch: &mut Scratch) -> u64 {
         let Scratch { trials, hits, .. } = scratch;
         hits.clear();
         if chance != Chance::NEVER {
-            let event = Event { site: purpose.site(seed, step), odds: &Odds::flat(chance), layout: &self.layout };
+            let event = Event { site, odds: &Odds::flat(chance), layout: &self.layout };
             trials.draw_plane(self.simd, &self.susceptible, &event, hits);
         }
         hits.all().count()

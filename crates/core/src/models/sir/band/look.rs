@@ -6,9 +6,9 @@ use super::Band;
 use crate::{geometry::Cell, models::sir::rules::State, vector::Simd};
 
 impl<S: Simd> Band<S> {
-    /// Whether a column has held a case.
-    pub fn has_reached(&self, x: usize) -> bool {
-        bytemuck::cast_slice::<_, u8>(&self.columns)[x] != 0
+    /// Whether the first and the last column have held someone infected.
+    pub fn sides_reached(&self) -> [bool; 2] {
+        self.sides_reached
     }
 
     /// What a cell holds, but that the exposed read as recovered: they are in no plane. See [`Self::exposed`].

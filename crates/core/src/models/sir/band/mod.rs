@@ -4,6 +4,7 @@
 //! the cohorts that are due. So all cells update at once, from the previous step's grid.
 
 mod act;
+mod adopt;
 mod look;
 mod start;
 
@@ -14,10 +15,10 @@ use super::{
 use crate::{
     Seed,
     lattice::{
-        CellList, Cells, Event, Layout, Neighbors, Odds, Plane, Rim, Scratch, Wake,
+        CellList, Cells, Event, Layout, Odds, Plane, Rim, Scratch, Surroundings, Wake,
         background::{self, Background},
     },
-    vector::{Simd, Words},
+    vector::{Simd, prefetch},
 };
 
 /// What all bands share in one step.
@@ -51,7 +52,7 @@ pub struct Counts {
 
 impl Counts {
     #[inline(always)]
-    fn shift(&mut self, from: State, to: State, people: u64) {
+    pub fn shift(&mut self, from: State, to: State, people: u64) {
         self.states[from as usize] -= people;
         self.states[to as usize] += people;
     }
@@ -69,8 +70,8 @@ pub struct Band<S> {
     simd: S,
     pub layout: Layout,
     pub counts: Counts,
-    /// A row of words, into which all cases so far have been or-ed.
-    columns: Vec<u32>,
+    /// Whether the first and the last column have held someone infected.
+    sides_reached: [bool; 2],
     susceptible: Plane,
     infected: Plane,
     /// Absent while no one is vaccinated.
@@ -93,7 +94,7 @@ impl<S: Simd> Band<S> {
     #[inline(always)]
     pub fn step(&mut self, step: &Step<'_>, mut rim: Rim<'_>, scratch: &mut Scratch) {
         (self.counts.new_infections, self.counts.changed) = (0, 0);
-        self.untouched &= !rim.receive::<S>(&mut self.infected, &self.layout, &mut self.wake);
+        self.untouched &= !rim.receive(self.simd, &mut self.infected, &self.layout, &mut self.wake);
 
         scratch.hits.clear();
         self.try_neighbors(step, scratch);
@@ -105,10 +106,8 @@ impl<S: Simd> Band<S> {
             self.susceptible.take(self.simd, hits.all(), caught);
             std::mem::swap(hits, caught);
         }
-        self.catch(step, hits.all());
-
-        if self.become_contagious(step) | self.recover(step) {
-            rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
+        if self.catch(step, hits.all()) | self.recover(step) {
+            rim.send(self.simd, &mut self.infected, &self.layout, &mut self.wake);
         }
         self.wane(step);
     }
@@ -118,10 +117,11 @@ impl<S: Simd> Band<S> {
     fn try_neighbors(&mut self, step: &Step<'_>, Scratch { trials, hits, .. }: &mut Scratch) {
         let site = Purpose::Neighbors.site(step.seed, step.number);
         let event = Event { site, odds: step.neighbors, layout: &self.layout };
-        let (simd, stride, moore) = (self.simd, self.layout.stride, step.rules.geometry.moore);
-        let (susceptible, infected) = (self.susceptible.words(), self.infected.bytes());
+        let (simd, susceptible) = (self.simd, self.susceptible.words());
+        let infected = Surroundings::new(&self.infected, &self.layout, step.rules.geometry.moore);
         let leaky = self.vaccinated.as_ref().filter(|_| step.vaccines_leak()).map_or(susceptible, Plane::words);
         let leaky = &leaky[..susceptible.len()];
+        let (stride, queued, mut fetched) = (self.layout.stride, self.cohorts.storage_ahead(), 0);
         self.counts.work = trials.draw_awake(
             simd,
             &mut self.wake,
@@ -129,8 +129,13 @@ impl<S: Simd> Band<S> {
             hits,
             #[inline(always)]
             move |place| {
-                let (neighbors, patch) =
-                    (Neighbors::count(simd, infected, place, stride, moore), place..place + S::LANES);
+                // A large grid lies beyond the caches. The patch below is likely to be awake too, and each patch
+                // accounts for about this much of the cohorts that the step will move.
+                prefetch(susceptible, place + stride);
+                queued.iter().for_each(|words| prefetch(words, fetched));
+                fetched += S::LANES * 3 / 4;
+
+                let (neighbors, patch) = (infected.count(simd, place), place..place + S::LANES);
                 let open = simd.load(&susceptible[patch.clone()]) | simd.load(&leaky[patch]);
                 (open & neighbors.any, neighbors.count)
             },
@@ -176,50 +181,51 @@ impl<S: Simd> Band<S> {
         self.counts.shift(State::Vaccinated, State::Susceptible, reached.all().count());
     }
 
-    /// Those listed catch it. They are susceptible, or were until they were listed.
+    /// Those listed catch it, and those who are due become contagious. Returns whether any did that.
+    ///
+    /// The listed are susceptible, or were until they were listed.
     #[inline(always)]
-    fn catch(&mut self, step: &Step<'_>, listed: Cells<'_>) {
-        if listed.is_empty() {
-            return;
-        }
-        let people = listed.count();
-        self.note_cases(listed);
-        self.cohorts.add(Stage::Exposed, step.number + step.rules.latent_steps, listed, people);
-        self.counts.shift(State::Susceptible, State::Exposed, people);
-        self.counts.new_infections += people;
-        self.counts.changed += people;
-    }
-
-    /// Takes new cases out of the susceptible, and notes their columns.
-    #[inline(always)]
-    fn note_cases(&mut self, cases: Cells<'_>) {
-        let (simd, layout) = (self.simd, self.layout.clone());
-        let (susceptible, columns) = (self.susceptible.words_mut(), self.columns.as_mut_slice());
-        self.untouched = false;
-        cases.for_each(
-            simd,
-            #[inline(always)]
-            |place, cells| {
-                let column = layout.position(place as u32).1 as usize;
-                let (susceptible, columns) =
-                    (&mut susceptible[place..place + S::LANES], &mut columns[column..column + S::LANES]);
-                (simd.load(susceptible) & !cells).store(susceptible);
-                (simd.load(columns) | cells).store(columns);
-            },
-        );
-    }
-
-    #[inline(always)]
-    fn become_contagious(&mut self, step: &Step<'_>) -> bool {
+    fn catch(&mut self, step: &Step<'_>, listed: Cells<'_>) -> bool {
         let (simd, rules, mut any) = (self.simd, step.rules, false);
+        if !listed.is_empty() {
+            let people = listed.count();
+            self.untouched = false;
+            self.cohorts.add(Stage::Exposed, step.number + rules.latent_steps, listed, people);
+            self.counts.shift(State::Susceptible, State::Exposed, people);
+            self.counts.new_infections += people;
+            self.counts.changed += people;
+        }
+        // Without a latent stage, one pass over the cohort serves both planes.
+        if rules.latent_steps > 0 {
+            listed.for_each(simd, self.susceptible.remover(simd));
+        }
         while let Some((cells, people)) = self.cohorts.leave(Stage::Exposed, step.number, Some(rules.infectious_steps))
         {
-            self.wake.around(simd, cells, self.infected.flipper(simd));
+            let (mut leave, mut enter) = (self.susceptible.remover(simd), self.infected.flipper(simd));
+            self.wake.around(
+                simd,
+                cells,
+                #[inline(always)]
+                move |place, cells| {
+                    leave(place, cells);
+                    enter(place, cells);
+                },
+            );
             self.counts.shift(State::Exposed, State::Infected, people);
             self.counts.changed += if rules.latent_steps > 0 { people } else { 0 };
             any = true;
         }
+        if any {
+            self.look_at_sides();
+        }
         any
+    }
+
+    #[inline(always)]
+    fn look_at_sides(&mut self) {
+        for (reached, x) in self.sides_reached.iter_mut().zip([0, self.layout.size.width - 1]) {
+            *reached = *reached || self.infected.has_any_in_column(&self.layout, x);
+        }
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ impl<S: Simd> Band<S> {
         Self {
             simd,
             counts: Counts::default(),
-            columns: vec![0; layout.stride],
+            sides_reached: [false; 2],
             susceptible: Plane::empty(&layout),
             infected: Plane::empty(&layout),
             vaccinated: None,
@@ -41,7 +41,7 @@ impl<S: Simd> Band<S> {
         if !std::mem::replace(&mut self.untouched, true) {
             self.susceptible.fill(&self.layout);
             self.infected.clear();
-            self.columns.fill(0);
+            self.sides_reached = [false; 2];
             self.vaccinated.iter_mut().for_each(Plane::clear);
             self.cohorts.clear();
             self.wake.none();
@@ -56,7 +56,7 @@ impl<S: Simd> Band<S> {
             self.thin_by_density_map(rules, seed, scratch);
         } else if density != Chance::ALWAYS {
             self.counts.states[State::Susceptible as usize] =
-                self.draw_susceptible(Purpose::Person, seed, 0, density, scratch);
+                self.draw_susceptible(Purpose::Person.site(seed, 0), density, scratch);
             self.susceptible.clear();
             self.susceptible.flip(self.simd, scratch.hits.all());
         }
@@ -66,10 +66,10 @@ impl<S: Simd> Band<S> {
             .copy_from_slice(self.susceptible.words());
         self.copy_map();
 
-        let immune = self.draw_susceptible(Purpose::StartsImmune, seed, 0, rules.p_immune, scratch);
+        let immune = self.draw_susceptible(Purpose::StartsImmune.site(seed, 0), rules.p_immune, scratch);
         self.susceptible.flip(self.simd, scratch.hits.all());
         std::mem::swap(&mut scratch.hits, &mut scratch.spare[0]);
-        self.vaccinate(Purpose::StartsVaccinated, seed, 0, rules.p_vaccinated, scratch);
+        self.vaccinate(Purpose::StartsVaccinated.site(seed, 0), rules.p_vaccinated, scratch);
         match rules.immune_steps {
             Some(0) => self.susceptible.flip(self.simd, scratch.spare[0].all()),
             _ => self.counts.shift(State::Susceptible, State::Recovered, immune),
@@ -140,15 +140,14 @@ impl<S: Simd> Band<S> {
         if infected > 0 {
             self.infected.list(simd, &self.layout, listed);
             self.cohorts.add(Stage::Infected, rules.infectious_steps, listed.all(), infected);
-            self.note_cases(listed.all());
+            self.look_at_sides();
             self.wake.around(simd, listed.all(), |_, _| ());
-            rim.send::<S>(&mut self.infected, &self.layout, &mut self.wake);
+            rim.send(self.simd, &mut self.infected, &self.layout, &mut self.wake);
             self.counts.work = listed.all().patch_count();
         }
         if let (Some(mapped), 1..) = (&self.mapped, exposed) {
             mapped[State::Exposed as usize].list(simd, &self.layout, listed);
             self.cohorts.add(Stage::Exposed, rules.latent_steps, listed.all(), exposed);
-            self.note_cases(listed.all());
         }
         self.counts.new_infections = infected + exposed;
     }

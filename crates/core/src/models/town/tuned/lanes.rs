@@ -26,8 +26,9 @@ impl Blocks {
     /// Draws for at least the first `len` places.
     #[inline(always)]
     pub fn draw<S: Simd>(&mut self, simd: S, site: Site, places: &Lanes, len: usize, block: u32) {
+        let generator = site.in_lanes(simd);
         for (pair, places) in places.chunks_exact(2 * S::LANES).enumerate().take(len.div_ceil(2 * S::LANES)) {
-            let [first, second] = site.blocks(simd, [simd.load(places), simd.load(&places[S::LANES..])], block);
+            let [first, second] = generator.blocks([simd.load(places), simd.load(&places[S::LANES..])], block);
             for (word, lanes) in self.0.iter_mut().enumerate() {
                 first[word].store(&mut lanes[2 * pair * S::LANES..]);
                 second[word].store(&mut lanes[(2 * pair + 1) * S::LANES..]);

@@ -83,7 +83,7 @@ fn list_bits<S: Simd>(simd: S, mut bits: u64, first: u32, found: &mut [u32]) -> 
         for lane in (0..64).step_by(S::LANES) {
             let mask = (bits >> lane) as u32 & ((1 << S::LANES) - 1);
             simd.lanes_in(mask).add(simd.splat(first + lane)).store(&mut found[written..]);
-            written += mask.count_ones() as usize;
+            written += S::count_lanes(mask);
         }
     }
     count
@@ -97,8 +97,9 @@ pub fn draw<'a, S: Simd>(simd: S, (site, block): (Site, u32), cells: &[u32], buf
     simd.enter(
         #[inline(always)]
         || {
+            let generator = site.in_lanes(simd);
             for draws in draws.chunks_exact_mut(stride) {
-                let [low, high] = site.blocks(simd, [simd.load(draws), simd.load(&draws[S::LANES..])], block);
+                let [low, high] = generator.blocks([simd.load(draws), simd.load(&draws[S::LANES..])], block);
                 low[0].store(draws);
                 high[0].store(&mut draws[S::LANES..]);
             }

@@ -159,6 +159,10 @@ impl<S: Simd> Floor<S> {
                     continue;
                 }
                 let ready = turns.first_of(movers, word, &people);
+                left = left | movers & !ready;
+                if ready.nonzero() == 0 {
+                    continue;
+                }
                 let mut open = people.around(
                     word,
                     #[inline(always)]
@@ -182,7 +186,6 @@ impl<S: Simd> Floor<S> {
                     #[inline(always)]
                     |(plane, bits)| *plane = *plane | bits,
                 );
-                left = left | movers & !ready;
             }
         }
         self.people.collect_rim(frame, SETTLED);

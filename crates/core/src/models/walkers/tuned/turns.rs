@@ -73,7 +73,7 @@ impl<S: Simd> Turns<S> {
 
     #[inline(always)]
     fn draw_digits(&mut self, frame: Frame<S>, day: Day, movers: &Sheet<S, 2>) {
-        let (simd, site) = (frame.simd, day.site(Purpose::Move));
+        let (simd, generator) = (frame.simd, day.site(Purpose::Move).in_lanes(frame.simd));
         self.priorities.fit(frame);
         self.picks.resize(frame.depth * frame.words(), Picks::none(simd));
         for (row, picks) in self.picks.chunks_exact_mut(frame.words()).enumerate() {
@@ -87,14 +87,14 @@ impl<S: Simd> Turns<S> {
                 if movers.nonzero() == 0 {
                     continue;
                 }
-                let [low, middle, high] = site.successive_blocks(simd, places, 0);
+                let [low, middle, high] = generator.successive_blocks(places, 0);
                 self.priorities[spot].copy_from_slice(&[low, middle, high].as_flattened()[..PRIORITY_DIGITS]);
-                let [first, second, third] = site.successive_blocks(simd, places, PRIORITY_BLOCKS);
+                let [first, second, third] = generator.successive_blocks(places, PRIORITY_BLOCKS);
                 let (mut draws, mut block) = (Draws::new(first), PRIORITY_BLOCKS + 3);
                 draws.offer(second);
                 draws.offer(third);
                 while (movers & draws.unfit()).nonzero() != 0 {
-                    draws.offer(site.successive_blocks::<S, 1>(simd, places, block)[0]);
+                    draws.offer(generator.successive_blocks::<1>(places, block)[0]);
                     block += 1;
                 }
                 *picks = draws.picks(high[3]);

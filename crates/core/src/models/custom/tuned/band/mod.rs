@@ -69,7 +69,7 @@ impl<S: Simd> Band<S> {
                 scratch.hits.clear();
                 for index in 0..self.gears.len() {
                     if let Some(lookout) = &mut self.gears[index].lookout {
-                        lookout.receive::<S>(&self.layout, rims.of(index));
+                        lookout.receive(self.simd, &self.layout, rims.of(index));
                     }
                     self.try_rule(step, index, scratch);
                     self.gears[index].hits_end = scratch.hits.end();
@@ -210,7 +210,7 @@ impl<S: Simd> Band<S> {
     fn send_edges(&mut self, mut rims: Rims<'_>) {
         for (index, gear) in self.gears.iter_mut().enumerate() {
             if let Some(lookout) = &mut gear.lookout {
-                lookout.send::<S>(&self.layout, rims.of(index));
+                lookout.send(self.simd, &self.layout, rims.of(index));
             }
         }
     }
