@@ -51,15 +51,39 @@ def sir_step(simulation: epigrid.Simulation, torus: bool) -> Demand:
     return Demand(float(blocks), float(8 * words.sum() + 12 * changed))
 
 
+def young_step(simulation: epigrid.Simulation, p_infect: float) -> Demand:
+    """Makes a step of a young outbreak. A block has four uniforms, and each reaches to a hit or over 64 misses."""
+    uniforms = 8 * simulation.stats["infected"] * p_infect / (1 - (1 - p_infect) ** 64)
+    simulation.step()
+    return Demand(uniforms / 4, 0)
+
+
+def young_steps(path: Path, run: Row) -> int:
+    """How many steps of a run are young. The workloads have eight neighbours, and nothing comes from outside."""
+    simulation, cases, steps = epigrid.Simulation(path, point=run["point"], replica=run["replica"]), 0, 0
+    while not simulation.ended and math.isinf(run["immune_steps"]):
+        stats = simulation.stats
+        cases += stats["new_infections"]
+        if 8 * stats["infected"] * run["p_infect"] > 256 or cases > 16384:
+            break
+        simulation.step()
+        steps += 1
+    return steps
+
+
 def of_sir(path: Path, runs: list[Row]) -> Demand:
     """From one step in ten of up to 400 runs, scaled up by the infections."""
     rng, sampled, infections = np.random.default_rng(0), np.zeros(2), 0
     for index in rng.permutation(len(runs))[:400]:
         run = runs[index]
         simulation = epigrid.Simulation(path, point=run["point"], replica=run["replica"])
+        young = young_steps(path, run)
         simulation.step(int(rng.integers(10)))
         while not simulation.ended:
-            sampled += sir_step(simulation, run["boundary"] == "torus")
+            if simulation.stats["step"] < young:
+                sampled += young_step(simulation, run["p_infect"])
+            else:
+                sampled += sir_step(simulation, run["boundary"] == "torus")
             simulation.step(9)
         infections += run["total_infections"]
     return Demand(*(10 * sampled * sum(run["total_infections"] for run in runs) / infections))

@@ -45,7 +45,7 @@ impl Dice {
         Self(Pcg64::new(state, u128::from_be_bytes(*b"epigrid's search")))
     }
 
-    /// 53 bits, as every run's seed has.
+    /// 53 bits, which a float holds exactly.
     pub fn seed(&mut self) -> u64 {
         self.0.next_u64() >> 11
     }

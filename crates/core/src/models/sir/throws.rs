@@ -123,7 +123,7 @@ impl Hits {
         let (mut drawn, mut end) = (self.drawn, 0);
         for &uniform in &uniforms {
             let mut misses = usize::from(self.guide[uniform as usize >> (u32::BITS - GUIDE_BITS)]);
-
+            // This first correction takes no branch, and is nearly always the last.
             misses += usize::from(!self.at_most[misses].exceeds(uniform));
             while !self.at_most[misses].exceeds(uniform) {
                 misses += 1;
