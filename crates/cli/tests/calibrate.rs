@@ -57,9 +57,9 @@ fn intervals_are_narrow_and_cover_the_truth_nine_times_in_ten() {
 
 #[test]
 fn a_custom_parameter_a_duration_the_scale_and_the_offset_are_recovered_from_a_state() {
-    let model = "model = 'custom'\nparams.size = 48\nstates = { well = {}, ill = { active = true, initial_count = 40 }, over = {} }
+    let model = "model = 'custom'\nparams.size = 128\nstates = { well = {}, ill = { active = true, initial_count = 300 }, over = {} }
 rules = [{ from = 'well', to = 'ill', near = 'ill', p = 0, far = 'beta' }, { from = 'ill', to = 'over', after = 'days' }]\n";
-    let fit = "[calibrate]\ndata = 'd.csv'\nstep = 'day'\ncount = 'n'\nmatch = 'ill'\nparticles = 200\nmax_runs = 20000
+    let fit = "[calibrate]\ndata = 'd.csv'\nstep = 'day'\ncount = 'n'\nmatch = 'ill'\nparticles = 400\nmax_runs = 30000
 [calibrate.priors]\nbeta = { from = 0.1, to = 1.5 }\ndays = { from = 1, to = 10 }
 scale = { from = 0.5, to = 20, scale = 'log' }\noffset = { from = 0, to = 10 }";
     let desk = desk_with(model, fit, "--set beta=0.6 --set days=5");
