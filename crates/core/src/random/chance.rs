@@ -33,12 +33,6 @@ impl Chance {
         (uniform < self.0 as u32) | (self == Self::ALWAYS)
     }
 
-    /// The same, and quicker for one uniform at a time.
-    #[inline(always)]
-    pub fn exceeds(self, uniform: u32) -> bool {
-        u64::from(uniform) < self.0
-    }
-
     /// The threshold, unless the event is certain.
     pub fn threshold(self) -> Option<u32> {
         self.0.try_into().ok()

@@ -34,79 +34,84 @@ pub fn is_young(rules: &Rules, spread: &Spread, counts: &[u64], cases: usize) ->
         && (spread.breakthrough == Chance::NEVER || counts[State::Vaccinated as usize] == 0)
 }
 
-/// For each number of misses before a hit, the chance of at most so many. The last stands for a span without a hit.
-fn gap_chances(p: f64) -> [Chance; SPAN + 1] {
-    let (mut at_most, mut all_miss) = ([Chance::ALWAYS; _], 1.0);
-    for chance in &mut at_most[..SPAN] {
+/// For each number of misses before a hit, the chance of at most so many.
+fn gap_chances(p: f64) -> [Chance; SPAN] {
+    let mut all_miss = 1.0;
+    std::array::from_fn(|_| {
         all_miss *= 1.0 - p;
-        *chance = Chance::new(1.0 - all_miss);
-    }
-    at_most
+        Chance::new(1.0 - all_miss)
+    })
+}
+
+/// How many tries miss before the next hits, or [`SPAN`] if all do.
+fn misses(at_most: &[Chance; SPAN], uniform: u32) -> usize {
+    at_most.partition_point(|chance| !chance.admits(uniform))
 }
 
 /// Whether each try of a run hits, in plain form.
 pub fn tries(seed: Seed, p: f64) -> impl Iterator<Item = bool> + use<> {
     let (site, at_most) = (Purpose::Throws.site(seed, 0), gap_chances(p));
     (0..).flat_map(move |place| site.block(place, 0)).flat_map(move |uniform| {
-        let misses = at_most.iter().take_while(|chance| !chance.admits(uniform)).count();
+        let misses = misses(&at_most, uniform);
         repeat_n(false, misses).chain((misses < SPAN).then_some(true))
     })
 }
 
 /// So many uniforms are drawn at a time.
 const DRAWS: usize = 128;
-/// So many leading bits of a uniform nearly always tell its misses, to within one.
-const GUIDE_BITS: u32 = 10;
+/// So many leading bits of a uniform nearly always tell its misses.
+const GUIDE_BITS: u32 = 13;
+const UNSURE: u8 = u8::MAX;
 
 /// The hits among [`tries`], drawn ahead on vectors.
 pub struct Hits {
-    at_most: [Chance; SPAN + 1],
-    /// The fewest misses that a uniform with these leading bits can give.
+    at_most: [Chance; SPAN],
+    /// The misses of every uniform with these leading bits, unless a threshold lies among them.
     guide: [u8; 1 << GUIDE_BITS],
     site: Site,
     places_drawn: u32,
-    /// The tries that have been drawn for, and those of them that have been made.
-    drawn: usize,
-    made: usize,
-    /// The numbers of the tries that hit. Those in `next..end` are yet to be made.
-    ahead: [usize; DRAWS],
+    /// The misses of each uniform that was drawn. Those from `next` on are yet to be used up.
+    gaps: [u8; DRAWS],
     next: usize,
-    end: usize,
+    /// How many misses of the next gap have been made.
+    made: usize,
 }
 
 impl Hits {
     pub fn new(p: f64) -> Self {
         let (at_most, mut guide, mut filled) = (gap_chances(p), [SPAN as u8; _], 0);
-        for (misses, chance) in (0..).zip(&at_most[..SPAN]) {
-            let end =
-                chance.threshold().map_or(guide.len(), |limit| limit.div_ceil(1 << (u32::BITS - GUIDE_BITS)) as usize);
-            guide[std::mem::replace(&mut filled, end)..end].fill(misses);
+        for (misses, chance) in (0..).zip(at_most) {
+            let edge = chance.threshold().map_or(guide.len(), |limit| limit as usize >> (u32::BITS - GUIDE_BITS));
+            guide[filled.min(edge)..edge].fill(misses);
+            guide.get_mut(edge).into_iter().for_each(|entry| *entry = UNSURE);
+            filled = edge + 1;
         }
         let site = Purpose::Throws.site(Seed(0), 0);
-        Self { at_most, guide, site, places_drawn: 0, drawn: 0, made: 0, ahead: [0; _], next: 0, end: 0 }
+        Self { at_most, guide, site, places_drawn: 0, gaps: [0; _], next: DRAWS, made: 0 }
     }
 
     pub fn restart(&mut self, seed: Seed) {
         self.site = Purpose::Throws.site(seed, 0);
-        (self.places_drawn, self.drawn, self.made, self.next, self.end) = (0, 0, 0, 0, 0);
+        (self.places_drawn, self.next, self.made) = (0, DRAWS, 0);
     }
 
     /// Makes the next so many tries, and visits those that hit, numbered from 0.
     #[inline(always)]
     pub fn among_next<S: Simd>(&mut self, simd: S, tries: usize, mut visit: impl FnMut(usize)) {
-        let first = self.made;
-        self.made += tries;
+        // The first gap may have started before these tries.
+        let mut gap_start = self.made.wrapping_neg();
         loop {
-            let mut ahead = &self.ahead[self.next..self.end];
-            while let [hit, later @ ..] = ahead
-                && hit - first < tries
-            {
-                visit(hit - first);
-                ahead = later;
-            }
-            self.next = self.end - ahead.len();
-            if self.drawn >= self.made {
-                return;
+            for (next, &gap) in self.gaps.iter().enumerate().skip(self.next) {
+                let gap_end = gap_start.wrapping_add(gap.into());
+                if gap_end >= tries {
+                    (self.next, self.made) = (next, tries.wrapping_sub(gap_start));
+                    return;
+                }
+                gap_start = gap_end;
+                if usize::from(gap) < SPAN {
+                    visit(gap_end);
+                    gap_start += 1;
+                }
             }
             self.draw(simd);
         }
@@ -120,19 +125,13 @@ impl Hits {
             || self.site.fill(simd, self.places_drawn, &mut uniforms),
         );
         self.places_drawn += (DRAWS / 4) as u32;
-        let (mut drawn, mut end) = (self.drawn, 0);
-        for &uniform in &uniforms {
-            let mut misses = usize::from(self.guide[uniform as usize >> (u32::BITS - GUIDE_BITS)]);
-            // This first correction takes no branch, and is nearly always the last.
-            misses += usize::from(!self.at_most[misses].exceeds(uniform));
-            while !self.at_most[misses].exceeds(uniform) {
-                misses += 1;
-            }
-            let hits = usize::from(misses < SPAN);
-            self.ahead[end % DRAWS] = drawn + misses;
-            (drawn, end) = (drawn + misses + hits, end + hits);
+        for (gap, &uniform) in self.gaps.iter_mut().zip(&uniforms) {
+            *gap = match self.guide[uniform as usize >> (u32::BITS - GUIDE_BITS)] {
+                UNSURE => misses(&self.at_most, uniform) as u8,
+                misses => misses,
+            };
         }
-        (self.drawn, self.next, self.end) = (drawn, 0, end);
+        self.next = 0;
     }
 }
 

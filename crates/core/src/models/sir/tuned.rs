@@ -8,7 +8,7 @@ use super::{
     grid::{Act, Adopt, Begin, Grid, Populate},
     rules::{Purpose, Rules, Spread, State},
     throws,
-    young::{self, Young},
+    young::{self, Case, Young},
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
@@ -64,6 +64,7 @@ impl<S: Simd> Tuned<S> {
         Self { rules: rules.clone(), chances, seed: Seed(0), grid: Grid::new(simd, rules), young, is_young: false }
     }
 
+    #[inline(always)]
     fn could_be_young(&self, counts: &[u64]) -> bool {
         throws::is_young(&self.rules, &self.chances.spread, counts, self.young.cases().len())
     }
@@ -145,8 +146,8 @@ impl<S: Simd> Simulation for Tuned<S> {
             mark(&mut window, (top, left), band.exposed(), State::Exposed);
         }
         if self.is_young {
-            mark(&mut window, (top, left), self.young.exposed().iter().copied(), State::Exposed);
-            mark(&mut window, (top, left), self.young.infected().iter().copied(), State::Infected);
+            mark(&mut window, (top, left), self.young.exposed().iter().map(Case::cell), State::Exposed);
+            mark(&mut window, (top, left), self.young.infected().iter().map(Case::cell), State::Infected);
         }
     }
 
@@ -161,7 +162,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         let (bands, last) = (&self.grid.bands, self.rules.geometry.size.width - 1);
         let reached = |side: usize, x: usize| {
             bands.iter().any(|band| band.sides_reached()[side] || band.exposed().any(|cell| cell.x == x))
-                || self.young.cases().iter().any(|cell| cell.x == x)
+                || self.young.has_reached(x)
         };
         row.push((reached(0, 0) && reached(1, last)).into());
     }

@@ -20,12 +20,31 @@ use crate::{
 
 /// The bytes that the list can take. Each case has at most eight hits in the last step.
 pub fn memory(rules: &Rules) -> u64 {
-    2 * 9 * rules.geometry.size.cells().min(MOST_CASES as u64) * size_of::<Cell>() as u64
+    2 * 9 * rules.geometry.size.cells().min(MOST_CASES as u64) * size_of::<Case>() as u64
+}
+
+/// A [`Cell`] in half the room.
+#[derive(Clone, Copy, Default)]
+pub struct Case {
+    y: u32,
+    x: u32,
+}
+
+impl Case {
+    #[inline(always)]
+    fn new(cell: Cell) -> Self {
+        Self { y: cell.y as u32, x: cell.x as u32 }
+    }
+
+    #[inline(always)]
+    pub fn cell(&self) -> Cell {
+        Cell { y: self.y as usize, x: self.x as usize }
+    }
 }
 
 pub struct Young {
     /// In the order in which they caught it. The entries from `len` on are only room.
-    cases: Vec<Cell>,
+    cases: Vec<Case>,
     len: usize,
     /// For each step modulo their number, how many of the cases are contagious by then, or have been.
     contagious_by: [usize; LONGEST_ILLNESS],
@@ -38,7 +57,7 @@ pub struct Young {
 
 /// Cases who go through their stages together.
 pub struct Cohort<'a> {
-    pub cases: &'a [Cell],
+    pub cases: &'a [Case],
     pub stage: Stage,
     /// The step in which they leave the stage.
     pub due: u64,
@@ -58,16 +77,22 @@ impl Young {
         }
     }
 
-    pub fn cases(&self) -> &[Cell] {
+    pub fn cases(&self) -> &[Case] {
         &self.cases[..self.len]
     }
 
-    pub fn infected(&self) -> &[Cell] {
+    pub fn infected(&self) -> &[Case] {
         &self.cases[self.infected.clone()]
     }
 
-    pub fn exposed(&self) -> &[Cell] {
+    pub fn exposed(&self) -> &[Case] {
         &self.cases[self.infected.end..self.len]
+    }
+
+    /// Whether column `x` has held a case.
+    pub fn has_reached(&self, x: usize) -> bool {
+        // Without an early exit, this becomes vector code.
+        self.cases().iter().fold(false, |any, case| any | (case.x == x as u32))
     }
 
     pub fn restart(&mut self, seed: Seed) {
@@ -79,14 +104,14 @@ impl Young {
     pub fn note_first(&mut self, cell: Cell) {
         if self.len <= MOST_CASES {
             self.cases.truncate(self.len);
-            self.cases.push(cell);
+            self.cases.push(Case::new(cell));
             self.len += 1;
         }
     }
 
     /// Takes the first cases over from their bands.
     pub fn begin<S: Simd>(&mut self, rules: &Rules, bands: &mut [Band<S>]) {
-        self.cases().iter().for_each(|&cell| bands[cell.y >> self.band_shift].release(cell));
+        self.cases().iter().map(Case::cell).for_each(|cell| bands[cell.y >> self.band_shift].release(cell));
         (self.step, self.infected) = (0, 0..self.len);
         self.contagious_by.fill(0);
         self.contagious_by[..=rules.latent_steps as usize].fill(self.len);
@@ -121,7 +146,7 @@ impl Young {
         let (offsets, mut caught) = (geometry.offsets(), 0);
         let (tries, shift) = (self.infected.len() * offsets.len(), offsets.len().ilog2());
         if self.cases.len() < self.len + tries {
-            self.cases.resize(self.len + tries, Cell { y: 0, x: 0 });
+            self.cases.resize(self.len + tries, Case::default());
         }
         let (cases, room) = self.cases.split_at_mut(self.len);
         let infected = &cases[self.infected.clone()];
@@ -130,9 +155,9 @@ impl Young {
             tries,
             #[inline(always)]
             |hit| {
-                if let Some(cell) = geometry.offset(infected[hit >> shift], offsets[hit & (offsets.len() - 1)]) {
+                if let Some(cell) = geometry.offset(infected[hit >> shift].cell(), offsets[hit & (offsets.len() - 1)]) {
                     // No branch could foresee whether they were susceptible.
-                    room[caught] = cell;
+                    room[caught] = Case::new(cell);
                     caught += usize::from(take(cell));
                 }
             },
@@ -141,7 +166,7 @@ impl Young {
     }
 
     /// Those who have recovered, and then the others, oldest first.
-    pub fn cohorts(&self, rules: &Rules) -> (&[Cell], impl Iterator<Item = Cohort<'_>>) {
+    pub fn cohorts(&self, rules: &Rules) -> (&[Case], impl Iterator<Item = Cohort<'_>>) {
         let (now, mut start) = (self.step, self.infected.start);
         let cohorts = ((now + 1).saturating_sub(rules.infectious_steps)..=now + rules.latent_steps).map(move |from| {
             let end = self.contagious_by[slot(from)];

@@ -7,7 +7,7 @@ use crate::{
     models::sir::{
         cohorts::Stage,
         rules::{Rules, State},
-        young::{Cohort, Young},
+        young::{Case, Cohort, Young},
     },
     vector::Simd,
 };
@@ -36,13 +36,17 @@ impl<S: Simd> Band<S> {
         Scratch { hits: listed, .. }: &mut Scratch,
     ) {
         let (simd, rows) = (self.simd, self.layout.rows.clone());
-        let lives_here = |cell: &&Cell| rows.contains(&cell.y);
+        let lives_here = |cell: &Cell| rows.contains(&cell.y);
         let (recovered, cohorts) = young.cohorts(rules);
-        let recovered = recovered.iter().filter(lives_here).count();
+        let recovered = recovered.iter().map(Case::cell).filter(lives_here).count();
         self.counts.shift(State::Susceptible, State::Recovered, recovered as u64);
         for Cohort { cases, stage, due } in cohorts {
             listed.clear();
-            cases.iter().filter(lives_here).for_each(|&cell| listed.push_word::<S>(self.layout.word_of(cell)));
+            cases
+                .iter()
+                .map(Case::cell)
+                .filter(lives_here)
+                .for_each(|cell| listed.push_word::<S>(self.layout.word_of(cell)));
             let (cells, people) = (listed.all(), listed.all().count());
             if people == 0 {
                 continue;
