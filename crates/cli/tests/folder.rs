@@ -340,7 +340,7 @@ fn a_copy_without_the_hidden_runs_is_not_taken_for_an_empty_one() {
 #[test]
 fn the_folders_of_earlier_releases_open_replay_and_extend() {
     let desk = Desk::with("");
-    for folder in ["v1-sir", "v1-town", "v1-walkers", "v1-custom"] {
+    for folder in ["v1-sir", "v1-sir-young", "v1-town", "v1-walkers", "v1-custom"] {
         desk.copy_fixture(folder);
         let (stored, status) = (desk.table(&format!("{folder}/runs.parquet")), desk.json(&format!("status {folder}")));
         assert_eq!((&status["complete"], &status["runs"]), (&true.into(), &stored.height().into()));

@@ -1,5 +1,7 @@
 //! What a model declares about itself. Validation, help, table columns and pictures all come from here.
 
+use std::fmt;
+
 use crate::{ColumnType, Domain, Value, names};
 
 /// A model's parameters, states and outputs.
@@ -49,6 +51,12 @@ impl Schema {
     /// The number that stands for each entry of the legend in a user's arrays.
     pub fn labels(&self) -> Vec<u8> {
         self.legend.iter().enumerate().map(|(position, look)| look.label.unwrap_or(position as u8)).collect()
+    }
+
+    /// Whether an entry of the legend shows someone who is active.
+    #[doc(hidden)]
+    pub fn shows_case(&self, look: &Look) -> bool {
+        self.states.iter().any(|state| state.active && state.name == look.name)
     }
 
     /// The position of the parameter that `typed` names, in any of its spellings.
@@ -213,6 +221,14 @@ impl Color {
     pub const GREEN: Self = Self([0, 128, 0]);
     pub const BLUE: Self = Self([0, 0, 255]);
     pub const MAGENTA: Self = Self([255, 0, 255]);
+}
+
+/// As in CSS: `#ffa500`.
+impl fmt::Display for Color {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [red, green, blue] = self.0;
+        write!(f, "#{red:02x}{green:02x}{blue:02x}")
+    }
 }
 
 /// A column of a results table.

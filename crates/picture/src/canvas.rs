@@ -55,11 +55,10 @@ impl Canvas {
             let color = |at| if fancy { shapes::pixel(look, scale, at % scale, at / scale) } else { look.color };
             (0..scale * scale).map(|at| palette_index(&mut palette, color(at))).collect()
         });
-        let is_case = |name: &str| schema.states.iter().any(|state| state.active && state.name == name);
         Ok(Self {
             size: Size { width: grid.width.div_ceil(block) * scale, height: grid.height.div_ceil(block) * scale },
             tiles: tiles.collect(),
-            is_case: schema.legend.iter().map(|look| is_case(&look.name)).collect(),
+            is_case: schema.legend.iter().map(|look| schema.shows_case(look)).collect(),
             palette,
             scale,
             block,

@@ -19,9 +19,8 @@ pub fn read_png(bytes: &[u8], schema: &Schema) -> Result<Array2<u8>, ReadError> 
         let color = pixel.on_white();
         let look = schema.legend.iter().position(|look| look.color == color);
         look.map(|look| look as u8).ok_or_else(|| {
-            let known: Vec<_> =
-                schema.legend.iter().map(|look| format!("{} ({})", hex(look.color), look.name)).collect();
-            format!("{} is no colour of `{}`, which has {}", hex(color), schema.name, known.join(", "))
+            let known: Vec<_> = schema.legend.iter().map(|look| format!("{} ({})", look.color, look.name)).collect();
+            format!("{color} is no colour of `{}`, which has {}", schema.name, known.join(", "))
         })
     })
 }
@@ -33,12 +32,8 @@ pub fn read_density_png(bytes: &[u8]) -> Result<Array2<f64>, ReadError> {
     let share = |sample: u16| f64::from(sample) / f64::from(u16::MAX);
     read_pixels(bytes, |pixel| match pixel.channels {
         [red, green, blue] if red == green && green == blue || pixel.alpha == 0 => Ok(share(red) * share(pixel.alpha)),
-        _ => Err(format!("a density map must be grey, not {}", hex(pixel.on_white()))),
+        _ => Err(format!("a density map must be grey, not {}", pixel.on_white())),
     })
-}
-
-fn hex(Color([red, green, blue]): Color) -> String {
-    format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
 /// Red, green, blue and opacity, at 16 bits.

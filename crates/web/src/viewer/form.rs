@@ -1,6 +1,6 @@
 //! What a tab is told of a model, to build its form and its legend from.
 
-use epigrid_core::{Color, Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
+use epigrid_core::{Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
 use epigrid_experiment::Draft;
 use epigrid_picture::{Style, write_png};
 use serde_json::{Value as Json, json};
@@ -14,8 +14,7 @@ const TILE_SIDE: u32 = 96;
 pub fn describe(menu: &[(String, Draft)], entry: usize) -> Reply {
     let draft = &menu[entry].1;
     let schema = draft.schema();
-    let hex = |Color([red, green, blue]): Color| format!("#{red:02x}{green:02x}{blue:02x}");
-    let look = |look: &Look| json!({ "name": look.name, "color": hex(look.color) });
+    let look = |look: &Look| json!({ "name": look.name, "color": look.color.to_string() });
     let about = json!({
         "menu": menu.iter().map(|(title, _)| title.as_str()).collect::<Json>(),
         "entry": entry,

@@ -73,8 +73,7 @@ impl Window {
 }
 
 fn looks_of_cases(schema: &Schema) -> Vec<u8> {
-    let is_active = |name: &str| schema.states.iter().any(|state| state.active && state.name == name);
-    (0..=u8::MAX).zip(&schema.legend).filter(|(_, look)| is_active(&look.name)).map(|(index, _)| index).collect()
+    (0..=u8::MAX).zip(&schema.legend).filter(|(_, look)| schema.shows_case(look)).map(|(index, _)| index).collect()
 }
 
 /// A picture with several cells to a pixel, in the making.
