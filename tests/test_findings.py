@@ -29,7 +29,7 @@ class TinyLab(Lab):
             "crowding": "replicas=2",
             "virulence": "replicas=2",
             "town-vaccination": "replicas=2",
-            "town-facilities": "replicas=3",
+            "town-facilities": "replicas=12",  # With too few, a relative change has an interval without ends.
             "validation/well-mixed": "replicas=20",
         }
         return [f"--set={setting}" for setting in settings.get(experiment, "replicas=500").split()]
