@@ -48,8 +48,10 @@ pub(super) fn blocks<W: Words, const N: usize>(mut counters: [[W; 4]; N], keys: 
             for c in &mut counters {
                 let (a, b) = (c[0].mul_wide_shuffled(FACTORS[0]), c[2].mul_wide_shuffled(FACTORS[1]));
                 *c = [b.0 ^ (c[1] ^ key0), b.1, a.0 ^ (c[3] ^ key1), a.1];
-// Left alone, the compiler would finish one vector before it starts the next.
-if N > 1 && $round >= 2 { (c[0], c[2]) = (c[0].pinned(), c[2].pinned()); }
+                // Left alone, the compiler would finish one vector before it starts the next.
+                if N > 1 && $round >= 2 {
+                    (c[0], c[2]) = (c[0].pinned(), c[2].pinned());
+                }
             }
         )+};
     }
