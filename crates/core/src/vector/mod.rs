@@ -101,7 +101,7 @@ pub(crate) trait Words:
     /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
     fn unpacked(self, mask: u32) -> Self;
 
-    /// The same vector. The compiler must finish pinned vectors in the order in which they are written.
+    /// The same vector. The compiler must work pinned vectors out as they are written, and in that order.
     #[inline(always)]
     fn pinned(self) -> Self {
         self

@@ -147,14 +147,15 @@ impl Reference {
         cells.dedup();
         self.events.infections += cells.len() as u64;
         for cell in cells {
-            self.begin(cell, State::Incubating, self.day.course(cell as u32, &self.rules));
+            self.begin(cell, State::Incubating, self.day.dart(Purpose::Course, cell as u32).course(&self.rules));
         }
     }
 
     /// Starts an illness or an immunity for the person in `cell`.
     fn begin(&mut self, cell: usize, state: State, course: Course) {
         if let Some(person) = &mut self.grid[cell] {
-            let defense = person.defense.or_else(|| Some(self.day.defense(cell as u32, &self.rules)));
+            let defense =
+                person.defense.or_else(|| Some(self.day.dart(Purpose::Defense, cell as u32).defense(&self.rules)));
             *person = Person { state, since: self.day.number, course, defense, ..*person };
         }
     }

@@ -108,14 +108,35 @@ impl Day {
         (self.site(Purpose::Tie).block(cell, 0)[0], cell)
     }
 
-    pub fn defense(self, cell: u32, rules: &Rules) -> u32 {
-        let [z, _] = two_normals(self.site(Purpose::Defense), cell);
+    /// A cell's first point in the unit disc.
+    #[inline(always)]
+    pub fn dart(self, purpose: Purpose, cell: u32) -> Dart {
+        let mut block = 0;
+        loop {
+            let [a, b, c, d] = self.site(purpose).block(cell, block);
+            let (x, y) = select_unpredictable(Dart::new(a, b).square() < 1.0, (a, b), (c, d));
+            if Dart::new(x, y).square() < 1.0 {
+                return Dart::new(x, y);
+            }
+            block += 1;
+        }
+    }
+}
+
+/// A random point, from which Marsaglia's polar method makes two independent standard normals.
+#[derive(Clone, Copy)]
+pub struct Dart([f64; 2]);
+
+impl Dart {
+    #[inline(always)]
+    pub fn defense(self, rules: &Rules) -> u32 {
+        let [z, _] = self.normals();
         millionths(rules.defense.at(z).clamp(0.0, 1.0)) as u32
     }
 
-    #[inline]
-    pub fn course(self, cell: u32, rules: &Rules) -> Course {
-        let [first, second] = two_normals(self.site(Purpose::Course), cell);
+    #[inline(always)]
+    pub fn course(self, rules: &Rules) -> Course {
+        let [first, second] = self.normals();
         // The cast saturates: at 0, and at more days than any illness lasts.
         let whole = |days: f64| days.round_ties_even() as u32;
         Course {
@@ -123,25 +144,22 @@ impl Day {
             damage_delay: whole(rules.damage_delay.at(second)),
         }
     }
-}
 
-/// Independent standard normals by Marsaglia's polar method, from a cell's first point in the unit disc.
-#[inline(always)]
-fn two_normals(site: Site, cell: u32) -> [f64; 2] {
-    let point = |x: u32, y: u32| {
-        let coordinate = |word: u32| (f64::from(word as i32) + 0.5) / f64::from(1u32 << 31);
-        let (x, y) = (coordinate(x), coordinate(y));
-        (x, y, x * x + y * y)
-    };
-    let mut block = 0;
-    loop {
-        let [a, b, c, d] = site.block(cell, block);
-        let (x, y) = select_unpredictable(point(a, b).2 < 1.0, (a, b), (c, d));
-        if let (x, y, square @ ..1.0) = point(x, y) {
-            let scale = (-2.0 * libm::log(square) / square).sqrt();
-            return [x * scale, y * scale];
-        }
-        block += 1;
+    #[inline(always)]
+    fn new(x: u32, y: u32) -> Self {
+        Self([x, y].map(|word| (f64::from(word as i32) + 0.5) / f64::from(1u32 << 31)))
+    }
+
+    #[inline(always)]
+    fn square(self) -> f64 {
+        let [x, y] = self.0;
+        x * x + y * y
+    }
+
+    #[inline(always)]
+    fn normals(self) -> [f64; 2] {
+        let scale = (-2.0 * libm::log(self.square()) / self.square()).sqrt();
+        self.0.map(|coordinate| coordinate * scale)
     }
 }
 

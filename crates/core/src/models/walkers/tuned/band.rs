@@ -7,7 +7,7 @@ use super::{
         fold::{Column, Fold},
         lottery::Ticket,
         rules::{Movement, State},
-        stream::Purpose,
+        stream::{Dart, Purpose},
     },
     Today,
     bulk::{Sieve, room},
@@ -95,11 +95,18 @@ impl Band {
 
     /// Infects the susceptible people in `scratch.cells`, and says how many they are.
     pub fn catch<S: Simd>(&mut self, today: Today<'_, S>, scratch: &mut Scratch<S>) -> u64 {
-        let indices = self.look_up(today, scratch);
-        for index in indices.iter().map(|&index| index as usize) {
-            self.records.catch(index, today.day.course(self.cell_of(index), today.rules));
-            self.show(index);
-        }
+        self.look_up(today, scratch);
+        let Scratch { indices, darts, .. } = scratch;
+        self.throw_darts(today, Purpose::Course, indices, darts);
+        today.simd.enter(
+            #[inline(always)]
+            || {
+                for (&index, dart) in indices.iter().zip(darts) {
+                    self.records.catch(index as usize, dart.course(today.rules));
+                }
+            },
+        );
+        indices.iter().for_each(|&index| self.show(index as usize));
         indices.len() as u64
     }
 
@@ -126,7 +133,7 @@ impl Band {
 
     /// The index of the record of each person in `scratch.cells`, once each. It opens those that are missing.
     fn look_up<'a, S: Simd>(&mut self, today: Today<'_, S>, scratch: &'a mut Scratch<S>) -> &'a [u32] {
-        let Scratch { sieve, cells: sought, words, indices, .. } = scratch;
+        let Scratch { sieve, cells: sought, words, indices, darts, .. } = scratch;
         indices.clear();
         if sought.is_empty() {
             return indices;
@@ -139,17 +146,28 @@ impl Band {
         let are_marked = marks.iter().zip(&self.records.column).map(|(marks, column)| marks >> column.bit() & 1 != 0);
         indices.extend(sieve.keep(today.simd, are_marked));
         indices.iter().for_each(|&index| self.show(index as usize));
+        let (found, first_new) = (indices.len(), self.records.row.len());
         for &cell in &*sought {
             let place = self.place_of(cell);
             let (cells, bit) = self.cell_at(place);
             if cells[MARKED] >> bit & 1 != 0 {
                 put(cells, bit, Some(State::Susceptible));
                 indices.push(self.records.row.len() as u32);
-                self.records.push(Record::new(place, today.day.defense(cell, today.rules)));
+                self.records.push(Record::new(place));
                 self.opened += 1;
             }
         }
+        self.throw_darts(today, Purpose::Defense, &indices[found..], darts);
+        for (defense, dart) in self.records.defense[first_new..].iter_mut().zip(darts) {
+            *defense = dart.defense(today.rules);
+        }
         indices
+    }
+
+    /// One for each of these records. In a loop of their own, the processor works on several at once.
+    fn throw_darts<S: Simd>(&self, today: Today<'_, S>, purpose: Purpose, indices: &[u32], darts: &mut Vec<Dart>) {
+        darts.clear();
+        darts.extend(indices.iter().map(|&index| today.day.dart(purpose, self.cell_of(index as usize))));
     }
 
     /// For each record, one of the four `words` that lie like the band's cells: the one that `which` names for its bit.

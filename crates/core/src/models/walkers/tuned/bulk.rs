@@ -31,6 +31,14 @@ pub fn lanes(vector: impl Words) -> [u32; MOST_LANES] {
     lanes
 }
 
+/// Appends the lanes whose bit is set in `mask`.
+#[inline(always)]
+pub fn push_lanes<S: Simd>(list: &mut Vec<u32>, vector: S::Words, mask: u32) {
+    let len = list.len() + S::count_lanes(mask);
+    list.extend_from_slice(&lanes(vector.packed(mask))[..S::LANES]);
+    list.truncate(len);
+}
+
 /// Finds the entries of a list that meet a condition, without a branch on any of them.
 #[derive(Default)]
 pub struct Sieve {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
-use super::{bulk::Sieve, floor::Floor, frame::Lanes, sheet::Sheet};
+use super::{super::stream::Dart, bulk::Sieve, floor::Floor, frame::Lanes, sheet::Sheet};
 use crate::vector::Simd;
 
 /// Working memory, which holds nothing from one job to the next.
@@ -19,12 +19,13 @@ pub struct Scratch<S: Simd> {
     pub indices: Vec<u32>,
     pub words: Vec<u32>,
     pub draws: Vec<u32>,
+    pub darts: Vec<Dart>,
 }
 
 impl<S: Simd> Default for Scratch<S> {
     fn default() -> Self {
-        let (floor, sheet, lanes, sieve, [cells, indices, words, draws]) = Default::default();
-        Self { floor, sheet, lanes, sieve, cells, indices, words, draws }
+        let (floor, sheet, lanes, sieve, [cells, indices, words, draws], darts) = Default::default();
+        Self { floor, sheet, lanes, sieve, cells, indices, words, draws, darts }
     }
 }
 

@@ -163,10 +163,11 @@ impl<S: Simd> Floor<S> {
                 if ready.nonzero() == 0 {
                     continue;
                 }
+                // Pinned, or the compiler spreads each negation over all its uses.
                 let mut open = people.around(
                     word,
                     #[inline(always)]
-                    |&[waiting, settled]| !(waiting | settled),
+                    |&[waiting, settled]| (!(waiting | settled)).pinned(),
                 );
                 if AVOID {
                     keep_emptiest(

@@ -3,13 +3,14 @@
 use super::{
     super::fold::Column,
     band::Band,
-    bulk::lanes,
+    bulk::push_lanes,
     crew::Scratch,
     frame::Frame,
     grid::{self, Grid, contagious},
     pick::count,
+    sheet::HERE,
 };
-use crate::vector::{Simd, Words, set_bits};
+use crate::vector::{MOST_LANES, Simd, Words, set_bits};
 
 /// Those with a record for which `chosen` is true.
 pub fn recorded<S: Simd>(simd: S, band: &Band, chosen: impl ExactSizeIterator<Item = bool>, scratch: &mut Scratch<S>) {
@@ -29,26 +30,48 @@ pub fn susceptible(band: &Band, scratch: &mut Scratch<impl Simd>) {
 
 /// The susceptible who have contagious neighbours, and in `scratch.words` how many each has.
 pub fn exposed<S: Simd>(simd: S, band: &Band, grid: Grid<'_>, scratch: &mut Scratch<S>) {
-    let Scratch { sheet, lanes: staging, cells, words: contacts, .. } = scratch;
+    let Scratch { sheet, lanes: staging, cells, words: contacts, draws: bits, .. } = scratch;
     let frame = Frame::around(simd, grid, &band.rows, 1);
-    cells.clear();
-    contacts.clear();
+    [&mut *cells, contacts, bits].into_iter().for_each(Vec::clear);
     simd.enter(
         #[inline(always)]
         || {
             sheet.load(frame, grid, staging);
-            for spot @ (row, word) in frame.spots() {
-                let [ones, twos, fours, eights] = count(sheet.near(frame, row).around(word, contagious));
-                let exposed = grid::susceptible(&sheet[spot]) & frame.cells_in(spot) & (ones | twos | fours | eights);
-                let (digits, bits) = ([lanes(ones), lanes(twos), lanes(fours), lanes(eights)], lanes(exposed));
-                for lane in set_bits(exposed.nonzero().into()) {
-                    let y = frame.row(row, lane) as usize;
-                    for bit in set_bits(if band.rows.contains(&y) { bits[lane].into() } else { 0 }) {
-                        cells.push(frame.fold.cell(y as u32, Column::new(word as u32, bit as u32)));
-                        contacts.push(digits.iter().rfold(0, |count, digit| count << 1 | digit[lane] >> bit & 1));
+            for row in 0..frame.depth {
+                let (mut firsts, mut inside) = ([0; MOST_LANES], [0; MOST_LANES]);
+                for lane in (0..S::LANES).filter(|&lane| band.rows.contains(&(frame.row(row, lane) as usize))) {
+                    (firsts[lane], inside[lane]) =
+                        (frame.fold.cell(frame.row(row, lane) as u32, Column::default()), !0);
+                }
+                let near = sheet.near(frame, row);
+                for word in 0..frame.words() {
+                    let digits @ [ones, twos, fours, eights] = count(near.around(word, contagious));
+                    let open =
+                        grid::susceptible(&near[(word, HERE)]) & frame.cells_in((row, word)) & simd.load(&inside);
+                    let mut left = open & (ones | twos | fours | eights);
+                    // Each round takes the lowest bit of every lane.
+                    while let lanes @ 1.. = left.nonzero() {
+                        let bit = left & !left.add(simd.splat(!0));
+                        push_lanes::<S>(cells, simd.load(&firsts).add(simd.splat(word as u32)), lanes);
+                        push_lanes::<S>(contacts, number_at(simd, digits, bit), lanes);
+                        push_lanes::<S>(bits, bit, lanes);
+                        left = left ^ bit;
                     }
                 }
             }
         },
     );
+    for (cell, bit) in cells.iter_mut().zip(bits) {
+        *cell += frame.fold.cell(0, Column::new(0, bit.trailing_zeros()));
+    }
+}
+
+/// In each lane, the number that `digits` have at its one `bit`.
+#[inline(always)]
+fn number_at<S: Simd>(simd: S, digits: [S::Words; 4], bit: S::Words) -> S::Words {
+    let mut number = simd.splat(0);
+    for digit in digits.into_iter().rev() {
+        number = number.shl(1) | (digit & bit).add(simd.splat(u32::MAX >> 1)).shr(31);
+    }
+    number
 }

@@ -40,7 +40,7 @@ pub fn memory(rules: &Rules) -> u64 {
     /// Of a band, of its plan, of its steps, and of the placement.
     const GRID_PLANES: f64 = 13.0;
     const SCRATCH_PLANES: f64 = 60.0;
-    const SCRATCH_PER_PERSON: f64 = 24.0;
+    const SCRATCH_PER_PERSON: f64 = 40.0;
 
     let (size, people) = (rules.size, rules.people as f64);
     let plane = |rows: usize| ((Fold::new(size.width).words as usize + 2 * RIM) * rows * size_of::<u32>()) as f64;

@@ -62,9 +62,10 @@ columns! {
 const OLDEST: u32 = u32::MAX - 1;
 
 impl Record {
-    pub fn new((row, column): (u32, Column), defense: u32) -> Self {
+    /// Its defence is yet to be filled in.
+    pub fn new((row, column): (u32, Column)) -> Self {
         let state = State::Susceptible;
-        Self { row, column, health: FULL, defense, age: 0, incubation: 0, damage_delay: 0, state, yesterday: state }
+        Self { row, column, health: FULL, defense: 0, age: 0, incubation: 0, damage_delay: 0, state, yesterday: state }
     }
 }
 

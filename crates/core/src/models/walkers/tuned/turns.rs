@@ -38,6 +38,8 @@ impl<W: Words> RowOfTurns<'_, W> {
         unrolled!(rival in [11 10 9 8 7 6 5 4 3 2 1 0] {
             let (later, earlier) = (RIVALS[rival], (-RIVALS[rival].0, -RIVALS[rival].1));
             before_later = before_later & (!waiting[(word, later)][WAITING] | self.precedes[(word, HERE)][rival]);
+            // One instruction a rival, which the compiler would otherwise regroup into more.
+            before_later = before_later.pinned();
             before_earlier = before_earlier & !(waiting[(word, earlier)][WAITING] & self.precedes[(word, earlier)][rival]);
         });
         before_later & before_earlier
