@@ -38,6 +38,7 @@ pub fn exposed<S: Simd>(simd: S, band: &Band, grid: Grid<'_>, scratch: &mut Scra
         || {
             sheet.load(frame, grid, staging);
             for row in 0..frame.depth {
+                // Each lane's first cell, and a mask of the lanes whose row is the band's own.
                 let (mut firsts, mut inside) = ([0; MOST_LANES], [0; MOST_LANES]);
                 for lane in (0..S::LANES).filter(|&lane| band.rows.contains(&(frame.row(row, lane) as usize))) {
                     (firsts[lane], inside[lane]) =
@@ -71,6 +72,7 @@ pub fn exposed<S: Simd>(simd: S, band: &Band, grid: Grid<'_>, scratch: &mut Scra
 fn number_at<S: Simd>(simd: S, digits: [S::Words; 4], bit: S::Words) -> S::Words {
     let mut number = simd.splat(0);
     for digit in digits.into_iter().rev() {
+        // Adding 2³¹ − 1 carries any one set bit to the top.
         number = number.shl(1) | (digit & bit).add(simd.splat(u32::MAX >> 1)).shr(31);
     }
     number
