@@ -9,8 +9,4 @@ const USES: [&str; 2] = [
     "model = 'sir'\ndesign = { kind = 'posterior', file = 'file', samples = 5 }",
 ];
 
-libfuzzer_sys::fuzz_target!(
-    // libFuzzer's hook would abort at the panics of polars, which the reader catches. Any other is still a crash.
-    init: drop(std::panic::take_hook()),
-    |file: &[u8]| USES.into_iter().for_each(|text| with_file(text, file))
-);
+libfuzzer_sys::fuzz_target!(|file: &[u8]| USES.into_iter().for_each(|text| with_file(text, file)));

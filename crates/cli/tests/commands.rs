@@ -211,3 +211,14 @@ fn a_model_from_another_crate_gets_the_whole_command_line() {
     assert_eq!(numbers(&desk.table("r/summary.parquet"), "final_ill_mean")[..2], [81.0, 8.0]);
     assert_ending(&example("sim recovery --set p_cach=1").output().unwrap(), 2, "did you mean `p_catch`");
 }
+
+#[test]
+fn a_table_that_makes_polars_panic_gets_only_its_error() {
+    let desk = Desk::with("model = 'sir'\ndesign = { kind = 'table', file = 'points.parquet' }");
+    // A footer in which a column's statistics have a number where a flag belongs.
+    desk.write("points.parquet", b"PAR1\x49\x1c\x19\x1c\x3c\xcc\x75\x00\x08\0\0\0PAR1");
+    let output = desk.command("run e.toml").output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(message.starts_with("error: cannot read points.parquet: it is damaged"), "{message}");
+}

@@ -3,6 +3,7 @@
 //! polars writes the file: its schema, page headers, row groups and footer. The values are laid out by [`pages`].
 
 mod pages;
+mod quiet;
 mod read;
 
 use std::{cell::RefCell, io, rc::Rc};

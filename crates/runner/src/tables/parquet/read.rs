@@ -1,9 +1,11 @@
 //! A Parquet file as text, for the experiment reader, which knows only that.
 
-use std::{io::Cursor, panic};
+use std::io::Cursor;
 
 use epigrid_experiment::Loader;
 use polars::prelude::{AnyValue, DataFrame, ParallelStrategy, ParquetReader, SerReader};
+
+use super::quiet::unless_it_panics;
 
 /// A few bytes of Parquet can stand for any number of rows, and each row for a long text.
 const MOST_CELLS: u128 = Loader::MOST_TABLE_CELLS as u128;
@@ -25,8 +27,8 @@ fn read(bytes: &[u8]) -> Result<DataFrame, String> {
 /// Every cell is quoted, and every number has the digits that read back to the same bits.
 pub fn to_csv(bytes: &[u8]) -> Result<String, String> {
     // polars panics at some damage, and at the types that it was built without.
-    let frame = panic::catch_unwind(|| read(bytes))
-        .map_err(|_| "it is damaged, or has a column that is neither numbers nor text")??;
+    let frame =
+        unless_it_panics(|| read(bytes)).ok_or("it is damaged, or has a column that is neither numbers nor text")??;
     let line = |cells: Vec<String>| {
         cells.iter().map(|cell| format!("\"{}\"", cell.replace('"', "\"\""))).collect::<Vec<_>>().join(",") + "\n"
     };
