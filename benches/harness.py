@@ -24,11 +24,19 @@ class Measured:
     processor_seconds: float
     mebibytes: float
     """The most that it had in memory."""
+    stolen_seconds: float
+    """For how long a virtual machine's cores had work but were not run by its host, summed over the cores."""
+
+
+def stolen_seconds() -> float:
+    """Since the machine started. Only Linux tells."""
+    stat = Path("/proc/stat")
+    return int(stat.read_text().split()[8]) / os.sysconf("SC_CLK_TCK") if stat.exists() else 0
 
 
 def measure(*command: str | Path, status: int = 0) -> Measured:
     """Runs a command that prints one JSON object and ends with `status`."""
-    started = time.perf_counter()
+    stolen, started = stolen_seconds(), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL if status else None) as process:
         printed = process.stdout.read() if process.stdout else b""
         _, ending, usage = os.wait4(process.pid, 0)
@@ -37,7 +45,7 @@ def measure(*command: str | Path, status: int = 0) -> Measured:
     if process.returncode != status:
         raise SystemExit(f"{' '.join(map(str, command))} ended with status {process.returncode}")
     mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Measured(json.loads(printed), seconds, usage.ru_utime + usage.ru_stime, mebibytes)
+    return Measured(json.loads(printed), seconds, usage.ru_utime + usage.ru_stime, mebibytes, stolen_seconds() - stolen)
 
 
 def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measured:

@@ -19,6 +19,7 @@ DATES = ["2024-03-{}", "{}.03.2024", "3/{}/24", "Friday, {} March 2024", "令和
 SMALL_CALIBRATION = ["size=16", "particles=10", "max_runs=60", "project=2"]
 SMALL_SWEEPS = [
     "replicas = { min = 2, max = 4, of = 'attack_rate', within = 0.01 }\nsweep.p_infect = [0.1, 0.2]",
+    "replicas = 2\nmax_steps = 300\nparams.p_import = 0.1\nparams.immune_steps = 1\noutput.series.every = 40",
     "design = { kind = 'saltelli', samples = 2 }\nsweep.p_infect = { from = 0.1, to = 0.2 }",
 ]
 
@@ -82,7 +83,8 @@ def make_folders(epigrid: str, scratch: Path) -> list[Path]:
 
 def main(epigrid: str, corpus: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folders = make_folders(epigrid, Path(scratch)) + list(ROOT.glob("crates/cli/tests/fixtures/v*"))
+        released = [private.parent for private in ROOT.glob("crates/cli/tests/fixtures/**/.epigrid")]
+        folders = make_folders(epigrid, Path(scratch)) + released
         seeds = {
             "experiment": experiments(),
             "map": maps(),

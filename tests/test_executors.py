@@ -13,7 +13,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import epigrid
-from support import FIRE, PATIENCE, SWEEP, same_tables
+from support import FIRE, PATIENCE, SWEEP, files_of, same_tables
 
 ADAPTIVE = SWEEP | {"replicas": {"min": 10, "max": 200, "of": "attack_rate", "within": 0.05}}
 LONG_SERIES = SWEEP | {"replicas": 1, "max_steps": 5000, "params": {"size": 4, "p_import": 0.1, "immune_steps": 1}}
@@ -144,10 +144,44 @@ def test_a_worker_that_would_draw_other_numbers_is_refused(change, named, client
     assert epigrid.load("r").runs.is_empty()
 
 
+@pytest.mark.parametrize(
+    ("tap", "error"),
+    [
+        (lambda _, task: edited(task, release="9"), epigrid.InputError),
+        (lambda *_: failed(ModuleNotFoundError("epigrid")), ModuleNotFoundError),
+    ],
+)
+def test_force_discards_nothing_until_the_workers_have_answered(tap, error, threads):
+    epigrid.run(SWEEP, out="r")
+    before, other = files_of("r"), SWEEP | {"seed": 4}
+    with pytest.raises(error):
+        epigrid.run(other, out="r", force=True, executor=Tapped(threads, tap))
+    assert files_of("r") == before
+    same_tables(epigrid.run(other, out="r", force=True, executor=threads), epigrid.run(other))
+
+
+def test_points_that_never_die_out_do_not_hold_every_slot(threads):
+    stalled = {
+        "model": "sir",
+        "replicas": 20,
+        "max_steps": 10**8,
+        "params": {"size": 300, "p_infect": 0.3, "initial_infected": 20},
+        "sweep": {"immune_steps": [0, 1, float("inf"), 100000]},
+    }
+
+    def stop_at_the_slow_points(number, task):
+        if not head_of(task)["may_give_way"] and number > 0:
+            return failed(BrokenExecutor())
+
+    with pytest.raises(BrokenExecutor):
+        epigrid.run(stalled, out="r", executor=Tapped(threads, stop_at_the_slow_points))
+    assert epigrid.load("r").runs["point"].to_list() == [2] * 20 + [3] * 20
+
+
 def test_a_task_that_runs_out_of_time_returns_the_rest():
     class Inline(Executor):
         def submit(self, function, task, *args):
-            endless = {"spans": [[0, {"point": 7, "start": 0, "end": 10**8}]], "limit": NO_TIME}
+            endless = {"batches": [[0, {"point": 7, "start": 0, "end": 10**8}]], "limit": NO_TIME}
             self.reply = head_of(function(edited(task, **endless), *args))
             raise BrokenExecutor
 
@@ -159,7 +193,8 @@ def test_a_task_that_runs_out_of_time_returns_the_rest():
 def test_runs_that_come_back_undone_are_sent_again(threads):
     def return_undone(number, task):
         reply = {"delivery": {"runs": 0, "cell_steps": 0, "failures": []}, "reading": NO_TIME, "running": NO_TIME}
-        reply["left"] = [span for _, span in head_of(task)["spans"]]
+        reply["slow"] = []
+        reply["left"] = [batch for _, batch in head_of(task)["batches"]]
         return threads.submit(str.encode, json.dumps(reply) + "\n") if number % 2 else None
 
     same_tables(epigrid.run(SWEEP, executor=Tapped(threads, return_undone)), epigrid.run(SWEEP))

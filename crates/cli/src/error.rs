@@ -92,3 +92,13 @@ impl From<io::Error> for Error {
         }
     }
 }
+
+/// Keeps the threads whose names are chosen from printing a panic, because it is caught and reported as an error.
+pub fn silence_panics(is_chosen: fn(&str) -> bool) {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !std::thread::current().name().is_some_and(is_chosen) {
+            print(panic);
+        }
+    }));
+}

@@ -54,6 +54,7 @@ pub fn main_as(
         Ok(cli) => cli,
         Err(error) => return error::report_usage(&error, &args),
     };
+    silence_parquet_panics();
     let loader = epigrid_runner::Runner::new(loader).loader().clone();
     let run = || {
         Signals::catch()
@@ -64,6 +65,13 @@ pub fn main_as(
         Ok(()) => 0,
         Err(error) => error.report(cli.json),
     }
+}
+
+/// polars panics at some damaged tables, and its message would stand above the error that explains it. Only a program
+/// may set the process's panic hook, so the runner leaves this to the command and the Python package.
+#[doc(hidden)]
+pub fn silence_parquet_panics() {
+    error::silence_panics(|thread| thread == epigrid_runner::READER_THREAD);
 }
 
 fn dispatch(command: Command, context: &Context) -> Result {

@@ -75,7 +75,7 @@ pub fn print_whereabouts(folder: &Path) {
 pub fn warn_of_damage(outcome: &Outcome) {
     if outcome.damaged_parts > 0 {
         warn(format_args!(
-            "{} of the folder had been damaged, and the runs in it were replaced",
+            "{} of the folder had been damaged or held another experiment's runs, and those runs were replaced",
             counted(outcome.damaged_parts as u64, "part")
         ));
     }

@@ -99,7 +99,7 @@ fn the_fit_has_missing_held_out_and_projected_days_and_held_out_counts_change_no
     }
     assert_eq!(desk.table("a/posterior.parquet"), desk.table("b/posterior.parquet"));
     let (fit, posterior) = (desk.table("a/fit.parquet"), desk.table("a/posterior.parquet"));
-    assert_eq!(posterior.get_column_names(), ["far_contacts", "weight"]);
+    assert_eq!(posterior.names(), ["far_contacts", "weight"]);
     assert!(posterior.height() == 100 && (numbers(&posterior, "weight").iter().sum::<f64>() - 1.0).abs() < 1e-12);
     assert!(fit.height() == 205 && numbers(&fit, "q95")[204] == 0.0, "runs that have ended have no new infections");
 
@@ -269,7 +269,7 @@ fn the_calibration_of_an_earlier_release_opens_comes_out_again_and_extends() {
     for table in ["posterior.parquet", "fit.parquet", "generations.parquet"] {
         let [stored, others @ ..] =
             ["v1-calibration", "exported", "fresh"].map(|at| desk.table(&format!("{at}/{table}")));
-        assert!(others.iter().all(|other| other.equals_missing(&stored)), "{table}");
+        assert!(others.iter().all(|other| *other == stored), "{table}");
     }
     assert_eq!(desk.json(&format!("{again} --out v1-calibration --set max_runs=150"))["runs_new"], 50);
 }

@@ -61,6 +61,32 @@ fn kills_while_a_folder_is_made_or_extended_cost_no_row() {
 }
 
 #[test]
+fn kills_while_a_folder_of_format_1_is_migrated_cost_no_row() {
+    let desk = Desk::with("");
+    desk.copy_fixture("v1-long-series");
+    let extend = "run v1-long-series/experiment.toml --out r --set replicas=3";
+    assert_survives_kills(&desk, extend, 120, || desk.copy_over("v1-long-series", "r"));
+}
+
+#[test]
+fn points_that_never_die_out_do_not_hold_up_the_quick_ones() {
+    let desk = Desk::with(
+        "model = 'sir'\nreplicas = 20\nmax_steps = 1e8\nparams = { size = 300, p_infect = 0.3, initial_infected = 20 }\n\
+         sweep.immune_steps = [0, 1, 2, 3, 4, inf, 100000]",
+    );
+    // The second has no memory to keep a paused run in.
+    let one_run = desk.json("run e.toml --dry-run")["memory_per_run"].as_u64().unwrap();
+    for (folder, flags) in [("r", "--threads 2".into()), ("tight", format!("--memory {}K", one_run / 1024 + 1))] {
+        let child = desk.spawn(&format!("run e.toml --out {folder} {flags}"));
+        wait_until("the quick runs are stored", || {
+            !desk.parts(folder).is_empty() && desk.json(&format!("status {folder}"))["runs"] == 40
+        });
+        signal(&child, "INT");
+        assert_ending(&child.wait_with_output().unwrap(), 130, "the same command carries on");
+    }
+}
+
+#[test]
 fn kills_do_not_move_where_adaptive_replicas_stop() {
     let adaptive = SHORT.replace("replicas = 30", "replicas = { max = 3000, of = 'attack_rate', within = 0.02 }");
     assert_survives_kills(&Desk::with(&adaptive), "run e.toml --out r", 40, || ());

@@ -5,8 +5,7 @@ mod common;
 use std::collections::HashSet;
 
 use common::{Desk, numbers};
-use epigrid_core::Backend;
-use polars::prelude::DataType;
+use epigrid_core::{Backend, ColumnType};
 
 const SWEEP: &str = "model = 'sir'\nseed = 7\nreplicas = 25\nmax_steps = 43\nparams = { size = 24, initial_infected = 2 }\nsweep.p_infect = [0.02, 0.07, 0.3]\n";
 
@@ -39,13 +38,13 @@ fn runs_are_in_order_with_their_seeds_and_types() {
         "replicas differ"
     );
     for (name, kind) in [
-        ("run_seed", DataType::Int64),
-        ("immune_steps", DataType::Float64),
-        ("boundary", DataType::String),
-        ("map", DataType::String),
-        ("extinct", DataType::Boolean),
+        ("run_seed", ColumnType::Int),
+        ("immune_steps", ColumnType::Real),
+        ("boundary", ColumnType::Text),
+        ("map", ColumnType::Text),
+        ("extinct", ColumnType::Bool),
     ] {
-        assert_eq!(runs.column(name).unwrap().dtype(), &kind);
+        assert_eq!(runs.column(name).0, kind);
     }
     assert_eq!(report["cell_steps"].as_f64(), Some(24.0 * 24.0 * numbers(&runs, "steps").iter().sum::<f64>()));
     assert_eq!(
@@ -207,18 +206,7 @@ fn compare_writes_the_difference_from_each_points_twin() {
     assert!(desk.ok("compare r --baseline halt.enabled=false").contains("infections averted"));
     let (effects, means) =
         (desk.table("r/effects.parquet"), numbers(&desk.table("r/summary.parquet"), "total_infections_mean"));
-    let effects = effects
-        .filter(
-            &effects
-                .column("output")
-                .unwrap()
-                .str()
-                .unwrap()
-                .iter()
-                .map(|name| name == Some("total_infections"))
-                .collect(),
-        )
-        .unwrap();
+    let effects = effects.filter("output", |name| name.text() == Some("total_infections"));
     assert_eq!(numbers(&effects, "point"), [0.0, 2.0, 4.0]);
     for (row, pair) in means.chunks(2).enumerate() {
         assert_close(numbers(&effects, "difference")[row], pair[0] - pair[1]);
@@ -232,4 +220,79 @@ fn compare_writes_the_difference_from_each_points_twin() {
     desk.fails("compare r --baseline p_infect=0.5", 2, "0.02");
     desk.ok("run e.toml --out r --set paired=true --set replicas=26");
     assert!(!desk.path("r/effects.parquet").exists(), "effects of fewer runs would mislead");
+}
+
+/// The curves as their definition reads: every run is looked at again at every step.
+fn assert_curves_follow_from_series(desk: &Desk, folder: &str) {
+    let (series, curves) =
+        (desk.table(&format!("{folder}/series/part-00000.parquet")), desk.table(&format!("{folder}/curves.parquet")));
+    let steps = numbers(&series, "step");
+    let starts: Vec<_> = (0..=steps.len()).filter(|&row| steps.get(row).is_none_or(|&step| step == 0.0)).collect();
+    for (name, is_event) in [("susceptible", false), ("active", false), ("new_infections", true)] {
+        let counts = numbers(&series, name);
+        let stated = ["mean", "q05", "q50", "q95"].map(|statistic| numbers(&curves, &format!("{name}_{statistic}")));
+        for (row, step) in numbers(&curves, "step").into_iter().enumerate() {
+            let of_run = |&[start, end]: &[usize; 2]| match start + row {
+                own if own < end && steps[own] == step => counts[own],
+                _ if is_event => 0.0,
+                _ => counts[end - 1],
+            };
+            let values: Vec<_> = starts.array_windows().map(of_run).collect();
+            let expected = [mean(&values), quantile(&values, 0.05), quantile(&values, 0.5), quantile(&values, 0.95)];
+            stated.iter().zip(expected).for_each(|(stated, expected)| assert_close(stated[row], expected));
+        }
+    }
+}
+
+/// More replicas than a block's window, runs of many segments, and enough rows for several windows and row groups.
+#[test]
+fn curves_of_runs_of_very_different_lengths_are_exact_on_any_thread_count() {
+    let desk = Desk::with(
+        "model = 'sir'\nreplicas = 4500\nmax_steps = 700\noutput.series = true\n\
+         params = { size = 24, infectious_steps = 1, immune_steps = 0, p_infect = 0.16 }",
+    );
+    for (folder, series) in [("all", "true"), ("thinned", "{every=3,replicas=4200}")] {
+        desk.ok(&format!("run e.toml --out {folder} --set series={series} --threads 1"));
+        assert_curves_follow_from_series(&desk, folder);
+    }
+    assert!(desk.table("all/series/part-00000.parquet").height() > 400_000);
+    (0..3).for_each(|shard| drop(desk.ok(&format!("run e.toml --out shards --shard {shard}/3 --threads 7"))));
+    desk.ok("merge shards --out shards");
+    desk.assert_same_tables("all", "shards");
+}
+
+#[test]
+fn the_summary_is_exact_where_a_points_runs_span_row_groups() {
+    let desk = Desk::with("model = 'sir'\nreplicas = 40000\nparams.size = 3\nsweep.p_infect = [0.01, 0.05, 0.1]");
+    desk.ok("run e.toml --out r --threads 7");
+    let (runs, summary) = (desk.table("r/runs.parquet"), desk.table("r/summary.parquet"));
+    assert_eq!(numbers(&summary, "replicas"), [40000.0; 3]);
+    for (point, steps) in numbers(&runs, "steps").chunks(40000).enumerate() {
+        assert_close(numbers(&summary, "steps_mean")[point], mean(steps));
+        assert_close(numbers(&summary, "steps_q95")[point], quantile(steps, 0.95));
+    }
+    desk.ok("run e.toml --out one --threads 1");
+    desk.assert_same_tables("r", "one");
+}
+
+/// The series hold whole numbers from which the statistics are derived, and `sim` works each step's row out directly.
+#[test]
+fn derived_columns_equal_those_of_the_run_itself_in_every_model() {
+    let custom = "model = 'custom'\nstates = { well = {}, ill = { active = true, initial_count = 5 } }\n\
+        rules = [{ name = 'caught', from = 'well', to = 'ill', near = 'ill', p = 0.2 }, { from = 'ill', to = 'well', p = 0.5 }]";
+    for model in [
+        "model = 'sir'\nparams.density = 0",
+        "model = 'sir'\nparams.latent_steps = 2",
+        "model = 'town'",
+        "model = 'walkers'",
+        custom,
+    ] {
+        let desk = Desk::with(&format!("max_steps = 300\nparams.size = 60\noutput.series = true\n{model}"));
+        for line in ["run e.toml --out r", "export r --out csv --csv", "sim e.toml --csv one.csv"] {
+            desk.ok(line);
+        }
+        let stored = desk.read("csv/series/part-00000.csv");
+        let without_run = stored.lines().map(|line| line.splitn(3, ',').last().unwrap());
+        assert!(without_run.eq(desk.read("one.csv").lines()), "{model}");
+    }
 }

@@ -21,6 +21,7 @@
 compile_error!("bit planes are read both as bytes and as words, which assumes a little-endian machine");
 
 mod backend;
+mod column_values;
 mod driver;
 mod geometry;
 mod lattice;
@@ -36,6 +37,8 @@ mod value;
 mod vector;
 
 pub use backend::{Backend, BackendError};
+#[doc(hidden)]
+pub use column_values::ColumnValues;
 pub use driver::{Intervention, Run, Scenario};
 pub use geometry::Size;
 pub use map::Map;

@@ -11,6 +11,14 @@ pub trait Model: Send + Sync {
     /// The model's parameters, states and outputs.
     fn schema(&self) -> &Arc<Schema>;
 
+    /// The same model with another version of its random stream, if it keeps that version.
+    ///
+    /// The two schemas must differ only in `stream_version`. A results folder is replayed and extended with the
+    /// version that wrote it.
+    fn with_stream(&self, _version: u32) -> Option<Arc<dyn Model>> {
+        None
+    }
+
     /// Fills in the values that follow from others, such as a preset's.
     fn resolve(&self, _params: &mut Params) -> Result<(), ParamError> {
         Ok(())
@@ -47,6 +55,13 @@ pub trait Point: Send + Sync {
 /// What it does may depend only on the point, the seed and the calls made since the last reset: never on an earlier
 /// run, the back end, or the threads of the rayon pool that it is called in.
 pub trait Simulation: Send {
+    /// Announces the seeds of the next runs, in order, so that a model can compute several of them at once.
+    ///
+    /// [`Self::reset`] and [`Self::step`] are still called for each run, and may then just report what was computed.
+    /// These runs get no actions and no new values, and make at most `max_steps` steps. The caller may give up the rest
+    /// of a batch and announce another. Results must be those of runs that were made one by one.
+    fn begin_batch(&mut self, _seeds: &[Seed], _max_steps: u64) {}
+
     /// Goes to step 0 of the run with this seed, reusing memory, and tallies that step.
     fn reset(&mut self, seed: Seed, tally: &mut Tally);
 

@@ -11,7 +11,7 @@ impl Experiment {
     /// that have that value themselves get none.
     #[doc(hidden)]
     pub fn baselines(&self, name: &str, value: &str) -> Result<Vec<Option<usize>>, InputError> {
-        let (swept, sought) = (&self.0.sweep.swept, self.0.find_key(name));
+        let (swept, sought) = (&self.0.sweep.swept, self.find_key(name));
         let position = |axis: usize| {
             Some((
                 axis,

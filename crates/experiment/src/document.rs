@@ -7,6 +7,7 @@ use toml::{
     Spanned,
     de::{DeTable, DeValue},
 };
+use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use crate::{
     InputError,
@@ -172,9 +173,16 @@ impl Table {
     }
 }
 
+/// A value as TOML on one line.
 pub(crate) fn value_to_toml(value: &Value) -> String {
     match value {
+        Value::Real(real) if !real.is_finite() => real.to_toml_value(),
+        // For a number such as 1e300, the library would write every digit.
         Value::Bool(_) | Value::Int(_) | Value::Real(_) => value.to_string(),
-        _ => toml::Value::String(value.to_string()).to_string(),
+        _ => {
+            let text = value.to_string();
+            let string = TomlStringBuilder::new(&text);
+            string.as_basic_pretty().or_else(|| string.as_literal()).unwrap_or(string.as_basic()).to_toml_value()
+        }
     }
 }

@@ -9,14 +9,30 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
-    pub is_flag: bool,
+    pub kind: SourceKind,
     /// Whether its letters beyond ASCII may have been misread.
     pub encoding_is_guessed: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SourceKind {
+    File,
+    Flag,
+    /// A table of typed columns. It has no text, and a place in it is a row number from 1, or 0 for the names.
+    Columns,
+}
+
 impl Source {
+    pub fn new(name: &str, text: String, kind: SourceKind) -> Self {
+        Self { name: name.into(), text, kind, encoding_is_guessed: false }
+    }
+
     pub fn file(name: &str, text: String) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text, is_flag: false, encoding_is_guessed: false })
+        Arc::new(Self::new(name, text, SourceKind::File))
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.kind == SourceKind::Flag
     }
 
     pub fn at(self: &Arc<Self>, span: Range<usize>) -> Origin {
@@ -67,7 +83,10 @@ impl InputError {
 
     /// The name of the file at fault and the line in it, from 1, unless an override or no one place is.
     pub fn place(&self) -> Option<(&str, usize)> {
-        let Origin { source, span } = self.origin.as_ref().filter(|origin| !origin.source.is_flag)?;
+        let Origin { source, span } = self.origin.as_ref().filter(|origin| !origin.source.is_flag())?;
+        if source.kind == SourceKind::Columns {
+            return Some((&source.name, span.start + 1));
+        }
         Some((&source.name, source.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1))
     }
 }
@@ -80,8 +99,11 @@ impl fmt::Display for InputError {
         let shown = self.message.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { '\u{FFFD}' } else { c });
         f.write_str(&shown.collect::<String>())?;
         let Some(Origin { source, span }) = &self.origin else { return Ok(()) };
-        if source.is_flag {
-            return write!(f, "\n --> {} {}", source.name, source.text);
+        match (source.kind, span.start) {
+            (SourceKind::Flag, _) => return write!(f, "\n --> {} {}", source.name, source.text),
+            (SourceKind::Columns, 0) => return write!(f, "\n --> {}", source.name),
+            (SourceKind::Columns, row) => return write!(f, "\n --> {}, row {row}", source.name),
+            (SourceKind::File, _) => {}
         }
 
         let text = source.text.as_str();

@@ -20,10 +20,9 @@ use crate::{
 ///
 /// Each value has been checked on its own. Whether the values of a point go together is checked by [`Self::point`].
 #[derive(Clone)]
-pub struct Experiment(pub(crate) Arc<Checked>);
+pub struct Experiment(pub(crate) Arc<Checked>, Arc<dyn Model>);
 
 pub(crate) struct Checked {
-    pub model: Arc<dyn Model>,
     pub interventions: Interventions,
     pub outputs: Vec<Column>,
     /// What the tables have a column for, in order.
@@ -38,24 +37,31 @@ pub(crate) struct Checked {
     pub document: Table,
 }
 
-impl Checked {
-    pub fn find_key(&self, typed: &str) -> Option<Key> {
-        Keys { schema: self.model.schema(), interventions: &self.interventions, models: &[] }.find(typed)
-    }
-}
-
 impl Experiment {
-    pub(crate) fn new(checked: Checked) -> Result<Self, InputError> {
-        let experiment = Self(Arc::new(checked));
+    pub(crate) fn new(checked: Checked, model: Arc<dyn Model>) -> Result<Self, InputError> {
+        let experiment = Self(Arc::new(checked), model);
         // A value that is too large tends to come last, so this finds most faults of a huge sweep at once.
         experiment.point(0)?;
         experiment.point(experiment.points() - 1)?;
         Ok(experiment)
     }
 
+    pub(crate) fn find_key(&self, typed: &str) -> Option<Key> {
+        Keys { schema: self.schema(), interventions: &self.0.interventions, models: &[] }.find(typed)
+    }
+
+    /// The experiment with this version of its model's random stream, if the model keeps that version.
+    #[doc(hidden)]
+    pub fn with_stream(&self, version: u32) -> Option<Self> {
+        if version == self.schema().stream_version {
+            return Some(self.clone());
+        }
+        Some(Self(self.0.clone(), self.1.with_stream(version)?))
+    }
+
     /// The model's schema.
     pub fn schema(&self) -> &Schema {
-        self.0.model.schema()
+        self.1.schema()
     }
 
     /// The seed from which every run's own follows.
@@ -137,10 +143,10 @@ impl Experiment {
     /// The error, at the line that gives the key at fault.
     pub(crate) fn blame(&self, error: &ParamError, place: &str) -> InputError {
         let given = |name: &String| {
-            let blamed = self.0.find_key(name)?;
+            let blamed = self.find_key(name)?;
             self.0.sweep.keys().find(|(key, _)| key.overlaps(&blamed)).map(|(_, origin)| origin)
         };
-        let intervention = |name: &String| Some(&self.0.interventions.named[self.0.find_key(name)?.intervention()?].1);
+        let intervention = |name: &String| Some(&self.0.interventions.named[self.find_key(name)?.intervention()?].1);
         let message = format!("{error}{place}");
         match error.names.iter().find_map(given).or_else(|| error.names.iter().find_map(intervention)) {
             Some(origin) => origin.error(message),
@@ -154,7 +160,7 @@ impl Experiment {
         varied: impl Iterator<Item = (&'a Key, &'a Value)>,
         offset: Option<i64>,
     ) -> Result<Scenario, ParamError> {
-        let (mut params, mut dated) = (Params::defaults(self.0.model.schema()), Vec::new());
+        let (mut params, mut dated) = (Params::defaults(self.1.schema()), Vec::new());
         let Interventions { named, keys } = &self.0.interventions;
         let mut interventions: Vec<_> =
             named.iter().map(|(name, _)| Intervention { name: name.clone(), values: Params::defaults(keys) }).collect();
@@ -177,7 +183,7 @@ impl Experiment {
                 values.set("duration", Value::Int((duration as i64 + step - 1).max(0)))?;
             }
         }
-        Scenario::with_interventions(self.0.model.as_ref(), params, interventions)
+        Scenario::with_interventions(self.1.as_ref(), params, interventions)
     }
 
     fn step_of(&self, key: &Key, date: &Value, offset: Option<i64>) -> Result<i64, ParamError> {

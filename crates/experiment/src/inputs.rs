@@ -8,13 +8,13 @@ use std::{
 };
 
 use encoding_rs::Encoding;
-use epigrid_core::{Domain, Map, Schema, Value, ndarray::Array2};
+use epigrid_core::{ColumnValues, Domain, Map, Schema, Value, ndarray::Array2};
 
 use crate::{
     InputError, Loader, copy_name,
     csv::{Sheet, dates},
     document::Node,
-    error::{Origin, Source},
+    error::{Origin, Source, SourceKind},
     keys::Key,
     npy, text,
 };
@@ -39,8 +39,8 @@ pub struct Input {
 
 pub(crate) type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
 
-/// Turns the bytes of a Parquet file into CSV, or says why it cannot.
-pub(crate) type ReadParquet = fn(&[u8]) -> Result<String, String>;
+/// Reads the named columns of a Parquet file that has at most this many cells, or says why it cannot.
+pub(crate) type ReadParquet = fn(&[u8], usize) -> Result<Vec<(String, ColumnValues)>, String>;
 
 pub(crate) struct Inputs<'a> {
     /// The folder of the experiment file.
@@ -110,27 +110,29 @@ impl<'a> Inputs<'a> {
         Ok(map)
     }
 
-    /// The table that `node` names, as text. An `encoding` holds unless the file is evidently Unicode.
+    /// The table that `node` names. In a CSV file, the header is the row with the most names that `is_name` knows, and
+    /// an `encoding` holds unless the file is evidently Unicode.
     pub fn table(
         &mut self,
         node: &Node,
         key: &str,
         encoding: Option<&'static Encoding>,
-    ) -> Result<Arc<Source>, InputError> {
+        is_name: impl Fn(&str) -> bool,
+    ) -> Result<Sheet, InputError> {
         let index = self.open(node, key)?;
         let file = &self.files[index];
         if !file.bytes.starts_with(PARQUET_SIGNATURE) {
-            return table_source(file, &node.origin, encoding);
+            return Sheet::below_header(table_source(file, &node.origin, encoding)?, is_name);
         }
         let name = file.path.display().to_string();
-        let text =
-            self.read_parquet.map_or(Err("only a runner's loader reads Parquet".into()), |read| read(&file.bytes));
-        Ok(Source::file(&name, text.map_err(|why| node.origin.error(format!("cannot read {name}: {why}")))?))
+        let read = self.read_parquet.ok_or_else(|| "only a runner's loader reads Parquet".to_owned());
+        let columns = read.and_then(|read| read(&file.bytes, Loader::MOST_TABLE_CELLS));
+        Sheet::from_columns(&name, columns.map_err(|why| node.origin.error(format!("cannot read {name}: {why}")))?)
     }
 
     fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
         let written = Path::new(node.text(key)?);
-        let path = if node.origin.source.is_flag { written.into() } else { self.folder.join(written) };
+        let path = if node.origin.source.is_flag() { written.into() } else { self.folder.join(written) };
         let index = *self.by_path.entry(copy_name::without_dots(&path)).or_insert(self.files.len());
         if index == self.files.len() {
             let bytes = (self.read_file)(&path)
@@ -150,7 +152,10 @@ fn source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) ->
         return Err(origin.error(format!("{name} is a workbook or an archive; save it as CSV")));
     }
     let encoding_is_guessed = encoding.or_else(|| text::evident_encoding(&file.bytes)).is_none();
-    Ok(Arc::new(Source { name, text: text::decode(&file.bytes, encoding), is_flag: false, encoding_is_guessed }))
+    Ok(Arc::new(Source {
+        encoding_is_guessed,
+        ..Source::new(&name, text::decode(&file.bytes, encoding), SourceKind::File)
+    }))
 }
 
 fn table_source(file: &Input, origin: &Origin, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {

@@ -21,6 +21,7 @@ mod document;
 mod draft;
 mod error;
 mod experiment;
+mod format1_text;
 mod inputs;
 mod interventions;
 mod keys;
@@ -44,6 +45,8 @@ pub use design::{Saltelli, random_index};
 pub use draft::Draft;
 pub use error::InputError;
 pub use experiment::Experiment;
+#[doc(hidden)]
+pub use format1_text::repair_format1_text;
 pub use inputs::Input;
 pub use loader::Loader;
 pub use point::Point;

@@ -19,7 +19,10 @@ use crate::{
     text,
 };
 
-const LARGEST_FILE_MIB: u64 = 16;
+/// Room to list the most points that a sweep can have, as a dict from Python may.
+const LARGEST_FILE_MIB: u64 = 512;
+/// The limit for the lines that have no list. It keeps a table that was given by mistake from being parsed.
+const MOST_MIB_BESIDE_LISTS: usize = 16;
 const LARGEST_INPUT_MIB: u64 = 2048;
 
 /// Reads experiments for a set of models.
@@ -33,11 +36,9 @@ pub struct Loader {
 
 impl Loader {
     /// The most cells in a table. Each takes some fifty bytes while it is read.
-    #[doc(hidden)]
-    pub const MOST_TABLE_CELLS: usize = 50_000_000;
+    pub(crate) const MOST_TABLE_CELLS: usize = 50_000_000;
     /// The most text in one.
-    #[doc(hidden)]
-    pub const LARGEST_TABLE_MIB: usize = 512;
+    pub(crate) const LARGEST_TABLE_MIB: usize = 512;
 
     /// A loader that knows the built-in models.
     pub fn built_in() -> Self {
@@ -51,10 +52,10 @@ impl Loader {
         self
     }
 
-    /// Lets tables be Parquet, which `to_csv` turns into text or refuses with a reason. A runner's loader has this.
+    /// Lets tables be Parquet, which `read` decodes or refuses with a reason. A runner's loader has this.
     #[doc(hidden)]
-    pub fn with_parquet(self, to_csv: fn(&[u8]) -> Result<String, String>) -> Self {
-        Self { read_parquet: Some(to_csv), ..self }
+    pub fn with_parquet(self, read: ReadParquet) -> Self {
+        Self { read_parquet: Some(read), ..self }
     }
 
     /// The models that it knows.
@@ -144,6 +145,7 @@ impl Loader {
     }
 
     fn load(&self, source: &Arc<Source>, folder: &Path, read_file: ReadFile<'_>) -> Result<Experiment, InputError> {
+        self.refuse_oversized(source)?;
         let mut root = Table::parse(source)?;
         let overrides = self.overrides.iter().map(|setting| Override::parse(setting)).collect::<Result<Vec<_>, _>>()?;
         let (top_level, params): (Vec<_>, Vec<_>) = overrides.iter().partition(|setting| setting.is_top_level());
@@ -179,8 +181,7 @@ impl Loader {
         written.iter().try_for_each(|written| written.refuse_unmet(&root, &sweep))?;
         calibration.iter().filter(|_| is_scenario).try_for_each(|calibration| calibration.refuse_unmet(&sweep))?;
         let columns = sweep.columns(&keys);
-        Experiment::new(Checked {
-            model,
+        let checked = Checked {
             interventions,
             outputs,
             columns,
@@ -191,7 +192,23 @@ impl Loader {
             is_scenario,
             inputs: inputs.into_files(),
             document: root,
-        })
+        };
+        Experiment::new(checked, model)
+    }
+
+    /// Text and overrides have the limits of a file, since a results folder keeps them as one.
+    fn refuse_oversized(&self, source: &Source) -> Result<(), InputError> {
+        let bytes = source.text.len() + self.overrides.iter().map(String::len).sum::<usize>();
+        let beside_lists: usize =
+            source.text.split_inclusive('\n').filter(|line| !line.contains('[')).map(str::len).sum();
+        let limit = if bytes as u64 > LARGEST_FILE_MIB << 20 {
+            format!("{LARGEST_FILE_MIB} MiB")
+        } else if beside_lists > MOST_MIB_BESIDE_LISTS << 20 {
+            format!("{MOST_MIB_BESIDE_LISTS} MiB, which only lists on one line may exceed")
+        } else {
+            return Ok(());
+        };
+        Err(InputError::new(format!("cannot read {}: it is over the limit of {limit}", source.name)))
     }
 
     fn read_model(&self, root: &Table, source: &Source) -> Result<Arc<dyn Model>, InputError> {

@@ -9,7 +9,7 @@ use crate::{
     InputError,
     calibration::{self, OWN},
     document::{Entry, Item, Node, Table},
-    error::{Origin, Source},
+    error::{Origin, Source, SourceKind},
     keys::{Key, Keys},
     settings::TOP_LEVEL_KEYS,
 };
@@ -23,8 +23,7 @@ pub(crate) struct Override {
 impl Override {
     /// The value is TOML if it reads as that, and otherwise text, so that words need no quotes.
     pub fn parse(setting: &str) -> Result<Self, InputError> {
-        let source =
-            Arc::new(Source { name: "--set".into(), text: setting.into(), is_flag: true, encoding_is_guessed: false });
+        let source = Arc::new(Source::new("--set", setting.into(), SourceKind::Flag));
         let origin = source.at(0..setting.len());
         let Some((name, value)) = setting.split_once('=') else {
             return Err(origin.error("a setting must look like NAME=VALUE"));
@@ -161,7 +160,7 @@ impl Override {
     }
 
     fn refuse_repeat(&self, replaced: Option<&Node>) -> Result<(), InputError> {
-        match replaced.map(|node| &node.origin.source).filter(|source| source.is_flag) {
+        match replaced.map(|node| &node.origin.source).filter(|source| source.is_flag()) {
             Some(earlier) => Err(self.node.origin.error(format!(
                 "`{}` is given twice: `{}` sets it too",
                 self.path.join("."),

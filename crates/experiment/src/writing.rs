@@ -6,6 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Value, names};
+use toml_writer::ToTomlKey;
 
 use crate::{
     Input,
@@ -28,7 +29,7 @@ impl<'a> Writer<'a> {
             inputs.iter().flat_map(|input| input.origins.iter().map(|origin| (origin.identity(), &*input.name)));
         let mut writer = Self { names: names.collect(), with_comments, taken: HashSet::new(), text: String::new() };
         // The comments at either end are about the whole file, and stay even if the key beside them was overridden.
-        let file = root.0.iter().map(|entry| &entry.key_origin.source).find(|source| !source.is_flag);
+        let file = root.0.iter().map(|entry| &entry.key_origin.source).find(|source| !source.is_flag());
         if let Some(file) = file {
             let start = file.text.split_inclusive('\n').take_while(|line| says_nothing(line)).map(str::len).sum();
             writer.comments_above(&file.at(start..start));
@@ -49,11 +50,11 @@ impl<'a> Writer<'a> {
             Item::Scalar(_) => false,
         });
         for entry in plain {
-            let line = format!("{} = {}", key_to_toml(&entry.key), self.inline(&entry.node));
+            let line = format!("{} = {}", entry.key.to_toml_key(), self.inline(&entry.node));
             self.line(&line, &entry.key_origin, &entry.node.origin);
         }
         for entry in headed {
-            let name = format!("{path}{}", key_to_toml(&entry.key));
+            let name = format!("{path}{}", entry.key.to_toml_key());
             match &entry.node.item {
                 Item::List(items) => items
                     .iter()
@@ -101,7 +102,7 @@ impl<'a> Writer<'a> {
     }
 
     fn take(&mut self, origin: &Origin, place: usize) -> bool {
-        self.with_comments && !origin.source.is_flag && self.taken.insert(place)
+        self.with_comments && !origin.source.is_flag() && self.taken.insert(place)
     }
 
     fn inline(&self, node: &Node) -> String {
@@ -115,7 +116,7 @@ impl<'a> Writer<'a> {
             }
             Item::Table(table) => {
                 let entries =
-                    table.0.iter().map(|entry| format!("{} = {}", key_to_toml(&entry.key), self.inline(&entry.node)));
+                    table.0.iter().map(|entry| format!("{} = {}", entry.key.to_toml_key(), self.inline(&entry.node)));
                 format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
             }
         }
@@ -129,9 +130,4 @@ fn is_table(node: &Node) -> bool {
 /// Whether a line is empty or a comment.
 fn says_nothing(line: &str) -> bool {
     line.trim_start().chars().next().is_none_or(|first| first == '#')
-}
-
-fn key_to_toml(key: &str) -> String {
-    let is_bare = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    if is_bare { key.into() } else { value_to_toml(&key.into()) }
 }

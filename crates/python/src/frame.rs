@@ -1,12 +1,11 @@
 //! Tables on their way to Python, as Arrow columns that polars takes without a copy.
 
-use std::{io::Cursor, iter};
+use std::iter;
 
-use epigrid_core::{Column, ColumnType, Value};
-use epigrid_runner::Table;
-use polars::prelude::{CompatLevel, ParallelStrategy, ParquetReader, SerReader};
+use epigrid_core::{Column, ColumnValues, Value};
+use epigrid_runner::{Table, to_arrow};
 use polars_arrow::{
-    array::{Array, MutableArray, MutableBinaryViewArray, MutableBooleanArray, MutablePrimitiveArray, StructArray},
+    array::{Array, StructArray},
     datatypes::{ArrowDataType, Field},
     ffi::export_iterator,
 };
@@ -27,7 +26,8 @@ impl From<Table> for Frame {
 }
 
 impl Frame {
-    fn new<'a>(columns: impl Iterator<Item = (&'a str, Box<dyn Array>)>) -> Self {
+    fn new(columns: Vec<(String, ColumnValues)>) -> Self {
+        let columns = columns.into_iter().map(|(name, values)| (name, to_arrow(values)));
         let (fields, arrays): (_, Vec<_>) =
             columns.map(|(name, array)| (Field::new(name.into(), array.dtype().clone(), true), array)).unzip();
         let rows = arrays.first().map_or(0, |array| array.len());
@@ -54,57 +54,23 @@ impl Frame {
 /// Reads a table on the calling thread alone. Python's polars needs its threads for that, which a fork leaves behind.
 #[pyfunction]
 pub fn read_parquet(py: Python<'_>, file: &[u8]) -> PyResult<Frame> {
-    py.detach(|| {
-        let table = ParquetReader::new(Cursor::new(file)).read_parallel(ParallelStrategy::None).finish();
-        let table = table.map_err(|error| FolderError::new_err(format!("cannot read a table: {error}")))?;
-        Ok(Frame::new(table.columns().iter().map(|column| {
-            (column.name().as_str(), column.as_materialized_series().rechunk().to_arrow(0, CompatLevel::newest()))
-        })))
-    })
+    let columns = py.detach(|| epigrid_runner::read_parquet(file, usize::MAX).map(Frame::new));
+    columns.map_err(|why| FolderError::new_err(format!("cannot read a table: {why}")))
 }
 
 /// Takes rows, and keeps columns.
-pub struct FrameBuilder(Vec<(String, Values)>);
-
-enum Values {
-    Bool(MutableBooleanArray),
-    Int(MutablePrimitiveArray<i64>),
-    Real(MutablePrimitiveArray<f64>),
-    Text(MutableBinaryViewArray<str>),
-}
+pub struct FrameBuilder(Vec<(String, ColumnValues)>);
 
 impl FrameBuilder {
     pub fn new(columns: Vec<Column>) -> Self {
-        let values = |kind| match kind {
-            ColumnType::Bool => Values::Bool(MutableBooleanArray::new()),
-            ColumnType::Int => Values::Int(MutablePrimitiveArray::new()),
-            ColumnType::Real => Values::Real(MutablePrimitiveArray::new()),
-            ColumnType::Text => Values::Text(MutableBinaryViewArray::new()),
-        };
-        Self(columns.into_iter().map(|column| (column.name, values(column.kind))).collect())
+        Self(columns.into_iter().map(|column| (column.name, ColumnValues::new(column.kind))).collect())
     }
 
     pub fn push(&mut self, row: &[Value]) {
-        for ((_, values), value) in self.0.iter_mut().zip(row) {
-            match (values, value) {
-                (Values::Bool(flags), _) => flags.push(value.number().map(|flag| flag != 0.0)),
-                (Values::Int(ints), &Value::Int(int)) => ints.push(Some(int)),
-                (Values::Int(ints), _) => ints.push(None),
-                (Values::Real(reals), _) => reals.push(value.number()),
-                (Values::Text(texts), _) => texts.push(value.text()),
-            }
-        }
+        self.0.iter_mut().zip(row).for_each(|((_, values), value)| values.push(value));
     }
 
-    pub fn finish(mut self) -> Frame {
-        Frame::new(self.0.iter_mut().map(|(name, values)| {
-            let array = match values {
-                Values::Bool(flags) => flags.as_box(),
-                Values::Int(ints) => ints.as_box(),
-                Values::Real(reals) => reals.as_box(),
-                Values::Text(texts) => texts.as_box(),
-            };
-            (name.as_str(), array)
-        }))
+    pub fn finish(self) -> Frame {
+        Frame::new(self.0)
     }
 }

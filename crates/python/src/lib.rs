@@ -42,6 +42,12 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_init]
+    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        epigrid::silence_parquet_panics();
+        Ok(())
+    }
+
     /// Runs the `epigrid` command, and returns its exit status.
     #[pyfunction]
     fn main(py: Python<'_>, launcher: Vec<String>, args: Vec<OsString>) -> u8 {

@@ -21,9 +21,9 @@ impl Runner {
             drop(lock);
             return self.compare(path, (name, value), most_points);
         }
-        let target = tables::Target { folder: path, staging: folder.staging(), format: Format::Parquet };
-        let runs = (results.plan.as_ref(), &results.census, &mut results.parts);
-        let (built, head) = tables::effects(runs, &baselines, most_points, &target, &self.watch)?;
+        let (staging, experiment) = (lock.staging(), results.plan.digest());
+        let target = tables::Target { folder: path, staging, format: Format::Parquet, experiment };
+        let (built, head) = tables::effects(results.stored_runs(), &baselines, most_points, &target)?;
         results.manifest.baseline = Some((name.into(), value.into()));
         store::add_table(&folder, &lock, &mut results.manifest, built)?;
         Ok((results, head))

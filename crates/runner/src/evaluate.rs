@@ -1,18 +1,17 @@
 //! Runs that go straight to the caller, with no folder.
 
-use std::{num::NonZero, sync::Arc};
+use std::{num::NonZero, slice, sync::Arc};
 
 use epigrid_core::{Column, Value};
-use epigrid_experiment::{Experiment, Point};
+use epigrid_experiment::Experiment;
 
 use crate::{
     Bytes, Failure, Progress, Runner, Shard, Stage,
-    census::Span,
     error::{Error, Result},
-    plan::Plan,
-    store::Batch,
+    execute::Scheduler,
+    plan::{Batch, Plan},
+    store::{Group, read_outputs},
     tables::RunLayout,
-    work::Workforce,
 };
 
 /// Starting a thread takes longer than it could save on fewer cells than this.
@@ -29,50 +28,48 @@ impl Runner {
     pub fn evaluate(&self, experiment: &Experiment, mut visit: impl FnMut(&[Value])) -> Result<Vec<Failure>> {
         let (layout, mut resources) = (RunLayout::of(experiment), self.allowance());
         let runs = count_runs(experiment, &layout, self.available().memory)?;
-        let plan = Arc::new(Plan::survey(experiment, Shard::WHOLE, self.backend, &self.watch)?);
+        let plan = Arc::new(Plan::survey(experiment, Shard::WHOLE, self)?);
         let useful = plan.points.iter().map(|point| point.cells / CELLS_PER_THREAD).fold(runs, u64::max);
         resources.threads = resources.threads.min(NonZero::new(useful as usize).unwrap_or(NonZero::<usize>::MIN));
 
-        let whole = |point| Span { point, start: 0, end: experiment.replicas().max };
-        let spans = (0..plan.points.len() as u32).map(whole).collect();
-        let (mut all, mut progress) =
-            (Batch::default(), Progress { stage: Stage::Running, done: 0, total: runs, cell_steps: 0 });
-        let mut keep = |batch: &Batch| {
-            all.append(batch);
+        let whole = |point| Batch { point, start: 0, end: experiment.replicas().max };
+        let batches = (0..plan.points.len() as u32).map(whole).collect();
+        let (mut blocks, mut progress) =
+            (Vec::new(), Progress { stage: Stage::Running, done: 0, total: runs, cell_steps: 0 });
+        let mut keep = |finished| {
+            blocks.extend(finished);
             Ok(())
         };
-        let workers = resources.runs_at_once(plan.memory)?;
-        let failures = Workforce::hire(self, &plan, resources, workers)?.run(spans, &mut keep, &mut progress)?;
+        let failures = Scheduler::new(self, &plan, resources)?.run(batches, &mut keep, &mut progress)?;
         self.watch.check()?;
 
-        let (mut current, mut row) = (None::<(u32, Point)>, Vec::new());
-        all.for_each_run(|number, replica, outputs| {
-            let point = match &mut current {
-                Some((current, point)) if *current == number => point,
-                other => &mut other.insert((number, plan.point(number)?)).1,
-            };
-            row.clear();
-            row.extend(RunLayout::own(number, point, replica));
-            row.extend(layout.params(point));
-            row.extend_from_slice(outputs);
-            visit(&row);
-            self.watch.check()
-        })?;
+        blocks.sort_by_key(|block| block.key);
+        let mut row = Vec::new();
+        for blocks in blocks.chunk_by(|a, b| a.key == b.key) {
+            self.watch.check()?;
+            let (group, mut table) = (Group::new(&plan, blocks[0].key, blocks.to_vec())?, layout.empty_inputs());
+            layout.add_inputs(&mut table, &plan.point(group.point)?, &group);
+            table.extend(read_outputs(experiment.schema(), slice::from_ref(&group), experiment.run_columns())?);
+            for position in 0..group.runs.len() {
+                row.clear();
+                row.extend(table.iter().map(|column| column.get(position)));
+                visit(&row);
+            }
+        }
         Ok(failures)
     }
 }
 
 /// The number of runs, if they can all be held at once.
 fn count_runs(experiment: &Experiment, layout: &RunLayout, memory: Bytes) -> Result<u64> {
-    /// A value in a record takes less, and so does one in a column.
+    /// A value takes less in a block and in a column together.
     const BYTES_PER_VALUE: u64 = 16;
     if experiment.replicas().precision.is_some() || experiment.series().is_some() {
         return Err(Error::Refused("`evaluate` takes a fixed number of `replicas`, and records no series".into()));
     }
     let runs = experiment.points() as u64 * u64::from(experiment.replicas().max);
-    let bytes = |values: usize| Bytes(runs * values as u64 * BYTES_PER_VALUE);
-    let (records, rows) = (bytes(experiment.run_columns().len()), bytes(layout.columns.len()));
-    if rows > memory || records.0 > Batch::LARGEST as u64 {
+    let rows = Bytes(runs * layout.columns.len() as u64 * BYTES_PER_VALUE);
+    if rows > memory {
         return Err(Error::Refused(format!(
             "{runs} runs would take up to {rows}, which is too much for `evaluate`; `run` keeps them on disk"
         )));

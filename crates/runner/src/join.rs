@@ -9,10 +9,10 @@ use epigrid_experiment::Experiment;
 
 use crate::{
     Outcome, Results, Runner, Shard,
-    census::Census,
     error::{Error, Result},
+    inventory::Inventory,
     plan::{Plan, locate_points},
-    store::{Batch, Folder, Lock, Manifest, Merge, Parts, Vouched, Writer},
+    store::{Folder, Lock, Manifest, Writer},
 };
 
 impl Runner {
@@ -30,7 +30,7 @@ impl Runner {
             return Err(Error::Refused("no shard has been started, so there is nothing to merge".into()));
         };
         let count = first.plan.shard.count();
-        let (mut finished, mut vouched) = (vec![false; count as usize], Vec::new());
+        let mut finished = vec![false; count as usize];
         let mut admit = |shard: &Results| {
             self.match_points(&first, &shard.folder, &shard.manifest, shard.experiment())?;
             if shard.plan.shard.count() != count {
@@ -40,8 +40,7 @@ impl Runner {
                     first.path().display()
                 )));
             }
-            finished[shard.plan.shard.index() as usize] |= shard.census.runs_missing == 0;
-            vouched.push(shard.parts.vouch());
+            finished[shard.plan.shard.index() as usize] |= shard.inventory.runs_missing == 0;
             Ok(())
         };
         admit(&first)?;
@@ -69,21 +68,22 @@ impl Runner {
         if paths.iter().any(|path| path.canonicalize().ok() == out.canonicalize().ok()) {
             return Err(folder.refuse("is one of the folders to merge; choose another `--out`"));
         }
-        let mut plan = Plan::survey(first.experiment(), Shard::WHOLE, self.backend, &self.watch)?;
+        let mut plan = Plan::survey(first.experiment(), Shard::WHOLE, self)?;
         plan.renumber(&first.plan.order().collect::<Vec<_>>());
         let lock = Lock::acquire(&folder)?;
-        let found = whole.inspect(&folder, &mut plan)?;
-        let (before, had_runs) = (found.before(), found.parts.is_some());
-        let mut writer = whole.begin(&folder, lock, found, &plan)?;
-        for (path, vouched) in paths.iter().zip(&vouched) {
-            self.copy(&first, &Folder::new(path), vouched, &mut writer)?;
+        let found = whole.inspect(&folder, &mut plan, lock.staging().path())?;
+        let (before, had_runs, plan) = (found.before(), found.parts.is_some(), Arc::new(plan));
+        let threads = self.available().pool()?;
+        let (mut writer, _) = whole.begin(&folder, lock, found, &plan)?;
+        for path in &paths {
+            self.copy(&first, &Folder::new(path), &plan, &mut writer)?;
         }
         writer.commit()?;
         if had_runs {
-            writer.parts.compact_all(&folder.staging(), &self.watch)?;
+            writer.compact_all()?;
         }
-        let census = Census::take(&plan, &mut writer.parts, &self.watch)?;
-        Ok(before.outcome(whole.finish(writer, Arc::new(plan), census)?, Vec::new()))
+        let inventory = Inventory::scan(&plan, &writer.parts, &self.watch)?;
+        Ok(before.outcome(whole.finish(writer, plan, inventory, &threads)?, Vec::new()))
     }
 
     /// The folders of the shards that have been started.
@@ -122,25 +122,24 @@ impl Runner {
         Ok(indices)
     }
 
-    /// Hands a shard's records to the writer, under the numbers that `first` gives their points.
-    fn copy(&self, first: &Results, shard: &Folder, vouched: &Vouched, writer: &mut Writer) -> Result<()> {
+    /// Hands a shard's blocks to the writer, under the numbers that `whole` gives their points.
+    fn copy(&self, first: &Results, shard: &Folder, whole: &Plan, writer: &mut Writer) -> Result<()> {
         // Read anew, since a shard is not locked and may have been started over.
         let (manifest, _) = shard.sweep_manifest()?;
         let (experiment, order) = shard.experiment(&manifest, &self.loader)?;
-        let (indices, by_index) =
-            (self.match_points(first, shard, &manifest, &experiment)?, first.plan.numbers_by_index());
+        let (indices, by_index) = (self.match_points(first, shard, &manifest, &experiment)?, whole.numbers_by_index());
         let numbers: Vec<_> = order.iter().map(|&index| by_index[indices[index as usize] as usize]).collect();
-        let mut parts = Parts::reopen(&shard.private(), vouched, &self.watch)?;
-        let (mut merge, mut batch) = (Merge::new(&mut parts)?, Batch::default());
-        while let Some((mut header, bytes)) = merge.current() {
-            self.watch.check()?;
-            if let Some(&number) = numbers.get(header.key.point as usize) {
-                header.key.point = number;
-                batch.clear();
-                batch.add(header.key, header.steps, |copy| copy.extend_from_slice(bytes));
-                writer.add(&batch, &self.watch)?;
+        let own = whole.with_numbers(&numbers);
+        let parts = shard.parts(&manifest, &own, writer.staging().path(), &self.watch)?;
+        let mut scan = parts.scan()?;
+        while let Some(key) = scan.next_key() {
+            for mut block in scan.take(key)?.into_iter().filter(|block| own.identity(key.point) == Some(block.identity))
+            {
+                self.watch.check()?;
+                block.key.point = numbers[key.point as usize];
+                block.load_series()?;
+                writer.add(vec![block])?;
             }
-            merge.advance()?;
         }
         Ok(())
     }

@@ -17,12 +17,12 @@
 //! ```
 
 mod calibration;
-mod census;
 mod compare;
 mod contrast;
-mod crew;
 mod error;
 mod evaluate;
+mod execute;
+mod inventory;
 mod join;
 mod machine;
 mod overview;
@@ -37,10 +37,10 @@ mod tables;
 mod watch;
 #[doc(hidden)]
 pub mod wording;
-mod work;
 
 pub use calibration::{Calibrated, CalibrationStatus, Fit, Score};
 pub use error::Error;
+pub use execute::{Executor, Failure};
 pub use machine::{Bytes, Resources};
 pub use results::{Results, Status};
 pub use runner::{Forecast, Outcome, Runner};
@@ -48,7 +48,6 @@ pub use shard::Shard;
 #[doc(hidden)]
 pub use store::save_report;
 #[doc(hidden)]
-pub use tables::CsvWriter;
+pub use tables::{CsvWriter, READER_THREAD, read_parquet, to_arrow};
 pub use tables::{Format, Table};
 pub use watch::{Progress, Stage};
-pub use work::{Executor, Failure};

@@ -2,7 +2,7 @@
 //!
 //! The rule sees replicas in order and looks only at fixed counts, so threads and resumes cannot move where it stops.
 
-use epigrid_core::Value;
+use epigrid_core::{Column, ColumnValues};
 use epigrid_experiment::Experiment;
 
 use crate::statistics::{Moments, Output, student, wilson};
@@ -22,8 +22,14 @@ impl Stopping {
         Some(Self { output, within: precision.within, seen: Moments::default() })
     }
 
-    pub fn add(&mut self, row: &[Value]) {
-        if let Some(value) = self.output.of(row) {
+    /// The column of the runs that it looks at.
+    pub fn source<'a>(&self, experiment: &'a Experiment) -> &'a Column {
+        &experiment.run_columns()[self.output.source]
+    }
+
+    /// Takes a row of that column.
+    pub fn add(&mut self, source: &ColumnValues, row: usize) {
+        if let Some(value) = self.output.of_number(source.number(row)) {
             self.seen.add(value);
         }
     }

@@ -1,6 +1,7 @@
 //! A results folder, finished or not, as it stood when it was opened.
 
 use std::{
+    env,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,12 +11,11 @@ use epigrid_experiment::{Experiment, Point};
 
 use crate::{
     Format, Runner, Shard, Table,
-    census::Census,
     error::{Error, Result},
+    inventory::{Inventory, StoredRuns, for_each_row},
     plan::Plan,
-    store::{self, Folder, Lock, Manifest, Parts, Runs, Staging},
+    store::{self, Folder, Lock, Manifest, Parts, Staging},
     tables,
-    watch::Watch,
 };
 
 /// The runs of a folder.
@@ -24,11 +24,10 @@ pub struct Results {
     pub(crate) manifest: Manifest,
     pub(crate) plan: Arc<Plan>,
     pub(crate) parts: Parts,
-    pub(crate) census: Census,
+    pub(crate) inventory: Inventory,
     altered: Vec<PathBuf>,
     being_written: bool,
-    force: bool,
-    pub(crate) watch: Watch,
+    pub(crate) runner: Runner,
 }
 
 /// What is done, what is missing, and whether the files are whole.
@@ -53,7 +52,7 @@ pub struct Status {
     pub runs_cut_short: u64,
     /// The sum over the runs of width × height × steps.
     pub cell_steps: u128,
-    /// Files that are missing or fail their checksum.
+    /// Files that are missing, fail their checksum, or hold another experiment's results.
     pub damaged: Vec<PathBuf>,
 }
 
@@ -71,11 +70,12 @@ impl Runner {
     /// Like [`Self::open`], without a look at the public files.
     pub(crate) fn open_runs(&self, folder: Folder, manifest: Manifest) -> Result<Results> {
         let (experiment, order) = folder.experiment(&manifest, &self.loader)?;
-        let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
+        let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self)?;
+        plan.assume_stream(manifest.stream_version);
         plan.renumber(&order);
-        let mut parts = Parts::open(&folder.private(), &self.watch)?;
-        let census = Census::take(&plan, &mut parts, &self.watch)?;
-        Ok(Results::whole(self, folder, manifest, Arc::new(plan), parts, census))
+        let parts = folder.parts(&manifest, &plan, &env::temp_dir(), &self.watch)?;
+        let inventory = Inventory::scan(&plan, &parts, &self.watch)?;
+        Ok(Results::whole(self, folder, manifest, Arc::new(plan), parts, inventory))
     }
 
     /// The shards whose folders lie in this one.
@@ -98,10 +98,16 @@ impl Results {
         manifest: Manifest,
         plan: Arc<Plan>,
         parts: Parts,
-        census: Census,
+        inventory: Inventory,
     ) -> Self {
-        let (force, watch) = (runner.force, runner.watch.clone());
-        Self { folder, manifest, plan, parts, census, altered: Vec::new(), being_written: false, force, watch }
+        // Results can outlive the executor's workers.
+        let mut runner = runner.clone();
+        runner.executor = None;
+        Self { folder, manifest, plan, parts, inventory, altered: Vec::new(), being_written: false, runner }
+    }
+
+    pub(crate) fn stored_runs(&self) -> StoredRuns<'_> {
+        StoredRuns { plan: &self.plan, inventory: &self.inventory, parts: &self.parts, watch: &self.runner.watch }
     }
 
     /// Where the folder is.
@@ -116,20 +122,20 @@ impl Results {
 
     /// How it stands.
     pub fn status(&self) -> Status {
-        let census = &self.census;
-        let damaged = [self.parts.damaged.as_slice(), &self.altered].concat();
-        let unfinished = census.missing.chunk_by(|a, b| a.point == b.point).count() as u64;
-        let not_converged = census.stops.iter().filter(|stop| stop.wanted > 0 && !stop.converged).count() as u64;
+        let inventory = &self.inventory;
+        let damaged = [self.parts.damaged.as_slice(), &inventory.foreign, &self.altered].concat();
+        let unfinished = inventory.missing.chunk_by(|a, b| a.point == b.point).count() as u64;
+        let not_converged = inventory.stops.iter().filter(|stop| stop.wanted > 0 && !stop.converged).count() as u64;
         Status {
-            complete: self.manifest.complete && census.runs_missing == 0 && damaged.is_empty(),
+            complete: self.manifest.complete && inventory.runs_missing == 0 && damaged.is_empty(),
             being_written: self.being_written,
             shard: self.manifest.shard(),
-            runs: census.runs,
-            runs_missing: census.runs_missing,
+            runs: inventory.runs,
+            runs_missing: inventory.runs_missing,
             points_unfinished: unfinished,
             points_not_converged: not_converged.saturating_sub(unfinished),
-            runs_cut_short: census.cut_short,
-            cell_steps: census.cell_steps,
+            runs_cut_short: inventory.cut_short,
+            cell_steps: inventory.cell_steps,
             damaged,
         }
     }
@@ -143,7 +149,8 @@ impl Results {
             .ok_or_else(|| self.folder.refuse(format!("has no point {point}: they go from 0 to {last}")))
     }
 
-    /// The point of one of the experiment's runs, and that run's outputs if it is done.
+    /// The point of one of the experiment's runs, and that run's outputs if it is done. An output that was added to the
+    /// model after the run was made is null.
     pub fn find_run(&mut self, point: u32, replica: u32) -> Result<(Point, Option<Vec<Value>>)> {
         let found = self.plan.experiment.point(self.index_of(point)?)?;
         self.folder.check_stream(&self.manifest, self.experiment())?;
@@ -151,31 +158,30 @@ impl Results {
         if replica > last {
             return Err(self.folder.refuse(format!("has no replica {replica}: they go from 0 to {last}")));
         }
-        let (mut runs, mut row) = (Runs::new(&mut self.parts)?, Vec::new());
-        while let Some(run) = runs.next_of(point)? {
-            if run.replica == replica && self.census.counts(&self.plan, point, replica) {
-                runs.row(&mut row, self.plan.experiment.run_columns().len())?;
-                return Ok((found, Some(row)));
-            }
+        let (mut groups, mut outputs) = (self.stored_runs().groups()?, None);
+        while let Some(mut group) = groups.next_of(point)? {
+            group.runs.retain(|run| run.replica == replica);
+            for_each_row(&self.plan, &group, |_, row| {
+                outputs = Some(row.to_vec());
+                Ok(())
+            })?;
         }
-        Ok((found, None))
+        Ok((found, outputs))
     }
 
     /// The first rows of the summary table.
     pub fn summary(&mut self, most_rows: usize) -> Result<Table> {
-        tables::summary_head(&self.plan, &self.census, &mut self.parts, most_rows, &self.watch)
+        tables::summary_head(self.stored_runs(), most_rows)
     }
 
     /// Writes the tables of the runs that are there to another folder, and returns their paths.
     pub fn export(&mut self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
-        let baseline = self.baseline();
-        export(out, format, &tables::OF_A_SWEEP, self.force, |target| {
-            let mut built = tables::build(&self.plan, &self.census, &mut self.parts, target, &self.watch)?;
-            if let Some((name, value)) = baseline {
+        let resources = self.runner.available();
+        export(out, format, &tables::OF_A_SWEEP, (self.plan.digest(), self.runner.force), |target| {
+            let mut built = tables::build(self.stored_runs(), target, &resources.pool()?, resources.memory)?;
+            if let Some((name, value)) = self.baseline() {
                 let baselines = self.plan.experiment.baselines(&name, &value)?;
-                built.push(
-                    tables::effects((&self.plan, &self.census, &mut self.parts), &baselines, 0, target, &self.watch)?.0,
-                );
+                built.push(tables::effects(self.stored_runs(), &baselines, 0, target)?.0);
             }
             Ok(built)
         })
@@ -187,7 +193,7 @@ pub(crate) fn export(
     out: &Path,
     format: Format,
     stems: &[&str],
-    force: bool,
+    (experiment, force): (u64, bool),
     build: impl FnOnce(&tables::Target<'_>) -> Result<Vec<(String, store::Staged)>>,
 ) -> Result<Vec<PathBuf>> {
     let folder = Folder::new(out);
@@ -199,7 +205,8 @@ pub(crate) fn export(
         return Err(folder.refuse(format!("already has `{name}`; `--force` replaces it")));
     }
     store::create_folder(out)?;
-    let target = tables::Target { folder: out, staging: Staging(out.into()), format };
+    let staging = Staging::new(out);
+    let target = tables::Target { folder: out, staging: &staging, format, experiment };
     let built = build(&target)?;
     // What is left of another export would pass for part of this one.
     let (series, others): (Vec<_>, Vec<_>) = earlier
@@ -209,6 +216,6 @@ pub(crate) fn export(
     if let Some(name) = others.first() {
         return Err(folder.refuse(format!("has a `{name}`, and these results have none to replace it; move it away")));
     }
-    series.into_iter().try_for_each(|name| store::remove(&out.join(name)))?;
+    series.into_iter().try_for_each(|name| staging.remove(&out.join(name)))?;
     built.into_iter().map(|(name, staged)| staged.install().map(|()| out.join(name))).collect::<Result<_, Error>>()
 }

@@ -1,22 +1,24 @@
 //! From an experiment to a finished folder.
 
 use std::{
+    env,
     path::{Path, PathBuf},
     sync::{Arc, atomic::AtomicBool},
 };
 
 use epigrid_core::Backend;
 use epigrid_experiment::{Experiment, Loader};
+use rayon::ThreadPool;
 
 use crate::{
     Bytes, Failure, Format, Progress, Resources, Results, Shard, Stage,
-    census::Census,
     error::{Error, Result},
+    execute::{Executor, Scheduler},
+    inventory::{Inventory, StoredRuns},
     plan::{Plan, locate_points},
-    store::{self, Folder, Lack, Lock, Manifest, Parts, Writer},
+    store::{self, Earlier, FORMAT_VERSION, Folder, Lock, Manifest, Outdated, Parts, Writer},
     tables,
     watch::Watch,
-    work::{Executor, Workforce},
 };
 
 /// Runs experiments, and opens and joins their folders. None of its settings changes a result.
@@ -40,7 +42,7 @@ pub struct Outcome {
     pub runs_new: u64,
     /// Their cells times their steps.
     pub cell_steps_new: u128,
-    /// Parts that had been damaged, and whose runs were therefore missing.
+    /// Parts that had been damaged or held another experiment's runs, and were replaced.
     pub damaged_parts: usize,
     /// The first of the runs that panicked. They are missing from the folder.
     pub failures: Vec<Failure>,
@@ -77,14 +79,14 @@ pub(crate) struct Found {
     earlier: Option<Manifest>,
     /// The runs to build on. There are none in a new folder, or when starting over.
     pub parts: Option<Parts>,
-    census: Census,
-    lack: Lack,
+    inventory: Inventory,
+    outdated: Outdated,
 }
 
 impl Found {
     pub fn before(&self) -> Before {
-        let damaged_parts = self.parts.as_ref().map_or(0, |parts| parts.damaged.len());
-        Before { runs: self.census.runs, cell_steps: self.census.cell_steps, damaged_parts }
+        let damaged_parts = self.parts.as_ref().map_or(0, |parts| parts.damaged.len()) + self.inventory.foreign.len();
+        Before { runs: self.inventory.runs, cell_steps: self.inventory.cell_steps, damaged_parts }
     }
 }
 
@@ -97,8 +99,8 @@ pub(crate) struct Before {
 
 impl Before {
     pub fn outcome(self, results: Results, failures: Vec<Failure>) -> Outcome {
-        let runs_new = results.census.runs.saturating_sub(self.runs);
-        let cell_steps_new = results.census.cell_steps.saturating_sub(self.cell_steps);
+        let runs_new = results.inventory.runs.saturating_sub(self.runs);
+        let cell_steps_new = results.inventory.cell_steps.saturating_sub(self.cell_steps);
         Outcome { results, runs_new, cell_steps_new, damaged_parts: self.damaged_parts, failures }
     }
 }
@@ -111,7 +113,7 @@ impl Runner {
     /// A runner for the loader's models, with the fastest back end and all of the machine.
     pub fn new(loader: Loader) -> Self {
         Self {
-            loader: loader.with_parquet(tables::parquet_to_csv),
+            loader: loader.with_parquet(tables::read_parquet),
             backend: Backend::fastest(),
             resources: None,
             executor: None,
@@ -166,12 +168,13 @@ impl Runner {
     /// Makes every check that [`Self::run`] makes, and writes nothing.
     pub fn forecast(&self, experiment: &Experiment, out: &Path) -> Result<Forecast> {
         let Prepared { folder, mut plan, runs_at_once, .. } = self.prepare(experiment, out)?;
-        let Found { census: Census { runs, runs_missing, .. }, lack, .. } = self.inspect(&folder, &mut plan)?;
+        let Found { inventory: Inventory { runs, runs_missing, .. }, outdated, .. } =
+            self.inspect(&folder, &mut plan, &env::temp_dir())?;
         Ok(Forecast {
             folder: folder.path().into(),
             runs_done: runs,
             runs_missing,
-            is_unfinished: lack == Lack::Results,
+            is_unfinished: outdated == Outdated::Results,
             memory: plan.memory,
             runs_at_once,
         })
@@ -179,45 +182,47 @@ impl Runner {
 
     /// Does the runs that the folder lacks, and writes its tables.
     pub fn run(&self, experiment: &Experiment, out: &Path) -> Result<Outcome> {
-        let Prepared { folder, mut plan, resources, runs_at_once } = self.prepare(experiment, out)?;
+        let Prepared { folder, mut plan, resources, .. } = self.prepare(experiment, out)?;
         let lock = Lock::acquire(&folder)?;
-        let mut found = self.inspect(&folder, &mut plan)?;
+        let found = self.inspect(&folder, &mut plan, lock.staging().path())?;
         let (plan, before) = (Arc::new(plan), found.before());
         if let Found {
-            lack: lack @ (Lack::Nothing | Lack::Wording),
+            outdated: outdated @ (Outdated::Nothing | Outdated::Comments),
             earlier: Some(mut manifest),
             parts: Some(parts),
-            census,
+            inventory,
         } = found
         {
-            if lack == Lack::Wording {
-                store::reword(&folder, &lock, &mut manifest, experiment)?;
+            if outdated == Outdated::Comments {
+                store::reword(&folder, &lock, &mut manifest, &plan.experiment)?;
             }
-            return Ok(before.outcome(Results::whole(self, folder, manifest, plan, parts, census), Vec::new()));
+            return Ok(before.outcome(Results::whole(self, folder, manifest, plan, parts, inventory), Vec::new()));
         }
 
-        let mut census = std::mem::take(&mut found.census);
-        // This may fail, so it comes before anything is discarded.
-        let mut workforce = Workforce::hire(self, &plan, resources, runs_at_once)?;
-        let mut writer = self.begin(&folder, lock, found, &plan)?;
+        // These may fail, so they come before anything is discarded.
+        let mut scheduler = Scheduler::new(self, &plan, resources)?;
+        if self.force && found.earlier.is_some() {
+            scheduler.check_workers()?;
+        }
+        let (mut writer, mut inventory) = self.begin(&folder, lock, found, &plan)?;
         let (mut progress, mut failures) =
             (Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 }, Vec::new());
         // With adaptive replicas each round brings every open point to its next checkpoint.
-        while census.runs_missing > 0 {
-            let had = census.runs;
-            (progress.done, progress.total) = (had, had + census.runs_missing);
-            let spans = std::mem::take(&mut census.missing);
-            let ran = workforce.run(spans, &mut |batch| writer.add(batch, &self.watch), &mut progress);
+        while inventory.runs_missing > 0 {
+            let had = inventory.runs;
+            (progress.done, progress.total) = (had, had + inventory.runs_missing);
+            let batches = std::mem::take(&mut inventory.missing);
+            let ran = scheduler.run(batches, &mut |blocks| writer.add(blocks), &mut progress);
             // What was finished is kept, whatever stopped the rest.
             let committed = writer.commit();
             failures = ran.and_then(|failures| committed.map(|()| failures))?;
             self.watch.check()?;
-            census = Census::take(&plan, &mut writer.parts, &self.watch)?;
-            if census.runs <= had {
+            inventory = Inventory::scan(&plan, &writer.parts, &self.watch)?;
+            if inventory.runs <= had {
                 break;
             }
         }
-        Ok(before.outcome(self.finish(writer, plan.clone(), census)?, failures))
+        Ok(before.outcome(self.finish(writer, plan.clone(), inventory, &scheduler.pool.threads)?, failures))
     }
 
     /// What the runs may take. An executor's workers see to their own memory.
@@ -231,7 +236,7 @@ impl Runner {
         if experiment.calibration().is_some() {
             return Err(Error::Refused("this experiment has a `[calibrate]` table, so it is for `epigrid calibrate`. To run scenarios from the result, add a `[design]` of `kind` \"posterior\"".into()));
         }
-        let resources = self.allowance();
+        let (resources, experiment) = (self.allowance(), &self.experiment_for(&folder, experiment));
         // Going through a million points takes seconds, and a grid that is too large tends to be at either end.
         for index in [0, experiment.points() - 1] {
             resources.runs_at_once(Bytes(
@@ -239,22 +244,27 @@ impl Runner {
             ))?;
         }
         folder.refuse_foreign()?;
-        let plan = Plan::survey(experiment, self.shard.unwrap_or(Shard::WHOLE), self.backend, &self.watch)?;
+        let plan = Plan::survey(experiment, self.shard.unwrap_or(Shard::WHOLE), self)?;
         Ok(Prepared { runs_at_once: resources.runs_at_once(plan.memory)?, folder, plan, resources })
+    }
+
+    /// The experiment with the random stream of the runs that it is to be added to.
+    pub(crate) fn experiment_for(&self, folder: &Folder, experiment: &Experiment) -> Experiment {
+        if self.force { experiment.clone() } else { folder.with_own_stream(experiment) }
     }
 
     pub(crate) fn available(&self) -> Resources {
         self.resources.unwrap_or_else(Resources::detect)
     }
 
-    /// Compares a folder with a plan, and numbers the plan's points as the folder does.
-    pub(crate) fn inspect(&self, folder: &Folder, plan: &mut Plan) -> Result<Found> {
+    /// Compares a folder with a plan, and numbers the plan's points as the folder does. It may write to `scratch`.
+    pub(crate) fn inspect(&self, folder: &Folder, plan: &mut Plan, scratch: &Path) -> Result<Found> {
         let stored = if self.force { folder.manifest_to_replace(plan)? } else { folder.manifest()? };
         let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
             let earlier = stored.map(|(manifest, _)| manifest);
             folder.refuse_obstacles(earlier.as_ref(), &plan.experiment)?;
-            let census = Census::take(plan, &mut Parts::default(), &self.watch)?;
-            return Ok(Found { earlier, parts: None, census, lack: Lack::Results });
+            let inventory = Inventory::scan(plan, &Parts::default(), &self.watch)?;
+            return Ok(Found { earlier, parts: None, inventory, outdated: Outdated::Results });
         };
         let differs = |difference: String| folder.refuse_other(&difference);
         if earlier.calibration {
@@ -269,30 +279,53 @@ impl Runner {
         folder.check_stream(&earlier, &plan.experiment)?;
         plan.renumber(&order.iter().map(|&index| indices[index as usize]).collect::<Vec<_>>());
 
-        let mut parts = Parts::open(&folder.private(), &self.watch)?;
-        let census = Census::take(plan, &mut parts, &self.watch)?;
-        let lack = if copies_agree && census.runs_missing == 0 && parts.damaged.is_empty() {
+        let parts = folder.parts(&earlier, plan, scratch, &self.watch)?;
+        let inventory = Inventory::scan(plan, &parts, &self.watch)?;
+        let outdated = if copies_agree
+            && inventory.runs_missing == 0
+            && parts.damaged.is_empty()
+            && inventory.foreign.is_empty()
+        {
             let now = Manifest::new(plan, self.shard);
-            folder.lack(&earlier, &now, plan.experiment.is_same_as(&experiment), &self.watch)?
+            folder.outdated(&earlier, &now, plan.experiment.is_same_as(&experiment), &self.watch)?
         } else {
-            Lack::Results
+            Outdated::Results
         };
-        if lack != Lack::Nothing {
+        if outdated != Outdated::Nothing {
             folder.refuse_obstacles(Some(&earlier), &plan.experiment)?;
         }
-        Ok(Found { earlier: Some(earlier), parts: Some(parts), census, lack })
+        Ok(Found { earlier: Some(earlier), parts: Some(parts), inventory, outdated })
     }
 
-    pub(crate) fn begin(&self, folder: &Folder, lock: Lock, found: Found, plan: &Plan) -> Result<Writer> {
-        Writer::begin(folder, lock, found.earlier, found.parts, Manifest::new(plan, self.shard), &plan.experiment)
+    /// Starts to write to a folder. Returns the writer, and the runs that the folder keeps.
+    pub(crate) fn begin(
+        &self,
+        folder: &Folder,
+        lock: Lock,
+        found: Found,
+        plan: &Arc<Plan>,
+    ) -> Result<(Writer, Inventory)> {
+        let Found { earlier: manifest, parts, inventory, .. } = found;
+        let is_older = manifest.as_ref().is_some_and(|manifest| manifest.format_version < FORMAT_VERSION);
+        let earlier = Earlier { manifest, parts, needs_rewrite: is_older || !inventory.foreign.is_empty() };
+        let writer =
+            Writer::begin(folder, lock, earlier, (plan.clone(), Manifest::new(plan, self.shard)), &self.watch)?;
+        Ok((writer, Inventory { foreign: Vec::new(), ..inventory }))
     }
 
     /// Builds the tables from the stored runs, and lets go of the folder.
-    pub(crate) fn finish(&self, mut writer: Writer, plan: Arc<Plan>, census: Census) -> Result<Results> {
-        let target =
-            tables::Target { folder: writer.folder.path(), staging: writer.folder.staging(), format: Format::Parquet };
-        let tables = tables::build(&plan, &census, &mut writer.parts, &target, &self.watch)?;
-        writer.publish(tables, census.runs_missing == 0)?;
-        Ok(Results::whole(self, writer.folder, writer.manifest, plan, writer.parts, census))
+    pub(crate) fn finish(
+        &self,
+        mut writer: Writer,
+        plan: Arc<Plan>,
+        inventory: Inventory,
+        threads: &ThreadPool,
+    ) -> Result<Results> {
+        let (folder, staging) = (writer.folder.path(), writer.staging());
+        let target = tables::Target { folder, staging, format: Format::Parquet, experiment: plan.digest() };
+        let runs = StoredRuns { plan: &plan, inventory: &inventory, parts: &writer.parts, watch: &self.watch };
+        let tables = tables::build(runs, &target, threads, self.available().memory)?;
+        writer.publish(tables, inventory.runs_missing == 0)?;
+        Ok(Results::whole(self, writer.folder, writer.manifest, plan, writer.parts, inventory))
     }
 }

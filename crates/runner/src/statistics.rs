@@ -13,7 +13,7 @@ const MAJOR: f64 = 0.1;
 pub(crate) struct Output {
     pub column: Column,
     /// Where in a run's row it comes from.
-    source: usize,
+    pub source: usize,
     is_major: bool,
 }
 
@@ -36,7 +36,13 @@ impl Output {
     }
 
     pub fn of(&self, row: &[Value]) -> Option<f64> {
-        let number = row.get(self.source)?.number().filter(|number| !number.is_nan())?;
+        self.of_number(row.get(self.source)?.number())
+    }
+
+    /// Its value in a run whose `source` is this.
+    #[inline]
+    pub fn of_number(&self, number: Option<f64>) -> Option<f64> {
+        let number = number.filter(|number| !number.is_nan())?;
         Some(if self.is_major { f64::from(number >= MAJOR) } else { number })
     }
 }
@@ -111,6 +117,9 @@ pub(crate) struct Distribution {
     pending: Vec<f64>,
     /// Ascending values, and how often each came.
     counted: Vec<(f64, u64)>,
+    /// Whether `counted` has several ascending stretches, and its length when it last had just one.
+    needs_merge: bool,
+    merged_len: usize,
 }
 
 impl Distribution {
@@ -128,9 +137,20 @@ impl Distribution {
         }
     }
 
+    /// Adds the values of another. The result does not depend on how the values were divided between the two.
+    pub fn merge(&mut self, other: Self) {
+        self.pending.extend(other.pending);
+        self.counted.extend(other.counted);
+        self.needs_merge = true;
+        // Waiting until the list has doubled keeps the cost of many merges in step with the values.
+        if self.pending.len() + self.counted.len() >= 2 * Self::LEAST_BATCH.max(self.merged_len) {
+            self.sorted();
+        }
+    }
+
     /// The values so far, unless there are none.
     pub fn sorted(&mut self) -> Option<Sorted<'_>> {
-        let merging = !self.counted.is_empty();
+        let merging = std::mem::take(&mut self.needs_merge) || !self.counted.is_empty() && !self.pending.is_empty();
         self.pending.sort_unstable_by(f64::total_cmp);
         self.counted.extend(self.pending.chunk_by(|a, b| a == b).map(|equal| (equal[0], equal.len() as u64)));
         self.pending.clear();
@@ -141,6 +161,7 @@ impl Distribution {
                 later.0 == kept.0
             });
         }
+        self.merged_len = self.counted.len();
         let count = self.counted.iter().map(|(_, times)| times).sum();
         (count > 0).then_some(Sorted { counted: &self.counted, count })
     }
@@ -169,20 +190,24 @@ impl Sorted<'_> {
         (self.count > 1).then(|| (self.sum(|value| (value - mean) * (value - mean)) / (self.count - 1) as f64).sqrt())
     }
 
-    /// Linear between the two nearest values, as in R and NumPy.
     pub fn quantile(&self, share: f64) -> f64 {
         let at_rank = |rank: u64| {
             let mut seen = 0;
             let reaches = |(_, times): &&(f64, u64)| {
                 seen += times;
-                seen > rank.min(self.count - 1)
+                seen > rank
             };
             self.counted.iter().find(reaches).map_or(f64::NAN, |found| found.0)
         };
-        let position = share * (self.count - 1) as f64;
-        let (below, above) = (at_rank(position as u64), at_rank(position as u64 + 1));
-        below + (above - below) * position.fract()
+        quantile(share, self.count, at_rank)
     }
+}
+
+/// A quantile of `count` values, given the value at each rank from 0. It is linear between the two nearest, as in R and NumPy.
+pub(crate) fn quantile(share: f64, count: u64, at_rank: impl Fn(u64) -> f64) -> f64 {
+    let position = share * (count - 1) as f64;
+    let (below, above) = (at_rank(position as u64), at_rank((position as u64 + 1).min(count - 1)));
+    below + (above - below) * position.fract()
 }
 
 #[cfg(test)]

@@ -6,9 +6,13 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    time::Duration,
 };
 
 use crate::error::{Error, Result};
+
+/// How often the calling thread reports progress and looks for a stop. Workers hand in their runs as often.
+pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// What the runner is busy with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

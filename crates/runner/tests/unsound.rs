@@ -1,6 +1,9 @@
 //! Files that look whole, and yet are not what epigrid wrote for their folder.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use epigrid_experiment::Loader;
 use epigrid_runner::{Error, Format, Runner};
@@ -10,9 +13,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const SWEEP: &str = "model = 'sir'\nreplicas = 2\nmax_steps = 4\nparams.size = 8\n";
 const SERIES: &str = "output.series = true";
-/// A record's header ends with the length of its bytes.
-const HEADER_BYTES: usize = 20;
-
 fn runner() -> Runner {
     Runner::new(Loader::built_in())
 }
@@ -31,45 +31,74 @@ fn seal(path: &Path, bytes: &[u8]) {
     fs::write(path, [bytes, &xxh3_64(bytes).to_le_bytes()].concat()).unwrap();
 }
 
-/// Removes a folder's parts, and returns their records in order.
-fn take_records(folder: &TempDir) -> Vec<Vec<u8>> {
-    let mut records = Vec::new();
-    let paths = fs::read_dir(folder.path().join(".epigrid")).unwrap().map(|entry| entry.unwrap().path());
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "part")) {
-        let mut rest = unseal(&path);
-        while let Some(length) = rest.get(..HEADER_BYTES).and_then(<[u8]>::last_chunk) {
-            let end = HEADER_BYTES + u32::from_le_bytes(*length) as usize;
-            records.push(rest.drain(..end).collect());
-        }
-        fs::remove_file(path).unwrap();
-    }
-    records.sort();
-    records
+fn parts(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder.join(".epigrid")).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "part")).collect()
 }
 
-/// Exports the folder of `text`, with these records in place of its own.
-fn export_with(text: &str, records: &[Vec<u8>]) -> Result<(), Error> {
-    let (folder, out) = (run(text), tempdir().unwrap());
-    take_records(&folder);
-    seal(&folder.path().join(".epigrid/00000000-0.part"), &records.concat());
-    runner().open(folder.path())?.export(out.path(), Format::Parquet).map(drop)
+fn export(folder: &Path) -> Result<(), Error> {
+    runner().open(folder)?.export(tempdir().unwrap().path(), Format::Parquet).map(drop)
 }
 
 #[test]
-fn the_runs_of_another_experiment_are_refused() {
-    let text = [SWEEP, SERIES].concat();
-    export_with(&text, &take_records(&run(&text))).unwrap();
+fn the_runs_of_another_experiment_do_not_count() {
+    let folder = run(&[SWEEP, SERIES].concat());
     for other in ["", "output.series.every = 2", "output.series = true\ninterventions.a.infect = 1"] {
-        let error = export_with(&text, &take_records(&run(&[SWEEP, other].concat()))).expect_err(other);
+        parts(folder.path()).into_iter().for_each(|part| fs::remove_file(part).unwrap());
+        let other = run(&[SWEEP, other].concat());
+        for part in parts(other.path()) {
+            fs::copy(&part, folder.path().join(".epigrid").join(part.file_name().unwrap())).unwrap();
+        }
+        let status = runner().open(folder.path()).unwrap().status();
+        assert!(status.runs == 0 && status.damaged.len() == parts(folder.path()).len(), "{status:?}");
+    }
+}
+
+#[test]
+fn a_part_with_any_byte_changed_or_cut_short_causes_no_panic() {
+    let folder = run(&[SWEEP, SERIES].concat());
+    let path = parts(folder.path()).remove(0);
+    let sound = unseal(&path);
+    let blocks_start = sound.iter().position(|&byte| byte == b'\n').unwrap() + 1;
+    for at in blocks_start..sound.len() {
+        let mut changed = sound.clone();
+        changed[at] ^= 0xC7;
+        seal(&path, &changed);
+        _ = export(folder.path());
+    }
+    seal(&path, &sound[..sound.len() - 1]);
+    assert!(export(folder.path()).unwrap_err().to_string().contains("cut short"));
+}
+
+/// Exports a folder of format 1 with the records that `edit` makes of those of `source`.
+fn export_format_1(source: &str, edit: fn(Vec<Vec<u8>>) -> Vec<Vec<u8>>) -> Result<(), Error> {
+    /// A record's header ends with the length of its bytes.
+    const HEADER_BYTES: usize = 20;
+    let (fixtures, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/fixtures"), tempdir().unwrap());
+    let (mut rest, mut records) = (unseal(&parts(&fixtures.join(source))[0]), Vec::new());
+    while let Some(length) = rest.get(..HEADER_BYTES).and_then(<[u8]>::last_chunk) {
+        let end = HEADER_BYTES + u32::from_le_bytes(*length) as usize;
+        records.push(rest.drain(..end).collect());
+    }
+    fs::create_dir(folder.path().join(".epigrid")).unwrap();
+    fs::copy(fixtures.join("v1-interventions/manifest.json"), folder.path().join("manifest.json")).unwrap();
+    seal(&folder.path().join(".epigrid/00000000-0.part"), &edit(records).concat());
+    export(folder.path())
+}
+
+#[test]
+fn records_of_format_1_that_do_not_fit_their_folder_are_refused() {
+    export_format_1("v1-interventions", |records| records).unwrap();
+    for other in ["v1-sir-young", "v1-thinned", "v1-long-series"] {
+        let error = export_format_1(other, |records| records).expect_err(other);
         assert!(error.to_string().contains("no run of this folder's experiment"), "{other}: {error}");
     }
-}
-
-#[test]
-fn records_out_of_order_or_cut_short_are_refused() {
-    let [first, second] = take_records(&run(SWEEP)).try_into().unwrap();
-    for records in [[second.clone(), first.clone()], [first, second[..second.len() - 1].to_vec()]] {
-        assert!(export_with(SWEEP, &records).unwrap_err().to_string().contains("out of order or cut short"));
+    let edits: [fn(Vec<Vec<u8>>) -> _; 2] =
+        [|records| records.into_iter().rev().collect(), |records| vec![records[0][..records[0].len() - 1].to_vec()]];
+    for edit in edits {
+        assert!(
+            export_format_1("v1-interventions", edit).unwrap_err().to_string().contains("out of order or cut short")
+        );
     }
 }
 

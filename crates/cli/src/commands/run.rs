@@ -1,6 +1,6 @@
 //! `epigrid run`.
 
-use std::{panic, thread, time::Instant};
+use std::time::Instant;
 
 use clap::Args;
 use epigrid_experiment::Experiment;
@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     Context,
-    error::{Error, Result},
+    error::{Error, Result, silence_panics},
     job::{Job, JobArgs},
     print::{self, big_to_json, counted, grouped, joined, say, scaled},
     progress::Meter,
@@ -41,7 +41,8 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
         };
     }
 
-    silence_panics_of_runs();
+    // A run that panics is reported by point and replica at the end.
+    silence_panics(|thread| thread.starts_with("epigrid-"));
     let (runner, meter) = Meter::attach(runner.stop_on(context.signals.defer()));
     let mut outcome = runner.run(&experiment, &out).map_err(Error::resumable)?;
     drop(meter);
@@ -75,16 +76,6 @@ fn say_what_was_made(outcome: &Outcome, seconds: f64, machine: &str) {
         )),
     }
     print_whereabouts(outcome.results.path());
-}
-
-/// A run that panics is reported by point and replica at the end, so the pool's threads need not shout.
-fn silence_panics_of_runs() {
-    let shout = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        if !thread::current().name().is_some_and(|name| name.starts_with("epigrid-")) {
-            shout(panic);
-        }
-    }));
 }
 
 fn failed(failures: &[Failure], missing: u64) -> Error {

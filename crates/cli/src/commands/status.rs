@@ -45,7 +45,7 @@ pub fn status(args: &StatusArgs, context: &Context) -> Result {
     match damaged.iter().map(|path| format!("\n  {}", path.display())).collect::<String>() {
         list if list.is_empty() => Ok(()),
         list => Err(Error::Failed(format!(
-            "these files are damaged or missing; running the experiment again mends them:{list}"
+            "these files are damaged, missing or from another experiment; running the experiment again mends them:{list}"
         ))),
     }
 }

@@ -3,19 +3,56 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
-use polars::prelude::{DataFrame, DataType, ParquetReader, SerReader};
+use epigrid_core::{ColumnType, Value};
 
 pub const EPIGRID: &str = env!("CARGO_BIN_EXE_epigrid");
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn fixture(folder: &str) -> PathBuf {
+    repository().join("crates/cli/tests/fixtures").join(folder)
+}
+
+/// The name, type and values of each column.
+#[derive(Debug, PartialEq)]
+pub struct Table(Vec<(String, ColumnType, Vec<Value>)>);
+
+impl Table {
+    pub fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|(name, ..)| name.as_str()).collect()
+    }
+
+    pub fn height(&self) -> usize {
+        self.0[0].2.len()
+    }
+
+    #[track_caller]
+    pub fn column(&self, name: &str) -> (ColumnType, &[Value]) {
+        let (_, kind, values) = self.0.iter().find(|(own, ..)| own == name).expect(name);
+        (*kind, values)
+    }
+
+    /// The rows whose value in this column is chosen.
+    pub fn filter(&self, name: &str, is_chosen: impl Fn(&Value) -> bool) -> Self {
+        let chosen = |values: &[Value]| {
+            values
+                .iter()
+                .zip(self.column(name).1)
+                .filter(|(_, key)| is_chosen(key))
+                .map(|(value, _)| value.clone())
+                .collect()
+        };
+        Self(self.0.iter().map(|(name, kind, values)| (name.clone(), *kind, chosen(values))).collect())
+    }
 }
 
 pub struct Desk(tempfile::TempDir);
@@ -39,8 +76,7 @@ impl Desk {
 
     /// Copies in a folder that an earlier release wrote.
     pub fn copy_fixture(&self, folder: &str) {
-        let files = self.files(repository().join("crates/cli/tests/fixtures").join(folder).to_str().unwrap());
-        files.into_iter().for_each(|(name, bytes)| self.write(&format!("{folder}/{name}"), bytes));
+        self.copy_over(fixture(folder).to_str().unwrap(), folder);
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -75,8 +111,10 @@ impl Desk {
         assert_ending(&self.command(args).output().unwrap(), status, expected);
     }
 
-    pub fn table(&self, name: &str) -> DataFrame {
-        ParquetReader::new(File::open(self.path(name)).unwrap()).finish().unwrap()
+    pub fn table(&self, name: &str) -> Table {
+        let columns = epigrid_runner::read_parquet(&fs::read(self.path(name)).unwrap(), usize::MAX).unwrap();
+        let values = |values: &epigrid_core::ColumnValues| (0..values.len()).map(|row| values.get(row)).collect();
+        Table(columns.iter().map(|(name, column)| (name.clone(), column.kind(), values(column))).collect())
     }
 
     /// The bytes of every file under a folder, by name.
@@ -106,6 +144,23 @@ impl Desk {
         assert!(tables(one).count() >= 2 && tables(one).eq(tables(other)), "the tables of {one} and {other} differ");
     }
 
+    /// Fails unless two folders have tables of the same names, types and values, whichever release encoded them.
+    #[track_caller]
+    pub fn assert_same_values(&self, one: &str, other: &str) {
+        let names = |folder| {
+            self.files(folder).into_keys().filter(|name| name.ends_with(".parquet") && !name.starts_with("shard-"))
+        };
+        assert!(names(one).count() >= 2 && names(one).eq(names(other)), "{one} and {other} have other tables");
+        for name in names(one) {
+            assert!(self.table(&format!("{one}/{name}")) == self.table(&format!("{other}/{name}")), "{one}/{name}");
+        }
+    }
+
+    /// Copies a folder's files over those of another, as `cp -r` does.
+    pub fn copy_over(&self, from: &str, to: &str) {
+        self.files(from).into_iter().for_each(|(name, bytes)| self.write(&format!("{to}/{name}"), bytes));
+    }
+
     /// The private files that hold a folder's runs.
     pub fn parts(&self, folder: &str) -> Vec<PathBuf> {
         let paths =
@@ -129,9 +184,8 @@ pub fn assert_ending(output: &Output, status: i32, expected: &str) {
 
 /// A column as numbers, with NaN for null.
 #[track_caller]
-pub fn numbers(table: &DataFrame, name: &str) -> Vec<f64> {
-    let column = table.column(name).unwrap().cast(&DataType::Float64).unwrap();
-    column.f64().unwrap().iter().map(|number| number.unwrap_or(f64::NAN)).collect()
+pub fn numbers(table: &Table, name: &str) -> Vec<f64> {
+    table.column(name).1.iter().map(|value| value.number().unwrap_or(f64::NAN)).collect()
 }
 
 #[track_caller]

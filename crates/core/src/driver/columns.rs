@@ -59,13 +59,12 @@ impl Run {
     /// Appends the statistics of the latest step.
     pub fn step_row(&self, row: &mut Vec<Value>) {
         let (history, tally) = (&self.history, &self.tally);
-        let change = history.active as f64 - history.previous_active as f64;
         row.extend(tally.counts.iter().map(|&count| Value::from(count)));
         row.extend([
             history.active.into(),
             tally.new_infections.into(),
-            (history.previous_active > 0).then(|| change / history.previous_active as f64).into(),
-            self.share(history.people - tally.changed).filter(|_| history.step > 0).into(),
+            growth(history.active, history.previous_active).into(),
+            share(history.people - tally.changed, history.people).filter(|_| history.step > 0).into(),
             self.entropy().into(),
             history.equilibrium.since.is_some().into(),
         ]);
@@ -80,7 +79,7 @@ impl Run {
             history.step.into(),
             history.died_out.into(),
             history.total_infections.into(),
-            self.share(history.total_infections).into(),
+            share(history.total_infections, history.people).into(),
             history.peak_active.into(),
             history.peak_step.into(),
             history.equilibrium.since.into(),
@@ -90,17 +89,26 @@ impl Run {
         row.extend(self.steps_on.iter().map(|&steps| Value::from(steps)));
     }
 
-    fn share(&self, count: u64) -> Option<f64> {
-        (self.history.people > 0).then(|| count as f64 / self.history.people as f64)
-    }
-
     pub(super) fn people_by_state(&self) -> impl Iterator<Item = u64> {
         let states = self.scenario.schema().states.iter().zip(&self.tally.counts);
         states.filter(|(state, _)| state.holds_people).map(|(_, &count)| count)
     }
 
     fn entropy(&self) -> Option<f64> {
-        let shares = self.people_by_state().filter(|&count| count > 0).filter_map(|count| self.share(count));
-        (self.history.people > 0).then(|| shares.fold(0.0, |bits, share| bits - share * libm::log2(share)))
+        let people = self.history.people;
+        (people > 0).then(|| self.people_by_state().fold(0.0, |bits, count| bits - entropy_term(count, people)))
     }
+}
+
+pub(super) fn share(count: u64, people: u64) -> Option<f64> {
+    (people > 0).then(|| count as f64 / people as f64)
+}
+
+pub(super) fn growth(active: u64, previous: u64) -> Option<f64> {
+    (previous > 0).then(|| (active as f64 - previous as f64) / previous as f64)
+}
+
+/// p × log2 p for the share p of one state. The entropy is minus the sum of these.
+pub(super) fn entropy_term(count: u64, people: u64) -> f64 {
+    share(count, people).filter(|_| count > 0).map_or(0.0, |share| share * libm::log2(share))
 }

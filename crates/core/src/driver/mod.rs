@@ -3,6 +3,7 @@
 mod columns;
 mod equilibrium;
 mod intervention;
+mod recording;
 mod scenario;
 mod schedule;
 
@@ -59,6 +60,19 @@ impl History {
 impl Run {
     /// A run at step 0, which ends when it dies out or after `max_steps`.
     pub fn new(scenario: &Scenario, backend: Backend, seed: Seed, max_steps: u64) -> Self {
+        let mut run = Self::unstarted(scenario, backend, max_steps);
+        run.restart(seed);
+        run
+    }
+
+    /// The first run of a batch, at step 0. See [`Self::restart_batch`].
+    pub fn first_of_batch(scenario: &Scenario, backend: Backend, seeds: &[Seed], max_steps: u64) -> Self {
+        let mut run = Self::unstarted(scenario, backend, max_steps);
+        run.restart_batch(seeds);
+        run
+    }
+
+    fn unstarted(scenario: &Scenario, backend: Backend, max_steps: u64) -> Self {
         let schema = scenario.schema();
         let tally = Tally {
             counts: vec![0; schema.states.len()],
@@ -66,7 +80,7 @@ impl Run {
             ..Tally::default()
         };
         let simulation = scenario.point().simulation(backend);
-        let mut run = Self {
+        Self {
             scenario: scenario.clone(),
             simulation,
             changed_params: None,
@@ -76,9 +90,20 @@ impl Run {
             schedule: Schedule::default(),
             actions: Actions::default(),
             steps_on: vec![0; scenario.rules().len()],
-        };
-        run.restart(seed);
-        run
+        }
+    }
+
+    /// Restarts with the first of `seeds`, and offers them all to [`Simulation::begin_batch`].
+    ///
+    /// The caller then makes the other runs in order, with [`Self::restart`], and changes none of them from outside.
+    ///
+    /// # Panics
+    /// If there is no seed.
+    pub fn restart_batch(&mut self, seeds: &[Seed]) {
+        if !self.scenario.rules().iter().any(|rule| rule.enabled) {
+            self.simulation.begin_batch(seeds, self.max_steps);
+        }
+        self.restart(seeds[0]);
     }
 
     /// Goes back to step 0, with another seed and the scenario's own values.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use epigrid_core::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Calibration;
-use crate::{Experiment, change::differences};
+use crate::{Experiment, change::differences, point::put_value};
 
 impl Experiment {
     /// Names a difference from the calibration `earlier` that would change a result. It leaves out `max_runs`.
@@ -41,6 +42,20 @@ impl Experiment {
 }
 
 impl Calibration {
+    /// A hash of all that decides a search, given the identity of its experiment's point. Results folders store it.
+    #[doc(hidden)]
+    pub fn identity(&self, of_point: u64) -> u64 {
+        let priors = self
+            .priors
+            .iter()
+            .flat_map(|prior| [prior.name.as_str().into(), prior.from.into(), prior.to.into(), prior.log.into()]);
+        let settings = self.settings().into_values().chain(self.until().into_values());
+        let counts = self.counts.rows.iter().flat_map(|row| [Value::Int(row.day), (row.count + 0.0).into()]);
+        let mut bytes = self.time(0).into_bytes();
+        priors.chain(settings).chain(counts).for_each(|value| put_value(&mut bytes, &value));
+        xxh3_64_with_seed(&bytes, of_point)
+    }
+
     fn settings(&self) -> BTreeMap<String, Value> {
         let settings = [
             ("match", self.matched.name.as_str().into()),

@@ -46,8 +46,8 @@ pub(super) fn read(calibrate: &Node, inputs: &mut Inputs<'_>) -> Result<Rows, In
     let wanted: Vec<_> = wanted.map(text::normal).collect();
 
     let encoding = fields.get("encoding").map(text::read_encoding).transpose()?;
-    let source = inputs.table(calibrate.required("calibrate", "data")?, "data", encoding)?;
-    let mut sheet = Sheet::below_header(source, |name| wanted.contains(&text::normal(name)))?;
+    let is_name = |name: &str| wanted.contains(&text::normal(name));
+    let mut sheet = inputs.table(calibrate.required("calibrate", "data")?, "data", encoding, is_name)?;
     let (time_column, count_column) = (sheet.find(time_name, &time.origin)?, sheet.find(count_name, &count.origin)?);
 
     // Formats are decided before `where` takes rows away.

@@ -56,6 +56,9 @@ impl Sheet {
         known: &NumberColumn<'_>,
         mark: Option<DecimalMark>,
     ) -> Result<Vec<Value>, InputError> {
+        if let Some(numbers) = self.typed_numbers(column) {
+            return Ok(numbers.collect());
+        }
         let mark = mark.or_else(|| self.shown_mark(column)).map_or_else(|| self.unshown_mark(column, known), Ok)?;
         let name = known.name;
         let number = |(cell, origin): (&str, Origin)| match (mark.parse(cell), mark.other().parse(cell)) {

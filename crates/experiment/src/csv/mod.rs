@@ -4,11 +4,13 @@ mod columns;
 mod date_spelling;
 pub(crate) mod dates;
 mod numbers;
+mod typed;
 
 use std::{cell::OnceCell, sync::Arc};
 
 pub(crate) use columns::{NumberColumn, is_gap};
 pub(crate) use numbers::DecimalMark;
+use typed::TypedColumn;
 
 use crate::{
     InputError, Loader,
@@ -23,7 +25,7 @@ const MOST_TITLE_ROWS: usize = 100;
 const MOST_LINES: usize = 20_000_000;
 
 struct Row {
-    /// Where it starts in the text.
+    /// Where it starts in the text. In a table of typed columns, its number from 1.
     offset: usize,
     /// Trimmed, and without the empty ones at the end.
     cells: Vec<Box<str>>,
@@ -38,6 +40,8 @@ pub(crate) struct Sheet {
     delimiter: u8,
     header: Row,
     rows: Vec<Row>,
+    /// The columns of a table that has no text. Its rows then have no `cells`.
+    typed: Vec<TypedColumn>,
     /// Whether any cell shows a decimal point, and any a decimal comma. Every column may ask.
     shown_marks: OnceCell<[bool; 2]>,
 }
@@ -80,13 +84,6 @@ fn refuse_oversized(source: &Source, delimiters: &[u8]) -> Result<(), InputError
 
 impl Sheet {
     /// Reads a table whose header is the row with the most names that `is_name` knows.
-    pub fn with_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
-        let sheet = Self::below_header(source, is_name)?;
-        sheet.refuse_stray_cells()?;
-        Ok(sheet)
-    }
-
-    /// Like [`Self::with_header`], for a table of which only some columns and rows are wanted.
     pub fn below_header(source: Arc<Source>, is_name: impl Fn(&str) -> bool) -> Result<Self, InputError> {
         refuse_oversized(&source, &DELIMITERS)?;
         let mut best = None;
@@ -120,7 +117,7 @@ impl Sheet {
             header.cells.insert(0, "".into());
             header.width += 1;
         }
-        Ok(Self { source, delimiter, header, rows, shown_marks: OnceCell::new() })
+        Ok(Self { source, delimiter, header, rows, typed: Vec::new(), shown_marks: OnceCell::new() })
     }
 
     /// Drops the rows that are not chosen.
@@ -149,7 +146,7 @@ impl Sheet {
     }
 
     /// A value under no name would be lost, or means that a decimal comma was taken for a delimiter.
-    fn refuse_stray_cells(&self) -> Result<(), InputError> {
+    pub fn refuse_stray_cells(&self) -> Result<(), InputError> {
         for row in &self.rows {
             let unnamed = |&(column, cell): &(usize, &str)| {
                 !cell.is_empty() && self.header.cells.get(column).is_none_or(|name| name.is_empty())
@@ -223,6 +220,15 @@ impl Sheet {
 
     pub fn cell(&self, row: usize, column: usize) -> (&str, Origin) {
         let row = &self.rows[row];
-        (row.cells.get(column).map_or("", AsRef::as_ref), self.origin(row))
+        let text = match self.typed.get(column) {
+            Some(typed) => typed.text(row.offset - 1),
+            None => row.cells.get(column).map_or("", AsRef::as_ref),
+        };
+        (text, self.origin(row))
+    }
+
+    /// Where each row is.
+    pub fn origins(&self) -> impl Iterator<Item = Origin> {
+        self.rows.iter().map(|row| self.origin(row))
     }
 }

@@ -32,8 +32,10 @@ impl Listing {
         is_other: IsOther<'_>,
     ) -> Result<Self, InputError> {
         let decimal = design.table("design")?.get("decimal").map(DecimalMark::read).transpose()?;
-        let source = inputs.table(design.required("design", "file")?, "file", None)?;
-        Ok(Self { sheet: Sheet::with_header(source, |name| keys.find(name).is_some() || is_other(name))?, decimal })
+        let is_name = |name: &str| keys.find(name).is_some() || is_other(name);
+        let sheet = inputs.table(design.required("design", "file")?, "file", None, is_name)?;
+        sheet.refuse_stray_cells()?;
+        Ok(Self { sheet, decimal })
     }
 
     pub fn axis(&self, keys: &Keys<'_>, inputs: &mut Inputs<'_>, is_other: IsOther<'_>) -> Result<Axis, InputError> {
@@ -76,10 +78,10 @@ impl Listing {
             true => self.sheet.numbers(column, &numbers, self.decimal)?,
             false => self.sheet.cells(column).map(|(text, _)| Value::from(text)).collect(),
         };
-        let value = |(cell, (text, origin)): (Value, (&str, Origin))| match text {
-            "" => Err(origin.error(format!("this row has no value for `{}`", key.name))),
+        let value = |(cell, origin): (Value, Origin)| match cell.text() {
+            Some("") => Err(origin.error(format!("this row has no value for `{}`", key.name))),
             _ => inputs.value(&Node { item: Item::Scalar(cell), origin }, key, keys.schema),
         };
-        cells.into_iter().zip(self.sheet.cells(column)).map(value).collect()
+        cells.into_iter().zip(self.sheet.origins()).map(value).collect()
     }
 }

@@ -8,12 +8,13 @@ use epigrid_experiment::{Calibration, Experiment, Prior};
 use super::{
     fit::{self, Fit},
     population::{Generation, Marginal, Particle, Search, effective_size},
-    trial::Yardstick,
+    trial::Trials,
     verdict,
 };
 use crate::{
-    Format, Runner, Table,
+    Format, Runner, Shard, Table,
     error::Result,
+    plan::Plan,
     store::{Folder, Manifest, Staged},
     tables::{self, Target},
 };
@@ -153,13 +154,8 @@ impl Calibrated {
 
     pub(super) fn replay(&self) -> Result<Vec<[f64; 3]>> {
         self.folder.check_stream(&self.manifest, &self.experiment)?;
-        let (calibration, crew) = (self.calibration(), self.runner.crew_for(&self.experiment)?);
-        fit::bands(
-            &self.search.population,
-            calibration,
-            &Yardstick::new(&self.experiment, calibration, crew.backend),
-            &crew,
-        )
+        let pool = self.runner.pool_for(&self.experiment)?;
+        fit::bands(&self.search.population, Trials::new(&self.experiment, self.calibration(), pool.backend), &pool)
     }
 
     pub(super) fn build(&self, target: &Target<'_>) -> Result<Vec<(String, Staged)>> {
@@ -169,6 +165,10 @@ impl Calibrated {
 
     /// Writes the tables to another folder, and returns their paths.
     pub fn export(&self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
-        crate::results::export(out, format, &tables::OF_A_CALIBRATION, self.runner.force, |target| self.build(target))
+        let mut plan = Plan::survey(&self.experiment, Shard::WHOLE, &self.runner)?;
+        plan.assume_stream(self.manifest.stream_version);
+        crate::results::export(out, format, &tables::OF_A_CALIBRATION, (plan.digest(), self.runner.force), |target| {
+            self.build(target)
+        })
     }
 }

@@ -1,18 +1,15 @@
 //! The particles' own runs, made again to their ends, beside the data.
 
-use std::{
-    ops::ControlFlow,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering},
-};
+use std::{ops::ControlFlow, sync::atomic::AtomicBool};
 
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::{Calibration, Observation};
 
 use super::{
     population::{Marginal, Particle},
-    trial::Yardstick,
+    trial::Trials,
 };
-use crate::{Error, Progress, Stage, Table, crew::Crew, error::Result};
+use crate::{Error, Progress, Stage, Table, error::Result, execute::WorkerPool};
 
 /// How the posterior's runs meet the data.
 #[derive(Clone, Debug)]
@@ -52,27 +49,17 @@ pub fn days(calibration: &Calibration) -> usize {
 
 /// The three quantiles of each day's count. They are of the very runs that were accepted, so that a projection
 /// continues outbreaks that have looked like the data so far.
-pub fn bands(
-    population: &[Particle],
-    calibration: &Calibration,
-    yardstick: &Yardstick<'_>,
-    crew: &Crew,
-) -> Result<Vec<[f64; 3]>> {
-    let (days, total, done) = (days(calibration), population.len() as u64, AtomicU64::new(0));
-    let replay = |index: u64, halt: &AtomicBool| {
-        let Particle { shares, seed, .. } = &population[index as usize];
-        let mut run = yardstick.start(shares, *seed, halt)?;
-        Some((0..days as i64).map(|day| run.count(calibration.counts.window(day))).collect::<Vec<_>>())
+pub fn bands(population: &[Particle], trials: Trials, pool: &WorkerPool) -> Result<Vec<[f64; 3]>> {
+    let (days, particles, mut curves) = (days(trials.calibration()), population.to_vec(), Vec::new());
+    let replay = move |index: u32, halt: &AtomicBool| {
+        let Particle { shares, seed, .. } = &particles[index as usize];
+        let mut run = trials.start(shares, *seed, halt)?;
+        Some((0..days as i64).map(|day| run.count(trials.calibration().counts.window(day))).collect::<Vec<_>>())
     };
-    let mut curves = Vec::new();
-    let take = |curve| {
-        curves.push(curve);
-        done.fetch_add(1, Ordering::Relaxed);
-        ControlFlow::Continue(())
-    };
-    crew.in_order(0..total, replay, take, || {
-        crew.watch.report(Progress { stage: Stage::Writing, done: done.load(Ordering::Relaxed), total, cell_steps: 0 });
-        Ok(())
+    let mut progress = Progress { stage: Stage::Writing, done: 0, total: population.len() as u64, cell_steps: 0 };
+    pool.run_in_order(0..population.len() as u32, replay, &mut progress, |results, _| {
+        curves.extend(results);
+        Ok(ControlFlow::Continue(()))
     })?;
     let curves: Vec<_> = curves.into_iter().collect::<Option<_>>().ok_or_else(|| {
         Error::Refused("a stored particle is no run of this folder's experiment; `--force` starts over".into())

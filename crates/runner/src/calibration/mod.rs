@@ -6,7 +6,6 @@
 
 mod calibrated;
 mod fit;
-mod jobs;
 mod population;
 mod proposal;
 mod search;
@@ -18,7 +17,7 @@ mod verdict;
 use std::{
     io,
     path::Path,
-    sync::{Mutex, atomic::AtomicBool},
+    sync::{Arc, atomic::AtomicBool},
     time::{Duration, Instant},
 };
 
@@ -26,15 +25,15 @@ pub use calibrated::{Calibrated, CalibrationStatus};
 use epigrid_experiment::{Calibration, Experiment};
 pub use fit::{Fit, Score};
 use population::Search;
-use search::Goal;
-use trial::Yardstick;
+use search::{Goal, Measure};
+use trial::Trials;
 
 use crate::{
     Bytes, Forecast, Format, Runner, Shard,
-    crew::{Crew, locked},
     error::{Error, IoContext, Result},
+    execute::WorkerPool,
     plan::Plan,
-    store::{self, Folder, Lack, Lock, Manifest, Parts, Writer},
+    store::{self, Earlier, Folder, Lock, Manifest, Outdated, Parts, Staging, Writer, hex},
     tables::Target,
 };
 
@@ -44,10 +43,11 @@ const KEEP_EVERY: Duration = Duration::from_secs(1);
 /// What a folder holds of a calibration, before anything is changed.
 struct Found {
     earlier: Option<Manifest>,
+    plan: Plan,
     manifest: Manifest,
     /// The search to carry on. There is none in a new folder, or when starting over.
     search: Option<Search>,
-    lack: Lack,
+    outdated: Outdated,
 }
 
 impl Runner {
@@ -55,32 +55,39 @@ impl Runner {
     ///
     /// All runs are made on this machine, into `out` itself: an executor and a shard are for sweeps only.
     pub fn calibrate(&self, experiment: &Experiment, out: &Path) -> Result<Calibrated> {
-        let (folder, calibration, crew) = (Folder::new(out), calibration_of(experiment)?, self.crew_for(experiment)?);
+        let folder = Folder::new(out);
+        let experiment = &self.experiment_for(&folder, experiment);
+        let pool = self.pool_for(experiment)?;
         folder.refuse_foreign()?;
         let lock = Lock::acquire(&folder)?;
-        let Found { earlier, manifest, search, lack } = self.inspect_calibration(&folder, experiment)?;
-        let (keep, search) = (search.is_some().then(Parts::default), search.unwrap_or_default());
-        if let Some(mut earlier) = earlier.clone().filter(|_| lack != Lack::Results) {
-            if lack == Lack::Wording {
+        let Found { earlier, plan, manifest, search, outdated } = self.inspect_calibration(&folder, experiment)?;
+        let (parts, mut search) =
+            (search.is_some().then(|| Parts::empty(&folder.private())), search.unwrap_or_default());
+        if let Some(mut earlier) = earlier.clone().filter(|_| outdated != Outdated::Results) {
+            if outdated == Outdated::Comments {
                 store::reword(&folder, &lock, &mut earlier, experiment)?;
             }
             return Ok(self.calibrated(&folder, earlier, experiment, search));
         }
 
-        let mut writer = Writer::begin(&folder, lock, earlier, keep, manifest, experiment)?;
-        let runs_before = search.runs();
-        let mut search = search_and_keep(search, experiment, calibration, &crew, &folder)?;
-        drop(crew);
+        let (identity, digest, runs_before) = (identity(&plan)?, plan.digest(), search.runs());
+        if search.identity.replace(hex(identity)).is_none() && runs_before > 0 {
+            // A search of format 1 gets its identity before the manifest says that it must have one.
+            save(&search, &folder, lock.staging())?;
+        }
+        let earlier = Earlier { manifest: earlier, parts, needs_rewrite: false };
+        let mut writer = Writer::begin(&folder, lock, earlier, (Arc::new(plan), manifest), &self.watch)?;
+        search_and_keep(&mut search, experiment, &pool, (&folder, writer.staging()))?;
+        drop(pool);
         let mut calibrated = self.calibrated(&folder, writer.manifest.clone(), experiment, search.clone());
         if search.bands.is_none() {
             search.bands = Some(calibrated.replay()?);
             calibrated.search.bands.clone_from(&search.bands);
-            save(&search, &folder)?;
+            save(&search, &folder, writer.staging())?;
         }
-        writer.publish(
-            calibrated.build(&Target { folder: out, staging: folder.staging(), format: Format::Parquet })?,
-            true,
-        )?;
+        let target = Target { folder: out, staging: writer.staging(), format: Format::Parquet, experiment: digest };
+        let tables = calibrated.build(&target)?;
+        writer.publish(tables, true)?;
         Ok(Calibrated { manifest: writer.manifest, runs_new: search.runs() - runs_before, ..calibrated })
     }
 
@@ -89,14 +96,15 @@ impl Runner {
         let (folder, max_runs) = (Folder::new(out), calibration_of(experiment)?.max_runs);
         let (memory, runs_at_once) = self.room_for(experiment)?;
         folder.refuse_foreign()?;
-        let Found { search, lack, .. } = self.inspect_calibration(&folder, experiment)?;
+        let Found { search, outdated, .. } =
+            self.inspect_calibration(&folder, &self.experiment_for(&folder, experiment))?;
         let search = search.unwrap_or_default();
         let runs_missing = if search.is_over(max_runs) { 0 } else { max_runs - search.runs() };
         Ok(Forecast {
             folder: out.into(),
             runs_done: search.runs(),
             runs_missing,
-            is_unfinished: lack == Lack::Results,
+            is_unfinished: outdated == Outdated::Results,
             memory,
             runs_at_once,
         })
@@ -115,7 +123,9 @@ impl Runner {
             return Err(folder.refuse("is not the folder of a calibration"));
         };
         let experiment = folder.experiment(&manifest, &self.loader)?.0;
-        let search = load(&folder, calibration_of(&experiment)?)?;
+        let mut plan = Plan::survey(&experiment, Shard::WHOLE, self)?;
+        plan.assume_stream(manifest.stream_version);
+        let search = load(&folder, &manifest, &plan)?;
         let mut damaged = folder.altered_files(&manifest, &self.watch)?;
         damaged.extend((manifest.complete && !copies_agree).then(|| folder.manifest_path()));
         damaged.extend(Some(folder.search()).filter(|path| search.is_none() && (manifest.complete || path.exists())));
@@ -145,14 +155,13 @@ impl Runner {
     }
 
     fn inspect_calibration(&self, folder: &Folder, experiment: &Experiment) -> Result<Found> {
-        let (plan, calibration) =
-            (Plan::survey(experiment, Shard::WHOLE, self.backend, &self.watch)?, calibration_of(experiment)?);
+        let (plan, calibration) = (Plan::survey(experiment, Shard::WHOLE, self)?, calibration_of(experiment)?);
         let manifest = Manifest::new(&plan, None);
         let stored = if self.force { folder.manifest_to_replace(&plan)? } else { folder.manifest()? };
         let Some((earlier, copies_agree)) = stored.clone().filter(|_| !self.force) else {
             let earlier = stored.map(|(earlier, _)| earlier);
             folder.refuse_obstacles(earlier.as_ref(), experiment)?;
-            return Ok(Found { earlier, manifest, search: None, lack: Lack::Results });
+            return Ok(Found { earlier, plan, manifest, search: None, outdated: Outdated::Results });
         };
         if !earlier.calibration {
             return Err(folder.refuse_other("it is a sweep, not a calibration"));
@@ -163,21 +172,21 @@ impl Runner {
         }
         folder.check_stream(&earlier, experiment)?;
         // A state that is damaged is made again, and comes out the same.
-        let (search, max_runs) = (load(folder, calibration)?.unwrap_or_default(), calibration.max_runs);
+        let (search, max_runs) = (load(folder, &earlier, &plan)?.unwrap_or_default(), calibration.max_runs);
         if search.runs() > max_runs {
             return Err(
                 folder.refuse_other(&format!("it has made {} runs, and `max_runs` is now {max_runs}", search.runs()))
             );
         }
-        let lack = if copies_agree && search.bands.is_some() {
-            folder.lack(&earlier, &manifest, experiment.is_same_as(&earlier_experiment), &self.watch)?
+        let outdated = if copies_agree && search.bands.is_some() {
+            folder.outdated(&earlier, &manifest, experiment.is_same_as(&earlier_experiment), &self.watch)?
         } else {
-            Lack::Results
+            Outdated::Results
         };
-        if lack != Lack::Nothing {
+        if outdated != Outdated::Nothing {
             folder.refuse_obstacles(Some(&earlier), experiment)?;
         }
-        Ok(Found { earlier: Some(earlier), manifest, search: Some(search), lack })
+        Ok(Found { earlier: Some(earlier), plan, manifest, search: Some(search), outdated })
     }
 
     /// Checks the ends of the priors. Returns the most memory that a run needs there, and how many fit at once.
@@ -205,8 +214,8 @@ impl Runner {
         Ok((most, resources.runs_at_once(most)?))
     }
 
-    fn crew_for(&self, experiment: &Experiment) -> Result<Crew> {
-        Crew::new(self, self.available(), self.room_for(experiment)?.1)
+    fn pool_for(&self, experiment: &Experiment) -> Result<WorkerPool> {
+        WorkerPool::new(self, self.available(), self.room_for(experiment)?.1)
     }
 }
 
@@ -216,42 +225,47 @@ fn calibration_of(experiment: &Experiment) -> Result<&Calibration> {
     })
 }
 
+/// A hash of all that decides the search of a calibration's plan.
+fn identity(plan: &Plan) -> Result<u64> {
+    Ok(calibration_of(&plan.experiment)?.identity(plan.digest()))
+}
+
 /// Carries a search on, and stores it every second and however it ends.
 fn search_and_keep(
-    search: Search,
+    search: &mut Search,
     experiment: &Experiment,
-    calibration: &Calibration,
-    crew: &Crew,
-    folder: &Folder,
-) -> Result<Search> {
-    let (search, yardstick) = (Mutex::new(search), Yardstick::new(experiment, calibration, crew.backend));
-    let Calibration { particles, max_runs, .. } = *calibration;
+    pool: &WorkerPool,
+    (folder, staging): (&Folder, &Staging),
+) -> Result<()> {
+    let calibration @ &Calibration { particles, max_runs, .. } = calibration_of(experiment)?;
     let goal = Goal { seed: experiment.seed(), dimensions: calibration.priors.len(), particles, max_runs };
-    let measure = |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
-        yardstick.start(shares, seed, halt).map_or((None, 0), |mut run| (run.distance(tolerance), run.cell_steps()))
-    };
-    let (snapshot, mut due) = (|| locked(&search).clone(), Instant::now() + KEEP_EVERY);
-    let ended = search::carry_on(&search, goal, &measure, crew, || {
+    let trials = Trials::new(experiment, calibration, pool.backend);
+    let measure: Measure = Arc::new(move |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
+        trials.start(shares, seed, halt).map_or((None, 0), |mut run| (run.distance(tolerance), run.cell_steps()))
+    });
+    let mut due = Instant::now() + KEEP_EVERY;
+    let ended = search::carry_on(search, goal, &measure, pool, |search| {
         let started = Instant::now();
         if started >= due {
-            save(&snapshot(), folder)?;
+            save(search, folder, staging)?;
             due = Instant::now() + KEEP_EVERY.max(10 * started.elapsed());
         }
         Ok(())
     });
-    let search = snapshot();
-    save(&search, folder).and(ended).map(|()| search)
+    save(search, folder, staging).and(ended.map(drop))
 }
 
-fn save(search: &Search, folder: &Folder) -> Result<()> {
+fn save(search: &Search, folder: &Folder, staging: &Staging) -> Result<()> {
     let json = serde_json::to_vec(search).map_err(io::Error::from).context("write", &folder.search())?;
-    folder.staging().write_sealed(folder.search(), &json)
+    staging.write_sealed(folder.search(), &json)
 }
 
-/// The stored search, unless there is none or it is damaged.
-fn load(folder: &Folder, calibration: &Calibration) -> Result<Option<Search>> {
+/// The stored search, unless there is none, or it is damaged or of another experiment.
+fn load(folder: &Folder, manifest: &Manifest, plan: &Plan) -> Result<Option<Search>> {
+    let (calibration, own) = (calibration_of(&plan.experiment)?, hex(identity(plan)?));
     let fits = |search: &Search| {
-        search.is_sound(calibration.priors.len())
+        search.identity.as_ref().map_or(manifest.format_version == 1, |stored| *stored == own)
+            && search.is_sound(calibration.priors.len())
             && search.bands.as_ref().is_none_or(|bands| [0, fit::days(calibration)].contains(&bands.len()))
     };
     Ok(store::read_sealed(&folder.search())?.and_then(|json| serde_json::from_slice(&json).ok()).filter(fits))

@@ -32,6 +32,9 @@ pub struct Generation {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Search {
+    /// A hash of the experiment that it is for. Results format 1 had none.
+    #[serde(default)]
+    pub identity: Option<String>,
     /// Those that are over.
     pub generations: Vec<Generation>,
     /// What they left, the best first. Its weights sum to 1.

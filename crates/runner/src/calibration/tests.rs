@@ -1,6 +1,6 @@
 //! The search, on problems whose answers are known exactly.
 
-use std::sync::{Mutex, atomic::AtomicBool};
+use std::sync::{Arc, atomic::AtomicBool};
 
 use epigrid_core::Backend;
 use epigrid_experiment::Loader;
@@ -9,17 +9,18 @@ use super::{
     population::{Marginal, Search, effective_size},
     proposal::Dice,
     search::{Goal, Measure, carry_on},
-    trial::Yardstick,
+    trial::Trials,
 };
-use crate::{Resources, Runner, crew::Crew};
+use crate::{Resources, Runner, execute::WorkerPool};
 
-fn search(goal: Goal, measure: Measure<'_>) -> Search {
+/// The finished search, and the cell-steps of the runs that it used. Runs past the end of a generation do not count.
+fn search(goal: Goal, measure: Measure) -> (Search, u128) {
     let resources = Resources { threads: 2.try_into().unwrap(), ..Resources::detect() };
-    let (crew, search) = (Crew::new(&Runner::new(Loader::built_in()), resources, 2).unwrap(), Mutex::default());
-    carry_on(&search, goal, measure, &crew, || Ok(())).unwrap();
-    let mut search = search.into_inner().unwrap();
+    let (pool, mut search) =
+        (WorkerPool::new(&Runner::new(Loader::built_in()), resources, 2).unwrap(), Search::default());
+    let cell_steps = carry_on(&mut search, goal, &measure, &pool, |_| Ok(())).unwrap();
     search.close(goal.particles);
-    search
+    (search, cell_steps)
 }
 
 /// The data are a point with normal noise, and the third parameter has no effect. So the posterior is that normal
@@ -32,7 +33,7 @@ fn weights_give_the_exact_posterior() {
         let [x, y] = [shares[0] - 0.3, shares[0] + shares[1] - 0.9].map(|mean| mean + NOISE * dice.normal());
         (Some(x.hypot(y)), 0)
     };
-    let search = search(Goal { seed: 1, dimensions: 3, particles: 3000, max_runs: 120_000 }, &measure);
+    let (search, _) = search(Goal { seed: 1, dimensions: 3, particles: 3000, max_runs: 120_000 }, Arc::new(measure));
     let (population, tolerance) = (&search.population, search.tolerance().unwrap());
     let (size, spread) = (effective_size(population), NOISE.hypot(tolerance / 2.0));
     assert!(tolerance < NOISE && size > 1000.0, "tolerance {tolerance}, effective size {size}");
@@ -52,7 +53,7 @@ fn weights_give_the_exact_posterior() {
 #[test]
 fn a_search_gets_across_a_plateau_of_equal_distances() {
     let measure = |shares: &[f64], _, _, _: &AtomicBool| (Some(f64::from(shares[0] > 0.01)), 0);
-    let search = search(Goal { seed: 1, dimensions: 1, particles: 100, max_runs: 100_000 }, &measure);
+    let (search, _) = search(Goal { seed: 1, dimensions: 1, particles: 100, max_runs: 100_000 }, Arc::new(measure));
     assert!(search.tolerance() == Some(0.0) && search.runs() < 10_000, "{:?}", search.generations);
 }
 
@@ -61,16 +62,14 @@ fn giving_runs_up_early_saves_steps_and_changes_nothing() {
     let text = "model = 'sir'\nparams = { size = 24, initial_infected = 5 }\n[calibrate]\ndata = 'd'\nstep = 't'\ncount = 'n'\npriors.p_infect = { from = 0, to = 1 }";
     let data: String = (0..40).map(|step| format!("\n{step},{}", step.min(40 - step))).collect();
     let experiment = Loader::built_in().text_with_files("e", text, &|_| Ok(format!("t,n{data}").into())).unwrap();
-    let yardstick = Yardstick::new(&experiment, experiment.calibration().unwrap(), Backend::fastest());
     let [(early, early_steps), (whole, whole_steps)] = [true, false].map(|gives_up| {
-        let steps = Mutex::new(0);
-        let measure = |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
-            let mut run = yardstick.start(shares, seed, halt).unwrap();
+        let trials = Trials::new(&experiment, experiment.calibration().unwrap(), Backend::fastest());
+        let measure = move |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
+            let mut run = trials.start(shares, seed, halt).unwrap();
             let distance = run.distance(if gives_up { tolerance } else { f64::INFINITY });
-            *steps.lock().unwrap() += run.cell_steps();
-            (distance, 0)
+            (distance, run.cell_steps())
         };
-        (search(Goal { seed: 1, dimensions: 1, particles: 50, max_runs: 3000 }, &measure), steps.into_inner().unwrap())
+        search(Goal { seed: 1, dimensions: 1, particles: 50, max_runs: 3000 }, Arc::new(measure))
     });
     assert!(early == whole && early.generations.len() > 4);
     assert!(early_steps < whole_steps * 9 / 10, "{early_steps} against {whole_steps}");

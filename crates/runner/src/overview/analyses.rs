@@ -54,11 +54,10 @@ pub fn sensitivity(experiment: &Experiment, sensitivity: &Sensitivity<'_>, room:
     }))
 }
 
-pub fn effects(results: &mut Results, outputs: usize, room: usize) -> Result<Json> {
+pub fn effects(results: &Results, outputs: usize, room: usize) -> Result<Json> {
     let Some((name, value)) = results.baseline() else { return Ok(Json::Null) };
     let (plan, baselines) = (&results.plan, results.experiment().baselines(&name, &value)?);
-    let runs = (plan.as_ref(), &results.census, &mut results.parts);
-    let table = tables::effects_head(runs, &baselines, (room / (6 * outputs)).max(1), &results.watch)?;
+    let table = tables::effects_head(results.stored_runs(), &baselines, (room / (6 * outputs)).max(1))?;
     let numbers: Vec<_> =
         table.rows.iter().step_by(outputs).map(|row| row[0].number().unwrap_or(0.0) as usize).collect();
     let values_of = |point: usize| plan.experiment.swept(plan.points[point].index as usize).map(|(_, value)| value);

@@ -23,15 +23,16 @@ use sizes::Sizes;
 use crate::{
     Results,
     error::Result,
+    inventory::for_each_row,
     statistics::{Moments, Output},
-    tables::{Counted, Sensitivity},
+    tables::Sensitivity,
 };
 
 impl Results {
     /// What a report shows, in about `room` numbers at most. Only the web crate of the same release can rely on its shape.
     #[doc(hidden)]
     pub fn overview(&mut self, room: usize) -> Result<Json> {
-        let (plan, watch) = (self.plan.clone(), self.watch.clone());
+        let (plan, watch) = (self.plan.clone(), self.runner.watch.clone());
         let (experiment, outputs) = (&plan.experiment, Output::all(&plan.experiment));
         let percent = |share: usize| room * share / 100;
         let parameters = Parameter::all(experiment, &watch)?;
@@ -39,38 +40,41 @@ impl Results {
         // The page can slice a grid that it has whole. Of anything else it needs means by parameter.
         let is_whole_grid = experiment.design() == "grid" && points.kept().len() == experiment.points();
         let mut margins = (!is_whole_grid).then(|| Margins::new(experiment, &parameters, outputs.len(), percent(20)));
-        let mut curves = CurveSet::new(&plan, points.kept(), percent(40));
+        let mut curves = CurveSet::new(&plan, points.kept(), percent(40), self.runner.available())?;
         let mut sensitivity = Sensitivity::new(experiment);
 
-        // The bins and the steps to keep depend on how far the runs went, which takes a pass of its own.
+        // The bins depend on how far the runs went, which takes a pass of its own.
         let mut sizes = Sizes::new(&outputs, points.kept(), percent(10));
-        let mut counted = Counted::new(&plan, &self.census, &mut self.parts, &watch)?;
+        let mut groups = self.stored_runs().groups()?;
         for point in 0..plan.points.len() as u32 {
-            while let Some(replica) = counted.next_of(point)? {
-                sizes.survey(&counted.row);
-                curves.iter_mut().for_each(|curves| curves.survey(point, replica, &counted.row));
-            }
+            groups.for_each_run(point, |_, row| {
+                sizes.survey(row);
+                Ok(())
+            })?;
         }
 
         let mut overall = vec![Moments::default(); outputs.len()];
-        let mut counted = Counted::new(&plan, &self.census, &mut self.parts, &watch)?;
+        let mut groups = self.stored_runs().groups()?;
         for (point, planned) in (0..).zip(&plan.points) {
             let (mut moments, mut replicas) = (vec![Moments::default(); outputs.len()], 0);
-            while let Some(replica) = counted.next_of(point)? {
-                replicas += 1;
-                for ((output, own), overall) in outputs.iter().zip(&mut moments).zip(&mut overall) {
-                    if let Some(value) = output.of(&counted.row) {
-                        own.add(value);
-                        overall.add(value);
+            while let Some(group) = groups.next_of(point)? {
+                replicas += group.runs.len() as u32;
+                for_each_row(&plan, &group, |_, row| {
+                    for ((output, own), overall) in outputs.iter().zip(&mut moments).zip(&mut overall) {
+                        if let Some(value) = output.of(row) {
+                            own.add(value);
+                            overall.add(value);
+                        }
                     }
-                }
-                sizes.add(point, &counted.row);
-                curves.iter_mut().try_for_each(|curves| curves.add(point, replica, &mut counted.runs, &watch))?;
+                    sizes.add(point, row);
+                    Ok(())
+                })?;
+                curves.iter_mut().for_each(|curves| curves.add(&group));
             }
             let means = || moments.iter().map(|moments| (moments.count > 0.0).then_some(moments.mean));
             sensitivity.iter_mut().for_each(|sensitivity| sensitivity.set_means(planned.index, means()));
             margins.iter_mut().for_each(|margins| margins.add(planned.index as usize, means()));
-            curves.iter_mut().try_for_each(|curves| curves.end_point(point, &watch))?;
+            curves.iter_mut().try_for_each(|curves| curves.end_point(&watch))?;
             points.add(point, replicas, &moments);
         }
 
@@ -80,7 +84,7 @@ impl Results {
             "outputs": about::outputs(experiment, &outputs, &overall),
             "parameters": points.parameters(),
             "isWholeGrid": is_whole_grid,
-            "points": points.finish(&outputs, &self.census),
+            "points": points.finish(&outputs, &self.inventory),
             "margins": margins.map(Margins::finish),
             "sizes": sizes.finish(),
             "curves": curves.map(CurveSet::finish),

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Parameter, estimates, spread};
 use crate::{
-    census::Census,
+    inventory::Inventory,
     plan::Plan,
     statistics::{Moments, Output},
 };
@@ -60,7 +60,7 @@ impl<'a> Points<'a> {
             .collect()
     }
 
-    pub fn finish(&self, outputs: &[Output], census: &Census) -> Json {
+    pub fn finish(&self, outputs: &[Output], inventory: &Inventory) -> Json {
         let renumbered = |levels: &Vec<usize>| {
             let listed = distinct(levels);
             levels.iter().map(|level| listed.partition_point(|other| other < level)).collect::<Json>()
@@ -68,7 +68,7 @@ impl<'a> Points<'a> {
         let of_output = |(place, output): (usize, &Output)| {
             estimates(self.rows.iter().map(|(_, moments)| moments[place].estimate(output.is_flag())))
         };
-        let converged = self.kept.iter().map(|&point| Some(census.stops.get(point as usize)?.converged));
+        let converged = self.kept.iter().map(|&point| Some(inventory.stops.get(point as usize)?.converged));
         json!({
             "numbers": self.kept,
             "levels": self.levels.iter().map(renumbered).collect::<Json>(),

@@ -1,11 +1,15 @@
 //! Makes each write, sync, rename and removal of the store fail in turn, and resumes.
 
-use std::{cell::Cell, collections::BTreeMap, fs, io, path::Path};
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use epigrid_experiment::Loader;
 
-use super::{Batch, Parts, Runs};
-use crate::{Error, Runner, watch::Watch};
+use crate::{Error, Runner};
 
 thread_local! {
     /// How many more changes succeed on this thread before all fail, as on a full disk or in a killed process.
@@ -60,9 +64,19 @@ fn run(text: &str, force: bool, folder: &Path) -> Result<(), Error> {
 /// After `earlier`, a run of `text` that fails anywhere and is repeated leaves the files of one that did not fail.
 fn assert_survives_each_fault(earlier: Option<&str>, text: &str, force: bool) {
     let prepare = |folder: &Path| earlier.into_iter().for_each(|earlier| run(earlier, false, folder).unwrap());
+    assert_folder_survives_each_fault(&prepare, text, force);
+}
+
+fn assert_folder_survives_each_fault(prepare: &dyn Fn(&Path), text: &str, force: bool) {
     let undisturbed = tempfile::tempdir().unwrap();
     prepare(undisturbed.path());
     let before = public_files(undisturbed.path());
+    // Runs that `max_steps` cut short stop counting when it is raised, so these are the ones that must never be lost.
+    let died_out = |folder: &Path| {
+        let status = Runner::new(Loader::built_in()).open(folder).map(|results| results.status());
+        status.map_or(0, |status| status.runs - status.runs_cut_short)
+    };
+    let died_out_before = died_out(undisturbed.path());
     run(text, force, undisturbed.path()).unwrap();
     let after = public_files(undisturbed.path());
 
@@ -71,6 +85,7 @@ fn assert_survives_each_fault(earlier: Option<&str>, text: &str, force: bool) {
         if found.get("manifest.json").is_some_and(|json| String::from_utf8_lossy(json).contains("\"complete\": true")) {
             assert!(found == before || found == after, "a folder in between calls itself complete");
         }
+        assert!(force || died_out(folder) >= died_out_before);
         // Without force first: if that is accepted, no run of the earlier experiment may be left.
         run(text, false, folder).or_else(|_| run(text, force, folder)).unwrap();
         assert!(public_files(folder) == after);
@@ -118,22 +133,79 @@ fn a_merge_survives_each_fault() {
 }
 
 #[test]
-fn compaction_survives_each_fault_with_every_run_there_once() {
-    let (open, staging) = (
-        |folder: &Path| Parts::open(folder, &Watch::default()).unwrap(),
-        |folder: &Path| super::Staging(folder.into()),
-    );
-    let prepare = |folder: &Path| {
-        let (mut parts, mut batch) = (open(folder), Batch::default());
-        for replica in (0..20).rev() {
-            batch.add_run((0, replica), 1, true, &[], 0, &[]);
-            parts.commit(&mut batch, &staging(folder)).unwrap();
+fn compaction_survives_each_fault() {
+    let (crowded, text) = (tempfile::tempdir().unwrap(), |replicas| FIRST.replace("= 3", &format!("= {replicas}")));
+    (1..16).for_each(|replicas| run(&text(replicas), false, crowded.path()).unwrap());
+    assert_folder_survives_each_fault(&|folder| copy(crowded.path(), folder), &text(16), false);
+    run(&text(16), false, crowded.path()).unwrap();
+    let parts = fs::read_dir(crowded.path().join(".epigrid")).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(parts.filter(|path| path.extension().is_some_and(|extension| extension == "part")).count(), 1);
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
         }
-    };
-    let compact = |folder: &Path| open(folder).compact(&staging(folder), &Watch::default());
-    with_each_fault(prepare, compact, |folder| {
-        let mut parts = open(folder);
-        let mut runs = Runs::new(&mut parts).unwrap();
-        assert!(std::iter::from_fn(|| runs.next_of(0).unwrap()).map(|run| run.replica).eq(0..20));
-    });
+    }
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/fixtures").join(name)
+}
+
+#[test]
+fn changes_to_a_folder_of_format_1_survive_each_fault() {
+    let released = fixture("v1-interventions");
+    let text = fs::read_to_string(released.join("experiment.toml")).unwrap();
+    let prepare = |folder: &Path| copy(&released, folder);
+    assert_folder_survives_each_fault(&prepare, &text.replace("replicas = 2", "replicas = 3"), false);
+    assert_folder_survives_each_fault(&prepare, &format!("seed = 1\n{text}"), true);
+
+    // A new comment leaves the folder in format 1. If that is cut short, the next call migrates it.
+    let noted = Loader::built_in().text("test", &format!("# A note.\n{text}")).unwrap();
+    let reword = |folder: &Path| Runner::new(Loader::built_in()).run(&noted, folder);
+    with_each_fault(
+        prepare,
+        |folder| reword(folder).map(drop),
+        |folder| {
+            let outcome = reword(folder).unwrap();
+            assert!(outcome.runs_new == 0 && outcome.results.status().complete);
+            assert!(public_files(folder)["experiment.toml"].starts_with(b"# A note."));
+        },
+    );
+}
+
+#[test]
+fn a_merge_of_shards_of_format_1_survives_each_fault() {
+    let (runner, whole) = (Runner::new(Loader::built_in()), tempfile::tempdir().unwrap());
+    let merge = |out: &Path| runner.merge(&[fixture("v1-shards")], out, false).map(drop);
+    merge(whole.path()).unwrap();
+    with_each_fault(
+        |_| (),
+        merge,
+        |out| {
+            merge(out).unwrap();
+            assert!(public_files(out) == public_files(whole.path()));
+        },
+    );
+}
+
+#[test]
+fn the_migration_of_a_calibration_survives_each_fault_and_keeps_its_runs() {
+    let (released, runner) = (fixture("v1-calibration"), Runner::new(Loader::built_in()));
+    let experiment = Loader::built_in().set("max_runs=150").file(&released.join("experiment.toml")).unwrap();
+    let (extend, undisturbed) = (|folder: &Path| runner.calibrate(&experiment, folder), tempfile::tempdir().unwrap());
+    copy(&released, undisturbed.path());
+    extend(undisturbed.path()).unwrap();
+    with_each_fault(
+        |folder| copy(&released, folder),
+        |folder| extend(folder).map(drop),
+        |folder| {
+            assert!(extend(folder).unwrap().status().runs_new <= 50);
+            assert!(public_files(folder) == public_files(undisturbed.path()));
+        },
+    );
 }

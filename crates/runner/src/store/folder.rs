@@ -5,12 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use epigrid_experiment::{Experiment, Loader};
+use epigrid_experiment::{Experiment, Loader, repair_format1_text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     Manifest, Parts, Staging,
     disk::{self, absent_as_default, digest_of_file},
+    format1,
     manifest::{FORMAT_VERSION, PROGRAM, hex},
 };
 use crate::{
@@ -24,12 +25,12 @@ use crate::{
 pub const MANIFEST: &str = "manifest.json";
 pub const EXPERIMENT: &str = "experiment.toml";
 
-/// What a folder lacks of the one that a finished run leaves.
+/// What must be written before a folder is the one that a finished run leaves.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Lack {
+pub enum Outdated {
     Nothing,
     /// Only the experiment's comments and layout differ.
-    Wording,
+    Comments,
     /// Runs, or whole tables of them.
     Results,
 }
@@ -56,10 +57,6 @@ impl Folder {
 
     pub fn manifest_path(&self) -> PathBuf {
         self.0.join(MANIFEST)
-    }
-
-    pub fn staging(&self) -> Staging {
-        Staging(self.private())
     }
 
     /// The private copy of an input file. It is named by its checksum, so a new version never replaces an old one.
@@ -129,11 +126,12 @@ impl Folder {
     /// The manifest, if runs were ever started here, and whether its two copies agree.
     pub fn manifest(&self) -> Result<Option<(Manifest, bool)>> {
         let copies = self.manifests()?;
+        let is_known = |version: &serde_json::Value| (1..=FORMAT_VERSION).any(|known| *version == known);
         if let Some(other) =
-            copies.iter().flatten().map(|json| &json["format_version"]).find(|&version| *version != FORMAT_VERSION)
+            copies.iter().flatten().map(|json| &json["format_version"]).find(|version| !is_known(version))
         {
             return Err(self.refuse(format!(
-                "has format version {other}, and this release reads version {FORMAT_VERSION}; upgrade epigrid"
+                "has format version {other}, and this release reads up to version {FORMAT_VERSION}; upgrade epigrid"
             )));
         }
         let agree = copies[0] == copies[1];
@@ -183,15 +181,30 @@ impl Folder {
         }
     }
 
-    /// If the manifest cannot be read, the files that are named as epigrid's are, and may as well be someone else's.
+    /// Tables that the manifest does not list, and that a reader would take for this experiment's. They are left when
+    /// one results folder is copied over another.
+    fn stray_tables(&self, manifest: &Manifest) -> Result<Vec<String>> {
+        let is_series = |name: &String| name.starts_with(tables::SERIES);
+        let has_series = manifest.files.keys().any(|name| Format::Parquet.names(name, &[]));
+        let mut names = self.tables(Format::Parquet, &tables::all_stems())?;
+        names.retain(|name| {
+            !manifest.files.contains_key(name) && (has_series && is_series(name) || tables::is_own(&self.0.join(name)))
+        });
+        Ok(names)
+    }
+
+    /// The files to set aside before writing: epigrid's tables that the manifest does not list, or if the manifest
+    /// cannot be read, all that are named as epigrid's are. Those may as well be someone else's.
     pub(super) fn doubtful_files(&self) -> Result<Vec<String>> {
         match self.manifest() {
             Err(Error::Refused(_)) => {
-                let stems = [&tables::OF_A_SWEEP[..], &tables::OF_A_CALIBRATION].concat();
                 let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
-                Ok(experiment.chain(self.tables(Format::Parquet, &stems)?).collect())
+                Ok(experiment.chain(self.tables(Format::Parquet, &tables::all_stems())?).collect())
             }
-            read => read.map(|_| Vec::new()),
+            read => {
+                let strays = read?.map_or(Ok(Vec::new()), |(manifest, _)| self.stray_tables(&manifest))?;
+                Ok(strays.into_iter().filter(|name| tables::is_own(&self.0.join(name))).collect())
+            }
         }
     }
 
@@ -237,11 +250,31 @@ impl Folder {
                 .ok_or_else(|| io::Error::other("the folder's copies are lost or damaged"))
         };
         let name = self.0.join(EXPERIMENT).display().to_string();
-        let experiment = loader.without_overrides().text_with_files(&name, &manifest.experiment, &read_input)?;
+        let repaired = (manifest.format_version == 1).then(|| repair_format1_text(&manifest.experiment));
+        let text = repaired.as_ref().unwrap_or(&manifest.experiment);
+        let experiment = loader.without_overrides().text_with_files(&name, text, &read_input)?;
+        // Without the folder's stream its runs can still be read. `check_stream` keeps them from being added to.
+        let experiment = experiment.with_stream(manifest.stream_version).unwrap_or(experiment);
         let order = manifest
             .order(experiment.points())
             .ok_or_else(|| self.refuse("has a manifest whose points are not its experiment's"))?;
         Ok((experiment, order))
+    }
+
+    /// The stored runs, which `plan` numbers as the folder does. Those of format 1 are converted under `scratch`.
+    pub fn parts(&self, manifest: &Manifest, plan: &Plan, scratch: &Path, watch: &Watch) -> Result<Parts> {
+        match manifest.format_version {
+            1 => format1::convert(&self.private(), plan, scratch, watch),
+            _ => Parts::open(&self.private(), watch),
+        }
+    }
+
+    /// The experiment with the random stream of the runs that are here, if there are any and its model keeps it.
+    pub fn with_own_stream(&self, experiment: &Experiment) -> Experiment {
+        let stored = self.manifest().ok().flatten();
+        stored
+            .and_then(|(stored, _)| experiment.with_stream(stored.stream_version))
+            .unwrap_or_else(|| experiment.clone())
     }
 
     /// Refuses to add to runs that drew other random numbers than this release would.
@@ -262,33 +295,36 @@ impl Folder {
                 altered.push(path);
             }
         }
+        if manifest.complete {
+            altered.extend(self.stray_tables(manifest)?.into_iter().map(|name| self.0.join(name)));
+        }
         Ok(altered)
     }
 
-    /// What it lacks for the manifest `now`, given that it has every run. `reads_alike` says whether the experiments
+    /// What is outdated for the manifest `now`, given that it has every run. `reads_alike` says whether the experiments
     /// of the two manifests differ at most in their wording.
-    pub fn lack(&self, earlier: &Manifest, now: &Manifest, reads_alike: bool, watch: &Watch) -> Result<Lack> {
+    pub fn outdated(&self, earlier: &Manifest, now: &Manifest, reads_alike: bool, watch: &Watch) -> Result<Outdated> {
         let is_same_text = earlier.experiment == now.experiment;
         let has_same_points = (&earlier.inputs, &earlier.point_order) == (&now.inputs, &now.point_order);
         if !(earlier.complete && has_same_points && (is_same_text || reads_alike)) {
-            return Ok(Lack::Results);
+            return Ok(Outdated::Results);
         }
         Ok(match self.altered_files(earlier, watch)?.as_slice() {
-            [] if is_same_text => Lack::Nothing,
-            altered if altered.iter().all(|path| *path == self.0.join(EXPERIMENT)) => Lack::Wording,
-            _ => Lack::Results,
+            [] if is_same_text => Outdated::Nothing,
+            altered if altered.iter().all(|path| *path == self.0.join(EXPERIMENT)) => Outdated::Comments,
+            _ => Outdated::Results,
         })
     }
 
     /// Writes both copies of the manifest. The private one comes first, as it is the one that counts.
-    pub(super) fn save(&self, manifest: &Manifest) -> Result<()> {
-        self.save_private(manifest)?;
-        self.staging().write(self.manifest_path(), &self.spell(manifest)?)
+    pub(super) fn save(&self, manifest: &Manifest, staging: &Staging) -> Result<()> {
+        self.save_private(manifest, staging)?;
+        staging.write(self.manifest_path(), &self.spell(manifest)?)
     }
 
     /// Enough for a change to just the `files` of a folder that both copies already call incomplete.
-    pub(super) fn save_private(&self, manifest: &Manifest) -> Result<()> {
-        self.staging().write_sealed(self.private().join(MANIFEST), &self.spell(manifest)?)
+    pub(super) fn save_private(&self, manifest: &Manifest, staging: &Staging) -> Result<()> {
+        staging.write_sealed(self.private().join(MANIFEST), &self.spell(manifest)?)
     }
 
     fn spell(&self, manifest: &Manifest) -> Result<Vec<u8>> {

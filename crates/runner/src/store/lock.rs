@@ -1,139 +1,230 @@
 //! Keeps two writers out of one folder. A dead writer blocks no one.
 //!
-//! The system's file lock ends with its process. Some clusters' file systems have none, and there a lease stands in: a
-//! file that its holder keeps fresh, and that anyone may take once it has gone stale.
+//! A writer takes the system's file lock, which ends with its process. On some clusters that lock is missing or holds
+//! only within a node, so every writer also holds a *lease*: a directory of its own with a file that it touches each
+//! second. Another writer may evict a lease that has gone silent, by moving the directory away.
+//!
+//! The lease is also the writer's [`Staging`] directory, and every change to the folder is a rename out of it or into
+//! it. So once a writer was evicted, or its folder deleted, its changes fail, however long it had been paused.
 
 use std::{
     fs::{self, File, TryLockError},
-    io,
+    hash::{BuildHasher, RandomState},
     path::{Path, PathBuf},
+    process,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use super::{Folder, disk};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Folder, Staging, disk, manifest::hex};
 use crate::error::{Error, IoContext, Result};
 
 /// Long enough for a reader's probe, or a writer that was just killed, to let go.
 const PATIENCE: Duration = Duration::from_millis(300);
 const HEARTBEAT: Duration = Duration::from_secs(1);
-/// A lease is dead after this many heartbeats were missed.
+/// A lease has expired after this many heartbeats were missed.
 const MISSED_BEATS: u32 = 15;
+/// Another node's clock may be wrong, so even a lease that looks old is watched for this many heartbeats.
+const WATCHED_BEATS: u32 = 3;
+const PREFIX: &str = "writer-";
+const HEARTBEAT_FILE: &str = "heartbeat";
 
-pub enum Lock {
-    System(File),
-    Lease { _lease: Lease },
+pub struct Lock {
+    // Fields are dropped in order, so the lease is gone before the next writer gets the file lock.
+    lease: Lease,
+    _file: FileLock,
 }
 
 impl Lock {
     pub fn acquire(folder: &Folder) -> Result<Self> {
         disk::create_folder(&folder.private())?;
-        let busy = || Error::Busy(format!("{} is locked: another epigrid is writing to it", folder.path().display()));
+        let file = FileLock::acquire(folder)?;
+        Ok(Self { lease: Lease::acquire(folder, file.0.is_some(), HEARTBEAT)?, _file: file })
+    }
+
+    /// Whether a writer is at work in the folder.
+    pub fn is_held(folder: &Folder) -> bool {
+        let is_locked = File::open(folder.private().join("lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        let is_live = |lease: &PathBuf| {
+            last_beat(lease).is_some_and(|beat| age(beat) < HEARTBEAT * MISSED_BEATS) && !has_exited(lease)
+        };
+        is_locked || leases(folder).is_ok_and(|leases| leases.iter().any(is_live))
+    }
+
+    pub fn staging(&self) -> &Staging {
+        &self.lease.staging
+    }
+}
+
+fn busy(folder: &Folder) -> Error {
+    Error::Busy(format!("{} is locked: another epigrid is writing to it", folder.path().display()))
+}
+
+/// Holds no file where the file system has no locks.
+struct FileLock(Option<File>);
+
+impl FileLock {
+    fn acquire(folder: &Folder) -> Result<Self> {
         let (path, started) = (folder.private().join("lock"), Instant::now());
         let file = File::options().create(true).truncate(false).write(true).open(&path).context("write", &path)?;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self::System(file)),
+                Ok(()) => return Ok(Self(Some(file))),
                 Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => thread::sleep(PATIENCE / 20),
-                Err(TryLockError::WouldBlock) => return Err(busy()),
-                Err(TryLockError::Error(_)) => {
-                    let lease =
-                        Lease::take(&folder.private().join("lease"), HEARTBEAT).context("lock", folder.path())?;
-                    return lease.map(|lease| Self::Lease { _lease: lease }).ok_or_else(busy);
-                }
+                Err(TryLockError::WouldBlock) => return Err(busy(folder)),
+                Err(TryLockError::Error(_)) => return Ok(Self(None)),
             }
         }
     }
-
-    /// Whether a writer holds the system's lock on the folder.
-    pub fn is_held(folder: &Folder) -> bool {
-        File::open(folder.private().join("lock"))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
 }
 
-impl Drop for Lock {
+impl Drop for FileLock {
     /// Closing the file would not do: a process that was forked meanwhile has it open too.
     fn drop(&mut self) {
-        if let Self::System(file) = self {
-            _ = file.unlock();
-        }
+        _ = self.0.as_ref().map(File::unlock);
     }
 }
 
-/// A folder that holds one file, whose name is its holder's latest heartbeat.
-///
-/// Each beat is a rename, and so is taking over. Of all who rename one name just one succeeds, and no clocks are compared.
-pub struct Lease {
+/// A directory called `writer-HOST-PROCESS-RANDOM`, and the thread that keeps it fresh.
+struct Lease {
+    staging: Staging,
     stop: mpsc::Sender<()>,
-    heart: Option<thread::JoinHandle<()>>,
+    heartbeat: Option<thread::JoinHandle<()>>,
 }
 
 impl Lease {
-    const FREE: &str = "free";
-
-    fn take(folder: &Path, heartbeat: Duration) -> io::Result<Option<Self>> {
-        let holder =
-            format!("{:x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id()));
-        let token = Self::token(folder, &holder)?;
-        for _ in 0..if token.ends_with(Self::FREE) { 0 } else { MISSED_BEATS } {
-            thread::sleep(heartbeat);
-            if Self::token(folder, &holder)? != token {
-                return Ok(None);
-            }
+    fn acquire(folder: &Folder, has_file_lock: bool, heartbeat: Duration) -> Result<Self> {
+        let earlier = leases(folder)?;
+        // A restarted container gives its process the id that the dead writer had.
+        let is_own_process = |lease: &Path| has_file_lock && local_process(lease) == Some(process::id());
+        if earlier.iter().any(|lease| !is_own_process(lease) && is_alive(lease, heartbeat)) {
+            return Err(busy(folder));
         }
-        let folder = folder.to_owned();
-        let mut held = folder.join(&holder);
-        if disk::absent_as_default(fs::rename(token, &held).map(Some))?.is_none() {
-            return Ok(None);
+        let lease = Self::start(folder, heartbeat)?;
+        for (number, expired) in earlier.iter().enumerate() {
+            let evicted = lease.staging.path().join(format!("evicted-{number}"));
+            disk::absent_as_default(fs::rename(expired, &evicted)).context("remove", expired)?;
+            _ = fs::remove_dir_all(evicted);
         }
-        let (stop, stopped) = mpsc::channel();
-        let heart = thread::Builder::new().spawn(move || {
-            for beat in (0u64..).take_while(|_| stopped.recv_timeout(heartbeat) == Err(RecvTimeoutError::Timeout)) {
-                let next = folder.join(format!("{holder}-{beat}"));
-                if fs::rename(&held, &next).is_ok() {
-                    held = next;
-                }
-            }
-            _ = fs::rename(held, folder.join(Self::FREE));
-        })?;
-        Ok(Some(Self { stop, heart: Some(heart) }))
+        // Of two writers that start at once, at least one sees the other here.
+        if leases(folder)? == [lease.staging.path()] { Ok(lease) } else { Err(busy(folder)) }
     }
 
-    /// The lease's file. Its folder is made elsewhere and renamed into place, which fails if another came first.
-    fn token(folder: &Path, holder: &str) -> io::Result<PathBuf> {
-        if !folder.exists() {
-            let draft = folder.with_extension(holder);
-            fs::create_dir(&draft)?;
-            File::create(draft.join(Self::FREE))?;
-            fs::rename(&draft, folder).or_else(|_| fs::remove_dir_all(&draft))?;
-        }
-        Ok(fs::read_dir(folder)?.next().ok_or(io::ErrorKind::NotFound)??.path())
+    fn start(folder: &Folder, interval: Duration) -> Result<Self> {
+        let random = hex(RandomState::new().hash_one(process::id()));
+        let path = folder.private().join(format!("{}{}-{random}", local_prefix(), process::id()));
+        fs::create_dir(&path).context("lock", folder.path())?;
+        let (stop, stopped) = mpsc::channel();
+        let mut lease = Self { staging: Staging::lease(&path, folder.path()), stop, heartbeat: None };
+        let file = File::create(path.join(HEARTBEAT_FILE)).context("lock", folder.path())?;
+        let beat = move || {
+            while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                _ = file.set_modified(SystemTime::now());
+            }
+        };
+        lease.heartbeat = Some(thread::Builder::new().spawn(beat).context("lock", folder.path())?);
+        Ok(lease)
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         _ = self.stop.send(());
-        _ = self.heart.take().map(thread::JoinHandle::join);
+        _ = self.heartbeat.take().map(thread::JoinHandle::join);
+        _ = fs::remove_dir_all(self.staging.path());
     }
+}
+
+fn leases(folder: &Folder) -> Result<Vec<PathBuf>> {
+    let names = disk::list(&folder.private())?.into_iter().filter(|name| name.starts_with(PREFIX));
+    Ok(names.map(|name| folder.private().join(name)).filter(|path| path.is_dir()).collect())
+}
+
+/// Opening the file makes NFS fetch its time anew.
+fn last_beat(lease: &Path) -> Option<SystemTime> {
+    File::open(lease.join(HEARTBEAT_FILE)).and_then(|file| file.metadata()?.modified()).ok()
+}
+
+fn age(time: SystemTime) -> Duration {
+    time.elapsed().unwrap_or_default()
+}
+
+/// Watches a lease until its next heartbeat, or until it has expired.
+fn is_alive(lease: &Path, heartbeat: Duration) -> bool {
+    let (Some(first), started) = (last_beat(lease), Instant::now()) else { return false };
+    let longest = (heartbeat * MISSED_BEATS).saturating_sub(age(first)).max(heartbeat * WATCHED_BEATS);
+    while started.elapsed() < longest && !has_exited(lease) {
+        thread::sleep(heartbeat / 20);
+        match last_beat(lease) {
+            Some(latest) if latest == first => {}
+            latest => return latest.is_some(),
+        }
+    }
+    false
+}
+
+fn local_prefix() -> String {
+    format!("{PREFIX}{}-", hex(xxh3_64(System::host_name().unwrap_or_default().as_bytes())))
+}
+
+/// The id of the process that holds a lease, if that is on this machine.
+fn local_process(lease: &Path) -> Option<u32> {
+    lease.file_name()?.to_str()?.strip_prefix(&local_prefix())?.split('-').next()?.parse().ok()
+}
+
+/// Whether the lease is of a process on this machine that has ended.
+fn has_exited(lease: &Path) -> bool {
+    local_process(lease).map(Pid::from_u32).is_some_and(|pid| {
+        let (mut system, nothing) = (System::new(), ProcessRefreshKind::nothing().without_tasks());
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+        system.process(pid).is_none_or(|process| process.status() == ProcessStatus::Zombie)
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_lease_excludes_others_until_it_is_given_up_or_goes_stale() {
-        let (scratch, beat) = (tempfile::tempdir().unwrap(), Duration::from_millis(100));
-        let folder = scratch.path().join("lease");
-        let first = Lease::take(&folder, beat).unwrap().expect("no one holds it");
-        assert!(Lease::take(&folder, beat).unwrap().is_none());
-        drop(first);
-        drop(Lease::take(&folder, beat).unwrap().expect("it was given up"));
+    fn folder_in(scratch: &tempfile::TempDir) -> Folder {
+        let folder = Folder::new(scratch.path());
+        disk::create_folder(&folder.private()).unwrap();
+        folder
+    }
 
-        fs::rename(folder.join(Lease::FREE), folder.join("dead-holder")).unwrap();
-        assert!(Lease::take(&folder, beat / 10).unwrap().is_some());
+    #[test]
+    fn without_file_locks_a_live_lease_is_seen_and_excludes_others() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = folder_in(&scratch);
+        let first = Lease::acquire(&folder, false, HEARTBEAT / 50).unwrap();
+        assert!(Lock::is_held(&folder));
+        assert!(matches!(Lease::acquire(&folder, false, HEARTBEAT), Err(Error::Busy(_))));
+        first.staging.check().unwrap();
+        drop(first);
+        assert!(!Lock::is_held(&folder));
+        Lease::acquire(&folder, false, HEARTBEAT).unwrap();
+    }
+
+    #[test]
+    fn a_writer_that_wakes_after_its_eviction_can_change_nothing() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, table) = (folder_in(&scratch), scratch.path().join("table"));
+        let paused = Lease::acquire(&folder, false, Duration::from_secs(3600)).unwrap();
+        let mut file = paused.staging.create(table.clone()).unwrap();
+        file.put(b"old").unwrap();
+        let staged = file.finish().unwrap();
+
+        let successor = Lease::acquire(&folder, false, HEARTBEAT / 100).unwrap();
+        successor.staging.write(table.clone(), b"new").unwrap();
+        for change in [staged.install(), paused.staging.write(table.clone(), b"old"), paused.staging.remove(&table)] {
+            assert!(matches!(change, Err(Error::Busy(message)) if message.contains("no longer")));
+        }
+        drop(paused);
+        assert_eq!(fs::read(table).unwrap(), b"new");
+        successor.staging.check().unwrap();
     }
 }

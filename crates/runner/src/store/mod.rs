@@ -1,29 +1,36 @@
 //! The results folder on disk.
 //!
-//! Runs are kept in private, checksummed [`Parts`], and the [`Manifest`] says which experiment they belong to. Every
-//! file is written under a temporary name, synced and renamed, so a stop at any instant leaves a folder that is true,
-//! if unfinished. `docs/results.md` gives the format.
+//! Runs are kept as [`Block`]s of packed columns in private, checksummed [`Parts`], and the [`Manifest`] says which
+//! experiment they belong to. Every file is written under a temporary name, synced and renamed, so a stop at any
+//! instant leaves a folder that is consistent, if unfinished. `docs/format.md` gives the format.
 
+mod block;
 mod disk;
 #[cfg(test)]
 mod fault_tests;
 mod folder;
+mod format1;
+mod group;
+mod layout;
 mod lock;
 mod manifest;
-mod merge;
+mod packing;
+mod part;
 mod parts;
-mod record;
 mod report;
-mod runs;
+mod segment;
 mod writer;
 
-pub use disk::{NewFile, Staged, Staging, create_folder, read_sealed, remove};
-pub use folder::{Folder, Lack};
+pub use block::{Block, BlockBuilder, RunId, SEGMENT_ROWS, SeriesBytes};
+pub use disk::{NewFile, Staged, Staging, create_folder, read_sealed};
+pub use folder::{Folder, Outdated};
+pub use group::{Group, GroupScan, read_outputs};
+pub use layout::Layout;
 pub use lock::Lock;
-pub use manifest::Manifest;
-pub use merge::Merge;
-pub use parts::{Parts, Vouched};
-pub use record::{Batch, put_number, put_step};
-pub use report::{remove_report, save_report};
-pub use runs::Runs;
-pub use writer::{Writer, add_table, reword};
+pub use manifest::{FORMAT_VERSION, Manifest, hex};
+pub use packing::bounds;
+pub use part::BlockScan;
+pub use parts::Parts;
+pub use report::save_report;
+pub use segment::{Segment, read_steps};
+pub use writer::{Earlier, Writer, add_table, reword};

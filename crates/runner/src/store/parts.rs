@@ -1,85 +1,60 @@
-//! The files that hold the runs. Each is sorted, sealed with a checksum, and never changed once it is in place.
+//! The parts of a folder. Small ones are compacted into larger ones, so that they stay few.
 
 use std::{
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::{
-    Batch, Merge, NewFile, Staging,
-    disk::{self, SEAL},
-    record::Header,
-};
+use super::{Block, BlockScan, Staging, disk, format1, group, part::Part};
 use crate::{
     error::{IoContext, Result},
+    plan::Plan,
     watch::Watch,
 };
 
-/// This many parts of one tier are merged into one of the next, since a cluster counts files.
+/// This many parts of one tier are merged into one of the next.
 const PARTS_PER_TIER: usize = 16;
-
-pub struct Part {
-    pub path: PathBuf,
-    /// Held open, so that a reader keeps what it found while a writer compacts.
-    pub file: File,
-    /// The bytes before the seal.
-    pub len: u64,
-    /// None if the file is too short to have one.
-    seal: Option<u64>,
-    tier: u32,
-}
 
 #[derive(Default)]
 pub struct Parts {
     folder: PathBuf,
-    pub(super) whole: Vec<Part>,
+    whole: Vec<Arc<Part>>,
     /// Parts that fail their checksum. Their runs count as missing.
     pub damaged: Vec<PathBuf>,
-    next_serial: u64,
 }
 
-/// The parts that were whole when a folder was opened, by path and seal. It holds no file open.
-#[derive(Default)]
-pub struct Vouched(Vec<(PathBuf, Option<u64>)>);
-
-/// The serial number and tier in a part's name.
-fn parse_name(name: &str) -> Option<(u64, u32)> {
-    let (serial, tier) = name.strip_suffix(".part")?.split_once('-')?;
-    // Both must have room to grow.
-    Some((serial.parse::<i64>().ok()?.try_into().ok()?, tier.parse::<u16>().ok()?.into()))
+/// The parts of either format in a folder.
+fn names_in(folder: &Path) -> Result<impl Iterator<Item = String> + use<>> {
+    Ok(disk::list(folder)?.into_iter().filter(|name| Part::tier_in(name).is_some() || format1::is_part(name)))
 }
 
 impl Parts {
-    /// Finds the parts in a folder, and checks each.
-    pub fn open(folder: &Path, watch: &Watch) -> Result<Self> {
-        Self::reopen(folder, &Vouched::default(), watch)
+    /// None so far. New ones go to `folder`.
+    pub fn empty(folder: &Path) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
     }
 
-    /// Like [`Self::open`], but checks only the parts that are not `vouched` for.
-    pub fn reopen(folder: &Path, vouched: &Vouched, watch: &Watch) -> Result<Self> {
-        let mut parts = Self { folder: folder.into(), ..Self::default() };
-        for (name, file) in Self::open_files(folder)? {
-            let (Some((serial, tier)), path) = (parse_name(&name), folder.join(name)) else { continue };
-            parts.next_serial = parts.next_serial.max(serial + 1);
-            let part = Part::new(path, file, tier)?;
-            let is_vouched = vouched.0.iter().any(|(path, seal)| *path == part.path && *seal == part.seal);
-            if is_vouched || part.is_whole(watch)? { parts.whole.push(part) } else { parts.damaged.push(part.path) }
+    /// Finds the parts in a folder, and checks each.
+    pub fn open(folder: &Path, watch: &Watch) -> Result<Self> {
+        let mut parts = Self::empty(folder);
+        for (path, tier, file) in Self::open_files(folder)? {
+            match Part::check(path.clone(), file, tier, watch)? {
+                Some(part) => parts.whole.push(part),
+                None => parts.damaged.push(path),
+            }
         }
         Ok(parts)
     }
 
-    pub fn vouch(&self) -> Vouched {
-        Vouched(self.whole.iter().map(|part| (part.path.clone(), part.seal)).collect())
-    }
-
     /// Opens all the parts of one moment. If a writer compacts meanwhile, it tries again.
-    fn open_files(folder: &Path) -> Result<Vec<(String, File)>> {
+    fn open_files(folder: &Path) -> Result<Vec<(PathBuf, u32, File)>> {
         const TRIES: usize = 10;
         let mut tries = 0;
         loop {
-            let names = disk::list(folder)?.into_iter().filter(|name| parse_name(name).is_some());
-            match names.map(|name| File::open(folder.join(&name)).map(|file| (name, file))).collect() {
+            let parts = names_in(folder)?.filter_map(|name| Some((folder.join(&name), Part::tier_in(&name)?)));
+            match parts.map(|(path, tier)| File::open(&path).map(|file| (path, tier, file))).collect() {
                 Err::<_, io::Error>(error) if error.kind() == io::ErrorKind::NotFound && tries < TRIES => tries += 1,
                 opened => return opened.context("read", folder),
             }
@@ -88,91 +63,70 @@ impl Parts {
 
     /// Whether a folder holds any part, whole or not.
     pub fn any_in(folder: &Path) -> Result<bool> {
-        Ok(disk::list(folder)?.iter().any(|name| parse_name(name).is_some()))
+        Ok(names_in(folder)?.next().is_some())
     }
 
-    pub fn remove_all(folder: &Path) -> Result<()> {
-        for name in disk::list(folder)?.into_iter().filter(|name| parse_name(name).is_some()) {
-            disk::remove(&folder.join(name))?;
-        }
-        disk::sync_folder(folder)
+    pub fn scan(&self) -> Result<BlockScan<'_>> {
+        BlockScan::new(&self.whole)
     }
 
-    pub fn remove_damaged(&mut self) -> Result<()> {
-        self.damaged.drain(..).try_for_each(|path| disk::remove(&path))
+    /// Removes the folder's other parts: the damaged ones, and those of another format.
+    pub fn remove_others(&mut self, staging: &Staging) -> Result<()> {
+        let paths = names_in(&self.folder)?.map(|name| self.folder.join(name));
+        let others: Vec<_> = paths.filter(|path| self.whole.iter().all(|part| part.path != *path)).collect();
+        others.iter().try_for_each(|path| staging.remove(path))?;
+        self.damaged.clear();
+        if others.is_empty() { Ok(()) } else { disk::sync_folder(&self.folder) }
     }
 
-    /// Stores the batch as a new part, and empties it.
-    pub fn commit(&mut self, batch: &mut Batch, staging: &Staging) -> Result<()> {
-        if batch.size() > 0 {
-            self.add(0, staging, |file, _| {
-                batch.sorted().try_for_each(|(header, bytes)| put_record(file, header, bytes))
+    /// Stores the blocks as a new part, and empties the list.
+    pub fn commit(&mut self, blocks: &mut Vec<Block>, staging: &Staging) -> Result<()> {
+        if !blocks.is_empty() {
+            blocks.sort_by_key(|block| block.key);
+            let part = Part::write((&self.folder, staging), 0, blocks.iter().map(|block| &block.layout), |file| {
+                blocks.iter().try_for_each(|block| block.write(|bytes| file.put(bytes)))
             })?;
-            batch.clear();
+            self.whole.retain(|other| other.path != part.path);
+            self.whole.push(part);
+            blocks.clear();
         }
         Ok(())
     }
 
     /// Merges each tier that is full.
-    pub fn compact(&mut self, staging: &Staging, watch: &Watch) -> Result<()> {
-        let is_full = |whole: &[Part], tier| whole.iter().filter(|part| part.tier == tier).count() >= PARTS_PER_TIER;
-        while let Some(tier) = self.whole.iter().map(|part| part.tier).find(|&tier| is_full(&self.whole, tier)) {
-            self.merge_up_to(tier, staging, watch)?;
+    pub fn compact(&mut self, plan: &Plan, staging: &Staging, watch: &Watch) -> Result<()> {
+        let count = |parts: &Self, tier| parts.whole.iter().filter(|part| part.tier == tier).count();
+        while let Some(tier) = self.whole.iter().map(|part| part.tier).find(|&tier| count(self, tier) >= PARTS_PER_TIER)
+        {
+            self.merge_up_to(tier, plan, staging, watch)?;
         }
         Ok(())
     }
 
-    /// Merges all parts into one, which drops every record that is there twice.
-    pub fn compact_all(&mut self, staging: &Staging, watch: &Watch) -> Result<()> {
-        self.whole.iter().map(|part| part.tier).max().map_or(Ok(()), |tier| self.merge_up_to(tier, staging, watch))
+    /// Merges all parts into one in `folder`, wherever they were.
+    pub fn rewrite(&mut self, folder: &Path, plan: &Plan, staging: &Staging, watch: &Watch) -> Result<()> {
+        self.folder = folder.into();
+        let highest = self.whole.iter().map(|part| part.tier).max();
+        highest.map_or(Ok(()), |tier| self.merge_up_to(tier, plan, staging, watch))
     }
 
-    /// The old parts go only once the new one is in place. Until then records are there twice, which readers expect.
-    fn merge_up_to(&mut self, tier: u32, staging: &Staging, watch: &Watch) -> Result<()> {
-        self.add(tier + 1, staging, |file, parts| {
-            let mut merge = Merge::over(parts.iter_mut().filter(|part| part.tier <= tier))?;
-            while let Some((header, bytes)) = merge.current() {
+    /// Leaves out the blocks that are there twice or are of another experiment. The old parts go only once the new one
+    /// is in place. Until then runs are there twice, which readers expect.
+    fn merge_up_to(&mut self, tier: u32, plan: &Plan, staging: &Staging, watch: &Watch) -> Result<()> {
+        let old = || self.whole.iter().filter(|part| part.tier <= tier);
+        let new_tier = (tier + 1).min(u16::MAX.into());
+        let new = Part::write((&self.folder, staging), new_tier, old().flat_map(|part| &part.layouts), |file| {
+            let mut scan = BlockScan::new(old())?;
+            while let Some(key) = scan.next_key() {
                 watch.check()?;
-                put_record(file, header, bytes)?;
-                merge.advance()?;
+                for block in group::blocks_to_keep(plan, key, scan.take(key)?)? {
+                    block.write(|bytes| file.put(bytes))?;
+                }
             }
             Ok(())
         })?;
-        self.whole.extract_if(.., |part| part.tier <= tier).try_for_each(|part| disk::remove(&part.path))
-    }
-
-    fn add(
-        &mut self,
-        tier: u32,
-        staging: &Staging,
-        write: impl FnOnce(&mut NewFile, &mut [Part]) -> Result<()>,
-    ) -> Result<()> {
-        let path = self.folder.join(format!("{:08}-{tier}.part", self.next_serial));
-        self.next_serial += 1;
-        let mut file = staging.create(path.clone())?;
-        write(&mut file, &mut self.whole)?;
-        file.seal()?.install()?;
-        let file = File::open(&path).context("read", &path)?;
-        self.whole.push(Part::new(path, file, tier)?);
-        Ok(())
-    }
-}
-
-fn put_record(file: &mut NewFile, header: Header, bytes: &[u8]) -> Result<()> {
-    file.put(&header.to_bytes())?;
-    file.put(bytes)
-}
-
-impl Part {
-    fn new(path: PathBuf, mut file: File, tier: u32) -> Result<Self> {
-        let (len, mut seal) = (file.metadata().context("read", &path)?.len().saturating_sub(SEAL), Vec::new());
-        file.seek(SeekFrom::Start(len)).and_then(|_| file.read_to_end(&mut seal)).context("read", &path)?;
-        Ok(Self { path, file, len, seal: seal.try_into().ok().map(u64::from_le_bytes), tier })
-    }
-
-    fn is_whole(&self, watch: &Watch) -> Result<bool> {
-        let mut file = &self.file;
-        file.rewind().context("read", &self.path)?;
-        Ok(Some(disk::digest_of(file.take(self.len), &self.path, || watch.check())?) == self.seal)
+        let replaced: Vec<_> = self.whole.extract_if(.., |part| part.tier <= tier || part.path == new.path).collect();
+        self.whole.push(new.clone());
+        replaced.iter().filter(|part| part.path != new.path).try_for_each(|part| staging.remove(&part.path))
     }
 }

@@ -42,12 +42,12 @@ pub fn save_report(results: &Path, to: Option<&Path>, page: &str) -> Result<(Pat
     let folder = path.parent().unwrap_or(Path::new(""));
     let sealed = [page, &seal(page.as_bytes())].concat();
     disk::create_folder(folder)?;
-    Staging(folder.into()).write(path.clone(), sealed.as_bytes())?;
+    Staging::new(folder).write(path.clone(), sealed.as_bytes())?;
     Ok((path, sealed.len()))
 }
 
 /// A report of other runs than the folder's would mislead.
-pub fn remove_report(folder: &Path) -> Result<()> {
+pub fn remove_report(folder: &Path, staging: &Staging) -> Result<()> {
     let path = folder.join(REPORT);
-    if is_own(&path) { disk::remove(&path) } else { Ok(()) }
+    if is_own(&path) { staging.remove(&path) } else { Ok(()) }
 }

@@ -1,6 +1,6 @@
 //! Tables as CSV.
 
-use std::{fmt::Write as _, io};
+use std::{borrow::Borrow, fmt::Write as _, io};
 
 use epigrid_core::{Column, Value};
 
@@ -13,14 +13,19 @@ pub struct CsvWriter<W: io::Write> {
 impl<W: io::Write> CsvWriter<W> {
     /// Starts with the header.
     pub fn new(out: W, columns: &[Column]) -> io::Result<Self> {
-        let mut writer = Self { writer: csv::Writer::from_writer(out), field: String::new() };
-        writer.push(columns.iter().map(|column| column.name.as_str().into()).collect::<Vec<Value>>().iter())?;
+        let mut writer = Self::without_header(out);
+        writer.push(columns.iter().map(|column| Value::from(column.name.as_str())))?;
         Ok(writer)
     }
 
+    pub(crate) fn without_header(out: W) -> Self {
+        Self { writer: csv::Writer::from_writer(out), field: String::new() }
+    }
+
     /// Writes a row.
-    pub fn push<'a>(&mut self, row: impl Iterator<Item = &'a Value>) -> io::Result<()> {
+    pub fn push(&mut self, row: impl Iterator<Item = impl Borrow<Value>>) -> io::Result<()> {
         for value in row {
+            let value = value.borrow();
             self.field.clear();
             _ = write!(self.field, "{value}");
             if value.number().is_none() && self.field.starts_with(['=', '+', '-', '@', '\t', '\r']) {

@@ -4,14 +4,9 @@ use std::{collections::HashSet, env, iter, path::PathBuf};
 
 use epigrid_core::{Column, ColumnType, Value};
 
-use super::{Counted, Sink, Table, Target, number, point_column, spool::Spool, whole_number};
+use super::{RowWriter, Table, Target, number, point_column, spool::Spool, whole_number};
 use crate::{
-    census::Census,
-    contrast::Contrast,
-    error::Result,
-    plan::Plan,
-    statistics::Output,
-    store::{Parts, Staged},
+    contrast::Contrast, error::Result, inventory::StoredRuns, plan::Plan, statistics::Output, store::Staged,
     watch::Watch,
 };
 
@@ -29,20 +24,21 @@ struct Outputs {
 impl Outputs {
     /// Points that are not `wanted` get no rows.
     fn gather(
-        counted: &mut Counted<'_>,
+        runs: StoredRuns<'_>,
         outputs: &[Output],
         scratch: PathBuf,
         wanted: impl Fn(u32) -> bool,
     ) -> Result<Self> {
         let mut all = Self { width: outputs.len(), spool: Spool::new(scratch), starts: vec![0] };
-        for point in 0..counted.plan.points.len() {
+        let mut groups = runs.groups()?;
+        for point in 0..runs.plan.points.len() {
             let mut rows = 0;
-            while wanted(point as u32)
-                && let Some(replica) = counted.next_of(point as u32)?
-            {
-                (rows..replica).try_for_each(|_| all.spool.push(iter::repeat_n(f64::NAN, all.width)))?;
-                all.spool.push(outputs.iter().map(|output| output.of(&counted.row).unwrap_or(f64::NAN)))?;
-                rows = replica + 1;
+            if wanted(point as u32) {
+                groups.for_each_run(point as u32, |replica, row| {
+                    (rows..replica).try_for_each(|_| all.spool.push(iter::repeat_n(f64::NAN, all.width)))?;
+                    rows = replica + 1;
+                    all.spool.push(outputs.iter().map(|output| output.of(row).unwrap_or(f64::NAN)))
+                })?;
             }
             all.starts.push(all.starts[point] + rows as usize);
         }
@@ -121,19 +117,18 @@ fn pairs(plan: &Plan, baselines: &[Option<usize>]) -> impl Iterator<Item = (u32,
 
 /// Builds the table, and returns it with the rows of its first `most_points` points.
 pub fn effects(
-    (plan, census, parts): (&Plan, &Census, &mut Parts),
+    runs @ StoredRuns { plan, watch, .. }: StoredRuns<'_>,
     baselines: &[Option<usize>],
     most_points: usize,
     target: &Target<'_>,
-    watch: &Watch,
 ) -> Result<((String, Staged), Table)> {
-    let (outputs, scratch) = (Output::all(&plan.experiment), target.staging.0.clone());
-    let mut all = Outputs::gather(&mut Counted::new(plan, census, parts, watch)?, &outputs, scratch, |_| true)?;
+    let (outputs, scratch) = (Output::all(&plan.experiment), target.staging.path().into());
+    let mut all = Outputs::gather(runs, &outputs, scratch, |_| true)?;
     let mut head = Table { columns: columns(plan), rows: Vec::new() };
-    let mut table = Sink::new(target, "effects", head.columns.clone())?;
+    let mut table = RowWriter::new(target, "effects", head.columns.clone())?;
     for (place, pair) in pairs(plan, baselines).enumerate() {
         let rows = all.rows(plan, &outputs, pair, watch)?;
-        rows.iter().try_for_each(|row| table.push(row, &[]))?;
+        rows.iter().try_for_each(|row| table.push(row))?;
         head.rows.extend(rows.into_iter().filter(|_| place < most_points));
     }
     Ok((table.finish()?, head))
@@ -141,15 +136,14 @@ pub fn effects(
 
 /// Only the rows of the first `most_points` points. It writes nothing to the folder.
 pub fn effects_head(
-    (plan, census, parts): (&Plan, &Census, &mut Parts),
+    runs @ StoredRuns { plan, watch, .. }: StoredRuns<'_>,
     baselines: &[Option<usize>],
     most_points: usize,
-    watch: &Watch,
 ) -> Result<Table> {
     let pairs: Vec<_> = pairs(plan, baselines).take(most_points).collect();
     let wanted: HashSet<_> = pairs.iter().flat_map(|&(point, baseline)| [point, baseline]).collect();
-    let (outputs, mut counted) = (Output::all(&plan.experiment), Counted::new(plan, census, parts, watch)?);
-    let mut all = Outputs::gather(&mut counted, &outputs, env::temp_dir(), |point| wanted.contains(&point))?;
+    let outputs = Output::all(&plan.experiment);
+    let mut all = Outputs::gather(runs, &outputs, env::temp_dir(), |point| wanted.contains(&point))?;
     let rows = pairs.into_iter().map(|pair| all.rows(plan, &outputs, pair, watch)).collect::<Result<Vec<_>>>()?;
     Ok(Table { columns: columns(plan), rows: rows.concat() })
 }

@@ -1,10 +1,12 @@
-//! The public tables, built in one pass over the stored runs, in memory that does not grow with their number.
+//! The public tables, which are always built from the stored runs.
 
+mod build;
 mod csv;
 mod curves;
 mod effects;
-mod layout;
+mod jobs;
 mod parquet;
+mod runs;
 mod sensitivity;
 mod series;
 mod sink;
@@ -13,31 +15,36 @@ mod summary;
 
 use std::path::Path;
 
+pub(crate) use build::build;
 pub use csv::CsvWriter;
-pub(crate) use curves::Curves;
+pub(crate) use curves::PointSeries;
 pub(crate) use effects::{effects, effects_head};
-use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::{Experiment, Point};
-pub(crate) use layout::RunLayout;
-pub(crate) use parquet::to_csv as parquet_to_csv;
+use epigrid_core::{Column, ColumnType, ColumnValues, Value};
+use epigrid_experiment::Experiment;
+pub(crate) use parquet::is_own;
+pub use parquet::{READER_THREAD, read as read_parquet, to_arrow};
+pub(crate) use runs::RunLayout;
 pub(crate) use sensitivity::Sensitivity;
-use series::SeriesTables;
 pub use sink::Format;
-use sink::Sink;
-use summary::Summary;
+use sink::RowWriter;
+pub(crate) use summary::summary_head;
 
 use crate::{
-    census::Census,
     error::Result,
-    plan::Plan,
-    store::{Parts, Runs, Staged, Staging},
-    watch::{Progress, Stage, Watch},
+    store::{Staged, Staging},
 };
 
+/// A row group ends once it has this many values. It is what a thread holds of a table at a time.
+const GROUP_VALUES: usize = 1 << 20;
 /// The folder of the series files.
 pub(crate) const SERIES: &str = "series";
 pub(crate) const OF_A_SWEEP: [&str; 5] = ["runs", "summary", "curves", "sensitivity", "effects"];
 pub(crate) const OF_A_CALIBRATION: [&str; 3] = ["posterior", "fit", "generations"];
+
+/// Every name that a table can have, but for the series.
+pub(crate) fn all_stems() -> Vec<&'static str> {
+    [&OF_A_SWEEP[..], &OF_A_CALIBRATION].concat()
+}
 
 /// The tables that a finished folder of this experiment has, with just the first file of its series.
 pub(crate) fn stems(experiment: &Experiment) -> Vec<String> {
@@ -67,17 +74,19 @@ impl Table {
     }
 
     pub(crate) fn write(&self, target: &Target<'_>, stem: &str) -> Result<(String, Staged)> {
-        let mut sink = Sink::new(target, stem, self.columns.clone())?;
-        self.rows.iter().try_for_each(|row| sink.push(row, &[]))?;
-        sink.finish()
+        let mut writer = RowWriter::new(target, stem, self.columns.clone())?;
+        self.rows.iter().try_for_each(|row| writer.push(row))?;
+        writer.finish()
     }
 }
 
 /// Where tables go.
 pub(crate) struct Target<'a> {
     pub folder: &'a Path,
-    pub staging: Staging,
+    pub staging: &'a Staging,
     pub format: Format,
+    /// [`Plan::digest`](crate::plan::Plan::digest), which Parquet files carry.
+    pub experiment: u64,
 }
 
 /// Finished tables that await their places, by name within the folder.
@@ -95,105 +104,16 @@ fn number(number: u32) -> Value {
     Value::Int(number.into())
 }
 
-/// Goes through the runs that a census counted.
-pub(crate) struct Counted<'a> {
-    plan: &'a Plan,
-    census: &'a Census,
-    pub runs: Runs<'a>,
-    watch: &'a Watch,
-    pub row: Vec<Value>,
+fn empty_columns(columns: &[Column]) -> Vec<ColumnValues> {
+    columns.iter().map(|column| ColumnValues::new(column.kind)).collect()
 }
 
-impl<'a> Counted<'a> {
-    pub fn new(plan: &'a Plan, census: &'a Census, parts: &'a mut Parts, watch: &'a Watch) -> Result<Self> {
-        Ok(Self { plan, census, runs: Runs::new(parts)?, watch, row: Vec::new() })
-    }
-
-    /// The next replica of a point, whose outputs are then in `row`.
-    pub fn next_of(&mut self, point: u32) -> Result<Option<u32>> {
-        while let Some(run) = self.runs.next_of(point)? {
-            self.watch.check()?;
-            if self.census.counts(self.plan, point, run.replica) {
-                self.runs.row(&mut self.row, self.plan.experiment.run_columns().len())?;
-                return Ok(Some(run.replica));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A point and its first replica, if it has any runs.
-    fn first_of(&mut self, point: u32) -> Result<Option<(Point, u32)>> {
-        self.next_of(point)?.map(|replica| Ok((self.plan.point(point)?, replica))).transpose()
-    }
+/// Gives each column the next of `values`, for `rows` rows.
+fn repeat_row<'a>(columns: &mut [ColumnValues], values: impl Iterator<Item = &'a Value>, rows: usize) {
+    columns.iter_mut().zip(values).for_each(|(column, value)| column.repeat(value, rows));
 }
 
-pub(crate) fn build(
-    plan: &Plan,
-    census: &Census,
-    parts: &mut Parts,
-    target: &Target<'_>,
-    watch: &Watch,
-) -> Result<Built> {
-    const REPORT_EVERY: u64 = 1024;
-    let experiment = &plan.experiment;
-    let layout = RunLayout::of(experiment);
-    let mut run_table = Sink::new(target, "runs", layout.columns.clone())?;
-    let mut summary = Summary::new(experiment);
-    let mut summary_table = Sink::new(target, "summary", summary.columns())?;
-    let mut series = SeriesTables::new(experiment, target)?;
-    let mut sensitivity = Sensitivity::new(experiment);
-
-    let mut counted = Counted::new(plan, census, parts, watch)?;
-    let mut progress = Progress { stage: Stage::Writing, done: 0, total: census.runs, cell_steps: 0 };
-    for (point_number, planned) in (0..).zip(&plan.points) {
-        let Some((point, first)) = counted.first_of(point_number)? else { continue };
-        series.iter_mut().for_each(|series| series.start_point(point_number, &point));
-        run_table.hold(RunLayout::FIRST_PARAM, layout.params(&point).collect());
-        let mut next = Some(first);
-        while let Some(replica) = next {
-            run_table.push(&RunLayout::own(point_number, &point, replica), &counted.row)?;
-            summary.add(&counted.row);
-            if let Some(series) = &mut series {
-                series.add_run(replica, &mut counted.runs, watch)?;
-            }
-            if progress.done.is_multiple_of(REPORT_EVERY) {
-                watch.report(progress);
-            }
-            progress.done += 1;
-            next = counted.next_of(point_number)?;
-        }
-        if let Some(sensitivity) = &mut sensitivity {
-            sensitivity.set_means(planned.index, summary.means());
-        }
-        summary_table.push(summary.take_row(point_number, &point, census), &[])?;
-        series.iter_mut().try_for_each(|series| series.end_point(watch))?;
-    }
-
-    let mut built = vec![run_table.finish()?, summary_table.finish()?];
-    built.extend(series.map(SeriesTables::finish).transpose()?.into_iter().flatten());
-    built.extend(sensitivity.map(|sensitivity| sensitivity.write(target, watch)).transpose()?);
-    Ok(built)
-}
-
-pub(crate) fn summary_head(
-    plan: &Plan,
-    census: &Census,
-    parts: &mut Parts,
-    most_rows: usize,
-    watch: &Watch,
-) -> Result<Table> {
-    let (mut summary, mut counted) = (Summary::new(&plan.experiment), Counted::new(plan, census, parts, watch)?);
-    let mut table = Table { columns: summary.columns(), rows: Vec::new() };
-    for point_number in 0..plan.points.len() as u32 {
-        if table.rows.len() == most_rows {
-            break;
-        }
-        let Some((point, _)) = counted.first_of(point_number)? else { continue };
-        summary.add(&counted.row);
-        while counted.next_of(point_number)?.is_some() {
-            summary.add(&counted.row);
-        }
-        table.rows.push(summary.take_row(point_number, &point, census).to_vec());
-    }
-    Ok(table)
+/// Appends rows to a table, column by column.
+fn append_columns(table: &mut [ColumnValues], rows: Vec<ColumnValues>) {
+    table.iter_mut().zip(rows).for_each(|(column, more)| column.append(more));
 }

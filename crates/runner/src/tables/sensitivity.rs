@@ -8,7 +8,7 @@ use epigrid_experiment::{Experiment, Saltelli, random_index};
 use rand::Rng;
 use rand_pcg::Pcg64;
 
-use super::{Sink, Table, Target};
+use super::{RowWriter, Table, Target};
 use crate::{
     error::Result,
     statistics::{Distribution, Output},
@@ -56,9 +56,9 @@ impl<'a> Sensitivity<'a> {
     }
 
     pub fn write(self, target: &Target<'_>, watch: &Watch) -> Result<(String, Staged)> {
-        let mut table = Sink::new(target, "sensitivity", self.columns())?;
+        let mut table = RowWriter::new(target, "sensitivity", self.columns())?;
         for combination in 0..self.design.combinations {
-            self.of_combination(combination, watch)?.rows.iter().try_for_each(|row| table.push(row, &[]))?;
+            self.of_combination(combination, watch)?.rows.iter().try_for_each(|row| table.push(row))?;
         }
         table.finish()
     }

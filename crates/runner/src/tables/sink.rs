@@ -1,8 +1,17 @@
-//! A table on its way to a file, a row at a time.
+//! A table on its way to a file, a row group at a time.
 
-use epigrid_core::{Column, Value};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
-use super::{CsvWriter, SERIES, Target, parquet::ParquetWriter};
+use epigrid_core::{Column, ColumnValues, Value};
+use rayon::prelude::*;
+
+use super::{
+    CsvWriter, GROUP_VALUES, SERIES, Target, empty_columns,
+    parquet::{ColumnChunk, ParquetEncoder, ParquetWriter},
+};
 use crate::{
     error::{IoContext, Result},
     store::{NewFile, Staged},
@@ -41,54 +50,129 @@ impl Format {
     }
 }
 
-pub struct Sink {
-    name: String,
-    path: std::path::PathBuf,
-    writer: Encoder,
+/// Turns the values of a table's columns into the bytes of its format. Threads share it.
+pub struct Encoder {
+    pub columns: Vec<Column>,
+    /// None for CSV.
+    parquet: Option<ParquetEncoder>,
+    /// For messages.
+    path: PathBuf,
 }
 
-enum Encoder {
+/// Rows that are ready for their file.
+pub struct RowGroup {
+    pub rows: usize,
+    encoded: Encoded,
+}
+
+enum Encoded {
+    Parquet(Vec<ColumnChunk>),
+    Csv(Vec<u8>),
+}
+
+impl Encoder {
+    pub fn new(target: &Target<'_>, stem: &str, columns: Vec<Column>) -> Result<Self> {
+        let path = target.folder.join(target.format.file_name(stem));
+        let parquet = (target.format == Format::Parquet).then(|| ParquetEncoder::new(&columns)).transpose();
+        Ok(Self { parquet: parquet.context("write", &path)?, columns, path })
+    }
+
+    /// On a thread pool, the other threads help with the columns.
+    pub fn encode(&self, values: Vec<ColumnValues>) -> Result<RowGroup> {
+        let rows = values[0].len();
+        let encoded = match &self.parquet {
+            Some(parquet) => {
+                let encode = |(position, column)| parquet.encode(position, column);
+                let chunks: io::Result<_> = match rayon::current_thread_index() {
+                    Some(_) => values.into_par_iter().enumerate().map(encode).collect(),
+                    None => values.into_iter().enumerate().map(encode).collect(),
+                };
+                chunks.map(Encoded::Parquet)
+            }
+            None => {
+                let mut writer = CsvWriter::without_header(Vec::new());
+                let written = (0..rows).try_for_each(|row| writer.push(values.iter().map(|column| column.get(row))));
+                written.and_then(|()| writer.finish()).map(Encoded::Csv)
+            }
+        };
+        Ok(RowGroup { rows, encoded: encoded.context("write", &self.path)? })
+    }
+}
+
+/// One file of a table.
+pub struct Sink {
+    name: String,
+    path: PathBuf,
+    writer: FormatWriter,
+    pub rows: usize,
+}
+
+enum FormatWriter {
     Parquet(Box<ParquetWriter>),
-    Csv { writer: Box<CsvWriter<NewFile>>, held: Vec<Value> },
+    Csv(Box<NewFile>),
 }
 
 impl Sink {
-    pub fn new(target: &Target<'_>, stem: &str, columns: Vec<Column>) -> Result<Self> {
+    pub fn new(target: &Target<'_>, stem: &str, encoder: &Encoder) -> Result<Self> {
         let name = target.format.file_name(stem);
         let path = target.folder.join(&name);
-        let file = target.staging.create(path.clone())?;
-        let writer = match target.format {
-            Format::Parquet => ParquetWriter::new(file, &columns).map(|writer| Encoder::Parquet(writer.into())),
-            Format::Csv => {
-                CsvWriter::new(file, &columns).map(|writer| Encoder::Csv { writer: writer.into(), held: Vec::new() })
+        let mut file = target.staging.create(path.clone())?;
+        let writer = match &encoder.parquet {
+            Some(encoder) => FormatWriter::Parquet(ParquetWriter::new(file, encoder, target.experiment).into()),
+            None => {
+                CsvWriter::new(&mut file, &encoder.columns).and_then(CsvWriter::finish).context("write", &path)?;
+                FormatWriter::Csv(file.into())
             }
         };
-        Ok(Self { writer: writer.context("write", &path)?, name, path })
+        Ok(Self { name, path, writer, rows: 0 })
     }
 
-    /// Gives a stretch of columns their values for all the rows to come, as a point's parameters have for its runs.
-    pub fn hold(&mut self, first_column: usize, values: Vec<Value>) {
-        match &mut self.writer {
-            Encoder::Parquet(writer) => writer.hold(first_column, values),
-            Encoder::Csv { held, .. } => *held = values,
-        }
-    }
-
-    /// Adds a row, from the values before and after those that are held.
-    #[inline]
-    pub fn push(&mut self, before: &[Value], after: &[Value]) -> Result<()> {
-        match &mut self.writer {
-            Encoder::Parquet(writer) => writer.push(before, after),
-            Encoder::Csv { writer, held } => writer.push(before.iter().chain(&*held).chain(after)),
+    pub fn write(&mut self, group: &RowGroup) -> Result<()> {
+        self.rows += group.rows;
+        match (&mut self.writer, &group.encoded) {
+            (FormatWriter::Parquet(writer), Encoded::Parquet(columns)) => writer.write(group.rows, columns),
+            (FormatWriter::Csv(file), Encoded::Csv(bytes)) => file.write_all(bytes),
+            _ => unreachable!("a sink and its row groups come from one encoder"),
         }
         .context("write", &self.path)
     }
 
     pub fn finish(self) -> Result<(String, Staged)> {
         let file = match self.writer {
-            Encoder::Parquet(writer) => writer.finish(),
-            Encoder::Csv { writer, .. } => writer.finish(),
+            FormatWriter::Parquet(writer) => writer.finish().context("write", &self.path)?,
+            FormatWriter::Csv(file) => *file,
         };
-        Ok((self.name, file.context("write", &self.path)?.finish()?))
+        Ok((self.name, file.finish()?))
+    }
+}
+
+/// Writes a table whose rows come one at a time, on the calling thread.
+pub struct RowWriter {
+    encoder: Encoder,
+    sink: Sink,
+    pending: Vec<ColumnValues>,
+}
+
+impl RowWriter {
+    pub fn new(target: &Target<'_>, stem: &str, columns: Vec<Column>) -> Result<Self> {
+        let (pending, encoder) = (empty_columns(&columns), Encoder::new(target, stem, columns)?);
+        Ok(Self { sink: Sink::new(target, stem, &encoder)?, encoder, pending })
+    }
+
+    pub fn push(&mut self, row: &[Value]) -> Result<()> {
+        self.pending.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+        if self.pending[0].len() * self.pending.len() >= GROUP_VALUES { self.write_group() } else { Ok(()) }
+    }
+
+    fn write_group(&mut self) -> Result<()> {
+        let values = std::mem::replace(&mut self.pending, empty_columns(&self.encoder.columns));
+        self.sink.write(&self.encoder.encode(values)?)
+    }
+
+    pub fn finish(mut self) -> Result<(String, Staged)> {
+        if !self.pending[0].is_empty() {
+            self.write_group()?;
+        }
+        self.sink.finish()
     }
 }

@@ -25,11 +25,6 @@ impl Spool {
         Self { folder, file: None, spilled: 0, recent: Vec::new(), read: Vec::new() }
     }
 
-    pub fn clear(&mut self) {
-        self.spilled = 0;
-        self.recent.clear();
-    }
-
     pub fn push(&mut self, numbers: impl Iterator<Item = f64>) -> Result<()> {
         self.recent.extend(numbers);
         if self.recent.len() >= IN_MEMORY { self.spill().context("write to", &self.folder) } else { Ok(()) }
@@ -67,12 +62,9 @@ mod tests {
     fn reads_span_the_file_and_memory() {
         let folder = tempfile::tempdir().unwrap();
         let mut spool = Spool::new(folder.path().into());
-        for offset in [0, 7] {
-            spool.clear();
-            (0..2 * IN_MEMORY + 10).for_each(|number| spool.push([(number + offset) as f64].into_iter()).unwrap());
-            for start in [0, IN_MEMORY - 2, 2 * IN_MEMORY - 2, 2 * IN_MEMORY + 3] {
-                assert_eq!(spool.read(start..start + 4).unwrap(), [0, 1, 2, 3].map(|at| (start + at + offset) as f64));
-            }
+        (0..2 * IN_MEMORY + 10).for_each(|number| spool.push([number as f64].into_iter()).unwrap());
+        for start in [0, IN_MEMORY - 2, 2 * IN_MEMORY - 2, 2 * IN_MEMORY + 3] {
+            assert_eq!(spool.read(start..start + 4).unwrap(), [0, 1, 2, 3].map(|at| (start + at) as f64));
         }
     }
 }

@@ -1,22 +1,19 @@
 //! A row for each point.
 
-use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::{Experiment, Point};
+use std::{ops::Range, slice};
 
-use super::{number, point_column, whole_number};
+use epigrid_core::{Column, ColumnType, ColumnValues};
+use epigrid_experiment::Point;
+
+use super::{Table, empty_columns, point_column, repeat_row, whole_number};
 use crate::{
-    census::Census,
+    error::Result,
+    inventory::StoredRuns,
     statistics::{Distribution, Output, wilson},
+    store::read_outputs,
 };
 
 pub const QUANTILES: [(&str, f64); 3] = [("q05", 0.05), ("q50", 0.5), ("q95", 0.95)];
-
-pub struct Summary<'a> {
-    experiment: &'a Experiment,
-    outputs: Vec<(Output, Distribution)>,
-    replicas: u32,
-    row: Vec<Value>,
-}
 
 /// A column for each statistic of another.
 pub fn statistic_columns<'a>(of: &'a Column, statistics: &'a [&str]) -> impl Iterator<Item = Column> + 'a {
@@ -31,69 +28,111 @@ fn statistics_of(output: &Output) -> &'static [&'static str] {
     }
 }
 
+/// The outputs of some or all of one point's runs.
+pub struct Sample {
+    pub point: u32,
+    replicas: usize,
+    distributions: Vec<Distribution>,
+}
+
+impl Sample {
+    /// Does the sorting now, which would otherwise fall to the thread that merges samples.
+    pub fn sort(&mut self) {
+        self.distributions.iter_mut().for_each(|distribution| _ = distribution.sorted());
+    }
+
+    /// Adds other runs of the same point.
+    pub fn merge(&mut self, other: Self) {
+        self.replicas += other.replicas;
+        self.distributions.iter_mut().zip(other.distributions).for_each(|(own, other)| own.merge(other));
+    }
+}
+
+pub struct Summary<'a> {
+    runs: StoredRuns<'a>,
+    outputs: Vec<Output>,
+    pub columns: Vec<Column>,
+    /// The position among them of each output's mean.
+    pub means: Vec<usize>,
+}
+
 impl<'a> Summary<'a> {
-    pub fn new(experiment: &'a Experiment) -> Self {
-        let outputs = Output::all(experiment).into_iter().map(|output| (output, Distribution::default())).collect();
-        Self { experiment, outputs, replicas: 0, row: Vec::new() }
-    }
-
-    pub fn columns(&self) -> Vec<Column> {
+    pub fn new(runs: StoredRuns<'a>) -> Self {
+        let (experiment, mut means) = (&runs.plan.experiment, Vec::new());
         let mut columns =
-            [vec![point_column()], self.experiment.columns(), vec![whole_number("replicas", "The runs at the point.")]]
+            [vec![point_column()], experiment.columns(), vec![whole_number("replicas", "The runs at the point.")]]
                 .concat();
-        if self.experiment.replicas().precision.is_some() {
-            columns.push(Column::new(
-                "converged",
-                ColumnType::Bool,
-                "Whether the point reached the precision that was asked for.",
-            ));
+        if experiment.replicas().precision.is_some() {
+            let meaning = "Whether the point reached the precision that was asked for.";
+            columns.push(Column::new("converged", ColumnType::Bool, meaning));
         }
-        columns.extend(
-            self.outputs.iter().flat_map(|(output, _)| statistic_columns(&output.column, statistics_of(output))),
-        );
-        columns
+        let outputs = Output::all(experiment);
+        for output in &outputs {
+            means.push(columns.len());
+            columns.extend(statistic_columns(&output.column, statistics_of(output)));
+        }
+        Self { runs, outputs, columns, means }
     }
 
-    pub fn add(&mut self, run: &[Value]) {
-        self.replicas += 1;
-        for (output, distribution) in &mut self.outputs {
-            if let Some(value) = output.of(run) {
-                distribution.add(value);
-            }
+    pub fn empty_sample(&self, point: u32) -> Sample {
+        Sample { point, replicas: 0, distributions: vec![Distribution::default(); self.outputs.len()] }
+    }
+
+    /// Adds some `rows` of the runs' outputs to a sample.
+    pub fn add_runs(&self, sample: &mut Sample, columns: &[ColumnValues], rows: Range<usize>) {
+        sample.replicas += rows.len();
+        for (output, distribution) in self.outputs.iter().zip(&mut sample.distributions) {
+            let values = rows.clone().filter_map(|row| output.of_number(columns[output.source].number(row)));
+            values.for_each(|value| distribution.add(value));
         }
     }
 
-    /// The mean so far of each of [`Output::all`].
-    pub fn means(&mut self) -> impl Iterator<Item = Option<f64>> {
-        self.outputs.iter_mut().map(|(_, distribution)| distribution.sorted().map(|sorted| sorted.mean()))
-    }
+    /// Appends the row of a point to `table`, and empties the sample of all its runs.
+    pub fn add_row(&self, table: &mut [ColumnValues], point: &Point, sample: &mut Sample) {
+        let (keys, statistics) = table.split_at_mut(self.means[0]);
+        let converged = self.runs.inventory.stops.get(sample.point as usize).map(|stop| stop.converged.into());
+        let (number, replicas) = (super::number(sample.point), (std::mem::take(&mut sample.replicas) as u64).into());
+        repeat_row(keys, [&number].into_iter().chain(point.values()).chain([&replicas]).chain(&converged), 1);
 
-    /// The row for the runs so far, which it forgets.
-    pub fn take_row(&mut self, point_number: u32, point: &Point, census: &Census) -> &[Value] {
-        let row = &mut self.row;
-        row.clear();
-        row.push(number(point_number));
-        row.extend(point.values().cloned());
-        row.push(number(std::mem::take(&mut self.replicas)));
-        row.extend(census.stops.get(point_number as usize).map(|stop| Value::Bool(stop.converged)));
-        for (output, distribution) in &mut self.outputs {
+        let mut statistics = statistics.iter_mut();
+        let mut put = |values: &[Option<f64>]| {
+            values.iter().zip(&mut statistics).for_each(|(&value, column)| column.push_real(value));
+        };
+        for (output, distribution) in self.outputs.iter().zip(&mut sample.distributions) {
             match distribution.sorted() {
-                None => row.extend(statistics_of(output).iter().map(|_| Value::Null)),
+                None => statistics_of(output).iter().for_each(|_| put(&[None])),
                 Some(sorted) if output.is_flag() => {
                     let (low, high) = wilson(sorted.mean(), sorted.count as f64);
-                    row.extend([sorted.mean(), low, high].map(Value::Real));
+                    put(&[sorted.mean(), low, high].map(Some));
                 }
                 Some(sorted) => {
                     let deviation = sorted.standard_deviation();
-                    row.extend(
-                        [Some(sorted.mean()), deviation, deviation.map(|sd| sd / (sorted.count as f64).sqrt())]
-                            .map(Value::from),
-                    );
-                    row.extend(QUANTILES.map(|(_, share)| Value::Real(sorted.quantile(share))));
+                    put(&[Some(sorted.mean()), deviation, deviation.map(|sd| sd / (sorted.count as f64).sqrt())]);
+                    put(&QUANTILES.map(|(_, share)| Some(sorted.quantile(share))));
                 }
             }
             distribution.clear();
         }
-        row
     }
+}
+
+/// The first rows of the summary.
+pub fn summary_head(runs: StoredRuns<'_>, most_rows: usize) -> Result<Table> {
+    let (experiment, summary, mut groups) = (&runs.plan.experiment, Summary::new(runs), runs.groups()?);
+    let mut table = empty_columns(&summary.columns);
+    for point in 0..runs.plan.points.len() as u32 {
+        if table[0].len() == most_rows {
+            break;
+        }
+        let mut sample = summary.empty_sample(point);
+        while let Some(group) = groups.next_of(point)? {
+            let outputs = read_outputs(experiment.schema(), slice::from_ref(&group), experiment.run_columns())?;
+            summary.add_runs(&mut sample, &outputs, 0..group.runs.len());
+        }
+        if sample.replicas > 0 {
+            summary.add_row(&mut table, &runs.plan.point(point)?, &mut sample);
+        }
+    }
+    let rows = (0..table[0].len()).map(|row| table.iter().map(|column| column.get(row)).collect()).collect();
+    Ok(Table { columns: summary.columns, rows })
 }

@@ -114,10 +114,19 @@ pub fn replay(args: ReplayArgs, context: &Context) -> Result {
     }
     let outputs = show(results.experiment(), &point, point.run_seed(args.replica), &args.view, &args.machine, context)?;
     match stored {
-        Some(stored) if stored != outputs => {
+        Some(stored) if !stored.iter().zip(&outputs).all(agree) => {
             Err(Error::Failed("this run ended otherwise than the one in the folder".into()))
         }
         _ => Ok(()),
+    }
+}
+
+/// Whether a stored output is the replayed one. It is null if the model gained it later, and has its column's type.
+fn agree((stored, replayed): (&Value, &Value)) -> bool {
+    match (stored, replayed) {
+        (Value::Null, _) => true,
+        (Value::Real(stored), _) => replayed.number().is_some_and(|number| number.to_bits() == stored.to_bits()),
+        _ => stored == replayed,
     }
 }
 

@@ -1,47 +1,102 @@
-//! A Parquet file as text, for the experiment reader, which knows only that.
+//! Reading a Parquet file as typed columns.
 
-use std::io::Cursor;
+use std::{fs::File, io::Cursor, path::Path, thread};
 
-use epigrid_experiment::Loader;
-use polars::prelude::{AnyValue, DataFrame, ParallelStrategy, ParquetReader, SerReader};
+use epigrid_core::{ColumnType, ColumnValues};
+use polars_arrow::datatypes::Field;
+use polars_buffer::Buffer;
+use polars_parquet::read::{
+    BasicDecompressor, PageReader, RowGroupMetadata, column_iter_to_arrays, read_metadata,
+    schema::parquet_to_arrow_schema,
+};
 
-use super::quiet::unless_it_panics;
+use super::{EXPERIMENT_KEY, arrays::from_arrow};
 
-/// A few bytes of Parquet can stand for any number of rows, and each row for a long text.
-const MOST_CELLS: u128 = Loader::MOST_TABLE_CELLS as u128;
-const MOST_TEXT_MIB: usize = Loader::LARGEST_TABLE_MIB;
+/// The name of the thread that reads a file. polars panics at some damage, which ends that thread and becomes an error.
+/// A program can tell by the name that it need not print such a panic.
+pub const READER_THREAD: &str = "epigrid-parquet";
 
-/// Checks the size that the file claims first, since polars sets memory aside for it.
-fn read(bytes: &[u8]) -> Result<DataFrame, String> {
-    let broken = |error| format!("it is not a whole Parquet file: {error}");
-    let mut reader = ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
-    let footer = reader.get_metadata().map_err(broken)?;
-    let in_groups: u128 = footer.row_groups.iter().map(|group| group.num_rows() as u128).sum();
-    let (rows, columns) = (in_groups.max(footer.num_rows as u128), footer.schema_descr.columns().len().max(1));
-    if rows.saturating_mul(columns as u128) > MOST_CELLS {
-        return Err(format!("it claims {rows} rows, which is over the limit of {MOST_CELLS} cells"));
-    }
-    reader.finish().map_err(broken)
+/// The limit on all text, for each cell that is allowed.
+const TEXT_BYTES_PER_CELL: usize = 11;
+
+fn on_reader_thread<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    thread::scope(|scope| {
+        let reader = thread::Builder::new().name(READER_THREAD.into()).spawn_scoped(scope, work);
+        reader.map_err(|error| error.to_string())?.join().map_err(|_| "it is damaged".to_owned())?
+    })
 }
 
-/// Every cell is quoted, and every number has the digits that read back to the same bits.
-pub fn to_csv(bytes: &[u8]) -> Result<String, String> {
-    // polars panics at some damage, and at the types that it was built without.
-    let frame =
-        unless_it_panics(|| read(bytes)).ok_or("it is damaged, or has a column that is neither numbers nor text")??;
-    let line = |cells: Vec<String>| {
-        cells.iter().map(|cell| format!("\"{}\"", cell.replace('"', "\"\""))).collect::<Vec<_>>().join(",") + "\n"
-    };
-    let text = |value: AnyValue<'_>| match value {
-        AnyValue::Null => String::new(),
-        AnyValue::Float64(real) => format!("{real:?}"),
-        AnyValue::Float32(real) => format!("{real:?}"),
-        other => other.str_value().into_owned(),
-    };
-    let row = |row| line(frame.columns().iter().map(|column| text(column.get(row).unwrap_or_default())).collect());
-    let header = line(frame.columns().iter().map(|column| column.name().to_string()).collect());
-    (0..frame.height()).map(row).try_fold(header, |csv, line: String| match csv.len() >> 20 < MOST_TEXT_MIB {
-        true => Ok(csv + &line),
-        false => Err(format!("as text, it is over the limit of {MOST_TEXT_MIB} MiB")),
+fn broken(error: impl std::fmt::Display) -> String {
+    format!("it is not a whole Parquet file: {error}")
+}
+
+/// Whether a file is a table that epigrid wrote, in results format 2 or later.
+pub fn is_own(path: &Path) -> bool {
+    let footer = on_reader_thread(|| read_metadata(&mut File::open(path).map_err(broken)?).map_err(broken));
+    footer.is_ok_and(|footer| footer.key_value_metadata().iter().flatten().any(|entry| entry.key == EXPERIMENT_KEY))
+}
+
+/// The named columns of a file that has at most `most_cells`. A column of another type than flags, numbers or text has
+/// the name of its type in every row, so that it is harmless unless it is used.
+pub fn read(bytes: &[u8], most_cells: usize) -> Result<Vec<(String, ColumnValues)>, String> {
+    on_reader_thread(|| {
+        let footer = read_metadata(&mut Cursor::new(bytes)).map_err(broken)?;
+        // A few bytes can claim any number of rows, and polars sets memory aside for them.
+        let in_groups: u128 = footer.row_groups.iter().map(|group| group.num_rows() as u128).sum();
+        let (rows, width) = (in_groups.max(footer.num_rows as u128), footer.schema_descr.columns().len().max(1));
+        if rows.saturating_mul(width as u128) > most_cells as u128 {
+            return Err(format!("it claims {rows} rows, which is over the limit of {most_cells} cells"));
+        }
+        let (mut columns, mut text_left) = (Vec::new(), most_cells.saturating_mul(TEXT_BYTES_PER_CELL));
+        // The Arrow schema in the metadata is left aside, so that a categorical column is plain text.
+        for field in parquet_to_arrow_schema(footer.schema().fields()).iter_values() {
+            let mut column = None::<ColumnValues>;
+            for group in footer.row_groups.iter().filter(|group| group.num_rows() > 0) {
+                let values = read_chunk(bytes, group, field, &mut text_left)?;
+                match &mut column {
+                    Some(column) if column.kind() == values.kind() => column.append(values),
+                    Some(_) => return Err(format!("`{}` has a number that is too large", field.name)),
+                    None => column = Some(values),
+                }
+            }
+            let empty = || from_arrow(polars_arrow::array::new_empty_array(field.dtype.clone()).as_ref());
+            columns
+                .push((field.name.to_string(), column.or_else(empty).unwrap_or(ColumnValues::new(ColumnType::Text))));
+        }
+        Ok(columns)
     })
+}
+
+/// `text_left` is how much more text is allowed. A dictionary lets a few bytes stand for a long text in every row.
+fn read_chunk(
+    file: &[u8],
+    group: &RowGroupMetadata,
+    field: &Field,
+    text_left: &mut usize,
+) -> Result<ColumnValues, String> {
+    let chunks: Vec<_> = group.columns_under_root_iter(&field.name).into_iter().flatten().collect();
+    let mut values = None;
+    if let [chunk] = chunks[..]
+        && !field.dtype.is_nested()
+    {
+        let range = chunk.byte_range();
+        let bytes = file.get(range.start as usize..range.end as usize).ok_or_else(|| broken("it is cut short"))?;
+        let pages = PageReader::new(Cursor::new(Buffer::from(bytes.to_vec())), chunk, Vec::new(), usize::MAX);
+        let (pages, kind) = (BasicDecompressor::new(pages, Vec::new()), &chunk.descriptor().descriptor.primitive_type);
+        let (arrays, _) = column_iter_to_arrays(vec![pages], vec![kind], field.clone(), None).map_err(broken)?;
+        for array in arrays {
+            let texts = array.as_any().downcast_ref::<polars_arrow::array::Utf8ViewArray>();
+            let len = texts.map_or(0, |texts| texts.total_bytes_len());
+            *text_left = text_left.checked_sub(len).ok_or("its text is over the limit for a table")?;
+            if let Some(more) = from_arrow(array.as_ref()) {
+                values.get_or_insert_with(|| ColumnValues::new(more.kind())).append(more);
+            }
+        }
+    }
+    let values = values.unwrap_or_else(|| {
+        let (mut names, name) = (ColumnValues::new(ColumnType::Text), format!("{:?}", field.dtype));
+        names.repeat(&format!("<{}>", name.split('(').next().unwrap_or_default()).as_str().into(), group.num_rows());
+        names
+    });
+    if values.len() == group.num_rows() { Ok(values) } else { Err(broken("its columns differ in length")) }
 }

@@ -1,12 +1,13 @@
 //! Runs as a message that any machine can act on, and the reply to it. Neither side needs the other's disk.
 //!
-//! A task is a line of JSON with the spans, one with the experiment, and then its input files, compressed. A reply is a
-//! line of JSON, and then records. Both ends must be the same release, so neither format is a promise.
+//! A task is a line of JSON with the batches, one with the experiment, and then its input files, compressed. A reply is a
+//! line of JSON, and then blocks. Both ends must be the same release, so neither format is a promise.
 
 use std::{
     collections::BTreeMap,
     io::{self, BufRead},
     path::Path,
+    slice,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -14,17 +15,17 @@ use std::{
 use epigrid_experiment::Experiment;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Delivery, Failure};
+use super::{BlockRecorder, Control, Failure, LongRuns, Queue, WorkerPool, recorder::WorkDone};
 use crate::{
     Progress, Runner, Shard, Stage,
-    census::Span,
-    crew::Crew,
     error::{Error, Result},
-    plan::Plan,
-    store::Batch,
+    plan::{Batch, Plan},
+    store::{Block, SeriesBytes},
 };
 
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// Builds with one version number but another format of blocks must not work together either.
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+format.2");
+const LARGEST_REPLY: usize = 2 << 30;
 /// A task starts no more runs once its reply is this large.
 const FULL_REPLY: usize = 16 << 20;
 
@@ -32,10 +33,12 @@ const FULL_REPLY: usize = 16 << 20;
 struct Order {
     release: String,
     stream_version: u32,
-    /// Each span, after the index of its point in the experiment.
-    spans: Vec<(u32, Span)>,
+    /// Each batch, after the index of its point in the experiment.
+    batches: Vec<(u32, Batch)>,
     /// After this long it starts no more runs.
     limit: Duration,
+    /// Whether a run that looks endless ends the task, and comes back undone.
+    may_give_way: bool,
 }
 
 /// What all the tasks of a plan have in common.
@@ -67,15 +70,15 @@ impl<'a> Tasks<'a> {
         Ok(Self { plan, job: [line(&job), packed].concat() })
     }
 
-    /// The bytes that each task has besides its spans.
+    /// The bytes that each task has besides its batches.
     pub fn baggage(&self) -> usize {
         self.job.len()
     }
 
-    pub fn write(&self, spans: Vec<Span>, limit: Duration) -> Vec<u8> {
-        let spans = spans.into_iter().map(|span| (self.plan.points[span.point as usize].index, span)).collect();
+    pub fn write(&self, batches: Vec<Batch>, limit: Duration, may_give_way: bool) -> Vec<u8> {
+        let batches = batches.into_iter().map(|batch| (self.plan.points[batch.point as usize].index, batch)).collect();
         let stream_version = self.plan.experiment.schema().stream_version;
-        let mut task = line(&Order { release: RELEASE.into(), stream_version, spans, limit });
+        let mut task = line(&Order { release: RELEASE.into(), stream_version, batches, limit, may_give_way });
         task.extend_from_slice(&self.job);
         task
     }
@@ -83,19 +86,28 @@ impl<'a> Tasks<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reply {
-    pub delivery: Delivery,
+    pub delivery: WorkDone,
     /// The runs that there was no time or room for.
-    pub left: Vec<Span>,
+    pub left: Vec<Batch>,
+    /// The point and the elapsed time of each run among them that gave way.
+    pub slow: Vec<(u32, Duration)>,
     /// The time that went into reading the experiment, and into the runs.
     pub reading: Duration,
     pub running: Duration,
 }
 
 impl Reply {
-    pub fn read(mut bytes: &[u8]) -> Result<Self> {
-        let mut reply: Self = take_line(&mut bytes)?;
-        reply.delivery.batch = Batch::read(bytes).ok_or_else(garbled)?;
-        Ok(reply)
+    pub fn read(mut bytes: &[u8], plan: &Plan) -> Result<(Self, Vec<Block>)> {
+        let (reply, mut blocks) = (take_line(&mut bytes)?, Vec::new());
+        while !bytes.is_empty() {
+            let (left, layouts) = (bytes.len() as u64, slice::from_ref(&plan.layout));
+            let block = Block::read(&mut bytes, left, layouts, |bytes, len| {
+                Ok(SeriesBytes::InMemory(bytes.split_off(..len as usize).unwrap_or_default().into()))
+            });
+            let block = block.ok().filter(|block| plan.identity(block.key.point) == Some(block.identity));
+            blocks.push(block.ok_or_else(garbled)?);
+        }
+        Ok((reply, blocks))
     }
 }
 
@@ -108,36 +120,54 @@ impl Runner {
         let order: Order = take_line(&mut task)?;
         require_same("epigrid", RELEASE, &order.release)?;
         let (experiment, shard) = self.read_job(task)?;
+        let experiment = experiment.with_stream(order.stream_version).unwrap_or(experiment);
         require_same("stream version", experiment.schema().stream_version, order.stream_version)?;
         let (reading, started) = (received.elapsed(), Instant::now());
 
-        // The task's own plan has a point for each span.
-        let indices = order.spans.iter().map(|&(index, _)| index as usize);
-        let plan = Arc::new(Plan::survey_of(&experiment, indices, shard, self.backend, &self.watch)?);
-        let spans = (0..).zip(&order.spans).map(|(point, &(_, span))| Span { point, ..span }).collect();
-        let number = |own: u32| order.spans[own as usize].1.point;
+        // The task's own plan has each of its points once.
+        let mut points: Vec<_> = order.batches.iter().map(|&(index, batch)| (index, batch.point)).collect();
+        points.sort_unstable();
+        points.dedup();
+        let indices: Vec<_> = points.iter().map(|&(index, _)| index).collect();
+        let plan = Arc::new(Plan::survey_of(&experiment, &indices, shard, self)?);
+        let own =
+            |&(index, batch): &(u32, Batch)| Batch { point: indices.partition_point(|&at| at < index) as u32, ..batch };
+        let number = |own: u32| points[own as usize].1;
 
-        let mut batch = Batch::default();
-        let keep = |finished: &Batch| {
-            batch.append(finished);
-            if batch.size() > Batch::LARGEST {
+        let resources = self.available();
+        let pool = WorkerPool::new(self, resources, resources.runs_at_once(plan.memory)?)?;
+        let long_runs = if order.may_give_way { LongRuns::Return } else { LongRuns::Finish };
+        let queue = Queue::round_robin(order.batches.iter().map(own).collect(), plan.stride(), pool.workers, long_runs);
+        let mut progress = Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 };
+        let mut bytes = Vec::new();
+        let ending = pool.run(queue, BlockRecorder::factory(&plan, self.backend), &mut progress, |blocks, _, _| {
+            for mut block in blocks {
+                block.key.point = number(block.key.point);
+                block.write(|piece| {
+                    bytes.extend_from_slice(piece);
+                    Ok(())
+                })?;
+            }
+            if bytes.len() > LARGEST_REPLY {
                 return Err(Error::Refused("a run's series is too long for a worker to send; raise `every`".into()));
             }
-            Ok(batch.size() < FULL_REPLY && started.elapsed() < order.limit)
-        };
-        let mut progress = Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 };
-        let resources = self.available();
-        let crew = Crew::new(self, resources, resources.runs_at_once(plan.memory)?)?;
-        let shift = crew.run_while(&plan, spans, keep, &mut progress)?;
+            Ok(if bytes.len() < FULL_REPLY && started.elapsed() < order.limit {
+                Control::Continue
+            } else {
+                Control::Drain
+            })
+        })?;
         self.watch.check()?;
 
-        let failures = shift.failures.into_iter().map(|run| Failure { point: number(run.point), ..run }).collect();
-        let left = shift.left.into_iter().map(|span| Span { point: number(span.point), ..span }).collect();
-        let delivery =
-            Delivery { runs: progress.done, cell_steps: progress.cell_steps, failures, ..Delivery::default() };
-        let mut reply = line(&Reply { delivery, left, reading, running: started.elapsed() });
-        batch.write(&mut reply, number);
-        Ok(reply)
+        let failures = ending.failures.into_iter().map(|run| Failure { point: number(run.point), ..run }).collect();
+        let reply = Reply {
+            delivery: WorkDone { runs: progress.done, cell_steps: progress.cell_steps, failures },
+            left: ending.left.into_iter().map(|batch| Batch { point: number(batch.point), ..batch }).collect(),
+            slow: ending.slow.into_iter().map(|(point, elapsed)| (number(point), elapsed)).collect(),
+            reading,
+            running: started.elapsed(),
+        };
+        Ok([line(&reply), bytes].concat())
     }
 
     fn read_job(&self, mut bytes: &[u8]) -> Result<(Experiment, Shard)> {

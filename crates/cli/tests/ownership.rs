@@ -1,0 +1,147 @@
+//! A folder holds the runs of one experiment, whatever is copied over it and whoever else writes to it.
+#![cfg(unix)]
+
+mod common;
+
+use std::{fs, process::Command};
+
+use common::{Desk, assert_ending, signal, succeeds, wait_until};
+
+const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 16\nsweep.p_infect = [0.02, 0.1]\n";
+/// It stores runs every second, for days.
+const ENDLESS: &str = "model = 'sir'\nreplicas = 1e8\nparams.size = 400\nsweep.p_infect = [0.02, 0.1]";
+
+#[test]
+fn the_runs_and_tables_of_an_older_copy_are_noticed_and_dropped() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out new");
+    for (number, older) in ["size=40", "seed=1", "paired=true", "p_infect=[0.1,0.02]", "series=true"].iter().enumerate()
+    {
+        let copy = format!("copy{number}");
+        desk.ok(&format!("run e.toml --out {copy} --set {older} --set replicas=9 --set max_steps=50"));
+        desk.copy_over("new", &copy);
+        desk.fails(&format!("status {copy}"), 1, "from another experiment");
+        desk.ok(&format!("export {copy} --out {copy}-exported"));
+        desk.assert_same_tables("new", &format!("{copy}-exported"));
+
+        assert_eq!(desk.json(&format!("run e.toml --out {copy}"))["runs_new"], 0);
+        desk.assert_same_tables("new", &copy);
+        assert_eq!(desk.json(&format!("status {copy}"))["complete"], true);
+        assert_eq!(desk.json(&format!("run e.toml --out {copy} --set replicas=9"))["runs_new"], 6);
+    }
+}
+
+#[test]
+fn runs_of_the_same_experiment_with_more_steps_or_of_another_shard_do_not_count() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out new --shard 0/2");
+    desk.ok("run e.toml --out copy --set max_steps=500");
+    desk.copy_over("new/shard-0-of-2", "copy");
+    desk.ok("export copy --out exported");
+    desk.assert_same_tables("new/shard-0-of-2", "exported");
+}
+
+#[test]
+fn parts_of_format_1_do_not_count_in_a_later_folder() {
+    let desk = Desk::with(SWEEP);
+    desk.copy_fixture("v1-sir-young");
+    desk.ok("run e.toml --out new");
+    desk.copy_over("new", "v1-sir-young");
+    desk.ok("export v1-sir-young --out exported");
+    desk.assert_same_tables("new", "exported");
+}
+
+#[test]
+fn the_search_of_another_calibration_is_not_carried_on() {
+    let desk = Desk::with(
+        "model = 'sir'\nparams.size = 8\n[calibrate]\ndata = 'd.csv'\nstep = 'day'\ncount = 'cases'\nparticles = 10\n\
+         max_runs = 50\npriors.p_infect = { from = 0, to = 1 }",
+    );
+    for (folder, count) in [("other", 9), ("r", 5), ("fresh", 5)] {
+        desk.write("d.csv", format!("day,cases\n1,2\n2,{count}"));
+        desk.ok(&format!("calibrate e.toml --out {folder}"));
+    }
+    fs::copy(desk.path("other/.epigrid/calibration"), desk.path("r/.epigrid/calibration")).unwrap();
+    desk.fails("status r", 1, ".epigrid/calibration");
+    assert_eq!(desk.json("calibrate e.toml --out r")["runs_new"], 50);
+    desk.assert_same_tables("r", "fresh");
+}
+
+#[test]
+fn a_writer_stops_when_its_folder_is_replaced() {
+    let desk = Desk::with(SWEEP);
+    desk.write("endless.toml", ENDLESS);
+    let first = desk.spawn("run endless.toml --out r");
+    wait_until("runs are stored", || !desk.parts("r").is_empty());
+    signal(&first, "STOP");
+    fs::remove_dir_all(desk.path("r")).unwrap();
+    desk.ok("run e.toml --out r");
+    let before = desk.files("r");
+    signal(&first, "CONT");
+    assert_ending(&first.wait_with_output().unwrap(), 1, "no longer this writer's");
+    assert!(desk.files("r") == before);
+}
+
+/// Runs the command on a file system that behaves as some functions in C say.
+#[cfg(target_os = "linux")]
+fn with_system_calls<'a>(desk: &'a Desk, functions: &str) -> impl Fn(&str) -> Command + use<'a> {
+    desk.write("calls.c", format!("#include <errno.h>\n{functions}"));
+    succeeds(Command::new("cc").args(["-shared", "-fPIC", "-o", "calls.so", "calls.c"]).current_dir(desk.path("")));
+    |args| {
+        let mut command = desk.command(args);
+        command.env("LD_PRELOAD", desk.path("calls.so")).stderr(std::process::Stdio::piped());
+        command
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn assert_a_lease_keeps_writers_apart(flock: &str) {
+    let desk = Desk::with(SWEEP);
+    desk.write("endless.toml", ENDLESS);
+    let epigrid = with_system_calls(&desk, flock);
+    let is_being_written = || succeeds(&mut epigrid("status r --json")).contains("\"being_written\":true");
+    let first = epigrid("run endless.toml --out r").spawn().unwrap();
+    wait_until("runs are stored", || !desk.parts("r").is_empty());
+    assert!(is_being_written());
+    assert_ending(&epigrid("run e.toml --out r --force").output().unwrap(), 1, "another epigrid is writing");
+
+    // This waits until the paused writer's lease has expired.
+    signal(&first, "STOP");
+    succeeds(&mut epigrid("run e.toml --out r --force"));
+    let before = desk.files("r");
+    signal(&first, "CONT");
+    assert_ending(&first.wait_with_output().unwrap(), 1, "no longer this writer's");
+    assert!(desk.files("r") == before && !is_being_written());
+    assert_eq!(desk.json("status r")["complete"], true);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn writers_are_kept_apart_without_file_locks() {
+    assert_a_lease_keeps_writers_apart("int flock(int file, int how) { errno = ENOSYS; return -1; }");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn writers_are_kept_apart_where_each_node_grants_its_own_file_lock() {
+    assert_a_lease_keeps_writers_apart("int flock(int file, int how) { return 0; }");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_system_that_cannot_sync_stores_results_but_a_failed_sync_is_an_error() {
+    // The series is large enough to be synced while it is written.
+    let desk = Desk::with("model = 'sir'\nreplicas = 900\nparams.p_infect = 0.1\noutput.series = true");
+    let failing = |error| {
+        format!("int fsync(int f) {{ errno = {error}; return -1; }}\nint fdatasync(int f) {{ return fsync(f); }}")
+    };
+    let epigrid = with_system_calls(&desk, &failing("ENOTSUP"));
+    for args in ["run e.toml --out r", "export r --out copy", "report r"] {
+        succeeds(&mut epigrid(args));
+    }
+    desk.assert_same_tables("r", "copy");
+    for functions in [failing("EIO"), "int fdatasync(int f) { errno = EIO; return -1; }".into()] {
+        let output = with_system_calls(&desk, &functions)("run e.toml --out failed").output().unwrap();
+        assert_ending(&output, 1, "cannot write");
+    }
+}

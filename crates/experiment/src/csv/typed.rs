@@ -1,0 +1,52 @@
+//! Tables whose columns have types of their own, as Parquet's do. Nothing about their numbers is guessed.
+
+use std::{cell::OnceCell, sync::Arc};
+
+use epigrid_core::{ColumnType, ColumnValues, Value};
+
+use super::{Row, Sheet};
+use crate::{
+    InputError,
+    error::{Source, SourceKind},
+};
+
+pub struct TypedColumn {
+    values: ColumnValues,
+    /// The values as text, once they are needed as labels or for a message.
+    texts: OnceCell<Vec<Box<str>>>,
+}
+
+impl TypedColumn {
+    pub fn text(&self, row: usize) -> &str {
+        let spell = |row| self.values.get(row).to_string().trim().into();
+        &self.texts.get_or_init(|| (0..self.values.len()).map(spell).collect())[row]
+    }
+}
+
+impl Sheet {
+    /// A table of named columns. Rows that have only nulls are left out, as empty lines are.
+    pub fn from_columns(name: &str, columns: Vec<(String, ColumnValues)>) -> Result<Self, InputError> {
+        let (names, columns): (Vec<Box<str>>, Vec<_>) =
+            columns.into_iter().map(|(name, values)| (name.trim().into(), values)).unzip();
+        let row = |offset, cells| Row { offset, cells, width: columns.len(), has_stray_quote: false };
+        let filled = (0..columns.first().map_or(0, ColumnValues::len))
+            .filter(|&index| columns.iter().any(|column| !column.is_null(index)));
+        let (header, rows) = (row(0, names), filled.map(|index| row(index + 1, Vec::new())).collect::<Vec<_>>());
+        if rows.is_empty() {
+            return Err(InputError::new(format!("{name} has no rows")));
+        }
+        let source = Arc::new(Source::new(name, String::new(), SourceKind::Columns));
+        let typed = columns.into_iter().map(|values| TypedColumn { values, texts: OnceCell::new() }).collect();
+        Ok(Self { source, delimiter: b'\t', header, rows, typed, shown_marks: OnceCell::new() })
+    }
+
+    /// The values of a column that has a numeric type. Null and NaN are empty text, as a cell without a number is.
+    pub(super) fn typed_numbers(&self, column: usize) -> Option<impl Iterator<Item = Value>> {
+        let values = &self.typed.get(column)?.values;
+        let number = |row: &Row| match values.get(row.offset - 1) {
+            value if value.number().is_some_and(|number| !number.is_nan()) => value,
+            _ => "".into(),
+        };
+        matches!(values.kind(), ColumnType::Int | ColumnType::Real).then(|| self.rows.iter().map(number))
+    }
+}

@@ -1,0 +1,150 @@
+//! The recorder of sweeps: it keeps each run's outputs, and its series if that is wanted, as blocks.
+
+use std::sync::Arc;
+
+use epigrid_core::{Backend, ColumnValues, Run, Seed, Value};
+use epigrid_experiment::Point;
+
+use super::recorder::{Advance, Recorder, Timer};
+use crate::{
+    plan::{Batch, Plan},
+    store::{Block, BlockBuilder, RunId, SEGMENT_ROWS},
+};
+
+const FULL_BYTES: usize = 256 << 10;
+/// The most seeds that a model is told of at once.
+const MOST_ANNOUNCED: usize = 256;
+
+pub struct BlockRecorder {
+    plan: Arc<Plan>,
+    backend: Backend,
+    blocks: BlockBuilder,
+    cell_steps: u128,
+    outputs: Vec<Value>,
+}
+
+/// A point's simulation.
+pub struct PointSimulation {
+    point: Point,
+    run: Run,
+    /// The run that it is in, or made last.
+    id: RunId,
+    is_finished: bool,
+    /// The seeds that the model was told of, and the position of the current run's among them.
+    seeds: Vec<Seed>,
+    position: usize,
+    series: SeriesBuffer,
+}
+
+/// The rows of a run's series that do not yet fill a segment.
+#[derive(Default)]
+struct SeriesBuffer {
+    columns: Vec<ColumnValues>,
+    rows: usize,
+    /// The next step to record. It is never reached in a run whose series is not kept.
+    due: u64,
+}
+
+impl SeriesBuffer {
+    /// Notes the run's latest step, and returns whether that filled a segment.
+    #[inline]
+    fn record(&mut self, run: &Run, id: RunId, blocks: &mut BlockBuilder) -> bool {
+        run.record_step(&mut self.columns);
+        self.rows += 1;
+        let ends_segment = self.rows.is_multiple_of(SEGMENT_ROWS) || run.has_ended();
+        if ends_segment {
+            blocks.add_segment(id, ((self.rows - 1) / SEGMENT_ROWS) as u64, run.steps(), &mut self.columns);
+        }
+        ends_segment
+    }
+}
+
+impl BlockRecorder {
+    pub fn factory(plan: &Arc<Plan>, backend: Backend) -> impl Fn() -> Self + use<> {
+        let plan = plan.clone();
+        move || {
+            let blocks = BlockBuilder::new(plan.layout.clone(), plan.experiment.run_columns());
+            Self { plan: plan.clone(), backend, blocks, cell_steps: 0, outputs: Vec::new() }
+        }
+    }
+
+    /// Takes a simulation of the batch's point to step 0 of the batch's first run.
+    fn start(&self, simulation: &mut Option<PointSimulation>, batch: Batch) {
+        let (plan, stride) = (&self.plan, self.plan.stride());
+        let seeds_of = |point: &Point| -> Vec<_> {
+            batch.replicas(stride).take(MOST_ANNOUNCED).map(|replica| point.run_seed(replica)).collect()
+        };
+        // Another point's simulation goes before this one's is made: memory was counted for one.
+        simulation.take_if(|simulation| simulation.id.point != batch.point);
+        let current = match simulation {
+            Some(old) if batch.start == old.id.replica + stride && old.position + 1 < old.seeds.len() => {
+                old.position += 1;
+                old.run.restart(old.seeds[old.position]);
+                old
+            }
+            Some(old) => {
+                (old.seeds, old.position) = (seeds_of(&old.point), 0);
+                old.run.restart_batch(&old.seeds);
+                old
+            }
+            None => {
+                let point = plan.point(batch.point).expect("every point was checked before the first run");
+                let seeds = seeds_of(&point);
+                let run = Run::first_of_batch(point.scenario(), self.backend, &seeds, plan.experiment.max_steps());
+                let identity = plan.identity(batch.point).expect("the point was just found");
+                let id = RunId { point: batch.point, identity, replica: batch.start };
+                let series = SeriesBuffer::default();
+                simulation.insert(PointSimulation { point, run, id, is_finished: false, seeds, position: 0, series })
+            }
+        };
+        let (series, is_kept) = (&mut current.series, plan.kept_steps(batch.start).is_some());
+        if is_kept && series.columns.is_empty() {
+            series.columns = self.blocks.step_columns();
+        }
+        (series.rows, series.due) = (0, if is_kept { 0 } else { u64::MAX });
+        (current.id.replica, current.is_finished) = (batch.start, false);
+    }
+}
+
+impl Recorder for BlockRecorder {
+    type Simulation = PointSimulation;
+    type Records = Vec<Block>;
+
+    fn advance(&mut self, simulation: &mut Option<PointSimulation>, batch: Batch, timer: Timer<'_>) -> Advance {
+        if simulation.as_ref().is_none_or(|simulation| simulation.is_finished) {
+            self.start(simulation, batch);
+        }
+        let PointSimulation { run, id, is_finished, series, .. } = simulation.as_mut().expect("it was just started");
+        let (kept, first_step) = (self.plan.kept_steps(id.replica), run.steps());
+        // Each call makes a step at least, so a run gets on however often the clock ticks.
+        *is_finished = loop {
+            let mut is_full = false;
+            if let Some(kept) = kept.filter(|_| run.steps() == series.due || run.has_ended()) {
+                is_full = series.record(run, *id, &mut self.blocks) && self.is_full();
+                series.due = kept.after(series.due);
+            }
+            if !run.step() {
+                break true;
+            }
+            if is_full || timer.has_ticked() {
+                break false;
+            }
+        };
+        self.cell_steps += u128::from(run.steps() - first_step) * u128::from(self.plan.points[id.point as usize].cells);
+        if !*is_finished {
+            return Advance::Unfinished(run.steps() as f64 / self.plan.experiment.max_steps() as f64);
+        }
+        self.outputs.clear();
+        run.run_row(&mut self.outputs);
+        self.blocks.add_run(*id, &self.outputs);
+        Advance::Finished
+    }
+
+    fn is_full(&self) -> bool {
+        self.blocks.size() >= FULL_BYTES
+    }
+
+    fn take(&mut self) -> (Vec<Block>, u128) {
+        (self.blocks.take(), std::mem::take(&mut self.cell_steps))
+    }
+}
