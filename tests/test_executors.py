@@ -160,10 +160,11 @@ def test_force_discards_nothing_until_the_workers_have_answered(tap, error, thre
     same_tables(epigrid.run(other, out="r", force=True, executor=threads), epigrid.run(other))
 
 
-def test_points_that_never_die_out_do_not_hold_every_slot(threads):
+@pytest.mark.parametrize("replicas", [20, {"min": 4, "max": 20, "of": "steps", "within": 1e-9}])
+def test_points_that_never_die_out_do_not_hold_every_slot(replicas, threads):
     stalled = {
         "model": "sir",
-        "replicas": 20,
+        "replicas": replicas,
         "max_steps": 10**8,
         "params": {"size": 300, "p_infect": 0.3, "initial_infected": 20},
         "sweep": {"immune_steps": [0, 1, float("inf"), 100000]},
@@ -193,7 +194,7 @@ def test_a_task_that_runs_out_of_time_returns_the_rest():
 def test_runs_that_come_back_undone_are_sent_again(threads):
     def return_undone(number, task):
         reply = {"delivery": {"runs": 0, "cell_steps": 0, "failures": []}, "reading": NO_TIME, "running": NO_TIME}
-        reply["slow"] = []
+        reply["postponed"] = []
         reply["left"] = [batch for _, batch in head_of(task)["batches"]]
         return threads.submit(str.encode, json.dumps(reply) + "\n") if number % 2 else None
 

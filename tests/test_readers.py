@@ -101,11 +101,11 @@ def test_every_table_filters_and_sorts_in_python(queries):
         path, key, value, order = query
         assert not any(pa.types.is_string_view(kind) for kind in pq.read_schema(path).types)
         filters = [(key, "=", value)]
-        sql = f"select * from read_parquet(?) where {key} = ? order by {order} desc"
+        sql = f"select * from '{path}' where {key} = '{value}' order by {order} desc"
         for found in (
             pl.from_arrow(pq.read_table(path, filters=filters).sort_by([(order, "descending")])),
             pl.from_pandas(pd.read_parquet(path, filters=filters).sort_values(order, ascending=False)),
-            duckdb.execute(sql, [str(path), value]).pl(),
+            duckdb.sql(sql).pl(),
             pl.scan_parquet(path).filter(pl.col(key) == value).sort(order, descending=True).collect(),
         ):
             assert_answers(found, *query)

@@ -21,6 +21,7 @@ pub fn status_to_json(results: &Results) -> Json {
         "out": results.path().display().to_string(),
         "model": results.experiment().schema().name,
         "complete": status.complete,
+        "format_version": status.format_version,
         "shard": status.shard.map(|shard| shard.to_string()),
         "points": results.experiment().points(),
         "runs": status.runs,
@@ -57,6 +58,11 @@ pub fn print_caveats(status: &Status, max_steps: u64) -> Result {
         grouped(status.runs_cut_short),
         counted(status.runs, "run")
     ))?;
+    if status.format_version == 1 && status.complete {
+        say(
+            "The tables are of results format 1. `epigrid export` writes ones that R's arrow can read and pandas can filter.",
+        );
+    }
     if status.points_not_converged > 0 {
         print::line(format_args!(
             "{} had `max` replicas and did not converge.",

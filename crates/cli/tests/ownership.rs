@@ -5,7 +5,7 @@ mod common;
 
 use std::{fs, process::Command};
 
-use common::{Desk, assert_ending, signal, succeeds, wait_until};
+use common::{Desk, assert_ending, fixture, signal, succeeds, wait_until};
 
 const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 16\nsweep.p_infect = [0.02, 0.1]\n";
 /// It stores runs every second, for days.
@@ -15,7 +15,16 @@ const ENDLESS: &str = "model = 'sir'\nreplicas = 1e8\nparams.size = 400\nsweep.p
 fn the_runs_and_tables_of_an_older_copy_are_noticed_and_dropped() {
     let desk = Desk::with(SWEEP);
     desk.ok("run e.toml --out new");
-    for (number, older) in ["size=40", "seed=1", "paired=true", "p_infect=[0.1,0.02]", "series=true"].iter().enumerate()
+    for (number, older) in [
+        "size=40",
+        "seed=1",
+        "paired=true",
+        "p_infect=[0.1,0.02]",
+        "series=true",
+        "interventions={a={infect=1,enabled=false}}",
+    ]
+    .iter()
+    .enumerate()
     {
         let copy = format!("copy{number}");
         desk.ok(&format!("run e.toml --out {copy} --set {older} --set replicas=9 --set max_steps=50"));
@@ -42,13 +51,40 @@ fn runs_of_the_same_experiment_with_more_steps_or_of_another_shard_do_not_count(
 }
 
 #[test]
-fn parts_of_format_1_do_not_count_in_a_later_folder() {
+fn the_runs_and_tables_of_an_older_copy_of_format_1_are_noticed_and_dropped() {
     let desk = Desk::with(SWEEP);
-    desk.copy_fixture("v1-sir-young");
     desk.ok("run e.toml --out new");
-    desk.copy_over("new", "v1-sir-young");
-    desk.ok("export v1-sir-young --out exported");
-    desk.assert_same_tables("new", "exported");
+    desk.copy_over(fixture("v1-interventions").to_str().unwrap(), "copy");
+    desk.copy_over("new", "copy");
+    desk.fails("status copy", 1, "curves.parquet");
+    assert_eq!(desk.json("run e.toml --out copy")["runs_new"], 0);
+    desk.assert_same_tables("new", "copy");
+    assert_eq!(desk.parts("copy").len(), desk.parts("new").len());
+}
+
+/// Format 1 does not say whose runs a part has. Here the manifest gets another size or seed than they were made with.
+#[test]
+fn a_migration_does_not_take_over_the_runs_of_another_experiment() {
+    for (was, is) in [("size = 16", "size = 40"), ("paired = true", "paired = true\\nseed = 1")] {
+        let desk = Desk::with("");
+        desk.copy_over(fixture("v1-interventions").to_str().unwrap(), "r");
+        fs::remove_file(desk.path("r/.epigrid/manifest.json")).unwrap();
+        desk.write("r/manifest.json", desk.read("r/manifest.json").replace(was, is));
+        desk.write("e.toml", desk.read("r/experiment.toml").replace(was, &is.replace("\\n", "\n")));
+        desk.fails("status r", 1, "00000000-0.part");
+        assert_eq!(desk.json("run e.toml --out r")["runs_new"], 4);
+        desk.ok("run e.toml --out fresh");
+        desk.assert_same_tables("r", "fresh");
+    }
+}
+
+#[test]
+fn a_posterior_may_be_kept_in_the_folder_of_a_sweep() {
+    let desk = Desk::with(SWEEP);
+    desk.ok("run e.toml --out r");
+    fs::copy(desk.path("r/runs.parquet"), desk.path("r/posterior.parquet")).unwrap();
+    assert_eq!(desk.json("run e.toml --out r --set replicas=7")["complete"], true);
+    assert!(desk.json("status r")["complete"] == true && desk.path("r/posterior.parquet").exists());
 }
 
 #[test]

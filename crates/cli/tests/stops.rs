@@ -68,22 +68,38 @@ fn kills_while_a_folder_of_format_1_is_migrated_cost_no_row() {
     assert_survives_kills(&desk, extend, 120, || desk.copy_over("v1-long-series", "r"));
 }
 
+/// Stops a sweep that would never end, once it has stored this many runs.
+fn assert_stores(desk: &Desk, folder: &str, flags: &str, runs: u64) {
+    let child = desk.spawn(&format!("run e.toml --out {folder} {flags}"));
+    let stored = || desk.json(&format!("status {folder}"))["runs"].as_u64();
+    wait_until("the quick runs are stored", || !desk.parts(folder).is_empty() && stored() >= Some(runs));
+    signal(&child, "INT");
+    assert_ending(&child.wait_with_output().unwrap(), 130, "the same command carries on");
+}
+
 #[test]
 fn points_that_never_die_out_do_not_hold_up_the_quick_ones() {
     let desk = Desk::with(
         "model = 'sir'\nreplicas = 20\nmax_steps = 1e8\nparams = { size = 300, p_infect = 0.3, initial_infected = 20 }\n\
          sweep.immune_steps = [0, 1, 2, 3, 4, inf, 100000]",
     );
-    // The second has no memory to keep a paused run in.
+    assert_stores(&desk, "r", "--threads 2", 40);
+    // There is no memory to keep a paused run in.
     let one_run = desk.json("run e.toml --dry-run")["memory_per_run"].as_u64().unwrap();
-    for (folder, flags) in [("r", "--threads 2".into()), ("tight", format!("--memory {}K", one_run / 1024 + 1))] {
-        let child = desk.spawn(&format!("run e.toml --out {folder} {flags}"));
-        wait_until("the quick runs are stored", || {
-            !desk.parts(folder).is_empty() && desk.json(&format!("status {folder}"))["runs"] == 40
-        });
-        signal(&child, "INT");
-        assert_ending(&child.wait_with_output().unwrap(), 130, "the same command carries on");
-    }
+    assert_stores(&desk, "tight", &format!("--memory {}K", one_run / 1024 + 1), 40);
+    assert_stores(&desk, "adaptive", "--threads 2 --set replicas={min=4,max=40,of='steps',within=1e-9}", 80);
+}
+
+#[test]
+fn replicas_that_never_die_out_do_not_hold_up_the_quick_ones() {
+    let desk = Desk::with(
+        "model = 'sir'\nreplicas = 40\nmax_steps = 1e8\n\
+         params = { size = 100, infectious_steps = 1, immune_steps = 0, p_infect = 0.2 }",
+    );
+    let short = desk.json("run e.toml --out short --set max_steps=300");
+    let quick = 40 - short["runs_cut_short"].as_u64().unwrap();
+    assert!((5..30).contains(&quick));
+    assert_stores(&desk, "r", "--threads 2", quick);
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl Runner {
     pub fn compare(&self, path: &Path, (name, value): (&str, &str), most_points: usize) -> Result<(Results, Table)> {
         let mut results = self.open(path)?;
         let (baselines, folder) = (results.experiment().baselines(name, value)?, results.folder.clone());
-        let lock = Lock::acquire(&folder)?;
+        let lock = Lock::acquire(&folder, &self.watch)?;
         if folder.manifest()?.is_none_or(|(manifest, _)| manifest != results.manifest) {
             // A writer came and went between the reading and the lock.
             drop(lock);

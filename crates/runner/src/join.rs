@@ -70,7 +70,7 @@ impl Runner {
         }
         let mut plan = Plan::survey(first.experiment(), Shard::WHOLE, self)?;
         plan.renumber(&first.plan.order().collect::<Vec<_>>());
-        let lock = Lock::acquire(&folder)?;
+        let lock = Lock::acquire(&folder, &self.watch)?;
         let found = whole.inspect(&folder, &mut plan, lock.staging().path())?;
         let (before, had_runs, plan) = (found.before(), found.parts.is_some(), Arc::new(plan));
         let threads = self.available().pool()?;

@@ -26,9 +26,9 @@ pub(crate) struct Plan {
     pub memory: Bytes,
     /// The columns that this release records.
     pub layout: Arc<Layout>,
-    /// The version of the random stream that the runs draw from.
-    stream_version: u32,
-    /// A hash of what decides the stored rows besides a point's own identity.
+    /// The version of the random stream that the runs draw from. For stored runs, this release need not have it.
+    pub stream_version: u32,
+    /// A hash of what decides the stored rows besides that and a point's own identity.
     settings: u64,
 }
 
@@ -128,7 +128,7 @@ impl Plan {
         };
         let schema = experiment.schema();
         let layout = Layout::new(experiment.run_columns(), &schema.recorded_columns());
-        let (stream_version, settings) = (schema.stream_version, settings_hash(experiment, schema.stream_version));
+        let (stream_version, settings) = (schema.stream_version, settings_hash(experiment)?);
         Ok(Self {
             experiment: experiment.clone(),
             shard,
@@ -140,11 +140,6 @@ impl Plan {
         })
     }
 
-    /// Makes it the plan of runs that drew from this stream, which this release need not have.
-    pub fn assume_stream(&mut self, version: u32) {
-        (self.stream_version, self.settings) = (version, settings_hash(&self.experiment, version));
-    }
-
     /// The same plan with the points numbered otherwise: `numbers` has the present number of each.
     pub fn with_numbers(&self, numbers: &[u32]) -> Self {
         let points = numbers.iter().map(|&number| self.points[number as usize]).collect();
@@ -154,7 +149,9 @@ impl Plan {
     /// A hash of all that decides the stored rows of a point, if there is such a point. Each block carries it, so that
     /// another experiment's runs are never taken for this one's.
     pub fn identity(&self, number: u32) -> Option<u64> {
-        self.points.get(number as usize).map(|point| point.identity ^ self.settings)
+        self.points
+            .get(number as usize)
+            .map(|point| hash_of([point.identity, self.stream_version.into(), self.settings]))
     }
 
     /// A hash of what decides the runs of all points, in order. It is the same whichever steps are recorded.
@@ -208,8 +205,12 @@ fn hash_of<const N: usize>(numbers: [u64; N]) -> u64 {
 }
 
 /// It leaves out what an extension may change. Stored folders depend on it.
-fn settings_hash(experiment: &Experiment, stream_version: u32) -> u64 {
-    hash_of([stream_version.into(), experiment.paired().into(), experiment.series().map_or(0, |series| series.every)])
+fn settings_hash(experiment: &Experiment) -> Result<u64> {
+    let settings = hash_of([experiment.paired().into(), experiment.series().map_or(0, |series| series.every)]);
+    // A disabled intervention is no part of a point's identity, but it has a column.
+    let point = experiment.point(0)?;
+    let names = point.scenario().interventions().iter().map(|intervention| xxh3_64(intervention.name.as_bytes()));
+    Ok(names.fold(settings, |hash, name| hash_of([hash, name])))
 }
 
 /// The index in `now` of each point of `earlier`, or else why `now` does not extend it.

@@ -38,6 +38,8 @@ pub struct Status {
     pub complete: bool,
     /// Whether another process is writing to the folder.
     pub being_written: bool,
+    /// The version of the results format that the folder has.
+    pub format_version: u32,
     /// The share of the experiment that the folder is for, if not all.
     pub shard: Option<Shard>,
     /// The runs that are there.
@@ -71,7 +73,7 @@ impl Runner {
     pub(crate) fn open_runs(&self, folder: Folder, manifest: Manifest) -> Result<Results> {
         let (experiment, order) = folder.experiment(&manifest, &self.loader)?;
         let mut plan = Plan::survey(&experiment, manifest.shard().unwrap_or(Shard::WHOLE), self)?;
-        plan.assume_stream(manifest.stream_version);
+        plan.stream_version = manifest.stream_version;
         plan.renumber(&order);
         let parts = folder.parts(&manifest, &plan, &env::temp_dir(), &self.watch)?;
         let inventory = Inventory::scan(&plan, &parts, &self.watch)?;
@@ -129,6 +131,7 @@ impl Results {
         Status {
             complete: self.manifest.complete && inventory.runs_missing == 0 && damaged.is_empty(),
             being_written: self.being_written,
+            format_version: self.manifest.format_version,
             shard: self.manifest.shard(),
             runs: inventory.runs,
             runs_missing: inventory.runs_missing,

@@ -183,7 +183,7 @@ impl Runner {
     /// Does the runs that the folder lacks, and writes its tables.
     pub fn run(&self, experiment: &Experiment, out: &Path) -> Result<Outcome> {
         let Prepared { folder, mut plan, resources, .. } = self.prepare(experiment, out)?;
-        let lock = Lock::acquire(&folder)?;
+        let lock = Lock::acquire(&folder, &self.watch)?;
         let found = self.inspect(&folder, &mut plan, lock.staging().path())?;
         let (plan, before) = (Arc::new(plan), found.before());
         if let Found {
@@ -218,7 +218,7 @@ impl Runner {
             failures = ran.and_then(|failures| committed.map(|()| failures))?;
             self.watch.check()?;
             inventory = Inventory::scan(&plan, &writer.parts, &self.watch)?;
-            if inventory.runs <= had {
+            if inventory.runs <= had && !scheduler.stop_postponing() {
                 break;
             }
         }

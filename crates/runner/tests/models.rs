@@ -8,6 +8,8 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
+    thread,
+    time::Duration,
 };
 
 use epigrid_core::{
@@ -27,6 +29,7 @@ struct Countdown {
     batched: Arc<AtomicUsize>,
     lengths: VecDeque<(Seed, u64)>,
     length: u64,
+    step_time: Duration,
 }
 
 impl Countdown {
@@ -42,6 +45,7 @@ impl Countdown {
             batched: Arc::default(),
             lengths: VecDeque::new(),
             length: 0,
+            step_time: Duration::ZERO,
         }
     }
 
@@ -101,6 +105,7 @@ impl Simulation for Countdown {
     }
 
     fn step(&mut self, step: u64, _: &Actions, tally: &mut Tally) {
+        thread::sleep(self.step_time);
         self.tally(step, tally);
     }
 
@@ -165,4 +170,23 @@ fn a_folder_is_extended_with_the_stream_that_wrote_it() {
     assert_eq!(outcome.results.find_run(0, 0).unwrap().0.scenario().schema().stream_version, 1);
     later.run("replicas = 3", fresh.path()).unwrap();
     assert_eq!(hundreds(fresh.path()), [2, 2, 2]);
+}
+
+/// A step takes a millisecond, so that at 10^8 steps a run looks endless once it is past a few hundred.
+#[test]
+fn a_run_that_gives_way_ends_with_the_rows_that_it_would_have_had() {
+    let text =
+        |replicas| format!("replicas = {replicas}\nmax_steps = 1e8\nsweep.size = [1, 2, 3]\noutput.series = true");
+    for replicas in ["1", "{ min = 1, max = 2, of = 'steps', within = 1e-9 }"] {
+        let (quick, slow) = (tempdir().unwrap(), tempdir().unwrap());
+        Countdown::new(5, true).run(&text(replicas), quick.path()).unwrap();
+        let model = Countdown { step_time: Duration::from_millis(1), ..Countdown::new(5, true) };
+        model.run(&text(replicas), slow.path()).unwrap();
+        for table in ["runs.parquet", "summary.parquet", "curves.parquet", "series/part-00000.parquet"] {
+            assert!(
+                fs::read(quick.path().join(table)).unwrap() == fs::read(slow.path().join(table)).unwrap(),
+                "{table}"
+            );
+        }
+    }
 }

@@ -70,8 +70,8 @@ fn a_part_with_any_byte_changed_or_cut_short_causes_no_panic() {
     assert!(export(folder.path()).unwrap_err().to_string().contains("cut short"));
 }
 
-/// Exports a folder of format 1 with the records that `edit` makes of those of `source`.
-fn export_format_1(source: &str, edit: fn(Vec<Vec<u8>>) -> Vec<Vec<u8>>) -> Result<(), Error> {
+/// Exports a folder of format 1 with the records that `edit` makes of those of `source`, and counts its runs.
+fn export_format_1(source: &str, edit: fn(Vec<Vec<u8>>) -> Vec<Vec<u8>>) -> Result<u64, Error> {
     /// A record's header ends with the length of its bytes.
     const HEADER_BYTES: usize = 20;
     let (fixtures, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/fixtures"), tempdir().unwrap());
@@ -83,15 +83,15 @@ fn export_format_1(source: &str, edit: fn(Vec<Vec<u8>>) -> Vec<Vec<u8>>) -> Resu
     fs::create_dir(folder.path().join(".epigrid")).unwrap();
     fs::copy(fixtures.join("v1-interventions/manifest.json"), folder.path().join("manifest.json")).unwrap();
     seal(&folder.path().join(".epigrid/00000000-0.part"), &edit(records).concat());
-    export(folder.path())
+    export(folder.path())?;
+    Ok(runner().open(folder.path())?.status().runs)
 }
 
 #[test]
-fn records_of_format_1_that_do_not_fit_their_folder_are_refused() {
-    export_format_1("v1-interventions", |records| records).unwrap();
+fn records_of_format_1_that_do_not_fit_their_folder_are_never_used() {
+    assert_eq!(export_format_1("v1-interventions", |records| records).unwrap(), 4);
     for other in ["v1-sir-young", "v1-thinned", "v1-long-series"] {
-        let error = export_format_1(other, |records| records).expect_err(other);
-        assert!(error.to_string().contains("no run of this folder's experiment"), "{other}: {error}");
+        assert_eq!(export_format_1(other, |records| records).unwrap(), 0, "{other}");
     }
     let edits: [fn(Vec<Vec<u8>>) -> _; 2] =
         [|records| records.into_iter().rev().collect(), |records| vec![records[0][..records[0].len() - 1].to_vec()]];

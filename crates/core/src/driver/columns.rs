@@ -79,7 +79,7 @@ impl Run {
             history.step.into(),
             history.died_out.into(),
             history.total_infections.into(),
-            share(history.total_infections, history.people).into(),
+            self.attack_rate().into(),
             history.peak_active.into(),
             history.peak_step.into(),
             history.equilibrium.since.into(),

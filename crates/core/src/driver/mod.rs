@@ -217,6 +217,11 @@ impl Run {
         self.history.step
     }
 
+    /// The infections so far over the people at step 0, if there were any people.
+    pub fn attack_rate(&self) -> Option<f64> {
+        columns::share(self.history.total_infections, self.history.people)
+    }
+
     /// Whether no one is active and nothing can bring a case in.
     pub fn died_out(&self) -> bool {
         self.history.died_out

@@ -23,14 +23,18 @@ impl TypedColumn {
     }
 }
 
+fn is_blank(value: &Value) -> bool {
+    *value == Value::Null || value.text().is_some_and(|text| text.trim().is_empty())
+}
+
 impl Sheet {
-    /// A table of named columns. Rows that have only nulls are left out, as empty lines are.
+    /// A table of named columns. Rows that have only nulls and blanks are left out, as empty lines are.
     pub fn from_columns(name: &str, columns: Vec<(String, ColumnValues)>) -> Result<Self, InputError> {
         let (names, columns): (Vec<Box<str>>, Vec<_>) =
             columns.into_iter().map(|(name, values)| (name.trim().into(), values)).unzip();
         let row = |offset, cells| Row { offset, cells, width: columns.len(), has_stray_quote: false };
         let filled = (0..columns.first().map_or(0, ColumnValues::len))
-            .filter(|&index| columns.iter().any(|column| !column.is_null(index)));
+            .filter(|&index| columns.iter().any(|column| !is_blank(&column.get(index))));
         let (header, rows) = (row(0, names), filled.map(|index| row(index + 1, Vec::new())).collect::<Vec<_>>());
         if rows.is_empty() {
             return Err(InputError::new(format!("{name} has no rows")));

@@ -166,7 +166,7 @@ impl Calibrated {
     /// Writes the tables to another folder, and returns their paths.
     pub fn export(&self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
         let mut plan = Plan::survey(&self.experiment, Shard::WHOLE, &self.runner)?;
-        plan.assume_stream(self.manifest.stream_version);
+        plan.stream_version = self.manifest.stream_version;
         crate::results::export(out, format, &tables::OF_A_CALIBRATION, (plan.digest(), self.runner.force), |target| {
             self.build(target)
         })

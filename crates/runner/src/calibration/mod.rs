@@ -59,7 +59,7 @@ impl Runner {
         let experiment = &self.experiment_for(&folder, experiment);
         let pool = self.pool_for(experiment)?;
         folder.refuse_foreign()?;
-        let lock = Lock::acquire(&folder)?;
+        let lock = Lock::acquire(&folder, &self.watch)?;
         let Found { earlier, plan, manifest, search, outdated } = self.inspect_calibration(&folder, experiment)?;
         let (parts, mut search) =
             (search.is_some().then(|| Parts::empty(&folder.private())), search.unwrap_or_default());
@@ -124,7 +124,7 @@ impl Runner {
         };
         let experiment = folder.experiment(&manifest, &self.loader)?.0;
         let mut plan = Plan::survey(&experiment, Shard::WHOLE, self)?;
-        plan.assume_stream(manifest.stream_version);
+        plan.stream_version = manifest.stream_version;
         let search = load(&folder, &manifest, &plan)?;
         let mut damaged = folder.altered_files(&manifest, &self.watch)?;
         damaged.extend((manifest.complete && !copies_agree).then(|| folder.manifest_path()));

@@ -1,20 +1,25 @@
 //! The batches that wait to be run, as a multilevel feedback queue.
 //!
-//! Every point starts at level 0. When one of its runs uses up the level's time slice and looks far from its end, it
-//! gives way, and the point moves to a level with a longer slice. Lower levels are served first, so runs that never die
-//! out cannot keep quick ones from being made. None of this changes a result.
+//! A run that looks endless gives way to batches of a lower level, so runs that never die out cannot keep quick ones
+//! from being made. None of this changes a result. The levels, in the order in which they are served, are:
+//!
+//! - 0: runs that have not been tried;
+//! - 1: the same, at points where another run gave way;
+//! - 2 and up: runs that gave way, a level higher for each fourfold time that they have had.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{HashSet, VecDeque},
     time::Duration,
 };
 
 use crate::plan::Batch;
 
-/// The time slice of level 0. Each further level has four times as much.
-pub const FIRST_SLICE: Duration = Duration::from_millis(250);
+/// No run gives way before it has had this long.
+pub const FIRST_SLICE: Duration = Duration::from_millis(100);
+/// The lowest level of runs that gave way.
+pub const DEFERRED: usize = 2;
 /// Runs stop giving way once this much work for each worker is paused or was discarded. It bounds what a kill can cost.
-const SET_ASIDE_PER_WORKER: Duration = Duration::from_secs(20);
+const MOST_DEFERRED_PER_WORKER: Duration = Duration::from_secs(20);
 
 /// A run that gave way.
 pub struct Paused<S> {
@@ -32,22 +37,24 @@ pub struct Entry<S> {
 pub struct Backlog<S> {
     pub stride: u32,
     levels: Vec<VecDeque<Entry<S>>>,
-    /// The points that are above level 0.
-    slow_points: HashMap<u32, usize>,
+    /// The points at which a run gave way.
+    slow_points: HashSet<u32>,
     runs: u64,
-    paused: usize,
-    set_aside: Duration,
+    paused_runs: usize,
+    /// The work that is paused or was discarded.
+    deferred_time: Duration,
 }
 
-fn slice(level: usize) -> Duration {
-    FIRST_SLICE.saturating_mul(4u32.saturating_pow(level as u32))
+/// The level of a run that gives way after `elapsed`, if it may by then.
+pub fn level_after(elapsed: Duration) -> Option<usize> {
+    (elapsed.as_micros() / FIRST_SLICE.as_micros()).checked_ilog(4).map(|fourfolds| DEFERRED + fourfolds as usize)
 }
 
 impl<S> Backlog<S> {
     pub fn new(batches: Vec<Batch>, stride: u32) -> Self {
         let runs = batches.iter().map(|batch| u64::from(batch.len(stride))).sum();
-        let levels = vec![batches.into_iter().map(|batch| Entry { batch, paused: None }).collect()];
-        Self { stride, levels, slow_points: HashMap::new(), runs, paused: 0, set_aside: Duration::ZERO }
+        let levels = vec![batches.into_iter().map(|batch| Entry { batch, paused: None }).collect(), VecDeque::new()];
+        Self { stride, levels, slow_points: HashSet::new(), runs, paused_runs: 0, deferred_time: Duration::ZERO }
     }
 
     pub fn runs(&self) -> u64 {
@@ -55,48 +62,39 @@ impl<S> Backlog<S> {
     }
 
     pub fn paused_runs(&self) -> usize {
-        self.paused
+        self.paused_runs
     }
 
     pub fn batches(&self) -> impl Iterator<Item = Batch> {
         self.levels.iter().flatten().map(|entry| entry.batch)
     }
 
-    pub fn len(&self) -> usize {
-        self.levels.iter().map(VecDeque::len).sum()
-    }
-
-    pub fn level_of(&self, point: u32) -> usize {
-        self.slow_points.get(&point).copied().unwrap_or(0)
+    /// The batches that have not been tried.
+    pub fn untried_batches(&self) -> usize {
+        self.levels[..DEFERRED].iter().map(VecDeque::len).sum()
     }
 
     pub fn push_back(&mut self, batch: Batch) {
-        self.push(Entry { batch, paused: None }, VecDeque::push_back);
+        self.push(batch, VecDeque::push_back);
     }
 
     pub fn push_front(&mut self, batch: Batch) {
-        self.push(Entry { batch, paused: None }, VecDeque::push_front);
+        self.push(batch, VecDeque::push_front);
     }
 
-    fn push(&mut self, entry: Entry<S>, put: fn(&mut VecDeque<Entry<S>>, Entry<S>)) {
-        if !entry.batch.is_empty() {
-            let level = self.level_of(entry.batch.point);
-            self.runs += u64::from(entry.batch.len(self.stride));
-            put(&mut self.levels[level], entry);
+    fn push(&mut self, batch: Batch, put: fn(&mut VecDeque<Entry<S>>, Entry<S>)) {
+        if !batch.is_empty() {
+            self.runs += u64::from(batch.len(self.stride));
+            put(&mut self.levels[usize::from(self.slow_points.contains(&batch.point))], Entry { batch, paused: None });
         }
     }
 
     /// The level of the next batch. Batches whose point has turned out slow since they were added move up first.
     pub fn next_level(&mut self) -> Option<usize> {
-        loop {
-            let (level, front) = self.levels.iter().enumerate().find_map(|(level, all)| Some((level, all.front()?)))?;
-            let own = self.level_of(front.batch.point);
-            if own == level {
-                return Some(level);
-            }
-            let entry = self.levels[level].pop_front()?;
-            self.levels[own].push_back(entry);
+        while let Some(entry) = self.levels[0].pop_front_if(|entry| self.slow_points.contains(&entry.batch.point)) {
+            self.levels[1].push_back(entry);
         }
+        self.levels.iter().position(|level| !level.is_empty())
     }
 
     pub fn pop(&mut self) -> Option<Entry<S>> {
@@ -104,39 +102,30 @@ impl<S> Backlog<S> {
         let entry = self.levels[level].pop_front()?;
         self.runs -= u64::from(entry.batch.len(self.stride));
         if let Some(paused) = &entry.paused {
-            (self.paused, self.set_aside) = (self.paused - 1, self.set_aside - paused.elapsed);
+            (self.paused_runs, self.deferred_time) = (self.paused_runs - 1, self.deferred_time - paused.elapsed);
         }
         Some(entry)
     }
 
-    /// Whether the limit on work that is set aside has room for a run that took `elapsed`.
-    pub fn can_set_aside(&self, elapsed: Duration, workers: usize) -> bool {
-        self.set_aside + elapsed <= SET_ASIDE_PER_WORKER * workers as u32
-    }
-
-    /// Whether a run of this point has used up its time slice, while a batch waits that is not known to be slower.
-    pub fn is_overdue(&mut self, point: u32, elapsed: Duration) -> bool {
-        let level = self.level_of(point);
-        elapsed >= slice(level) && self.next_level().is_some_and(|waiting| waiting <= level)
+    /// Whether the limit on deferred work has room for a run that took `elapsed`.
+    pub fn can_defer(&self, elapsed: Duration, workers: usize) -> bool {
+        self.deferred_time + elapsed <= MOST_DEFERRED_PER_WORKER * workers as u32
     }
 
     /// Notes that a run of this point gave way after `elapsed`.
     pub fn note_slow(&mut self, point: u32, elapsed: Duration) {
-        let mut level = self.level_of(point);
-        while slice(level) <= elapsed {
-            level += 1;
-        }
-        self.levels.resize_with(self.levels.len().max(level + 1), VecDeque::new);
-        self.slow_points.insert(point, level);
-        self.set_aside += elapsed;
+        self.slow_points.insert(point);
+        self.deferred_time += elapsed;
     }
 
     /// Takes back a single run that gave way. Without its simulation, it will start again.
-    pub fn defer(&mut self, batch: Batch, elapsed: Duration, simulation: Option<S>) {
-        self.note_slow(batch.point, elapsed);
-        self.paused += usize::from(simulation.is_some());
+    pub fn defer(&mut self, run: Batch, elapsed: Duration, simulation: Option<S>) {
+        self.note_slow(run.point, elapsed);
+        (self.runs, self.paused_runs) = (self.runs + 1, self.paused_runs + usize::from(simulation.is_some()));
+        let level = level_after(elapsed).unwrap_or(DEFERRED);
+        self.levels.resize_with(self.levels.len().max(level + 1), VecDeque::new);
         let paused = simulation.map(|simulation| Box::new(Paused { simulation, elapsed }));
-        self.push(Entry { batch, paused }, VecDeque::push_back);
+        self.levels[level].push_back(Entry { batch: run, paused });
     }
 }
 
@@ -145,18 +134,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_slow_point_waits_until_the_others_are_done_and_keeps_its_simulation() {
+    fn other_points_come_first_then_other_replicas_then_the_paused_runs_that_had_least() {
         let batch = |point, start, end| Batch { point, start, end };
-        let mut backlog = Backlog::new(vec![batch(0, 1, 9), batch(1, 0, 9)], 1);
-        assert!(!backlog.is_overdue(0, FIRST_SLICE / 2) && backlog.is_overdue(0, FIRST_SLICE));
-        backlog.defer(batch(0, 0, 1), FIRST_SLICE, Some("state"));
-        assert!(!backlog.is_overdue(0, FIRST_SLICE * 3) && backlog.is_overdue(0, FIRST_SLICE * 4));
+        let mut backlog = Backlog::new(vec![batch(0, 2, 9), batch(1, 0, 9)], 1);
+        backlog.defer(batch(0, 0, 1), FIRST_SLICE * 4, Some("long"));
+        backlog.defer(batch(0, 1, 2), FIRST_SLICE, Some("short"));
+        assert!(!backlog.can_defer(MOST_DEFERRED_PER_WORKER, 1));
 
-        assert_eq!(backlog.pop().unwrap().batch, batch(1, 0, 9));
-        assert!(!backlog.is_overdue(1, FIRST_SLICE), "all that waits is known to be slow");
-        assert!(!backlog.can_set_aside(SET_ASIDE_PER_WORKER, 1));
-        assert_eq!(backlog.pop().unwrap().paused.unwrap().simulation, "state");
-        assert!(backlog.can_set_aside(SET_ASIDE_PER_WORKER, 1));
-        assert_eq!((backlog.pop().unwrap().batch, backlog.runs()), (batch(0, 1, 9), 0));
+        let entries = std::iter::from_fn(|| backlog.pop());
+        let order: Vec<_> = entries.map(|entry| (entry.batch, entry.paused.map(|paused| paused.simulation))).collect();
+        let untried = [(batch(1, 0, 9), None), (batch(0, 2, 9), None)];
+        assert_eq!(order, [untried, [(batch(0, 1, 2), Some("short")), (batch(0, 0, 1), Some("long"))]].concat());
+        assert!(backlog.can_defer(MOST_DEFERRED_PER_WORKER, 1) && backlog.runs() == 0);
     }
 }

@@ -106,6 +106,12 @@ impl BlockRecorder {
     }
 }
 
+/// Whether a run has infected everyone twice over, or has had the steps to cross its grid a hundred times.
+fn is_persistent(run: &Run, point: &Point) -> bool {
+    let size = point.scenario().size();
+    run.attack_rate() > Some(2.0) || run.steps() > 100 * (size.width + size.height) as u64
+}
+
 impl Recorder for BlockRecorder {
     type Simulation = PointSimulation;
     type Records = Vec<Block>;
@@ -114,7 +120,8 @@ impl Recorder for BlockRecorder {
         if simulation.as_ref().is_none_or(|simulation| simulation.is_finished) {
             self.start(simulation, batch);
         }
-        let PointSimulation { run, id, is_finished, series, .. } = simulation.as_mut().expect("it was just started");
+        let PointSimulation { point, run, id, is_finished, series, .. } =
+            simulation.as_mut().expect("it was just started");
         let (kept, first_step) = (self.plan.kept_steps(id.replica), run.steps());
         // Each call makes a step at least, so a run gets on however often the clock ticks.
         *is_finished = loop {
@@ -132,7 +139,8 @@ impl Recorder for BlockRecorder {
         };
         self.cell_steps += u128::from(run.steps() - first_step) * u128::from(self.plan.points[id.point as usize].cells);
         if !*is_finished {
-            return Advance::Unfinished(run.steps() as f64 / self.plan.experiment.max_steps() as f64);
+            let share = run.steps() as f64 / self.plan.experiment.max_steps() as f64;
+            return Advance::Unfinished { share, is_persistent: is_persistent(run, point) };
         }
         self.outputs.clear();
         run.run_row(&mut self.outputs);

@@ -6,8 +6,9 @@
 use std::{io, time::Duration};
 
 use super::{
-    Failure, Store,
-    backlog::{Backlog, FIRST_SLICE},
+    Store,
+    backlog::{Backlog, DEFERRED, FIRST_SLICE},
+    pool::Ending,
     task::{Reply, Tasks},
 };
 use crate::{
@@ -110,20 +111,31 @@ impl<'a> Dispatcher<'a> {
         Ok(())
     }
 
-    pub fn run(&mut self, batches: Vec<Batch>, store: Store<'_>, progress: &mut Progress) -> Result<Vec<Failure>> {
+    /// With `postpones`, it leaves the points at which a run looks endless undone.
+    pub fn run(
+        &mut self,
+        batches: Vec<Batch>,
+        postpones: bool,
+        store: Store<'_>,
+        progress: &mut Progress,
+    ) -> Result<Ending> {
         let (mut backlog, mut failures) = (Backlog::new(batches, self.plan.stride()), Vec::new());
-        // The level in the backlog of the tasks in flight. Slow points wait until all quicker tasks are back, since what
+        // The level in the backlog of the tasks in flight. A higher level waits until those are all back, since what
         // those leave undone would otherwise queue behind them.
         let (mut in_flight, mut level) = (0, 0);
         while in_flight > 0 || backlog.runs() > 0 {
             let is_stopping = self.watch.check().is_err();
             let slots = self.executor.slots().map_err(failed)?.max(1);
-            if let Some(next) = backlog.next_level().map(|next| next.min(1)).filter(|_| !is_stopping) {
+            if let Some(next) = backlog.next_level().map(|next| next.min(DEFERRED)).filter(|_| !is_stopping) {
                 if in_flight == 0 && next != level {
+                    if postpones {
+                        break;
+                    }
                     (level, self.pace) = (next, Pace::default());
                 }
                 if next <= level && in_flight < TASKS_PER_SLOT * slots {
-                    let may_give_way = level == 0 && backlog.runs() > 1 && backlog.can_set_aside(FIRST_SLICE, slots);
+                    let may_give_way =
+                        level < DEFERRED && (postpones || backlog.runs() > 1) && backlog.can_defer(FIRST_SLICE, slots);
                     self.executor.submit(self.next_task(&mut backlog, slots, may_give_way)).map_err(failed)?;
                     in_flight += 1;
                     continue;
@@ -136,7 +148,7 @@ impl<'a> Dispatcher<'a> {
                     let (reply, blocks) = Reply::read(&bytes, self.plan)?;
                     in_flight -= 1;
                     self.pace.observe(&reply);
-                    reply.slow.into_iter().for_each(|(point, elapsed)| backlog.note_slow(point, elapsed));
+                    reply.postponed.into_iter().for_each(|(run, elapsed)| backlog.defer(run, elapsed, None));
                     reply.left.into_iter().for_each(|batch| backlog.push_back(batch));
                     reply.delivery.add_to(progress, &mut failures);
                     store(blocks)?;
@@ -144,11 +156,11 @@ impl<'a> Dispatcher<'a> {
             }
             self.watch.report(*progress);
         }
-        Ok(failures)
+        Ok(Ending { failures, left: backlog.batches().collect(), postponed: Vec::new() })
     }
 
     fn next_task(&self, backlog: &mut Backlog<()>, slots: usize, may_give_way: bool) -> Vec<u8> {
-        let sending = Duration::from_secs_f64(self.tasks.baggage() as f64 / BANDWIDTH);
+        let sending = Duration::from_secs_f64(self.tasks.shared_bytes() as f64 / BANDWIDTH);
         let overhead = self.pace.reading + (SCHEDULING + sending) * slots as u32;
         let aim = SHORTEST_AIM.max(overhead * WORK_PER_OVERHEAD);
         // Towards the end tasks shrink, so that all slots finish together.

@@ -29,7 +29,7 @@ impl<F: Fn(u32, &AtomicBool) -> T, T: Send + 'static> Recorder for ResultRecorde
     fn advance(&mut self, _: &mut Option<()>, batch: Batch, timer: Timer<'_>) -> Advance {
         let result = (self.make_run)(batch.start, &timer.clock.stopped);
         if timer.clock.stopped.load(Ordering::Relaxed) {
-            return Advance::Unfinished(0.0);
+            return Advance::Unfinished { share: 0.0, is_persistent: false };
         }
         self.results.push((batch.start, result));
         Advance::Finished

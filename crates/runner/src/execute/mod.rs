@@ -14,7 +14,7 @@ mod recorder;
 mod task;
 mod worker;
 
-use std::{fmt, sync::Arc};
+use std::{collections::HashSet, fmt, sync::Arc};
 
 use block_recorder::BlockRecorder;
 use dispatcher::Dispatcher;
@@ -59,6 +59,9 @@ pub(crate) struct Scheduler<'a> {
     /// How many paused runs fit in memory beside those in flight.
     most_paused: usize,
     dispatcher: Option<Dispatcher<'a>>,
+    /// Adaptive replicas come in rounds, and an endless run would keep the next round from starting. So at first the
+    /// points with such runs are left out, and this has them.
+    postponed: Option<HashSet<u32>>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -73,6 +76,7 @@ impl<'a> Scheduler<'a> {
             pool: WorkerPool::new(runner, resources, workers)?,
             most_paused: (spare.min(PAUSED_BYTES) / plan.memory.0.max(1)) as usize,
             dispatcher: dispatcher.transpose()?,
+            postponed: plan.experiment.replicas().precision.is_some().then(HashSet::new),
         })
     }
 
@@ -82,15 +86,26 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Runs `batches` until they are done or the caller asks to stop, and returns the first of the runs that failed.
-    pub fn run(&mut self, batches: Vec<Batch>, store: Store<'_>, progress: &mut Progress) -> Result<Vec<Failure>> {
-        if let Some(dispatcher) = &mut self.dispatcher {
-            return dispatcher.run(batches, store, progress);
+    pub fn run(&mut self, mut batches: Vec<Batch>, store: Store<'_>, progress: &mut Progress) -> Result<Vec<Failure>> {
+        self.postponed.iter().for_each(|postponed| batches.retain(|batch| !postponed.contains(&batch.point)));
+        let postpones = self.postponed.is_some();
+        let ending = if let Some(dispatcher) = &mut self.dispatcher {
+            dispatcher.run(batches, postpones, store, progress)?
+        } else {
+            let long_runs = if postpones { LongRuns::Postpone } else { LongRuns::Pause(self.most_paused) };
+            let queue = Queue::round_robin(batches, self.plan.stride(), self.pool.workers, long_runs);
+            let recorder = BlockRecorder::factory(self.plan, self.pool.backend);
+            self.pool.run(queue, recorder, progress, |blocks, _, _| store(blocks).map(|()| Control::Continue))?
+        };
+        if let Some(postponed) = &mut self.postponed {
+            let undone = ending.left.iter().chain(ending.postponed.iter().map(|(run, _)| run));
+            postponed.extend(undone.map(|batch| batch.point));
         }
-        let queue =
-            Queue::round_robin(batches, self.plan.stride(), self.pool.workers, LongRuns::Pause(self.most_paused));
-        let recorder = BlockRecorder::factory(self.plan, self.pool.backend);
-        let ending =
-            self.pool.run(queue, recorder, progress, |blocks, _, _| store(blocks).map(|()| Control::Continue))?;
         Ok(ending.failures)
+    }
+
+    /// Lets the next calls of [`Self::run`] make the runs of postponed points. Returns whether there are any.
+    pub fn stop_postponing(&mut self) -> bool {
+        self.postponed.take().is_some_and(|postponed| !postponed.is_empty())
     }
 }

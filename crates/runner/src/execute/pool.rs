@@ -53,10 +53,10 @@ pub enum Control {
 pub struct Ending {
     /// The first of the runs that failed.
     pub failures: Vec<Failure>,
-    /// The runs that were not made.
+    /// The runs that were not started.
     pub left: Vec<Batch>,
-    /// The point and the elapsed time of each long run among them that was discarded.
-    pub slow: Vec<(u32, Duration)>,
+    /// Each run that looked endless and was postponed, and how long it had had.
+    pub postponed: Vec<(Batch, Duration)>,
 }
 
 impl WorkerPool {
@@ -115,7 +115,7 @@ impl WorkerPool {
         clock.stop();
         consumed?;
         self.watch.report(*progress);
-        let (left, slow) = queue.left();
-        Ok(Ending { failures, left, slow })
+        let (left, postponed) = queue.left();
+        Ok(Ending { failures, left, postponed })
     }
 }

@@ -8,18 +8,18 @@ use std::{
     time::Duration,
 };
 
-use super::backlog::{Backlog, Entry, FIRST_SLICE};
+use super::backlog::{Backlog, DEFERRED, Entry, level_after};
 use crate::plan::Batch;
 
-/// What becomes of a run that uses up its time slice.
+/// What becomes of a run that looks endless.
 #[derive(Clone, Copy)]
 pub enum LongRuns {
     /// It goes on to its end.
     Finish,
     /// It gives way to other batches. Up to this many such runs are kept in memory, and others start again later.
     Pause(usize),
-    /// It is discarded, and no more runs are started. A task does this, since the others that wait are not here.
-    Return,
+    /// It is discarded, and its point's other runs are left undone. The caller has other work that is not in the queue.
+    Postpone,
 }
 
 pub struct Queue<S> {
@@ -38,8 +38,8 @@ struct State<S> {
     /// Batches in workers' hands of which a part may come back.
     lent: usize,
     closed: bool,
-    /// The point and the elapsed time of each run that [`LongRuns::Return`] discarded.
-    returned: Vec<(u32, Duration)>,
+    /// Each run that [`LongRuns::Postpone`] discarded, and how long it had had.
+    postponed: Vec<(Batch, Duration)>,
 }
 
 pub enum Next<S> {
@@ -52,7 +52,7 @@ impl<S> Queue<S> {
     /// A worker keeps a batch for one tick, and puts the rest at the back. So all points are visited early, and a
     /// partial result is a coarse picture of the whole.
     pub fn round_robin(batches: Vec<Batch>, stride: u32, workers: usize, long_runs: LongRuns) -> Self {
-        let state = State { backlog: Backlog::new(batches, stride), lent: 0, closed: false, returned: Vec::new() };
+        let state = State { backlog: Backlog::new(batches, stride), lent: 0, closed: false, postponed: Vec::new() };
         Self { stride, is_ascending: false, workers, long_runs, state: Mutex::new(state), is_awaited: false.into() }
     }
 
@@ -70,13 +70,14 @@ impl<S> Queue<S> {
         if state.closed {
             return Next::Done;
         }
-        let Some(mut entry) = state.backlog.pop() else {
+        let is_postponed = matches!(self.long_runs, LongRuns::Postpone) && state.backlog.next_level() != Some(0);
+        let Some(mut entry) = (if is_postponed { None } else { state.backlog.pop() }) else {
             self.is_awaited.store(true, Ordering::Relaxed);
             return if state.lent > 0 { Next::Wait } else { Next::Done };
         };
         state.backlog.push_front(entry.batch.split_off(most_runs, self.stride));
         // Near the end, leave enough pieces for the others.
-        while state.backlog.len() + 1 < self.workers && entry.batch.len(self.stride) > 1 {
+        while state.backlog.untried_batches() + 1 < self.workers && entry.batch.len(self.stride) > 1 {
             state.backlog.push_back(entry.batch.split_off(entry.batch.len(self.stride) / 2, self.stride));
         }
         state.lent += 1;
@@ -105,24 +106,24 @@ impl<S> Queue<S> {
     /// Takes back a long run with its simulation, if it should give way. Returns whether it did.
     pub fn preempt(&self, run: Batch, elapsed: Duration, simulation: &mut Option<S>) -> bool {
         let mut state = self.state();
-        let backlog = &mut state.backlog;
+        let State { backlog, postponed, .. } = &mut *state;
+        let Some(level) = level_after(elapsed).filter(|_| backlog.can_defer(elapsed, self.workers)) else {
+            return false;
+        };
         match self.long_runs {
-            LongRuns::Pause(most)
-                if backlog.is_overdue(run.point, elapsed) && backlog.can_set_aside(elapsed, self.workers) =>
-            {
+            LongRuns::Finish => return false,
+            LongRuns::Pause(most) => {
+                // A run that cannot be kept is discarded only for the sake of runs that have not been tried.
                 let fits = backlog.paused_runs() < most;
-                // Without room for it, only a first time slice is thrown away.
-                if !fits && backlog.level_of(run.point) > 0 {
+                if backlog.next_level().is_none_or(|waiting| waiting >= if fits { level } else { DEFERRED }) {
                     return false;
                 }
                 backlog.defer(run, elapsed, simulation.take().filter(|_| fits));
             }
-            LongRuns::Return if elapsed >= FIRST_SLICE => {
-                backlog.push_back(run);
-                state.returned.push((run.point, elapsed));
-                state.closed = true;
+            LongRuns::Postpone => {
+                backlog.note_slow(run.point, elapsed);
+                postponed.push((run, elapsed));
             }
-            _ => return false,
         }
         true
     }
@@ -132,16 +133,16 @@ impl<S> Queue<S> {
         self.state().closed = true;
     }
 
-    /// The runs that were not made, and the long ones that were discarded among them.
-    pub fn left(&self) -> (Vec<Batch>, Vec<(u32, Duration)>) {
+    /// The runs that were not started, and those that were postponed.
+    pub fn left(&self) -> (Vec<Batch>, Vec<(Batch, Duration)>) {
         let state = self.state();
-        (state.backlog.batches().collect(), state.returned.clone())
+        (state.backlog.batches().collect(), state.postponed.clone())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{super::backlog::FIRST_SLICE, *};
 
     fn queue(long_runs: LongRuns) -> Queue<&'static str> {
         let batches = vec![Batch { point: 0, start: 0, end: 9 }, Batch { point: 1, start: 0, end: 1 }];
@@ -158,10 +159,14 @@ mod tests {
     }
 
     #[test]
-    fn without_memory_to_pause_a_run_only_its_first_time_slice_is_discarded() {
-        let (queue, run) = (queue(LongRuns::Pause(0)), Batch { point: 2, start: 0, end: 1 });
-        assert!(queue.preempt(run, FIRST_SLICE, &mut Some("state")));
-        assert!(!queue.preempt(run, FIRST_SLICE * 8, &mut Some("state")));
+    fn without_memory_to_pause_a_run_it_is_discarded_only_while_others_are_untried() {
+        let (queue, run) = (queue(LongRuns::Pause(0)), |point| Batch { point, start: 0, end: 1 });
+        assert!(!queue.preempt(run(2), FIRST_SLICE / 2, &mut Some("state")));
+        assert!(queue.preempt(run(2), FIRST_SLICE, &mut Some("state")));
         assert_eq!(queue.state().backlog.paused_runs(), 0);
+        while queue.state().backlog.next_level() < Some(DEFERRED) {
+            queue.take(99);
+        }
+        assert!(!queue.preempt(run(3), FIRST_SLICE * 8, &mut Some("state")));
     }
 }

@@ -26,8 +26,12 @@ pub trait Recorder {
 
 pub enum Advance {
     Finished,
-    /// With the share of `max_steps` that the run has made.
-    Unfinished(f64),
+    Unfinished {
+        /// The share of `max_steps` that the run has made.
+        share: f64,
+        /// Whether it has gone on for longer than an outbreak that burns out would.
+        is_persistent: bool,
+    },
 }
 
 /// The calling thread ticks this, so that a worker needs only a load at each step to keep time.

@@ -37,7 +37,7 @@ struct Order {
     batches: Vec<(u32, Batch)>,
     /// After this long it starts no more runs.
     limit: Duration,
-    /// Whether a run that looks endless ends the task, and comes back undone.
+    /// Whether a run that looks endless comes back undone, with the other runs of its point.
     may_give_way: bool,
 }
 
@@ -71,7 +71,7 @@ impl<'a> Tasks<'a> {
     }
 
     /// The bytes that each task has besides its batches.
-    pub fn baggage(&self) -> usize {
+    pub fn shared_bytes(&self) -> usize {
         self.job.len()
     }
 
@@ -89,8 +89,8 @@ pub(super) struct Reply {
     pub delivery: WorkDone,
     /// The runs that there was no time or room for.
     pub left: Vec<Batch>,
-    /// The point and the elapsed time of each run among them that gave way.
-    pub slow: Vec<(u32, Duration)>,
+    /// Each run that looked endless, and how long it had had.
+    pub postponed: Vec<(Batch, Duration)>,
     /// The time that went into reading the experiment, and into the runs.
     pub reading: Duration,
     pub running: Duration,
@@ -133,10 +133,11 @@ impl Runner {
         let own =
             |&(index, batch): &(u32, Batch)| Batch { point: indices.partition_point(|&at| at < index) as u32, ..batch };
         let number = |own: u32| points[own as usize].1;
+        let renumber = |batch: Batch| Batch { point: number(batch.point), ..batch };
 
         let resources = self.available();
         let pool = WorkerPool::new(self, resources, resources.runs_at_once(plan.memory)?)?;
-        let long_runs = if order.may_give_way { LongRuns::Return } else { LongRuns::Finish };
+        let long_runs = if order.may_give_way { LongRuns::Postpone } else { LongRuns::Finish };
         let queue = Queue::round_robin(order.batches.iter().map(own).collect(), plan.stride(), pool.workers, long_runs);
         let mut progress = Progress { stage: Stage::Running, done: 0, total: 0, cell_steps: 0 };
         let mut bytes = Vec::new();
@@ -162,8 +163,8 @@ impl Runner {
         let failures = ending.failures.into_iter().map(|run| Failure { point: number(run.point), ..run }).collect();
         let reply = Reply {
             delivery: WorkDone { runs: progress.done, cell_steps: progress.cell_steps, failures },
-            left: ending.left.into_iter().map(|batch| Batch { point: number(batch.point), ..batch }).collect(),
-            slow: ending.slow.into_iter().map(|(point, elapsed)| (number(point), elapsed)).collect(),
+            left: ending.left.into_iter().map(renumber).collect(),
+            postponed: ending.postponed.into_iter().map(|(run, elapsed)| (renumber(run), elapsed)).collect(),
             reading,
             running: started.elapsed(),
         };

@@ -19,9 +19,9 @@ use crate::plan::Batch;
 const IDLE_NAP: Duration = Duration::from_micros(100);
 /// In an ascending queue, a worker takes about this much work at a time. The caller may not need what follows a run.
 const ASCENDING_SLICE: Duration = Duration::from_millis(1);
-/// A run may be asked to give way if at its pace `max_steps` is this far off, and this many times its age.
+/// A persistent run looks endless if at its pace `max_steps` is this far off, and this many times its age.
 const FAR_OFF: Duration = Duration::from_secs(10);
-const FAR_OFF_IN_AGES: f64 = 10.0;
+const FAR_OFF_IN_AGES: f64 = 30.0;
 
 /// The worker was told to stop, or no one listens any more.
 struct Stopped;
@@ -96,12 +96,12 @@ impl<'a, R: Recorder> Worker<'a, R> {
                         return Ok(());
                     }
                 }
-                Advance::Unfinished(share) if is_over => {
+                Advance::Unfinished { share, .. } if is_over => {
                     // The other runs must not wait behind this one, which may be long.
                     self.queue.give_back(batch.split_off(1, self.queue.stride));
                     return self.finish_run(batch, elapsed + started.elapsed(), share);
                 }
-                Advance::Unfinished(_) => {}
+                Advance::Unfinished { .. } => {}
             }
         }
     }
@@ -109,12 +109,12 @@ impl<'a, R: Recorder> Worker<'a, R> {
     /// Goes on with a run that has had `earlier` and made `first_share` of its steps, unless it has to give way.
     fn finish_run(&mut self, run: Batch, earlier: Duration, first_share: f64) -> Result<(), Stopped> {
         let started = Instant::now();
-        while let Advance::Unfinished(share) = self.advance(run) {
+        while let Advance::Unfinished { share, is_persistent } = self.advance(run) {
             self.hand_in_if_due()?;
             let (elapsed, pace) =
                 (earlier + started.elapsed(), started.elapsed().as_secs_f64() / (share - first_share));
             let is_far_off = pace * (1.0 - share) >= FAR_OFF.max(elapsed.mul_f64(FAR_OFF_IN_AGES)).as_secs_f64();
-            if is_far_off && self.queue.preempt(run, elapsed, &mut self.simulation) {
+            if is_persistent && is_far_off && self.queue.preempt(run, elapsed, &mut self.simulation) {
                 self.simulation = None;
                 break;
             }

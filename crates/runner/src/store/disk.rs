@@ -31,19 +31,19 @@ pub struct Staging {
     path: PathBuf,
     /// The results folder, if the directory is a writer's lease on it.
     leased: Option<PathBuf>,
-    is_durable: bool,
+    is_scratch: bool,
 }
 
 impl Staging {
     const PREFIX: &str = ".epigrid-staged-";
 
     pub fn new(path: &Path) -> Self {
-        Self { path: path.into(), leased: None, is_durable: true }
+        Self { path: path.into(), leased: None, is_scratch: false }
     }
 
-    /// For files that need not outlast the process, and so are not synced.
+    /// For files that end with the process. They have no name, and are neither synced nor installed.
     pub fn scratch(path: &Path) -> Self {
-        Self { is_durable: false, ..Self::new(path) }
+        Self { is_scratch: true, ..Self::new(path) }
     }
 
     pub(super) fn lease(path: &Path, results: &Path) -> Self {
@@ -78,8 +78,12 @@ impl Staging {
     /// Starts the file that is to become `target`.
     pub fn create(&self, target: PathBuf) -> Result<NewFile> {
         let temporary = self.unused_name();
-        let file = self.explain(inject_fault().and_then(|()| File::create(&temporary)), "write", &target)?;
-        let unsynced = self.is_durable.then_some(0);
+        let open = |()| match self.is_scratch {
+            true => tempfile::tempfile_in(&self.path),
+            false => File::options().read(true).write(true).create(true).truncate(true).open(&temporary),
+        };
+        let file = self.explain(inject_fault().and_then(open), "write", &target)?;
+        let unsynced = (!self.is_scratch).then_some(0);
         let file = BufWriter::with_capacity(BUFFER, Output { file, hasher: Xxh3::new(), unsynced, syncing: None });
         Ok(NewFile { file, staged: Staged { staging: self.clone(), temporary, target, digest: 0 } })
     }
@@ -177,6 +181,11 @@ pub struct NewFile {
 }
 
 impl NewFile {
+    /// A handle for reading the file once it is finished. It stays valid wherever the file goes.
+    pub fn reader(&self) -> Result<File> {
+        self.file.get_ref().file.try_clone().context("read", &self.staged.target)
+    }
+
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).context("write", &self.staged.target)
     }
@@ -221,11 +230,6 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// Opens it for reading. The handle stays valid wherever the file goes.
-    pub fn open(&self) -> Result<File> {
-        self.staging.explain(File::open(&self.temporary), "read", &self.target)
-    }
-
     pub fn install(self) -> Result<()> {
         install_all([self])
     }
@@ -234,13 +238,13 @@ impl Staged {
 /// Puts files in their places, and then syncs each of their folders once.
 pub fn install_all(files: impl IntoIterator<Item = Staged>) -> Result<()> {
     let mut folders = BTreeSet::new();
-    for file in files {
+    for file in files.into_iter().filter(|file| !file.staging.is_scratch) {
         let folder = folder_of(&file.target);
         file.staging.check()?;
         create_folder(folder)?;
         let renamed = inject_fault().and_then(|()| fs::rename(&file.temporary, &file.target));
         file.staging.explain(renamed, "write", &file.target)?;
-        folders.extend(file.staging.is_durable.then(|| folder.to_owned()));
+        folders.insert(folder.to_owned());
     }
     folders.iter().try_for_each(|folder| sync_folder(folder))
 }

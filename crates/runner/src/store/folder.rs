@@ -181,15 +181,24 @@ impl Folder {
         }
     }
 
-    /// Tables that the manifest does not list, and that a reader would take for this experiment's. They are left when
-    /// one results folder is copied over another.
+    /// The parts of format 1 in a complete folder of a later format. They show that it was copied over an older one.
+    fn stray_parts(&self, manifest: &Manifest) -> Result<Vec<PathBuf>> {
+        let names =
+            if manifest.complete && manifest.format_version > 1 { disk::list(&self.private())? } else { Vec::new() };
+        Ok(names.iter().filter(|name| format1::is_part(name)).map(|name| self.private().join(name)).collect())
+    }
+
+    /// The files that a reader would take for this experiment's tables, though the manifest does not list them.
+    fn unlisted_tables(&self, manifest: &Manifest) -> Result<Vec<String>> {
+        let stems = if manifest.calibration { &tables::OF_A_CALIBRATION[..] } else { &tables::OF_A_SWEEP };
+        Ok(self.tables(Format::Parquet, stems)?.into_iter().filter(|name| !manifest.files.contains_key(name)).collect())
+    }
+
+    /// Those of them that are left from another results folder, over which this one was copied.
     fn stray_tables(&self, manifest: &Manifest) -> Result<Vec<String>> {
-        let is_series = |name: &String| name.starts_with(tables::SERIES);
-        let has_series = manifest.files.keys().any(|name| Format::Parquet.names(name, &[]));
-        let mut names = self.tables(Format::Parquet, &tables::all_stems())?;
-        names.retain(|name| {
-            !manifest.files.contains_key(name) && (has_series && is_series(name) || tables::is_own(&self.0.join(name)))
-        });
+        // The tables of format 1 do not say that they are epigrid's.
+        let (mut names, covers_format1) = (self.unlisted_tables(manifest)?, !self.stray_parts(manifest)?.is_empty());
+        names.retain(|name| covers_format1 || tables::is_own(&self.0.join(name)));
         Ok(names)
     }
 
@@ -201,10 +210,7 @@ impl Folder {
                 let experiment = disk::list(&self.0)?.into_iter().filter(|name| name == EXPERIMENT);
                 Ok(experiment.chain(self.tables(Format::Parquet, &tables::all_stems())?).collect())
             }
-            read => {
-                let strays = read?.map_or(Ok(Vec::new()), |(manifest, _)| self.stray_tables(&manifest))?;
-                Ok(strays.into_iter().filter(|name| tables::is_own(&self.0.join(name))).collect())
-            }
+            read => read?.map_or(Ok(Vec::new()), |(manifest, _)| self.stray_tables(&manifest)),
         }
     }
 
@@ -263,10 +269,14 @@ impl Folder {
 
     /// The stored runs, which `plan` numbers as the folder does. Those of format 1 are converted under `scratch`.
     pub fn parts(&self, manifest: &Manifest, plan: &Plan, scratch: &Path, watch: &Watch) -> Result<Parts> {
-        match manifest.format_version {
-            1 => format1::convert(&self.private(), plan, scratch, watch),
-            _ => Parts::open(&self.private(), watch),
+        if manifest.format_version == 1 {
+            let converted = format1::convert(&self.private(), plan, scratch, watch)?;
+            // A writer that has migrated the folder meanwhile may have removed parts before they were read.
+            if self.manifest()?.is_none_or(|(now, _)| now.format_version == 1) {
+                return Ok(converted);
+            }
         }
+        Parts::open(&self.private(), watch)
     }
 
     /// The experiment with the random stream of the runs that are here, if there are any and its model keeps it.
@@ -286,7 +296,7 @@ impl Folder {
         }
     }
 
-    /// The public files that are not as epigrid left them.
+    /// The files that are not as epigrid left them, or that it did not leave.
     pub fn altered_files(&self, manifest: &Manifest, watch: &Watch) -> Result<Vec<PathBuf>> {
         let mut altered = Vec::new();
         for (name, digest) in manifest.files.iter().filter(|(_, digest)| digest.is_some()) {
@@ -296,7 +306,13 @@ impl Folder {
             }
         }
         if manifest.complete {
-            altered.extend(self.stray_tables(manifest)?.into_iter().map(|name| self.0.join(name)));
+            // Readers take every file of the series, whoever wrote it.
+            let is_series = |name: &str| Format::Parquet.names(name, &[]);
+            let (strays, has_series) =
+                (self.stray_tables(manifest)?, manifest.files.keys().any(|name| is_series(name)));
+            let unlisted = self.unlisted_tables(manifest)?.into_iter();
+            let misleading = unlisted.filter(|name| strays.contains(name) || has_series && is_series(name));
+            altered.extend(misleading.map(|name| self.0.join(name)).chain(self.stray_parts(manifest)?));
         }
         Ok(altered)
     }

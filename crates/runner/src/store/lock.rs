@@ -21,7 +21,10 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System}
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Folder, Staging, disk, manifest::hex};
-use crate::error::{Error, IoContext, Result};
+use crate::{
+    error::{Error, IoContext, Result},
+    watch::Watch,
+};
 
 /// Long enough for a reader's probe, or a writer that was just killed, to let go.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -40,10 +43,10 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn acquire(folder: &Folder) -> Result<Self> {
+    pub fn acquire(folder: &Folder, watch: &Watch) -> Result<Self> {
         disk::create_folder(&folder.private())?;
         let file = FileLock::acquire(folder)?;
-        Ok(Self { lease: Lease::acquire(folder, file.0.is_some(), HEARTBEAT)?, _file: file })
+        Ok(Self { lease: Lease::acquire(folder, file.0.is_some(), HEARTBEAT, watch)?, _file: file })
     }
 
     /// Whether a writer is at work in the folder.
@@ -98,12 +101,14 @@ struct Lease {
 }
 
 impl Lease {
-    fn acquire(folder: &Folder, has_file_lock: bool, heartbeat: Duration) -> Result<Self> {
+    fn acquire(folder: &Folder, has_file_lock: bool, heartbeat: Duration, watch: &Watch) -> Result<Self> {
         let earlier = leases(folder)?;
         // A restarted container gives its process the id that the dead writer had.
         let is_own_process = |lease: &Path| has_file_lock && local_process(lease) == Some(process::id());
-        if earlier.iter().any(|lease| !is_own_process(lease) && is_alive(lease, heartbeat)) {
-            return Err(busy(folder));
+        for lease in earlier.iter().filter(|lease| !is_own_process(lease)) {
+            if is_alive(lease, heartbeat, watch)? {
+                return Err(busy(folder));
+            }
         }
         let lease = Self::start(folder, heartbeat)?;
         for (number, expired) in earlier.iter().enumerate() {
@@ -155,17 +160,18 @@ fn age(time: SystemTime) -> Duration {
 }
 
 /// Watches a lease until its next heartbeat, or until it has expired.
-fn is_alive(lease: &Path, heartbeat: Duration) -> bool {
-    let (Some(first), started) = (last_beat(lease), Instant::now()) else { return false };
+fn is_alive(lease: &Path, heartbeat: Duration, watch: &Watch) -> Result<bool> {
+    let (Some(first), started) = (last_beat(lease), Instant::now()) else { return Ok(false) };
     let longest = (heartbeat * MISSED_BEATS).saturating_sub(age(first)).max(heartbeat * WATCHED_BEATS);
     while started.elapsed() < longest && !has_exited(lease) {
+        watch.check()?;
         thread::sleep(heartbeat / 20);
         match last_beat(lease) {
             Some(latest) if latest == first => {}
-            latest => return latest.is_some(),
+            latest => return Ok(latest.is_some()),
         }
     }
-    false
+    Ok(false)
 }
 
 fn local_prefix() -> String {
@@ -190,6 +196,10 @@ fn has_exited(lease: &Path) -> bool {
 mod tests {
     use super::*;
 
+    fn without_file_lock(folder: &Folder, heartbeat: Duration) -> Result<Lease> {
+        Lease::acquire(folder, false, heartbeat, &Watch::default())
+    }
+
     fn folder_in(scratch: &tempfile::TempDir) -> Folder {
         let folder = Folder::new(scratch.path());
         disk::create_folder(&folder.private()).unwrap();
@@ -200,25 +210,25 @@ mod tests {
     fn without_file_locks_a_live_lease_is_seen_and_excludes_others() {
         let scratch = tempfile::tempdir().unwrap();
         let folder = folder_in(&scratch);
-        let first = Lease::acquire(&folder, false, HEARTBEAT / 50).unwrap();
+        let first = without_file_lock(&folder, HEARTBEAT / 50).unwrap();
         assert!(Lock::is_held(&folder));
-        assert!(matches!(Lease::acquire(&folder, false, HEARTBEAT), Err(Error::Busy(_))));
+        assert!(matches!(without_file_lock(&folder, HEARTBEAT), Err(Error::Busy(_))));
         first.staging.check().unwrap();
         drop(first);
         assert!(!Lock::is_held(&folder));
-        Lease::acquire(&folder, false, HEARTBEAT).unwrap();
+        without_file_lock(&folder, HEARTBEAT).unwrap();
     }
 
     #[test]
     fn a_writer_that_wakes_after_its_eviction_can_change_nothing() {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, table) = (folder_in(&scratch), scratch.path().join("table"));
-        let paused = Lease::acquire(&folder, false, Duration::from_secs(3600)).unwrap();
+        let paused = without_file_lock(&folder, Duration::from_secs(3600)).unwrap();
         let mut file = paused.staging.create(table.clone()).unwrap();
         file.put(b"old").unwrap();
         let staged = file.finish().unwrap();
 
-        let successor = Lease::acquire(&folder, false, HEARTBEAT / 100).unwrap();
+        let successor = without_file_lock(&folder, HEARTBEAT / 100).unwrap();
         successor.staging.write(table.clone(), b"new").unwrap();
         for change in [staged.install(), paused.staging.write(table.clone(), b"old"), paused.staging.remove(&table)] {
             assert!(matches!(change, Err(Error::Busy(message)) if message.contains("no longer")));

@@ -68,9 +68,8 @@ impl Part {
         let mut file = staging.create(folder.into())?;
         file.put(line.as_bytes())?;
         write(&mut file)?;
-        let mut staged = file.seal()?;
+        let (file, mut staged) = (file.reader()?, file.seal()?);
         let path = folder.join(format!("{tier}-{}.part", hex(staged.digest)));
-        let file = staged.open()?;
         let end = file.metadata().context("read", &path)?.len() - SEAL;
         staged.target.clone_from(&path);
         staged.install()?;

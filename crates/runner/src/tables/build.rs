@@ -312,6 +312,7 @@ impl<'a, 'scope> Builder<'a, 'scope> {
         while self.jobs.len() > jobs_left
             && let Some(done) = self.jobs.take()
         {
+            self.target.staging.check()?;
             match (done?, &mut self.series_files) {
                 (Done::Runs(rows, summarised), _) => {
                     self.run_file.write(&rows)?;

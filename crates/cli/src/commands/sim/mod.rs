@@ -113,19 +113,23 @@ pub fn replay(args: ReplayArgs, context: &Context) -> Result {
         say("The folder does not hold this run yet. It would be as follows.");
     }
     let outputs = show(results.experiment(), &point, point.run_seed(args.replica), &args.view, &args.machine, context)?;
+    let (columns, own) = (results.experiment().run_columns(), &results.experiment().schema().run_outputs);
+    // The model may have gained an output since the run was stored.
+    let matches = |((stored, replayed), column): ((&Value, _), _)| {
+        *stored == Value::Null && own.contains(column) || agree(stored, replayed)
+    };
     match stored {
-        Some(stored) if !stored.iter().zip(&outputs).all(agree) => {
+        Some(stored) if !stored.iter().zip(&outputs).zip(columns).all(matches) => {
             Err(Error::Failed("this run ended otherwise than the one in the folder".into()))
         }
         _ => Ok(()),
     }
 }
 
-/// Whether a stored output is the replayed one. It is null if the model gained it later, and has its column's type.
-fn agree((stored, replayed): (&Value, &Value)) -> bool {
-    match (stored, replayed) {
-        (Value::Null, _) => true,
-        (Value::Real(stored), _) => replayed.number().is_some_and(|number| number.to_bits() == stored.to_bits()),
+/// A model may report a whole number in a column of floats, where it is stored as a float.
+fn agree(stored: &Value, replayed: &Value) -> bool {
+    match stored {
+        Value::Real(stored) => replayed.number().is_some_and(|number| number.to_bits() == stored.to_bits()),
         _ => stored == replayed,
     }
 }

@@ -47,9 +47,13 @@ pub fn read(bytes: &[u8], most_cells: usize) -> Result<Vec<(String, ColumnValues
         if rows.saturating_mul(width as u128) > most_cells as u128 {
             return Err(format!("it claims {rows} rows, which is over the limit of {most_cells} cells"));
         }
+        let schema = parquet_to_arrow_schema(footer.schema().fields());
+        if schema.len() < footer.schema().fields().len() {
+            return Err("two of its columns have the same name".into());
+        }
         let (mut columns, mut text_left) = (Vec::new(), most_cells.saturating_mul(TEXT_BYTES_PER_CELL));
         // The Arrow schema in the metadata is left aside, so that a categorical column is plain text.
-        for field in parquet_to_arrow_schema(footer.schema().fields()).iter_values() {
+        for field in schema.iter_values() {
             let mut column = None::<ColumnValues>;
             for group in footer.row_groups.iter().filter(|group| group.num_rows() > 0) {
                 let values = read_chunk(bytes, group, field, &mut text_left)?;
