@@ -50,11 +50,7 @@ struct Dictionary {
 
 /// The dictionary page and the data page of a column of numbers, unless too many of them are distinct.
 pub fn pages(values: &ColumnValues, descriptor: &Descriptor) -> io::Result<Option<[Page; 2]>> {
-    let validity = validity(values);
-    let slots: Cow<'_, [i64]> = match &validity {
-        Some(validity) => validity.true_idx_iter().map(|row| values.slots()[row]).collect(),
-        None => values.slots().into(),
-    };
+    let (validity, slots) = (validity(values), without_nulls(values));
     let Some(Dictionary { entries, runs, packed_keys }) = Dictionary::of(&slots, values.kind()) else {
         return Ok(None);
     };
@@ -87,6 +83,18 @@ pub fn pages(values: &ColumnValues, descriptor: &Descriptor) -> io::Result<Optio
         Page::Dict(DictPage::new(CowBuffer::Owned(bytemuck::cast_slice(&entries).to_vec()), entries.len(), false)),
         Page::Data(DataPage::new(header, CowBuffer::Owned(data), descriptor.clone(), values.len())),
     ]))
+}
+
+fn without_nulls(values: &ColumnValues) -> Cow<'_, [i64]> {
+    if !values.has_nulls() {
+        return values.slots().into();
+    }
+    let (mut slots, mut start) = (Vec::with_capacity(values.len()), 0);
+    for end in values.null_rows().chain([values.len()]) {
+        slots.extend_from_slice(&values.slots()[start..end]);
+        start = end + 1;
+    }
+    slots.into()
 }
 
 /// What lets a reader skip a row group. A column with a NaN has no bounds, since readers order NaN in different ways.
