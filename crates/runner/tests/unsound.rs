@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use epigrid_experiment::Loader;
+use epigrid_experiment::{Experiment, Loader};
 use epigrid_runner::{Error, Format, Runner};
 use serde_json::{Value as Json, json};
 use tempfile::{TempDir, tempdir};
@@ -102,11 +102,15 @@ fn records_of_format_1_that_do_not_fit_their_folder_are_never_used() {
     }
 }
 
-#[test]
-fn a_calibrations_impossible_state_counts_as_damaged() {
+fn calibration() -> Experiment {
     let text = "model = 'sir'\nparams.size = 8\n[calibrate]\ndata = 'data'\nstep = 'day'\ncount = 'cases'\n\
         particles = 10\nmax_runs = 20\npriors.p_infect = { from = 0, to = 1 }";
-    let experiment = Loader::built_in().text_with_files("test", text, &|_| Ok(b"day,cases\n1,2\n2,30".into())).unwrap();
+    Loader::built_in().text_with_files("test", text, &|_| Ok(b"day,cases\n1,2\n2,30".into())).unwrap()
+}
+
+#[test]
+fn a_calibrations_impossible_state_counts_as_damaged() {
+    let experiment = calibration();
     let folder = tempdir().unwrap();
     runner().calibrate(&experiment, folder.path()).unwrap();
     let path = folder.path().join(".epigrid/calibration");
@@ -122,6 +126,17 @@ fn a_calibrations_impossible_state_counts_as_damaged() {
         seal(&path, state.to_string().as_bytes());
         assert_eq!(runner().open_calibration(folder.path()).unwrap().status().damaged.is_empty(), is_sound, "{place}");
     }
+}
+
+#[test]
+fn a_calibration_that_was_stopped_before_its_first_run_exports_no_particle() {
+    let experiment = calibration();
+    let folder = tempdir().unwrap();
+    runner().calibrate(&experiment, folder.path()).unwrap();
+    fs::remove_file(folder.path().join(".epigrid/calibration")).unwrap();
+    let calibrated = runner().open_calibration(folder.path()).unwrap();
+    assert!(calibrated.posterior().rows.is_empty() && calibrated.fit().unwrap().fitted.is_none());
+    assert_eq!(calibrated.export(tempdir().unwrap().path(), Format::Parquet).unwrap().len(), 3);
 }
 
 #[test]

@@ -52,9 +52,17 @@ pub fn level_after(elapsed: Duration) -> Option<usize> {
 
 impl<S> Backlog<S> {
     pub fn new(batches: Vec<Batch>, stride: u32) -> Self {
-        let runs = batches.iter().map(|batch| u64::from(batch.len(stride))).sum();
-        let levels = vec![batches.into_iter().map(|batch| Entry { batch, paused: None }).collect(), VecDeque::new()];
-        Self { stride, levels, slow_points: HashSet::new(), runs, paused_runs: 0, deferred_time: Duration::ZERO }
+        let levels = vec![VecDeque::with_capacity(batches.len()), VecDeque::new()];
+        let mut backlog = Self {
+            stride,
+            levels,
+            slow_points: HashSet::new(),
+            runs: 0,
+            paused_runs: 0,
+            deferred_time: Duration::ZERO,
+        };
+        batches.into_iter().for_each(|batch| backlog.push_back(batch));
+        backlog
     }
 
     pub fn runs(&self) -> u64 {

@@ -121,13 +121,18 @@ fn a_merge_survives_each_fault() {
     crate::Shard::all(2)
         .for_each(|shard| drop(runner.clone().shard(Some(shard)).run(&experiment, shards.path()).unwrap()));
     run(FIRST, false, whole.path()).unwrap();
-    let merge = |out: &Path| runner.merge(&[shards.path().into()], out, false).map(drop);
+    assert_merge_survives_each_fault(shards.path(), whole.path());
+}
+
+/// A merge that fails anywhere and is repeated leaves the files of `expected`.
+fn assert_merge_survives_each_fault(shards: &Path, expected: &Path) {
+    let merge = |out: &Path| Runner::new(Loader::built_in()).merge(&[shards.into()], out, false).map(drop);
     with_each_fault(
         |_| (),
         merge,
         |out| {
             merge(out).unwrap();
-            assert!(public_files(out) == public_files(whole.path()));
+            assert!(public_files(out) == public_files(expected));
         },
     );
 }
@@ -180,17 +185,9 @@ fn changes_to_a_folder_of_format_1_survive_each_fault() {
 
 #[test]
 fn a_merge_of_shards_of_format_1_survives_each_fault() {
-    let (runner, whole) = (Runner::new(Loader::built_in()), tempfile::tempdir().unwrap());
-    let merge = |out: &Path| runner.merge(&[fixture("v1-shards")], out, false).map(drop);
-    merge(whole.path()).unwrap();
-    with_each_fault(
-        |_| (),
-        merge,
-        |out| {
-            merge(out).unwrap();
-            assert!(public_files(out) == public_files(whole.path()));
-        },
-    );
+    let whole = tempfile::tempdir().unwrap();
+    Runner::new(Loader::built_in()).merge(&[fixture("v1-shards")], whole.path(), false).unwrap();
+    assert_merge_survives_each_fault(&fixture("v1-shards"), whole.path());
 }
 
 #[test]
