@@ -6,21 +6,22 @@
 
 use std::{mem::take, ops::Range, sync::Arc};
 
-use epigrid_core::{Column, ColumnValues};
-use rayon::{ThreadPool, prelude::*};
+use epigrid_core::ColumnValues;
+use rayon::ThreadPool;
 
 use super::{
-    Built, GROUP_VALUES, PointSeries, RunLayout, Sensitivity, Target, append_columns, curves, empty_columns,
+    Built, GROUP_VALUES, PointSeries, Sensitivity, Target, append_columns, empty_columns,
+    encode::{Done, Encoders, Summarised},
     jobs::OrderedJobs,
-    series::{self, PlacedSegment, ROWS_PER_FILE, SeriesLayout},
-    sink::{Encoder, RowGroup, Sink},
-    summary::{Sample, Summary},
+    series::{self, PlacedSegment, ROWS_PER_FILE},
+    sink::Sink,
+    summary::Sample,
 };
 use crate::{
     Bytes,
     error::Result,
     inventory::StoredRuns,
-    store::{Group, SEGMENT_ROWS, read_outputs},
+    store::{Group, SEGMENT_ROWS},
     watch::{Progress, Stage},
 };
 
@@ -31,16 +32,16 @@ const RECORDED_ROWS_PER_CURVES_GROUP: usize = 1 << 20;
 
 /// Writes the tables under temporary names. It keeps its jobs within `memory`, but runs at least one.
 pub fn build(runs: StoredRuns<'_>, target: &Target<'_>, threads: &ThreadPool, memory: Bytes) -> Result<Built> {
-    let shared = Shared::new(runs, target)?;
+    let encoders = Encoders::new(runs, target)?;
     // Enough that the threads have work while the oldest job is still running, or the disk is slow.
     let most_jobs = (4 * threads.current_num_threads() + 12).min((memory.0 / JOB_BYTES).max(1) as usize);
     threads.in_place_scope_fifo(|scope| {
-        let mut builder = Builder::new(&shared, target, OrderedJobs::new(scope), most_jobs)?;
+        let mut builder = Builder::new(&encoders, target, OrderedJobs::new(scope), most_jobs)?;
         let mut groups = runs.groups()?;
         for point in 0..runs.plan.points.len() as u32 {
             let mut series = PointSeries::new(point);
             while let Some(group) = groups.next_of(point)? {
-                if shared.series.is_some() {
+                if encoders.series.is_some() {
                     series.add(&group);
                     builder.add_series(&group)?;
                 }
@@ -50,110 +51,6 @@ pub fn build(runs: StoredRuns<'_>, target: &Target<'_>, threads: &ThreadPool, me
         }
         builder.finish()
     })
-}
-
-/// What the jobs read.
-struct Shared<'a> {
-    runs: StoredRuns<'a>,
-    run_layout: RunLayout,
-    run_encoder: Encoder,
-    summary: Summary<'a>,
-    summary_encoder: Encoder,
-    series: Option<SharedSeries>,
-}
-
-struct SharedSeries {
-    layout: SeriesLayout,
-    encoder: Encoder,
-    counts: Vec<Column>,
-    curve_encoder: Encoder,
-}
-
-/// The result of a job.
-enum Done {
-    Runs(RowGroup, Summarised),
-    Summary(RowGroup),
-    Series(RowGroup),
-    Curves(RowGroup),
-}
-
-/// The summary of the points in one row group of runs. The first and the last point may have runs in other row groups.
-struct Summarised {
-    first: Option<Sample>,
-    rows_between: Vec<ColumnValues>,
-    last: Sample,
-}
-
-impl<'a> Shared<'a> {
-    fn new(runs: StoredRuns<'a>, target: &Target<'_>) -> Result<Self> {
-        let experiment = &runs.plan.experiment;
-        let (run_layout, summary) = (RunLayout::of(experiment), Summary::new(runs));
-        let series = experiment.series().map(|_| -> Result<_> {
-            let layout = SeriesLayout::of(experiment);
-            Ok(SharedSeries {
-                encoder: Encoder::new(target, &series::stem(0), layout.columns())?,
-                layout,
-                counts: PointSeries::counts(experiment),
-                curve_encoder: Encoder::new(target, "curves", curves::columns(experiment))?,
-            })
-        });
-        Ok(Self {
-            runs,
-            run_encoder: Encoder::new(target, "runs", run_layout.columns.clone())?,
-            run_layout,
-            summary_encoder: Encoder::new(target, "summary", summary.columns.clone())?,
-            summary,
-            series: series.transpose()?,
-        })
-    }
-
-    fn encode_runs(&self, groups: &[Group]) -> Result<Done> {
-        let (plan, summary) = (self.runs.plan, &self.summary);
-        let outputs = read_outputs(plan.experiment.schema(), groups, plan.experiment.run_columns())?;
-        let (mut table, mut rows_between) = (self.run_layout.empty_inputs(), empty_columns(&summary.columns));
-        let (first_point, last_point) = (groups[0].point, groups[groups.len() - 1].point);
-        let (mut first, mut sample) = (None, summary.empty_sample(first_point));
-        for of_point in groups.chunk_by(|a, b| a.point == b.point) {
-            self.runs.watch.check()?;
-            let (start, point) = (table[0].len(), plan.point(of_point[0].point)?);
-            of_point.iter().for_each(|group| self.run_layout.add_inputs(&mut table, &point, group));
-            sample.point = of_point[0].point;
-            summary.add_runs(&mut sample, &outputs, start..table[0].len());
-            match sample.point {
-                number if number == last_point => sample.sort(),
-                number if number == first_point => {
-                    sample.sort();
-                    first = Some(std::mem::replace(&mut sample, summary.empty_sample(number)));
-                }
-                _ => summary.add_row(&mut rows_between, &point, &mut sample),
-            }
-        }
-        table.extend(outputs);
-        Ok(Done::Runs(self.run_encoder.encode(table)?, Summarised { first, rows_between, last: sample }))
-    }
-
-    fn series(&self) -> &SharedSeries {
-        self.series.as_ref().expect("only an experiment with series has segments")
-    }
-
-    fn encode_series(&self, segments: &[PlacedSegment]) -> Result<Done> {
-        self.runs.watch.check()?;
-        let series = self.series();
-        series.encoder.encode(series.layout.rows(self.runs.plan, segments)?).map(Done::Series)
-    }
-
-    fn encode_curves(&self, pieces: Vec<(Arc<PointSeries>, Range<usize>)>) -> Result<Done> {
-        let SharedSeries { counts, curve_encoder: encoder, .. } = self.series();
-        let rows_of = |(series, rows): (Arc<PointSeries>, _)| {
-            series.table_rows((self.runs.plan, self.runs.watch), (&encoder.columns, counts), rows)
-        };
-        let append = |mut table: Vec<ColumnValues>, rows| {
-            append_columns(&mut table, rows);
-            Ok(table)
-        };
-        let table = pieces.into_par_iter().map(rows_of).try_reduce(|| empty_columns(&encoder.columns), append)?;
-        encoder.encode(table).map(Done::Curves)
-    }
 }
 
 /// What a row group that is being gathered has so far, and how full it is.
@@ -177,9 +74,9 @@ impl<T> Pending<T> {
     }
 }
 
-/// The calling thread's side.
+/// Gathers row groups, starts their jobs, and writes the results.
 struct Builder<'a, 'scope> {
-    shared: &'scope Shared<'scope>,
+    encoders: &'scope Encoders<'scope>,
     target: &'a Target<'a>,
     jobs: OrderedJobs<'a, 'scope, Result<Done>>,
     most_jobs: usize,
@@ -202,44 +99,44 @@ struct Builder<'a, 'scope> {
 
 impl<'a, 'scope> Builder<'a, 'scope> {
     fn new(
-        shared: &'scope Shared<'scope>,
+        encoders: &'scope Encoders<'scope>,
         target: &'a Target<'a>,
         jobs: OrderedJobs<'a, 'scope, Result<Done>>,
         most_jobs: usize,
     ) -> Result<Self> {
-        let series_files = shared.series.as_ref().map(|series| -> Result<_> {
+        let series_files = encoders.series.as_ref().map(|series| -> Result<_> {
             Ok((
                 Sink::new(target, &series::stem(0), &series.encoder)?,
                 Sink::new(target, "curves", &series.curve_encoder)?,
             ))
         });
         Ok(Self {
-            shared,
+            encoders,
             target,
             jobs,
             most_jobs,
-            progress: Progress { stage: Stage::Writing, done: 0, total: shared.runs.inventory.runs, cell_steps: 0 },
+            progress: Progress { stage: Stage::Writing, done: 0, total: encoders.runs.inventory.runs, cell_steps: 0 },
             runs: Pending::default(),
             segments: Pending::default(),
             curves: Pending::default(),
-            summary_rows: empty_columns(&shared.summary.columns),
+            summary_rows: empty_columns(&encoders.summary.columns),
             open_sample: None,
-            sensitivity: Sensitivity::new(&shared.runs.plan.experiment),
-            run_file: Sink::new(target, "runs", &shared.run_encoder)?,
-            summary_file: Sink::new(target, "summary", &shared.summary_encoder)?,
+            sensitivity: Sensitivity::new(&encoders.runs.plan.experiment),
+            run_file: Sink::new(target, "runs", &encoders.run_encoder)?,
+            summary_file: Sink::new(target, "summary", &encoders.summary_encoder)?,
             series_files: series_files.transpose()?,
             full_series_files: Vec::new(),
         })
     }
 
     fn add_runs(&mut self, group: Group) -> Result<()> {
-        let values = group.runs.len() * self.shared.run_layout.columns.len() + self.shared.summary.columns.len();
+        let values = group.runs.len() * self.encoders.run_layout.columns.len() + self.encoders.summary.columns.len();
         self.progress.done += group.runs.len() as u64;
         if self.runs.push(group, values) { self.start_runs() } else { Ok(()) }
     }
 
     fn add_series(&mut self, group: &Group) -> Result<()> {
-        let width = self.shared.series().encoder.columns.len();
+        let width = self.encoders.series().encoder.columns.len();
         for run in &group.runs {
             for (first_row, segment) in (0..).step_by(SEGMENT_ROWS).zip(group.segments(run)) {
                 let (point, replica, last_step) = (group.point, run.replica, run.steps);
@@ -253,11 +150,11 @@ impl<'a, 'scope> Builder<'a, 'scope> {
     }
 
     fn add_curves(&mut self, series: PointSeries) -> Result<()> {
-        let rows = series.rows(self.shared.runs.plan);
+        let rows = series.rows(self.encoders.runs.plan);
         if rows == 0 {
             return Ok(());
         }
-        let width = self.shared.series().curve_encoder.columns.len();
+        let width = self.encoders.series().curve_encoder.columns.len();
         let (most_rows, work) =
             (GROUP_VALUES.div_ceil(width), series.recorded_rows() * (GROUP_VALUES / RECORDED_ROWS_PER_CURVES_GROUP));
         let series = Arc::new(series);
@@ -272,32 +169,32 @@ impl<'a, 'scope> Builder<'a, 'scope> {
     }
 
     fn start_runs(&mut self) -> Result<()> {
-        let (shared, groups) = (self.shared, take(&mut self.runs).items);
-        if groups.is_empty() { Ok(()) } else { self.start(move || shared.encode_runs(&groups)) }
+        let (encoders, groups) = (self.encoders, take(&mut self.runs).items);
+        if groups.is_empty() { Ok(()) } else { self.start(move || encoders.encode_runs(&groups)) }
     }
 
     fn start_series(&mut self) -> Result<()> {
-        let (shared, segments) = (self.shared, take(&mut self.segments).items);
-        if segments.is_empty() { Ok(()) } else { self.start(move || shared.encode_series(&segments)) }
+        let (encoders, segments) = (self.encoders, take(&mut self.segments).items);
+        if segments.is_empty() { Ok(()) } else { self.start(move || encoders.encode_series(&segments)) }
     }
 
     fn start_curves(&mut self) -> Result<()> {
-        let (shared, pieces) = (self.shared, take(&mut self.curves).items);
-        if pieces.is_empty() { Ok(()) } else { self.start(move || shared.encode_curves(pieces)) }
+        let (encoders, pieces) = (self.encoders, take(&mut self.curves).items);
+        if pieces.is_empty() { Ok(()) } else { self.start(move || encoders.encode_curves(pieces)) }
     }
 
     /// It does not wait for room among the jobs, since it is called while one's result is being written.
     fn start_summary(&mut self) {
-        let shared = self.shared;
-        let rows = std::mem::replace(&mut self.summary_rows, empty_columns(&shared.summary.columns));
+        let encoders = self.encoders;
+        let rows = std::mem::replace(&mut self.summary_rows, empty_columns(&encoders.summary.columns));
         if let Some(sensitivity) = &mut self.sensitivity {
             for (row, &number) in rows[0].slots().iter().enumerate() {
-                let means = shared.summary.means.iter().map(|&column| rows[column].number(row));
-                sensitivity.set_means(shared.runs.plan.points[number as usize].index, means);
+                let means = encoders.summary.means.iter().map(|&column| rows[column].number(row));
+                sensitivity.set_means(encoders.runs.plan.points[number as usize].index, means);
             }
         }
         if !rows[0].is_empty() {
-            self.jobs.start(move || shared.summary_encoder.encode(rows).map(Done::Summary));
+            self.jobs.start(move || encoders.summary_encoder.encode(rows).map(Done::Summary));
         }
     }
 
@@ -322,7 +219,7 @@ impl<'a, 'scope> Builder<'a, 'scope> {
                 (Done::Series(rows), Some((file, _))) => {
                     if file.rows + rows.rows > ROWS_PER_FILE {
                         let stem = series::stem(self.full_series_files.len() + 1);
-                        let next = Sink::new(self.target, &stem, &self.shared.series().encoder)?;
+                        let next = Sink::new(self.target, &stem, &self.encoders.series().encoder)?;
                         self.full_series_files.push(std::mem::replace(file, next).finish()?);
                     }
                     file.write(&rows)?;
@@ -330,7 +227,7 @@ impl<'a, 'scope> Builder<'a, 'scope> {
                 (Done::Curves(rows), Some((_, file))) => file.write(&rows)?,
                 (_, None) => unreachable!("only an experiment with series has such jobs"),
             }
-            self.shared.runs.watch.report(self.progress);
+            self.encoders.runs.watch.report(self.progress);
         }
         Ok(())
     }
@@ -361,8 +258,8 @@ impl<'a, 'scope> Builder<'a, 'scope> {
 
     fn close_sample(&mut self) -> Result<()> {
         if let Some(mut sample) = self.open_sample.take() {
-            let point = self.shared.runs.plan.point(sample.point)?;
-            self.shared.summary.add_row(&mut self.summary_rows, &point, &mut sample);
+            let point = self.encoders.runs.plan.point(sample.point)?;
+            self.encoders.summary.add_row(&mut self.summary_rows, &point, &mut sample);
         }
         Ok(())
     }
@@ -381,7 +278,7 @@ impl<'a, 'scope> Builder<'a, 'scope> {
         if let Some((series, curves)) = self.series_files {
             built.extend([series.finish()?, curves.finish()?]);
         }
-        built.extend(self.sensitivity.map(|means| means.write(self.target, self.shared.runs.watch)).transpose()?);
+        built.extend(self.sensitivity.map(|means| means.write(self.target, self.encoders.runs.watch)).transpose()?);
         Ok(built)
     }
 }

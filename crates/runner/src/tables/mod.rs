@@ -4,6 +4,7 @@ mod build;
 mod csv;
 mod curves;
 mod effects;
+mod encode;
 mod jobs;
 mod parquet;
 mod runs;
