@@ -46,5 +46,5 @@ pub use model::{Actions, Model, Move, Point, Simulation, Tally};
 pub use ndarray;
 pub use params::{ParamError, Params};
 pub use random::{Seed, Sequence, Site};
-pub use schema::{Color, Column, Look, Param, Schema, Shape, State};
+pub use schema::{Color, Column, Look, Param, Role, Schema, Shape, State};
 pub use value::{ColumnType, Domain, Value};

@@ -243,16 +243,35 @@ pub struct Column {
     pub meaning: String,
     /// Whether it counts events within a step, so that a run which has ended has none.
     pub counts_events: bool,
+    /// The standard epidemiological quantity that the column holds, if any.
+    pub role: Option<Role>,
+}
+
+/// A standard quantity that summaries, comparisons and the viewer look for among the outputs of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// The number of infections.
+    Infections,
+    /// Infections divided by the population.
+    AttackRate,
+    /// The number of deaths.
+    Deaths,
 }
 
 impl Column {
     /// A column that tells how things stand.
     pub fn new(name: &str, kind: ColumnType, meaning: &str) -> Self {
-        Self { name: name.into(), kind, meaning: meaning.into(), counts_events: false }
+        Self { name: name.into(), kind, meaning: meaning.into(), counts_events: false, role: None }
     }
 
     /// A column that counts events within a step.
     pub fn events(name: &str, meaning: &str) -> Self {
         Self { counts_events: true, ..Self::new(name, ColumnType::Int, meaning) }
+    }
+
+    /// Declares that the column holds a standard quantity.
+    pub fn with_role(self, role: Role) -> Self {
+        Self { role: Some(role), ..self }
     }
 }

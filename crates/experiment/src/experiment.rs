@@ -5,7 +5,7 @@ use std::sync::Arc;
 use epigrid_core::{Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value};
 
 use crate::{
-    Calibration, Input, InputError, Point, Replicas, Saltelli, Series,
+    Calibration, DesignPoint, Input, InputError, Replicas, Saltelli, Series,
     csv::dates,
     design::Sampler,
     document::{Table, value_to_toml},
@@ -130,14 +130,14 @@ impl Experiment {
     }
 
     /// The point at `index`, unless its values do not go together. The last key of the sweep changes fastest.
-    pub fn point(&self, index: usize) -> Result<Point, InputError> {
+    pub fn point(&self, index: usize) -> Result<DesignPoint, InputError> {
         let draw = self.0.sweep.draw(index);
         let middle = || self.calibration().map(|fit| fit.scale_and_offset(&vec![0.5; fit.priors.len()]).1);
         let scenario = self.scenario(self.0.sweep.at(index), draw.offset.or_else(middle)).map_err(|error| {
             let place = (self.points() > 1).then(|| format!(" (at the point with {})", self.describe(index)));
             self.blame(&error, &place.unwrap_or_default())
         })?;
-        Ok(Point::new(scenario, self.0.columns.clone(), draw.repeat, self.seed(), self.paired()))
+        Ok(DesignPoint::new(scenario, self.0.columns.clone(), draw.repeat, self.seed(), self.paired()))
     }
 
     /// The error, at the line that gives the key at fault.
@@ -202,7 +202,7 @@ impl Experiment {
         })
     }
 
-    /// The columns of [`Point::values`]: every parameter, then the keys of interventions.
+    /// The columns of [`DesignPoint::values`]: every parameter, then the keys of interventions.
     pub fn columns(&self) -> Vec<Column> {
         let Interventions { named, keys } = &self.0.interventions;
         let column = |target: &Target| {

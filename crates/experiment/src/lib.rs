@@ -49,6 +49,10 @@ pub use experiment::Experiment;
 pub use format1_text::repair_format1_text;
 pub use inputs::Input;
 pub use loader::Loader;
-pub use point::Point;
+pub use point::DesignPoint;
 pub use settings::{Precision, Replicas, Series};
 pub use template::template;
+
+/// The former name of [`DesignPoint`].
+#[deprecated(note = "use `DesignPoint`")]
+pub type Point = DesignPoint;

@@ -14,7 +14,7 @@ const SEED_MASK: u64 = (1 << Seed::RANDOM_BITS) - 1;
 
 /// One combination of values, ready to run.
 #[derive(Clone)]
-pub struct Point {
+pub struct DesignPoint {
     scenario: Scenario,
     columns: Arc<[Target]>,
     identity: u64,
@@ -25,7 +25,7 @@ pub struct Point {
     paired: bool,
 }
 
-impl Point {
+impl DesignPoint {
     pub(crate) fn new(scenario: Scenario, columns: Arc<[Target]>, repeat: u32, seed: u64, paired: bool) -> Self {
         let mut bytes = Vec::with_capacity(256);
         put_text(&mut bytes, &scenario.schema().name);

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use epigrid_experiment::{Experiment, Point};
+use epigrid_experiment::{DesignPoint, Experiment};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -177,7 +177,7 @@ impl Plan {
         if self.experiment.replicas().precision.is_some() { 1 } else { self.shard.count() }
     }
 
-    pub fn point(&self, number: u32) -> Result<Point> {
+    pub fn point(&self, number: u32) -> Result<DesignPoint> {
         Ok(self.experiment.point(self.points[number as usize].index as usize)?)
     }
 

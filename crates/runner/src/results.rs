@@ -7,7 +7,7 @@ use std::{
 };
 
 use epigrid_core::Value;
-use epigrid_experiment::{Experiment, Point};
+use epigrid_experiment::{DesignPoint, Experiment};
 
 use crate::{
     Format, Runner, Shard, Table,
@@ -154,7 +154,7 @@ impl Results {
 
     /// The point of one of the experiment's runs, and that run's outputs if it is done. An output that was added to the
     /// model after the run was made is null.
-    pub fn find_run(&mut self, point: u32, replica: u32) -> Result<(Point, Option<Vec<Value>>)> {
+    pub fn find_run(&mut self, point: u32, replica: u32) -> Result<(DesignPoint, Option<Vec<Value>>)> {
         let found = self.plan.experiment.point(self.index_of(point)?)?;
         self.folder.check_stream(&self.manifest, self.experiment())?;
         let last = self.experiment().replicas().max - 1;

@@ -4,8 +4,11 @@ use super::Run;
 use crate::{
     Column,
     ColumnType::{Bool, Int, Real},
-    Schema, Value,
+    Role, Schema, Value,
 };
+
+/// If a model gives no output [`Role::Deaths`], the first of these run columns that it has takes that role.
+const USUAL_NAMES_OF_DEATHS: [&str; 3] = ["deaths", "final_dead", "total_deaths"];
 
 impl Schema {
     /// The columns of [`Run::step_row`].
@@ -36,15 +39,22 @@ impl Schema {
             Column::new("people", Int, "The population at step 0."),
             Column::new("steps", Int, "The last step."),
             Column::new("extinct", Bool, "True if the run died out, false if `max_steps` cut it short."),
-            Column::new("total_infections", Int, "The sum of `new_infections`: first cases and reinfections count."),
-            Column::new("attack_rate", Real, "`total_infections` over `people`."),
+            Column::new("total_infections", Int, "The sum of `new_infections`: first cases and reinfections count.")
+                .with_role(Role::Infections),
+            Column::new("attack_rate", Real, "`total_infections` over `people`.").with_role(Role::AttackRate),
             Column::new("peak_active", Int, "The highest `active`."),
             Column::new("peak_step", Int, "The first step at which `active` was highest."),
             Column::new("equilibrium_step", Int, "The first step from which `equilibrium` stayed true, or null."),
         ];
         let last = |name: &str| Column::new(&format!("final_{name}"), Int, &format!("The last count of `{name}`."));
         let finals = self.states.iter().map(|state| last(&state.name));
-        shared.into_iter().chain(finals).chain(self.run_outputs.iter().cloned()).collect()
+        let mut columns: Vec<_> = shared.into_iter().chain(finals).chain(self.run_outputs.iter().cloned()).collect();
+        let declared = columns.iter().position(|column| column.role == Some(Role::Deaths));
+        let named = |name| columns.iter().position(|column| column.name == name);
+        if let Some(deaths) = declared.or_else(|| USUAL_NAMES_OF_DEATHS.into_iter().find_map(named)) {
+            columns[deaths].role = Some(Role::Deaths);
+        }
+        columns
     }
 
     /// The columns of [`Run::run_row`] with these interventions, which must come in the order of their names.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use epigrid_core::{Backend, ColumnValues, Run, Seed, Value};
-use epigrid_experiment::Point;
+use epigrid_experiment::DesignPoint;
 
 use super::recorder::{Advance, Recorder, Timer};
 use crate::{
@@ -25,7 +25,7 @@ pub struct BlockRecorder {
 
 /// A point's simulation.
 pub struct PointSimulation {
-    point: Point,
+    point: DesignPoint,
     run: Run,
     /// The run that it is in, or made last.
     id: RunId,
@@ -71,7 +71,7 @@ impl BlockRecorder {
     /// Takes a simulation of the batch's point to step 0 of the batch's first run.
     fn start(&self, simulation: &mut Option<PointSimulation>, batch: Batch) {
         let (plan, stride) = (&self.plan, self.plan.stride());
-        let seeds_of = |point: &Point| -> Vec<_> {
+        let seeds_of = |point: &DesignPoint| -> Vec<_> {
             batch.replicas(stride).take(MOST_ANNOUNCED).map(|replica| point.run_seed(replica)).collect()
         };
         // Another point's simulation goes before this one's is made: memory was counted for one.
@@ -107,7 +107,7 @@ impl BlockRecorder {
 }
 
 /// Whether a run has infected everyone twice over, or has had the steps to cross its grid a hundred times.
-fn is_persistent(run: &Run, point: &Point) -> bool {
+fn is_persistent(run: &Run, point: &DesignPoint) -> bool {
     let size = point.scenario().size();
     run.attack_rate() > Some(2.0) || run.steps() > 100 * (size.width + size.height) as u64
 }

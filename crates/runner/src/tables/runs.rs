@@ -1,7 +1,7 @@
 //! A row for each run: its own numbers, its point's values, and its outputs.
 
 use epigrid_core::{Column, ColumnValues};
-use epigrid_experiment::{Experiment, Point};
+use epigrid_experiment::{DesignPoint, Experiment};
 
 use super::{empty_columns, point_column, repeat_row, whole_number};
 use crate::store::Group;
@@ -35,7 +35,7 @@ impl RunLayout {
     }
 
     /// Appends the runs of a group to those columns.
-    pub fn add_inputs(&self, columns: &mut [ColumnValues], point: &Point, group: &Group) {
+    pub fn add_inputs(&self, columns: &mut [ColumnValues], point: &DesignPoint, group: &Group) {
         let [numbers, replicas, seeds, params @ ..] = columns else { unreachable!("these three come first") };
         numbers.extend_slots(group.runs.iter().map(|_| group.point.into()));
         replicas.extend_slots(group.runs.iter().map(|run| run.replica.into()));

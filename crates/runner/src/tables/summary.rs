@@ -3,7 +3,7 @@
 use std::{ops::Range, slice};
 
 use epigrid_core::{Column, ColumnType, ColumnValues};
-use epigrid_experiment::Point;
+use epigrid_experiment::DesignPoint;
 
 use super::{Table, empty_columns, point_column, repeat_row, whole_number};
 use crate::{
@@ -88,7 +88,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Appends the row of a point to `table`, and empties the sample of all its runs.
-    pub fn add_row(&self, table: &mut [ColumnValues], point: &Point, sample: &mut Sample) {
+    pub fn add_row(&self, table: &mut [ColumnValues], point: &DesignPoint, sample: &mut Sample) {
         let (keys, statistics) = table.split_at_mut(self.means[0]);
         let converged = self.runs.inventory.stops.get(sample.point as usize).map(|stop| stop.converged.into());
         let (number, replicas) = (super::number(sample.point), (std::mem::take(&mut sample.replicas) as u64).into());

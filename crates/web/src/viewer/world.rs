@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, io};
 
 use epigrid_core::{Backend, ParamError, Run, Scenario, Size, Value};
-use epigrid_experiment::{Draft, Experiment, Point};
+use epigrid_experiment::{DesignPoint, Draft, Experiment};
 use epigrid_picture::{Style, write_png};
 use epigrid_runner::Bytes;
 use serde_json::json;
@@ -21,7 +21,7 @@ const LARGEST_RADIUS: f64 = 64.0;
 #[derive(Clone)]
 pub struct Settings {
     pub experiment: Experiment,
-    pub point: Point,
+    pub point: DesignPoint,
     /// The experiment file that says the same.
     pub file: String,
 }

@@ -9,7 +9,7 @@ use std::{
 
 use clap::Args;
 use epigrid_core::{Run, Seed, Value};
-use epigrid_experiment::{Experiment, Loader, Point};
+use epigrid_experiment::{DesignPoint, Experiment, Loader};
 use epigrid_runner::{Bytes, Runner};
 use serde_json::json;
 use views::{Views, ViewsArgs};
@@ -137,7 +137,7 @@ fn agree(stored: &Value, replayed: &Value) -> bool {
 /// Makes a run in sight of the user, and returns its outputs.
 fn show(
     experiment: &Experiment,
-    point: &Point,
+    point: &DesignPoint,
     seed: Seed,
     view: &ViewsArgs,
     machine: &Machine,
