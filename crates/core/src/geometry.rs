@@ -12,7 +12,7 @@ pub struct Size {
 }
 
 impl Size {
-    const MOST_CELLS: u64 = 1 << 32;
+    const MAX_CELLS: u64 = 1 << 32;
 
     /// Width times height.
     pub fn cells(self) -> u64 {
@@ -21,7 +21,7 @@ impl Size {
 
     pub(crate) fn check(self) -> Result<(), ParamError> {
         let Self { width, height } = self;
-        if self.cells() <= Self::MOST_CELLS {
+        if self.cells() <= Self::MAX_CELLS {
             return Ok(());
         }
         let message = format!("a `width` of {width} and a `height` of {height} are over the limit of 2^32 cells");
@@ -44,7 +44,7 @@ impl Size {
     }
 
     /// The number of a cell in reading order.
-    pub(crate) fn number(self, cell: Cell) -> usize {
+    pub(crate) fn index(self, cell: Cell) -> usize {
         cell.y * self.width + cell.x
     }
 
@@ -71,9 +71,9 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     /// The offsets `(dy, dx)` of the eight cells around one, in reading order.
-    pub const AROUND: [(isize, isize); 8] = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
+    pub const MOORE: [(isize, isize); 8] = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
 
-    const BESIDE: [(isize, isize); 4] = [(-1, 0), (0, -1), (0, 1), (1, 0)];
+    const VON_NEUMANN: [(isize, isize); 4] = [(-1, 0), (0, -1), (0, 1), (1, 0)];
 
     pub fn params() -> [Param; 2] {
         [
@@ -111,7 +111,7 @@ impl Geometry {
     /// The offsets of a cell's neighbours, in reading order.
     #[inline(always)]
     pub fn offsets(self) -> &'static [(isize, isize)] {
-        if self.moore { &Self::AROUND } else { &Self::BESIDE }
+        if self.moore { &Self::MOORE } else { &Self::VON_NEUMANN }
     }
 
     pub fn neighbors(self, of: Cell) -> impl Iterator<Item = Cell> {

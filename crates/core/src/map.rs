@@ -64,7 +64,7 @@ impl<T> PartialEq for Map<T> {
 /// The maps that a point was given. At most one is.
 #[derive(Clone)]
 pub(crate) struct Maps {
-    pub looks: Option<Arc<Map<u8>>>,
+    pub initial: Option<Arc<Map<u8>>>,
     pub density: Option<Arc<Map<f64>>>,
 }
 
@@ -80,7 +80,7 @@ impl Maps {
 
     pub fn read(params: &Params) -> Self {
         Self {
-            looks: if let Value::Map(map) = params.get("map") { Some(map.clone()) } else { None },
+            initial: if let Value::Map(map) = params.get("map") { Some(map.clone()) } else { None },
             density: if let Value::DensityMap(map) = params.get("density_map") { Some(map.clone()) } else { None },
         }
     }
@@ -88,8 +88,8 @@ impl Maps {
     /// Takes the size from a map. A `map` also leaves the `placing` parameters without a value, and makes 0 the
     /// default of those that apply `on_top` of it.
     pub fn resolve(params: &mut Params, placing: &[&str], on_top: &[&str]) -> Result<(), ParamError> {
-        let Self { looks, density } = Self::read(params);
-        let Some(map) = looks else {
+        let Self { initial, density } = Self::read(params);
+        let Some(map) = initial else {
             return density.map_or(Ok(()), |map| imply_size(params, "density_map", &map));
         };
         for &name in placing.iter().chain(&["density_map"]) {

@@ -52,11 +52,11 @@ pub fn reached(background: Background, size: Size, dense: Site, sparse: Site) ->
     match background {
         Background::None => {}
         Background::Sparse(hazard) => {
-            for_each_hit(sparse, size, 0..size.height, hazard, |cell| reached[size.number(cell)] = true);
+            for_each_hit(sparse, size, 0..size.height, hazard, |cell| reached[size.index(cell)] = true);
         }
         Background::Dense(chance) => {
             for cell in size.in_reading_order() {
-                reached[size.number(cell)] = stream::happens(dense, size, cell, chance);
+                reached[size.index(cell)] = stream::happens(dense, size, cell, chance);
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::vector::{MOST_LANES, Simd, Words, set_bits};
+use crate::vector::{MAX_LANES, Simd, Words, set_bits};
 
 /// Some of the cells in one word of a band.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub(super) struct Patch {
 #[derive(Clone, Copy)]
 pub struct Cells<'a> {
     pub(super) patches: &'a [Patch],
-    /// The words of those patches, and then [`MOST_LANES`] that only let the last be read as a vector.
+    /// The words of those patches, and then [`MAX_LANES`] that only let the last be read as a vector.
     pub(super) words: &'a [u32],
 }
 
@@ -45,7 +45,7 @@ impl<'a> Cells<'a> {
 
     #[inline(always)]
     pub(super) fn own_words(self) -> &'a [u32] {
-        &self.words[..self.words.len() - MOST_LANES]
+        &self.words[..self.words.len() - MAX_LANES]
     }
 
     /// The number of cells.
@@ -60,7 +60,7 @@ impl<'a> Cells<'a> {
         // A narrow position cannot overflow, which leaves one bounds check.
         let mut at = 0u32;
         for &Patch { place, lanes } in self.patches {
-            visit(place as usize, simd.load(&self.words[at as usize..at as usize + S::LANES]).unpacked(lanes));
+            visit(place as usize, simd.load(&self.words[at as usize..at as usize + S::LANES]).expand(lanes));
             at = at.wrapping_add(S::count_lanes(lanes) as u32);
         }
     }
@@ -92,7 +92,7 @@ pub struct CellList {
 
 impl Default for CellList {
     fn default() -> Self {
-        Self { patches: Vec::new(), words: vec![0; MOST_LANES], end: Mark::default() }
+        Self { patches: Vec::new(), words: vec![0; MAX_LANES], end: Mark::default() }
     }
 }
 
@@ -116,7 +116,7 @@ impl CellList {
     pub fn between(&self, start: Mark, end: Mark) -> Cells<'_> {
         Cells {
             patches: &self.patches[start.patches..end.patches],
-            words: &self.words[start.words..end.words + MOST_LANES],
+            words: &self.words[start.words..end.words + MAX_LANES],
         }
     }
 
@@ -133,10 +133,10 @@ impl CellList {
     /// Adds some cells of the patch at `place`, if there are any.
     #[inline(always)]
     pub fn push(&mut self, place: usize, cells: impl Words) {
-        self.reserve(1, MOST_LANES);
+        self.reserve(1, MAX_LANES);
         let (lanes, Mark { patches, words }) = (cells.nonzero(), self.end);
         self.patches[patches] = Patch { place: place as u32, lanes };
-        cells.packed(lanes).store(&mut self.words[words..]);
+        cells.compress(lanes).store(&mut self.words[words..]);
         self.end = Mark { patches: patches + usize::from(lanes != 0), words: words + lanes.count_ones() as usize };
     }
 
@@ -158,7 +158,7 @@ impl CellList {
                 let kept = keep(place, cells);
                 let (lanes, at) = (kept.nonzero(), word_count as usize);
                 patches[patch_count] = Patch { place: place as u32, lanes };
-                kept.packed(lanes).store(&mut words[at..at + S::LANES]);
+                kept.compress(lanes).store(&mut words[at..at + S::LANES]);
                 patch_count += usize::from(lanes != 0);
                 word_count = word_count.wrapping_add(S::count_lanes(lanes) as u32);
             },
@@ -197,7 +197,7 @@ impl CellList {
 
     #[inline(always)]
     fn reserve(&mut self, patches: usize, words: usize) {
-        let room = Mark { patches: self.end.patches + patches, words: self.end.words + words + MOST_LANES };
+        let room = Mark { patches: self.end.patches + patches, words: self.end.words + words + MAX_LANES };
         if room.patches > self.patches.len() || room.words > self.words.len() {
             self.grow(room);
         }

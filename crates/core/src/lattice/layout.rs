@@ -10,10 +10,10 @@ use super::{
     background::STRIP_ROWS,
     stream::{self, WORD_COLUMNS, WORD_ROWS},
 };
-use crate::{Size, geometry::Cell, vector::MOST_LANES};
+use crate::{Size, geometry::Cell, vector::MAX_LANES};
 
 /// Words before the upper rim and after the lower one, for loads that reach a byte past either.
-const MARGIN: usize = MOST_LANES;
+const MARGIN: usize = MAX_LANES;
 /// About this many words make a band: its planes stay in a core's own cache, and a large grid has many to share out.
 const BAND_WORDS: usize = 8192;
 

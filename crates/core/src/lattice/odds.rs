@@ -1,16 +1,16 @@
 //! Chances that depend on a count of neighbours, as bit operations on that count.
 
 use super::stream::DIGITS;
-use crate::{random::Chance, vector::MOST_LANES};
+use crate::{random::Chance, vector::MAX_LANES};
 
 /// A function of the count's lowest bit. Its value is where a table of the four has room for its vector.
 #[derive(Clone, Copy)]
 #[repr(u8)]
 pub enum Term {
     Zero = 0,
-    One = MOST_LANES as u8,
-    Odd = 2 * MOST_LANES as u8,
-    Even = 3 * MOST_LANES as u8,
+    One = MAX_LANES as u8,
+    Odd = 2 * MAX_LANES as u8,
+    Even = 3 * MAX_LANES as u8,
 }
 
 /// A chance for each count of neighbours modulo 8, in the form that [`Trials`](super::Trials) reads.

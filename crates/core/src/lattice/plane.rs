@@ -9,13 +9,13 @@ use super::{
 };
 use crate::{
     geometry::Cell,
-    vector::{MOST_LANES, Simd, Words},
+    vector::{MAX_LANES, Simd, Words},
 };
 
 /// A cache line, so that no patch straddles two.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([u32; MOST_LANES]);
+struct Line([u32; MAX_LANES]);
 
 /// A set of cells, arranged as its band's [`Layout`] says.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub struct Plane(Vec<Line>);
 
 impl Plane {
     pub fn empty(layout: &Layout) -> Self {
-        Self(vec![Line::zeroed(); layout.words().div_ceil(MOST_LANES)])
+        Self(vec![Line::zeroed(); layout.words().div_ceil(MAX_LANES)])
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{Cells, Layout, cells::Patch};
 use crate::{
     Size,
-    vector::{MOST_LANES, Simd},
+    vector::{MAX_LANES, Simd},
 };
 
 /// The words that a [`Patch`] takes.
@@ -22,7 +22,7 @@ struct Entry<T> {
 /// Each list has a label, and lies in one piece in a ring that all share.
 pub struct Queue<T> {
     entries: VecDeque<Entry<T>>,
-    /// Its last [`MOST_LANES`] words stay free.
+    /// Its last [`MAX_LANES`] words stay free.
     ring: Vec<u32>,
 }
 
@@ -88,7 +88,7 @@ impl<T> Queue<T> {
 
     #[inline(always)]
     fn room_for(&self, length: usize) -> Option<usize> {
-        let fits = |start| start + length + MOST_LANES <= self.ring.len();
+        let fits = |start| start + length + MAX_LANES <= self.ring.len();
         let Some((oldest, newest)) = self.entries.front().zip(self.entries.back()) else { return fits(0).then_some(0) };
         if newest.end < oldest.start {
             (newest.end + length < oldest.start).then_some(newest.end)
@@ -104,7 +104,7 @@ impl<T> Queue<T> {
     fn grow(&mut self, length: usize) -> usize {
         let held: usize = self.entries.iter().map(|entry| entry.end - entry.start).sum();
         // Queues are most of a large run's memory, too much to double.
-        let size = ((held + 2 * length) * 5 / 4 + MOST_LANES).max(self.ring.len());
+        let size = ((held + 2 * length) * 5 / 4 + MAX_LANES).max(self.ring.len());
         let mut ring = Vec::with_capacity(size);
         for entry in &mut self.entries {
             let start = ring.len();
@@ -122,7 +122,7 @@ impl<T> Entry<T> {
     fn cells<'a>(&self, ring: &'a [u32]) -> Cells<'a> {
         Cells {
             patches: bytemuck::cast_slice(&ring[self.start..self.middle]),
-            words: &ring[self.middle..self.end + MOST_LANES],
+            words: &ring[self.middle..self.end + MAX_LANES],
         }
     }
 }

@@ -15,20 +15,20 @@ use super::{
 };
 use crate::{
     Site,
-    random::Generator,
-    vector::{MOST_LANES, Simd, Words, set_bits},
+    random::VectorSite,
+    vector::{MAX_LANES, Simd, Words, set_bits},
 };
 
 /// So many words are settled together: enough to fill the vectors of later blocks, and few enough for the L1 cache.
 const ENOUGH: usize = 384;
 /// The room for them. A whole group of patches is added between two looks at their number.
-const BATCH: usize = (ENOUGH + GROUP * MOST_LANES).next_power_of_two();
+const BATCH: usize = (ENOUGH + GROUP * MAX_LANES).next_power_of_two();
 
 const ROUNDS: usize = (DIGITS / DIGITS_PER_BLOCK) as usize;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([u32; BATCH + MOST_LANES]);
+struct Lanes([u32; BATCH + MAX_LANES]);
 
 impl Default for Lanes {
     fn default() -> Self {
@@ -62,9 +62,9 @@ impl Waiting {
     #[inline(always)]
     fn put<W: Words>(&mut self, at: usize, lanes: u32, numbers: W, undecided: W, counts: [W; 3]) {
         self.numbers.put(at, numbers);
-        self.undecided.put(at, undecided.packed(lanes));
+        self.undecided.put(at, undecided.compress(lanes));
         for (bits, queue) in counts.into_iter().zip(&mut self.counts) {
-            queue.put(at, bits.packed(lanes));
+            queue.put(at, bits.compress(lanes));
         }
     }
 }
@@ -90,7 +90,7 @@ pub struct Trials {
 impl Default for Trials {
     fn default() -> Self {
         let mut terms = Lanes::default();
-        terms.0[Term::One as usize..][..MOST_LANES].fill(!0);
+        terms.0[Term::One as usize..][..MAX_LANES].fill(!0);
         let (patches, rounds) = ([Patch::default(); _], Default::default());
         Self { patches, waiting: Waiting::default(), rounds, terms }
     }
@@ -119,7 +119,7 @@ impl<S: Simd> Batch<'_, S> {
     #[inline(always)]
     fn add(&mut self, place: usize, cells: S::Words, counts: [S::Words; 3]) -> bool {
         let lanes = cells.nonzero();
-        let numbers = self.simd.lanes_in(lanes).add(self.simd.splat(self.numbers[place / S::LANES]));
+        let numbers = self.simd.lane_indices(lanes).add(self.simd.splat(self.numbers[place / S::LANES]));
         self.trials.waiting.put(self.words, lanes, numbers, cells, counts);
         self.trials.patches[self.patches % BATCH] = Patch { place: place as u32, lanes };
         self.patches += usize::from(lanes != 0);
@@ -207,7 +207,7 @@ impl Trials {
 
     #[inline(never)]
     fn settle<S: Simd>(&mut self, simd: S, patches: usize, words: usize, event: &Event<'_>, hits: &mut CellList) {
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || {
                 let decided = match event.odds.foregone {
@@ -218,7 +218,7 @@ impl Trials {
                         &self.rounds[0].hits
                     }
                 };
-                let cells = Cells { patches: &self.patches[..patches], words: &decided.0[..words + MOST_LANES] };
+                let cells = Cells { patches: &self.patches[..patches], words: &decided.0[..words + MAX_LANES] };
                 hits.extend_and_tidy(simd, cells);
             },
         );
@@ -227,7 +227,7 @@ impl Trials {
     /// Leaves the hits of all the waiting words in the first round.
     #[inline(always)]
     fn decide<S: Simd>(&mut self, simd: S, mut words: usize, event: &Event<'_>) {
-        let (mut rounds, generator) = (0, event.site.in_lanes(simd));
+        let (mut rounds, generator) = (0, event.site.vectorized(simd));
         while words > 0 && rounds < ROUNDS {
             words = self.play(simd, words, &generator, event.odds, rounds);
             rounds += 1;
@@ -237,7 +237,7 @@ impl Trials {
             let (mut at, mut from) = (0, 0);
             while at < round.words {
                 let lanes = round.went_on.0[at % BATCH];
-                round.hits.put(at, round.hits.get(simd, at) | later.hits.get(simd, from).unpacked(lanes));
+                round.hits.put(at, round.hits.get(simd, at) | later.hits.get(simd, from).expand(lanes));
                 (at, from) = (at + S::LANES, from + S::count_lanes(lanes));
             }
         }
@@ -245,7 +245,7 @@ impl Trials {
 
     /// Draws a block for each waiting word, and keeps and counts those that it leaves undecided.
     #[inline(always)]
-    fn play<S: Simd>(&mut self, simd: S, words: usize, generator: &Generator<S>, odds: &Odds, round: usize) -> usize {
+    fn play<S: Simd>(&mut self, simd: S, words: usize, generator: &VectorSite<S>, odds: &Odds, round: usize) -> usize {
         let (mut at, mut kept, block) = (0, 0, round as u32);
         let terms = &odds.terms.as_chunks().0[round];
         self.waiting.undecided.put(words, simd.splat(0));
@@ -291,7 +291,7 @@ impl Trials {
             undecided = undecided ^ decided;
         }
         let lanes = undecided.nonzero();
-        waiting.put(to, lanes, waiting.numbers.get(simd, at).packed(lanes), undecided, [k0, k1, k2]);
+        waiting.put(to, lanes, waiting.numbers.get(simd, at).compress(lanes), undecided, [k0, k1, k2]);
         round.hits.put(at, hits);
         round.went_on.0[at % BATCH] = lanes;
         S::count_lanes(lanes)

@@ -5,7 +5,7 @@ use super::{
     neighbors::{BOTTOM_ROW, TOP_ROW},
     stream::{WORD_COLUMNS, WORD_ROWS},
 };
-use crate::vector::{MOST_LANES, Simd, Words};
+use crate::vector::{MAX_LANES, Simd, Words};
 
 /// Stirs a patch without reaching the ones above and below.
 const INSIDE: u32 = 0b10;
@@ -67,7 +67,7 @@ impl Wake {
             |place, cells| {
                 visit(place, cells);
                 let (top, bottom) = (cells & simd.splat(TOP_ROW), cells & simd.splat(BOTTOM_ROW));
-                let mut words = [0; MOST_LANES];
+                let mut words = [0; MAX_LANES];
                 cells.store(&mut words);
                 let [left, here, right] = &mut stirred[place / S::LANES - 1..=place / S::LANES + 1] else { return };
                 *left |= words[0] & u32::from(u8::MAX);

@@ -28,7 +28,7 @@ impl Chance {
 
     /// Whether the event happens to this uniform.
     #[inline(always)]
-    pub fn admits(self, uniform: u32) -> bool {
+    pub fn happens(self, uniform: u32) -> bool {
         // In 32 bits, so that a loop of these fills the lanes of a vector.
         (uniform < self.0 as u32) | (self == Self::ALWAYS)
     }

@@ -17,7 +17,7 @@ pub use sequence::Sequence;
 use crate::{
     Backend,
     backend::dispatch,
-    vector::{MOST_LANES, Simd, Words},
+    vector::{MAX_LANES, Simd, Words},
 };
 
 /// What makes one run differ from another with the same parameters.
@@ -74,12 +74,12 @@ impl Site {
     #[doc(hidden)]
     pub fn mix_blocks(self, backend: Backend, places: u32) -> u32 {
         let scalar = || (0..places).flat_map(|place| self.block(place, 0)).fold(0, |mixed, word| mixed ^ word);
-        dispatch!(backend, simd => simd.enter(#[inline(always)] || self.mix_vectors(simd, places)), else scalar())
+        dispatch!(backend, simd => simd.vectorize(#[inline(always)] || self.mix_vectors(simd, places)), else scalar())
     }
 
     #[inline(always)]
     fn mix_vectors<S: Simd>(self, simd: S, places: u32) -> u32 {
-        let (generator, mut mixed, mut lanes) = (self.in_lanes(simd), simd.splat(0), [0; MOST_LANES]);
+        let (generator, mut mixed, mut lanes) = (self.vectorized(simd), simd.splat(0), [0; MAX_LANES]);
         for first in (0..places).step_by(2 * S::LANES) {
             for [a, b, c, d] in generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0)
             {
@@ -93,7 +93,7 @@ impl Site {
     /// Fills `words`, whose length is a multiple of 128, with the first block of each place from `first` on.
     #[inline(always)]
     pub(crate) fn fill<S: Simd>(self, simd: S, first: u32, words: &mut [u32]) {
-        let generator = self.in_lanes(simd);
+        let generator = self.vectorized(simd);
         for (words, first) in words.chunks_exact_mut(8 * S::LANES).zip((first..).step_by(2 * S::LANES)) {
             let blocks = generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0);
             for ([a, b, c, d], words) in blocks.into_iter().zip(words.chunks_exact_mut(4 * S::LANES)) {
@@ -108,21 +108,21 @@ impl Site {
 
     /// The same draws, a vector at a time.
     #[inline(always)]
-    pub(crate) fn in_lanes<S: Simd>(self, simd: S) -> Generator<S> {
+    pub(crate) fn vectorized<S: Simd>(self, simd: S) -> VectorSite<S> {
         let (step, tag) = (simd.splat(self.step), simd.splat(self.tag));
-        Generator { simd, keys: philox::round_keys(simd, self.key), step, tag }
+        VectorSite { simd, keys: philox::round_keys(simd, self.key), step, tag }
     }
 }
 
 /// A [`Site`] with its constants in vectors. It is made once, outside the loop that draws.
-pub(crate) struct Generator<S: Simd> {
+pub(crate) struct VectorSite<S: Simd> {
     simd: S,
     keys: philox::RoundKeys<S::Words>,
     step: S::Words,
     tag: S::Words,
 }
 
-impl<S: Simd> Generator<S> {
+impl<S: Simd> VectorSite<S> {
     /// [`Site::block`] for every lane of `N` vectors of places.
     #[inline(always)]
     pub fn blocks<const N: usize>(&self, places: [S::Words; N], block: u32) -> [[S::Words; 4]; N] {
@@ -166,7 +166,7 @@ mod tests {
         let site = Seed(0x1F_2E3D_4C5B_6A79).site(3, (1 << 32) + 5);
         let firsts = [17, u32::MAX - 2];
         for (first, block) in
-            firsts.into_iter().zip(site.in_lanes(simd).blocks(firsts.map(|first| simd.count_from(first)), 9))
+            firsts.into_iter().zip(site.vectorized(simd).blocks(firsts.map(|first| simd.count_from(first)), 9))
         {
             for (word, vector) in block.into_iter().enumerate() {
                 let mut lanes = vec![0; S::LANES];

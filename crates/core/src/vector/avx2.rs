@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{LANES_IN, Simd, Words, bit_operators};
+use super::{LANE_INDICES, Simd, Words, bit_operators};
 
 /// For each mask of eight lanes, 8 plus how many of it come before each lane, or 0 for a lane that is not in it.
 const RANKS: &[[u8; 8]; 256] = &{
@@ -11,7 +11,7 @@ const RANKS: &[[u8; 8]; 256] = &{
     while mask < 256 {
         let mut rank = 0;
         while rank < (mask as u8).count_ones() {
-            table[mask][LANES_IN[mask][rank as usize] as usize] = 8 + rank as u8;
+            table[mask][LANE_INDICES[mask][rank as usize] as usize] = 8 + rank as u8;
             rank += 1;
         }
         mask += 1;
@@ -44,7 +44,7 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
         fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()
@@ -66,8 +66,8 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn lanes_in(self, mask: u32) -> Ymm {
-        let lanes = i64::from_le_bytes(LANES_IN[mask as usize % 256]);
+    fn lane_indices(self, mask: u32) -> Ymm {
+        let lanes = i64::from_le_bytes(LANE_INDICES[mask as usize % 256]);
         // SAFETY: `detect` found AVX2.
         Ymm(unsafe { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes)) })
     }
@@ -166,14 +166,14 @@ impl Words for Ymm {
     }
 
     #[inline(always)]
-    fn packed(self, mask: u32) -> Self {
-        let lanes = i64::from_le_bytes(LANES_IN[mask as usize % 256]);
+    fn compress(self, mask: u32) -> Self {
+        let lanes = i64::from_le_bytes(LANE_INDICES[mask as usize % 256]);
         // SAFETY: the vector exists, so AVX2 was detected.
         Self(unsafe { _mm256_permutevar8x32_epi32(self.0, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes))) })
     }
 
     #[inline(always)]
-    fn unpacked(self, mask: u32) -> Self {
+    fn expand(self, mask: u32) -> Self {
         // SAFETY: the vector exists, so AVX2 was detected.
         unsafe {
             let ranks = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(bytemuck::cast(RANKS[mask as usize % 256])));

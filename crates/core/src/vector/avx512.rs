@@ -35,7 +35,7 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
         fn enabled<R>(kernel: impl FnOnce() -> R) -> R {
             kernel()
@@ -152,14 +152,14 @@ impl Words for Zmm {
     }
 
     #[inline(always)]
-    fn packed(self, mask: u32) -> Self {
+    fn compress(self, mask: u32) -> Self {
         // Merging, not zeroing, spares some processors a false dependency on the destination register.
         // SAFETY: the vector exists, so AVX-512F was detected.
         Self(unsafe { _mm512_mask_compress_epi32(self.0, mask as u16, self.0) })
     }
 
     #[inline(always)]
-    fn unpacked(self, mask: u32) -> Self {
+    fn expand(self, mask: u32) -> Self {
         // SAFETY: the vector exists, so AVX-512F was detected.
         Self(unsafe { _mm512_maskz_expand_epi32(mask as u16, self.0) })
     }

@@ -20,7 +20,7 @@ pub(crate) use portable::Portable;
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 
 /// The lanes of the widest vector. Buffers that take whole vectors keep this much room to spare.
-pub(crate) const MOST_LANES: usize = 16;
+pub(crate) const MAX_LANES: usize = 16;
 
 /// An instruction set that this processor has.
 pub(crate) trait Simd: Copy + Send + Sync + 'static {
@@ -31,7 +31,7 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     /// Calls `kernel` with the instructions enabled. It and all that it calls must be `#[inline(always)]`, or they
     /// are compiled without them.
-    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R;
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     fn splat(self, word: u32) -> Self::Words;
 
@@ -49,8 +49,8 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
     #[inline(always)]
-    fn lanes_in(self, mask: u32) -> Self::Words {
-        self.count_from(0).packed(mask)
+    fn lane_indices(self, mask: u32) -> Self::Words {
+        self.count_from(0).compress(mask)
     }
 
     /// The first `LANES` words.
@@ -96,10 +96,10 @@ pub(crate) trait Words:
     fn nonzero(self) -> u32;
 
     /// The lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
-    fn packed(self, mask: u32) -> Self;
+    fn compress(self, mask: u32) -> Self;
 
     /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
-    fn unpacked(self, mask: u32) -> Self;
+    fn expand(self, mask: u32) -> Self;
 
     /// The same vector. The compiler must work pinned vectors out as they are written, and in that order.
     #[inline(always)]
@@ -162,7 +162,7 @@ use bit_operators;
 
 /// For each mask of eight lanes, the lanes that are in it. It stands in for a compress instruction.
 #[cfg_attr(feature = "wide-portable", allow(dead_code, reason = "only x86 then uses it"))]
-const LANES_IN: &[[u8; 8]; 256] = &{
+const LANE_INDICES: &[[u8; 8]; 256] = &{
     let mut table = [[0; 8]; 256];
     let mut mask = 0;
     while mask < 256 {

@@ -4,7 +4,7 @@ use std::ops;
 
 use wide::{u8x16, u32x4};
 
-use super::{LANES_IN, Simd, Words};
+use super::{LANE_INDICES, Simd, Words};
 
 const LANES: usize = 4;
 
@@ -33,7 +33,7 @@ const ROUTES: &[Route; 1 << LANES] = &{
     while mask < routes.len() {
         let mut rank = 0;
         while rank < mask.count_ones() as usize {
-            let (route, lane) = (&mut routes[mask], LANES_IN[mask][rank] as usize);
+            let (route, lane) = (&mut routes[mask], LANE_INDICES[mask][rank] as usize);
             route.start[lane] = !0;
             if (lane - rank) % 2 == 1 {
                 (route.by_one[lane - 1], route.back_by_one[lane]) = (!0, !0);
@@ -57,7 +57,7 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
     }
 
@@ -133,14 +133,14 @@ impl Words for Quad {
     }
 
     #[inline(always)]
-    fn packed(self, mask: u32) -> Self {
+    fn compress(self, mask: u32) -> Self {
         let route = &ROUTES[mask as usize % ROUTES.len()];
         let halfway = Portable.load(&route.by_one).select(self.rotated(1), self);
         Portable.load(&route.by_two).select(halfway.rotated(2), halfway)
     }
 
     #[inline(always)]
-    fn unpacked(self, mask: u32) -> Self {
+    fn expand(self, mask: u32) -> Self {
         let route = &ROUTES[mask as usize % ROUTES.len()];
         let halfway = Portable.load(&route.by_two).rotated(2).select(self.rotated(2), self);
         Portable.load(&route.back_by_one).select(halfway.rotated(3), halfway) & Portable.load(&route.start)

@@ -36,7 +36,7 @@ impl Simd for Portable {
     }
 
     #[inline(always)]
-    fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+    fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
         kernel()
     }
 
@@ -107,14 +107,14 @@ impl Words for Array {
     }
 
     #[inline(always)]
-    fn packed(self, mask: u32) -> Self {
+    fn compress(self, mask: u32) -> Self {
         let mut packed = [!0; LANES];
         set_bits(mask.into()).zip(&mut packed).for_each(|(lane, word)| *word = self.0[lane]);
         Self(packed)
     }
 
     #[inline(always)]
-    fn unpacked(self, mask: u32) -> Self {
+    fn expand(self, mask: u32) -> Self {
         let mut unpacked = [0; LANES];
         set_bits(mask.into()).zip(self.0).for_each(|(lane, word)| unpacked[lane] = word);
         Self(unpacked)

@@ -33,10 +33,10 @@ fn check<S: Simd>(simd: S) {
 
         let kept: Vec<_> = (0..S::LANES as u32).filter(|&i| b[i as usize] != 0).collect();
         assert_eq!(y.nonzero(), kept.iter().map(|i| 1 << i).sum());
-        assert_eq!(lanes(simd.lanes_in(y.nonzero()))[..kept.len()], kept);
-        let packed = x.packed(y.nonzero());
+        assert_eq!(lanes(simd.lane_indices(y.nonzero()))[..kept.len()], kept);
+        let packed = x.compress(y.nonzero());
         assert_eq!(lanes(packed)[..kept.len()], kept.iter().map(|&i| a[i as usize]).collect::<Vec<_>>());
-        assert_eq!(lanes(packed.unpacked(y.nonzero())), each(&|i| if b[i] != 0 { a[i] } else { 0 }));
+        assert_eq!(lanes(packed.expand(y.nonzero())), each(&|i| if b[i] != 0 { a[i] } else { 0 }));
 
         let bytes = std::array::from_fn(|_| (rng.next_u32() & a[0] & b[0]) as u8);
         assert_eq!(simd.nonzero_bytes(&bytes), (0..64).map(|i| u64::from(bytes[i] != 0) << i).sum());

@@ -10,8 +10,8 @@ use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
     lattice::{background, stream},
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
 };
 
 pub fn memory(rules: &Rules) -> u64 {
@@ -36,7 +36,7 @@ impl Reference {
     }
 
     fn state(&self, cell: Cell) -> usize {
-        self.now[self.rules.geometry.size.number(cell)].into()
+        self.now[self.rules.geometry.size.index(cell)].into()
     }
 
     fn happens(&self, purpose: Purpose, cell: Cell, chance: Chance) -> bool {
@@ -44,7 +44,7 @@ impl Reference {
     }
 
     fn send(&mut self, cell: Cell, to: usize) {
-        let (number, from) = (self.rules.geometry.size.number(cell), self.state(cell));
+        let (number, from) = (self.rules.geometry.size.index(cell), self.state(cell));
         self.counts.shift(&self.rules, from, to, 1);
         (self.now[number], self.entered[number]) = (to as u8, self.step);
     }
@@ -52,7 +52,7 @@ impl Reference {
     fn send_at_random(&mut self, purpose: Purpose, from: usize, to: usize, cells: u64) {
         let (size, eligible) = (self.rules.geometry.size, self.counts.states[from]);
         let draws = purpose.site(self.course.seed, self.step).sequence(0);
-        pick::at_random(&mut Sending { grid: self, from, to }, size, eligible, cells, draws);
+        sampling::without_replacement(&mut Sending { grid: self, from, to }, size, eligible, cells, draws);
     }
 
     fn first_state(&self, cell: Cell) -> usize {
@@ -79,7 +79,7 @@ impl Reference {
                 if self.state(cell) != rule.from || self.step < self.entered[number] + rule.after {
                     continue;
                 }
-                let is_near = |&other: &Cell| rule.near.has(self.before[geometry.size.number(other)].into());
+                let is_near = |&other: &Cell| rule.near.has(self.before[geometry.size.index(other)].into());
                 let near = geometry.neighbors(cell).filter(is_near).count() as u32;
                 if reached[number] || self.happens(Purpose::Neighbors(index), cell, rule.among(near)) {
                     self.send(cell, rule.to);
@@ -138,7 +138,7 @@ impl Simulation for Reference {
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         let Some((from, to)) = self.rules.infection() else { return };
-        pick::chosen(&mut Sending { grid: self, from, to }, cells);
+        sampling::listed(&mut Sending { grid: self, from, to }, cells);
         counts.copy_from_slice(&self.counts.states);
     }
 

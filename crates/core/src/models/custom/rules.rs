@@ -142,7 +142,7 @@ impl Rules {
             active: definition.states_that(|state| state.active),
             empty: definition.states_that(|state| state.empty),
             people: definition.people(),
-            starts: read_starts(definition, params, maps.looks.is_some())?,
+            starts: read_starts(definition, params, maps.initial.is_some())?,
             vacant,
             maps,
             transitions: Transition::read_all(definition, params),
@@ -155,7 +155,7 @@ impl Rules {
 
     /// The state of a cell before shares and counts.
     pub fn mapped(&self, cell: Cell) -> usize {
-        self.maps.looks.as_ref().map_or(0, |map| usize::from(*map.at(cell)))
+        self.maps.initial.as_ref().map_or(0, |map| usize::from(*map.at(cell)))
     }
 
     /// The chance that a cell keeps its person at the start.

@@ -37,7 +37,7 @@ impl<S: Simd> Grid<S> {
     pub fn each_band(&mut self, shared: bool, job: impl Job) {
         let simd = self.simd;
         self.borders.each_band(&mut self.bands, shared, |band, mut rims, scratch| {
-            simd.enter(
+            simd.vectorize(
                 #[inline(always)]
                 || job.run(band, rims.of(0), scratch),
             );

@@ -10,8 +10,8 @@ use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
     lattice::{background, stream},
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
 };
 
 #[derive(Clone, Copy)]
@@ -121,7 +121,7 @@ impl Reference {
 
     fn infect(&mut self, cell: Cell, stage: State, tally: &mut Tally) {
         let size = self.rules.geometry.size;
-        self.now[size.number(cell)] = Person::entering(stage, &self.rules);
+        self.now[size.index(cell)] = Person::entering(stage, &self.rules);
         self.reached_first_column |= cell.x == 0;
         self.reached_last_column |= cell.x == size.width - 1;
         tally.new_infections += 1;
@@ -149,7 +149,7 @@ impl Reference {
     }
 
     fn state_before(&self, cell: Cell) -> State {
-        self.before[self.rules.geometry.size.number(cell)].state
+        self.before[self.rules.geometry.size.index(cell)].state
     }
 
     fn act(&mut self, actions: &Actions, tally: &mut Tally) {
@@ -157,7 +157,7 @@ impl Reference {
         let susceptible = counts(&self.now)[State::Susceptible as usize];
         let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
         let mut open = Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally };
-        pick::at_random(&mut open, size, susceptible, actions.infect, draws);
+        sampling::without_replacement(&mut open, size, susceptible, actions.infect, draws);
 
         for (number, cell) in size.in_reading_order().enumerate() {
             if self.now[number].state == State::Susceptible
@@ -212,7 +212,7 @@ impl Simulation for Reference {
             *now = before.older(&self.rules);
         }
         for cell in self.newly_infected() {
-            if matches!(self.now[self.rules.geometry.size.number(cell)].state, State::Susceptible | State::Vaccinated) {
+            if matches!(self.now[self.rules.geometry.size.index(cell)].state, State::Susceptible | State::Vaccinated) {
                 self.infect(cell, State::Exposed, tally);
             }
         }
@@ -226,14 +226,14 @@ impl Simulation for Reference {
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
         for ((y, x), look) in window.indexed_iter_mut() {
-            *look = self.now[self.rules.geometry.size.number(Cell { y: top + y, x: left + x })].state as u8;
+            *look = self.now[self.rules.geometry.size.index(Cell { y: top + y, x: left + x })].state as u8;
         }
     }
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], states: &mut [u64]) {
         let tally = &mut Tally::default();
         self.line = None;
-        pick::chosen(&mut Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally }, cells);
+        sampling::listed(&mut Infecting { from: &[State::Susceptible], to: State::Exposed, grid: self, tally }, cells);
         states.copy_from_slice(&counts(&self.now));
     }
 
@@ -252,7 +252,7 @@ struct Infecting<'a> {
 
 impl Candidates for Infecting<'_> {
     fn is_eligible(&self, cell: Cell) -> bool {
-        self.from.contains(&self.grid.now[self.grid.rules.geometry.size.number(cell)].state)
+        self.from.contains(&self.grid.now[self.grid.rules.geometry.size.index(cell)].state)
     }
 
     fn take(&mut self, cell: Cell) {

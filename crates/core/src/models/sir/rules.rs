@@ -87,7 +87,7 @@ impl Rules {
 
     /// What the `map` has in a cell, if there is one.
     pub fn mapped(&self, cell: Cell) -> Option<State> {
-        self.maps.looks.as_ref().map(|map| State::ALL[usize::from(*map.at(cell))])
+        self.maps.initial.as_ref().map(|map| State::ALL[usize::from(*map.at(cell))])
     }
 }
 

@@ -4,7 +4,7 @@ use super::rules::Purpose;
 use crate::{
     ParamError, Params, Seed, Value,
     geometry::{Cell, Geometry},
-    pick::{self, Candidates},
+    sampling::{self, Candidates},
 };
 
 #[derive(Clone, Copy)]
@@ -47,16 +47,16 @@ impl Start {
         let size = geometry.size;
         let mut draws = Purpose::FirstCases.site(seed, 0).sequence(0);
         match self {
-            Self::Random { cases } => pick::at_random(grid, size, people, cases, draws),
+            Self::Random { cases } => sampling::without_replacement(grid, size, people, cases, draws),
             Self::Center { cases } => {
-                pick::nearest(grid, geometry, Cell { y: size.height / 2, x: size.width / 2 }, cases.min(people));
+                sampling::nearest(grid, geometry, Cell { y: size.height / 2, x: size.width / 2 }, cases.min(people));
             }
-            Self::Corner { cases } => pick::nearest(grid, geometry, Cell { y: 0, x: 0 }, cases.min(people)),
+            Self::Corner { cases } => sampling::nearest(grid, geometry, Cell { y: 0, x: 0 }, cases.min(people)),
             Self::Clusters { cases, clusters } => {
                 let cases = cases.min(people);
                 for cluster in 0..clusters.min(cases) {
                     let share = cases / clusters + u64::from(cluster < cases % clusters);
-                    pick::nearest(grid, geometry, size.cell(draws.below(size.cells())), share);
+                    sampling::nearest(grid, geometry, size.cell(draws.below(size.cells())), share);
                 }
             }
             Self::Edge => {

@@ -29,7 +29,7 @@ pub fn is_young(rules: &Rules, spread: &Spread, counts: &[u64], cases: usize) ->
         && spread.p_infect == rules.spread.p_infect
         && rules.latent_steps + rules.infectious_steps < LONGEST_ILLNESS as u64
         && rules.immune_steps.is_none()
-        && rules.maps.looks.is_none()
+        && rules.maps.initial.is_none()
         && spread.background(counts) == Background::None
         && (spread.breakthrough == Chance::NEVER || counts[State::Vaccinated as usize] == 0)
 }
@@ -45,7 +45,7 @@ fn gap_chances(p: f64) -> [Chance; SPAN] {
 
 /// How many tries miss before the next hits, or [`SPAN`] if all do.
 fn misses(at_most: &[Chance; SPAN], uniform: u32) -> usize {
-    at_most.partition_point(|chance| !chance.admits(uniform))
+    at_most.partition_point(|chance| !chance.happens(uniform))
 }
 
 /// Whether each try of a run hits, in plain form.
@@ -120,7 +120,7 @@ impl Hits {
     #[inline(never)]
     fn draw<S: Simd>(&mut self, simd: S) {
         let mut uniforms = [0; DRAWS];
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || self.site.fill(simd, self.places_drawn, &mut uniforms),
         );

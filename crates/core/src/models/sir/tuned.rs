@@ -14,14 +14,14 @@ use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
     lattice::{Layout, Odds, Queue, WORTH_SHARING, background::Background},
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
     vector::Simd,
 };
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     // A map is kept as a plane for each state.
-    let planes = if rules.maps.looks.is_some() { 5 + State::Empty as u64 } else { 5 };
+    let planes = if rules.maps.initial.is_some() { 5 + State::Empty as u64 } else { 5 };
     let size = rules.geometry.size;
     let words = Layout::total_words(size, S::LANES);
     let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
@@ -110,7 +110,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         let acted_on = *actions != Actions::default();
         if self.is_young && !acted_on && self.could_be_young(&self.grid.counts.states) {
             let Self { rules, grid, young, .. } = self;
-            grid.simd.enter(
+            grid.simd.vectorize(
                 #[inline(always)]
                 || young.step(grid.simd, rules, number, &mut grid.bands, &mut grid.counts),
             );
@@ -125,7 +125,13 @@ impl<S: Simd> Simulation for Tuned<S> {
         if step.acted_on {
             let (susceptible, draws) =
                 (grid.counts.states[State::Susceptible as usize], Purpose::Infect.site(*seed, number).sequence(0));
-            pick::at_random(&mut Susceptible(grid), rules.geometry.size, susceptible, actions.infect, draws);
+            sampling::without_replacement(
+                &mut Susceptible(grid),
+                rules.geometry.size,
+                susceptible,
+                actions.infect,
+                draws,
+            );
             grid.each_band(true, Act(&step, Chance::new(actions.vaccinate)));
         }
         self.report(tally);
@@ -153,7 +159,7 @@ impl<S: Simd> Simulation for Tuned<S> {
 
     fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         self.grow_up();
-        pick::chosen(&mut Susceptible(&mut self.grid), cells);
+        sampling::listed(&mut Susceptible(&mut self.grid), cells);
         self.grid.each_band(false, Act(&self.chances.step(&self.rules, self.seed, step), Chance::NEVER));
         counts.copy_from_slice(&self.grid.counts.states);
     }

@@ -11,8 +11,8 @@ use super::{
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
 };
 
 pub fn memory(rules: &Rules) -> u64 {
@@ -53,8 +53,8 @@ impl Reference {
     }
 
     fn first_state(&self, cell: Cell) -> State {
-        let (rules, number) = (&self.rules, self.rules.size.number(cell));
-        let ground = match &rules.maps.looks {
+        let (rules, number) = (&self.rules, self.rules.size.index(cell));
+        let ground = match &rules.maps.initial {
             Some(map) => State::of_look(*map.at(cell)),
             None => rules.ground.at_density(rules.maps.density_at(cell))(self.uniform(Purpose::Ground, number)),
         };
@@ -68,8 +68,7 @@ impl Reference {
         };
         let square = |a: usize, b: usize| (a.abs_diff(b) as u64).pow(2);
         near(cell.y, size.height).flat_map(|y| near(cell.x, size.width).map(move |x| Cell { y, x })).any(|other| {
-            self.now[size.number(other)] == State::Facility
-                && square(other.y, cell.y) + square(other.x, cell.x) <= reach
+            self.now[size.index(other)] == State::Facility && square(other.y, cell.y) + square(other.x, cell.x) <= reach
         })
     }
 
@@ -96,7 +95,7 @@ impl Reference {
                 let breakthroughs = Purpose::Breakthrough.site(self.seed, self.step);
                 for &case in cases {
                     let count = self.case_word(case, case_word::HIT_COUNT);
-                    for hit in (0..).take_while(|&hit| throw.chance_of_hit(hit).admits(count)) {
+                    for hit in (0..).take_while(|&hit| throw.chance_of_hit(hit).happens(count)) {
                         let word = self.case_word(case, case_word::FIRST_HIT + hit);
                         if let Some(victim) = throw.victim(&self.before, case, hit, word, breakthroughs) {
                             self.now[victim] = State::Infected;
@@ -116,11 +115,11 @@ impl Reference {
     fn act(&mut self, actions: &Actions) {
         let (size, healthy) = (self.rules.size, self.count(State::Healthy));
         let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
-        pick::at_random(self, size, healthy, actions.infect, draws);
+        sampling::without_replacement(self, size, healthy, actions.infect, draws);
 
         let vaccinate = Chance::new(actions.vaccinate);
         for number in 0..self.now.len() {
-            if self.now[number] == State::Healthy && vaccinate.admits(self.uniform(Purpose::Vaccinate, number)) {
+            if self.now[number] == State::Healthy && vaccinate.happens(self.uniform(Purpose::Vaccinate, number)) {
                 self.now[number] = State::Vaccinated;
             }
         }
@@ -162,12 +161,12 @@ impl Simulation for Reference {
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
         for ((y, x), look) in window.indexed_iter_mut() {
-            *look = self.now[self.rules.size.number(Cell { y: top + y, x: left + x })] as u8;
+            *look = self.now[self.rules.size.index(Cell { y: top + y, x: left + x })] as u8;
         }
     }
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        pick::chosen(self, cells);
+        sampling::listed(self, cells);
         (0..).zip(counts).for_each(|(look, count)| *count = self.count(State::of_look(look)));
     }
 
@@ -179,10 +178,10 @@ impl Simulation for Reference {
 /// Those whom an action can infect.
 impl Candidates for Reference {
     fn is_eligible(&self, cell: Cell) -> bool {
-        self.now[self.rules.size.number(cell)] == State::Healthy
+        self.now[self.rules.size.index(cell)] == State::Healthy
     }
 
     fn take(&mut self, cell: Cell) {
-        self.now[self.rules.size.number(cell)] = State::Infected;
+        self.now[self.rules.size.index(cell)] = State::Infected;
     }
 }

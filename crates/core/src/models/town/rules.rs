@@ -90,7 +90,7 @@ impl Rules {
     /// A number of people that no run exceeds, but by a chance too small to matter.
     pub fn most_people(&self) -> u64 {
         let Ground { p_w, p_m, p_h } = self.ground;
-        let share = if self.maps.looks.is_some() { 1.0 } else { (1.0 - p_w) * (1.0 - p_m) * p_h };
+        let share = if self.maps.initial.is_some() { 1.0 } else { (1.0 - p_w) * (1.0 - p_m) * p_h };
         let mean = share * self.size.cells() as f64;
         ((mean + 10.0 * mean.sqrt() + 10.0) as u64).min(self.size.cells())
     }
@@ -125,7 +125,7 @@ impl<const N: usize> FirstOf<N> {
 
     #[inline(always)]
     fn choose(self, uniform: u32, outcomes: [State; N], otherwise: State) -> State {
-        (0..N).rfold(otherwise, |later, event| if self.0[event].admits(uniform) { outcomes[event] } else { later })
+        (0..N).rfold(otherwise, |later, event| if self.0[event].happens(uniform) { outcomes[event] } else { later })
     }
 }
 

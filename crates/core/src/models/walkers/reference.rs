@@ -187,7 +187,7 @@ impl Reference {
 
     fn neighbors(&self, cell: usize) -> impl Iterator<Item = usize> {
         let size = self.rules.size;
-        Geometry { size, torus: true, moore: true }.neighbors(size.cell(cell as u64)).map(move |cell| size.number(cell))
+        Geometry { size, torus: true, moore: true }.neighbors(size.cell(cell as u64)).map(move |cell| size.index(cell))
     }
 
     fn close_day(&mut self, tally: &mut Tally) {

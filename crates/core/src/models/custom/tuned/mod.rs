@@ -17,8 +17,8 @@ use crate::{
     Actions, Params, Seed, Simulation, Site, Tally, Value,
     geometry::Cell,
     lattice::{Borders, Layout, Odds, Queue, Rims, Scratch, WORTH_SHARING, background::Background},
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
     vector::Simd,
 };
 
@@ -32,7 +32,7 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
         let lookout = if rule.near.is_empty() { 0 } else { planes(2) };
         lookout + if rule.after > 1 { planes(2) + list(rule.after.min(max_steps) + 1) } else { 0 }
     };
-    let (map, actions) = (if rules.maps.looks.is_some() { planes(states) } else { 0 }, planes(1) + list(1));
+    let (map, actions) = (if rules.maps.initial.is_some() { planes(states) } else { 0 }, planes(1) + list(1));
     planes(states) + map + actions + rules.transitions.iter().map(of_rule).sum::<u64>()
 }
 
@@ -64,7 +64,13 @@ impl<S: Simd> Grid<S> {
     /// Offers `take` as many random cells of a state as are wanted, or all. It must take each out of that state.
     fn pick(&mut self, state: usize, wanted: u64, site: Site, take: impl Fn(&mut Band<S>, Cell)) {
         let (size, eligible) = (self.bands[0].layout.size, self.counts.states[state]);
-        pick::at_random(&mut Picking { grid: self, state, take }, size, eligible, wanted, site.sequence(0));
+        sampling::without_replacement(
+            &mut Picking { grid: self, state, take },
+            size,
+            eligible,
+            wanted,
+            site.sequence(0),
+        );
         self.counts.states[state] -= wanted.min(eligible);
     }
 }
@@ -150,7 +156,7 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn infect_cells(&mut self, number: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         let Self { rules, course: Course { transitions, seed, .. }, odds, backgrounds, grid } = self;
         let Some((state, _)) = rules.infection() else { return };
-        pick::chosen(&mut Picking { grid, state, take: |band: &mut Band<S>, cell| band.pick(state, cell) }, cells);
+        sampling::listed(&mut Picking { grid, state, take: |band: &mut Band<S>, cell| band.pick(state, cell) }, cells);
         let step = Step { rules, transitions, odds, backgrounds, seed: *seed, number, acted_on: false };
         grid.each_band(false, |band, rims, scratch| band.act(&step, &Actions::default(), rims, scratch));
         counts.copy_from_slice(&grid.counts.states);

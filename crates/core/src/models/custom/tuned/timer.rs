@@ -37,7 +37,7 @@ impl Timer {
     }
 
     #[inline(always)]
-    pub fn enter<S: Simd>(&mut self, simd: S, step: u64, cells: Cells<'_>, spare: &mut CellList) {
+    pub fn vectorize<S: Simd>(&mut self, simd: S, step: u64, cells: Cells<'_>, spare: &mut CellList) {
         if self.gone_cells > 0 {
             self.gone.select(simd, cells, spare);
             if !spare.all().is_empty() {

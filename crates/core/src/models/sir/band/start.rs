@@ -23,7 +23,7 @@ impl<S: Simd> Band<S> {
             infected: Plane::empty(&layout),
             vaccinated: None,
             people: None,
-            mapped: rules.maps.looks.is_some().then(|| planes_of_map(&layout, rules)),
+            mapped: rules.maps.initial.is_some().then(|| planes_of_map(&layout, rules)),
             cohorts: Cohorts::default(),
             wake: Wake::new::<S>(&layout),
             untouched: false,

@@ -49,7 +49,7 @@ impl Gather {
     pub fn crowd(&self, cases: impl Iterator<Item = u32> + Clone) -> Crowd<'_> {
         let tile_of = |case: u32| {
             let cell = self.contagion.size.cell(case.into());
-            self.tiles.number(Cell { y: cell.y / self.side, x: cell.x / self.side })
+            self.tiles.index(Cell { y: cell.y / self.side, x: cell.x / self.side })
         };
         // Each entry is first its tile's count, then its end, and then, as the tile fills from the back, its start.
         let mut starts = vec![0; self.tiles.cells() as usize + 1];
@@ -101,15 +101,15 @@ impl Crowd<'_> {
         let span = |tile: usize, cells: usize| tile * side..cells.min((tile + 1) * side);
         for column in 0..tiles.width {
             let tile = span(strip, size.height).flat_map(|y| span(column, size.width).map(move |x| Cell { y, x }));
-            let mut open = tile.filter(|&cell| cells[size.number(cell)] <= contagion.last_open_state()).peekable();
+            let mut open = tile.filter(|&cell| cells[size.index(cell)] <= contagion.last_open_state()).peekable();
             if open.peek().is_none() {
                 continue;
             }
             self.find_sources(Cell { y: strip, x: column }, &mut sources);
             for cell in open {
-                let susceptibility = if cells[size.number(cell)] == State::Healthy { 1.0 } else { contagion.leak };
+                let susceptibility = if cells[size.index(cell)] == State::Healthy { 1.0 } else { contagion.leak };
                 if self.catches_it(cell, susceptibility, &sources, site) {
-                    infect(size.number(cell));
+                    infect(size.index(cell));
                 }
             }
         }
@@ -122,7 +122,7 @@ impl Crowd<'_> {
         let columns = within(tile.x, bounds[0].len(), tiles.width);
         sources.clear();
         for y in within(tile.y, bounds.len(), tiles.height) {
-            let starts = &self.starts[tiles.number(Cell { y, x: columns.start })..][..=columns.len()];
+            let starts = &self.starts[tiles.index(Cell { y, x: columns.start })..][..=columns.len()];
             if starts.first() == starts.last() {
                 continue;
             }
@@ -140,7 +140,7 @@ impl Crowd<'_> {
     fn catches_it(&self, cell: Cell, susceptibility: f64, sources: &[Source<'_>], site: Site) -> bool {
         let Some(total) = sources.last().map(Source::end) else { return false };
         let contagion = &self.gather.contagion;
-        let mut draws = site.sequence(contagion.size.number(cell) as u32);
+        let mut draws = site.sequence(contagion.size.index(cell) as u32);
         let mut time = draws.exponential();
         while time < susceptibility * total {
             let position = draws.uniform() * total;

@@ -99,12 +99,12 @@ impl Throw {
         let (from, offset) = (self.size.cell(case.into()), self.offsets[self.slot(word)]);
         let along = |at: usize, by: i8, side: usize| at.checked_add_signed(by.into()).filter(|&to| to < side);
         let to = Cell { y: along(from.y, offset.dy, self.size.height)?, x: along(from.x, offset.dx, self.size.width)? };
-        let infected = match cells[self.size.number(to)] {
+        let infected = match cells[self.size.index(to)] {
             State::Healthy => true,
-            State::Vaccinated => offset.breakthrough.admits(breakthroughs.block(case, hit as u32)[0]),
+            State::Vaccinated => offset.breakthrough.happens(breakthroughs.block(case, hit as u32)[0]),
             _ => false,
         };
-        infected.then_some(self.size.number(to))
+        infected.then_some(self.size.index(to))
     }
 }
 

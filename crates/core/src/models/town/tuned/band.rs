@@ -60,7 +60,7 @@ impl Band {
     pub fn populate<S: Simd>(&self, simd: S, cells: &mut [State], rules: &Rules, seed: Seed) {
         let health = rules.health;
         for (first, cells) in (self.first..).step_by(STRETCH).zip(cells.chunks_mut(STRETCH)) {
-            if let Some(map) = &rules.maps.looks {
+            if let Some(map) = &rules.maps.initial {
                 cells
                     .iter_mut()
                     .zip(&map.in_reading_order()[first..])
@@ -163,7 +163,7 @@ impl Band {
         let mut people = 0u32;
         for (first, cells) in (self.first..).step_by(STRETCH).zip(cells.chunks_mut(STRETCH)) {
             for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, site, first)) {
-                let chosen = (*cell == State::Healthy) & chance.admits(uniform);
+                let chosen = (*cell == State::Healthy) & chance.happens(uniform);
                 *cell = if chosen { State::Vaccinated } else { *cell };
                 people += u32::from(chosen);
             }

@@ -65,7 +65,7 @@ impl Cases {
             let (numbers, present) = padded(cases);
             blocks.draw(simd, step.cases, &numbers, cases.len(), 0);
             let (fates, count_words) = (&blocks.0[case_word::FATE], &blocks.0[case_word::HIT_COUNT]);
-            let ending = present & mask(simd, fates, |word| ends.admits(word));
+            let ending = present & mask(simd, fates, |word| ends.happens(word));
             for lane in set_bits(ending) {
                 self.ending.push(((first + lane) as u32, fate.decide(fates[lane])));
             }
@@ -140,6 +140,6 @@ impl Group<'_> {
     #[inline(always)]
     fn with_hit<S: Simd>(&self, simd: S, throw: &Throw, hit: usize) -> u64 {
         let chance = throw.chance_of_hit(hit);
-        self.present & mask(simd, self.count_words, |word| chance.admits(word))
+        self.present & mask(simd, self.count_words, |word| chance.happens(word))
     }
 }

@@ -26,7 +26,7 @@ impl Blocks {
     /// Draws for at least the first `len` places.
     #[inline(always)]
     pub fn draw<S: Simd>(&mut self, simd: S, site: Site, places: &Lanes, len: usize, block: u32) {
-        let generator = site.in_lanes(simd);
+        let generator = site.vectorized(simd);
         for (pair, places) in places.chunks_exact(2 * S::LANES).enumerate().take(len.div_ceil(2 * S::LANES)) {
             let [first, second] = generator.blocks([simd.load(places), simd.load(&places[S::LANES..])], block);
             for (word, lanes) in self.0.iter_mut().enumerate() {

@@ -23,8 +23,8 @@ use super::{
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
     geometry::Cell,
-    pick::{self, Candidates},
     random::Chance,
+    sampling::{self, Candidates},
     vector::Simd,
 };
 
@@ -111,7 +111,7 @@ impl<S: Simd> Tuned<S> {
         };
         let (simd, fates) = (self.simd, self.fates);
         let draw = |band: &mut Band| {
-            simd.enter(
+            simd.vectorize(
                 #[inline(always)]
                 || band.draw(simd, fates, &step),
             )
@@ -139,12 +139,18 @@ impl<S: Simd> Tuned<S> {
         let (simd, size, seed, chance) = (self.simd, self.rules.size, self.seed, Chance::new(actions.vaccinate));
         if actions.infect > 0 {
             let healthy = self.grid.counts().states[State::Healthy as usize];
-            pick::at_random(self, size, healthy, actions.infect, Purpose::Infect.site(seed, step).sequence(0));
+            sampling::without_replacement(
+                self,
+                size,
+                healthy,
+                actions.infect,
+                Purpose::Infect.site(seed, step).sequence(0),
+            );
         }
         if chance != Chance::NEVER {
             let site = Purpose::Vaccinate.site(seed, step);
             self.grid.each_band(true, |band, cells| {
-                simd.enter(
+                simd.vectorize(
                     #[inline(always)]
                     || band.vaccinate(simd, cells, site, chance),
                 )
@@ -164,7 +170,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         (self.seed, self.fates, self.kernel) = (seed, self.rules.fates, self.rules.kernel.clone());
         let (simd, rules) = (self.simd, &self.rules);
         self.grid.each_band(true, |band, cells| {
-            simd.enter(
+            simd.vectorize(
                 #[inline(always)]
                 || band.populate(simd, cells, rules, seed),
             )
@@ -173,7 +179,7 @@ impl<S: Simd> Simulation for Tuned<S> {
             care::find(&self.grid.cells, rules.size.width, rules.care_reach, &mut self.in_care);
         }
         self.grid.each_band(true, |band, cells| {
-            simd.enter(
+            simd.vectorize(
                 #[inline(always)]
                 || band.begin(cells, &self.in_care),
             )
@@ -216,7 +222,7 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        pick::chosen(self, cells);
+        sampling::listed(self, cells);
         self.counts = self.grid.counts();
         counts.copy_from_slice(&self.counts.states);
     }
@@ -229,11 +235,11 @@ impl<S: Simd> Simulation for Tuned<S> {
 /// Those whom an action can infect.
 impl<S> Candidates for Tuned<S> {
     fn is_eligible(&self, cell: Cell) -> bool {
-        self.grid.cells[self.rules.size.number(cell)] == State::Healthy
+        self.grid.cells[self.rules.size.index(cell)] == State::Healthy
     }
 
     fn take(&mut self, cell: Cell) {
-        let number = self.rules.size.number(cell);
+        let number = self.rules.size.index(cell);
         self.grid.bands[number / BAND_CELLS].infect(&mut self.grid.cells[number], number, &self.in_care);
     }
 }

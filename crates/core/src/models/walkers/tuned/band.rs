@@ -74,7 +74,7 @@ impl Band {
     pub fn follow<S: Simd>(&mut self, simd: S, plan: &mut Plan, leavers: &mut Leavers, scratch: &mut Scratch<S>) {
         std::mem::swap(&mut self.cells, &mut plan.cells);
         let steps = self.peek(simd, plan.steps(), |bit| step_at(bit).0, &mut scratch.words);
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || take_steps(&mut self.records.row, &mut self.records.column, steps, self.fold),
         );
@@ -98,7 +98,7 @@ impl Band {
         self.look_up(today, scratch);
         let Scratch { indices, darts, .. } = scratch;
         self.throw_darts(today, Purpose::Course, indices, darts);
-        today.simd.enter(
+        today.simd.vectorize(
             #[inline(always)]
             || {
                 for (&index, dart) in indices.iter().zip(darts) {
@@ -174,7 +174,7 @@ impl Band {
     fn peek<'a>(&self, simd: impl Simd, words: &[u32], which: impl Fn(u32) -> u32, out: &'a mut Vec<u32>) -> &'a [u32] {
         let (out, fold) = (room(out, self.records.row.len()), self.fold);
         // The lookups are a loop of their own, so that the loops before and after can be vector code.
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || {
                 for ((out, &row), &column) in out.iter_mut().zip(&self.records.row).zip(&self.records.column) {

@@ -2,7 +2,7 @@
 
 use crate::{
     Site,
-    vector::{MOST_LANES, Simd, Words},
+    vector::{MAX_LANES, Simd, Words},
 };
 
 /// A loop that is spelt out, so that what it looks up by its index is known to the compiler.
@@ -25,8 +25,8 @@ pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
 
 /// The words of a vector, and then zeros.
 #[inline(always)]
-pub fn lanes(vector: impl Words) -> [u32; MOST_LANES] {
-    let mut lanes = [0; MOST_LANES];
+pub fn lanes(vector: impl Words) -> [u32; MAX_LANES] {
+    let mut lanes = [0; MAX_LANES];
     vector.store(&mut lanes);
     lanes
 }
@@ -35,7 +35,7 @@ pub fn lanes(vector: impl Words) -> [u32; MOST_LANES] {
 #[inline(always)]
 pub fn push_lanes<S: Simd>(list: &mut Vec<u32>, vector: S::Words, mask: u32) {
     let len = list.len() + S::count_lanes(mask);
-    list.extend_from_slice(&lanes(vector.packed(mask))[..S::LANES]);
+    list.extend_from_slice(&lanes(vector.compress(mask))[..S::LANES]);
     list.truncate(len);
 }
 
@@ -51,9 +51,9 @@ impl Sieve {
     pub fn keep<S: Simd>(&mut self, simd: S, conditions: impl ExactSizeIterator<Item = bool>) -> &[u32] {
         let len = conditions.len();
         let flags = room(&mut self.flags, len.next_multiple_of(64));
-        let kept = room(&mut self.kept, len + MOST_LANES);
+        let kept = room(&mut self.kept, len + MAX_LANES);
         flags[len..].fill(0);
-        let count = simd.enter(
+        let count = simd.vectorize(
             #[inline(always)]
             || {
                 write_flags(flags, conditions);
@@ -90,7 +90,7 @@ fn list_bits<S: Simd>(simd: S, mut bits: u64, first: u32, found: &mut [u32]) -> 
         let mut written = 0;
         for lane in (0..64).step_by(S::LANES) {
             let mask = (bits >> lane) as u32 & ((1 << S::LANES) - 1);
-            simd.lanes_in(mask).add(simd.splat(first + lane)).store(&mut found[written..]);
+            simd.lane_indices(mask).add(simd.splat(first + lane)).store(&mut found[written..]);
             written += S::count_lanes(mask);
         }
     }
@@ -102,10 +102,10 @@ pub fn draw<'a, S: Simd>(simd: S, (site, block): (Site, u32), cells: &[u32], buf
     let stride = 2 * S::LANES;
     let draws = room(buffer, cells.len().next_multiple_of(stride));
     draws[..cells.len()].copy_from_slice(cells);
-    simd.enter(
+    simd.vectorize(
         #[inline(always)]
         || {
-            let generator = site.in_lanes(simd);
+            let generator = site.vectorized(simd);
             for draws in draws.chunks_exact_mut(stride) {
                 let [low, high] = generator.blocks([simd.load(draws), simd.load(&draws[S::LANES..])], block);
                 low[0].store(draws);

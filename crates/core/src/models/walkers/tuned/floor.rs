@@ -53,12 +53,12 @@ impl<S: Simd> Floor<S> {
     /// Makes the moves of everyone in the frame, as if it were all the world.
     pub fn play(&mut self, frame: Frame<S>, grid: Grid<'_>, day: Day, movement: Movement) {
         let (simd, avoids) = (frame.simd, movement == Movement::Avoid);
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || self.lay_out(frame, grid, avoids),
         );
         self.turns.draw(frame, day, &self.people);
-        while simd.enter(
+        while simd.vectorize(
             #[inline(always)]
             || if avoids { self.sweep::<true>(frame) } else { self.sweep::<false>(frame) },
         ) {}
@@ -67,7 +67,7 @@ impl<S: Simd> Floor<S> {
     /// Writes out `rows` as the moves have left them.
     pub fn write_cells(&mut self, frame: Frame<S>, rows: Range<isize>, out: &mut Vec<Cells>) {
         let Self { morning, people, steps, lanes, .. } = self;
-        frame.simd.enter(
+        frame.simd.vectorize(
             #[inline(always)]
             || {
                 steps.mend(frame);
@@ -82,7 +82,7 @@ impl<S: Simd> Floor<S> {
                         let (stayed, before) = (!steps[(word, HERE)][3], morning[(word, HERE)]);
                         let (mut low, mut high) = (stayed & before[LOW], stayed & before[HIGH]);
                         unrolled!(direction in [0 1 2 3 4 5 6 7] {
-                            let source = (word, Geometry::AROUND[7 - direction]);
+                            let source = (word, Geometry::MOORE[7 - direction]);
                             let (came, before) = (directions(steps[source])[direction], morning[source]);
                             (low, high) = (low | came & before[LOW], high | came & before[HIGH]);
                         });
@@ -96,7 +96,7 @@ impl<S: Simd> Floor<S> {
     /// Writes out the steps that were taken from `rows`. The four bits of a step lie side by side: see [`step_at`].
     pub fn write_steps(&mut self, frame: Frame<S>, rows: Range<isize>, out: &mut Vec<[u32; 4]>) {
         let Self { steps, lanes, .. } = self;
-        frame.simd.enter(
+        frame.simd.vectorize(
             #[inline(always)]
             || {
                 frame.unload(
@@ -179,7 +179,7 @@ impl<S: Simd> Floor<S> {
                 }
                 let step @ [.., moved] = picks.choose(ready, open);
                 unrolled!(direction in [0 1 2 3 4 5 6 7] {
-                    let [_, settled] = &mut people[(word, Geometry::AROUND[direction])];
+                    let [_, settled] = &mut people[(word, Geometry::MOORE[direction])];
                     *settled = *settled | directions(step)[direction];
                 });
                 people[(word, HERE)] = [waiting & !ready, settled | ready & !moved];

@@ -11,7 +11,7 @@ use super::{
     bulk::room,
     grid::{Cells, Grid},
 };
-use crate::vector::{MOST_LANES, Simd, Words};
+use crate::vector::{MAX_LANES, Simd, Words};
 
 /// The width of the rim.
 pub const RIM: usize = 2;
@@ -123,7 +123,7 @@ impl<S: Simd> Frame<S> {
 }
 
 /// One spot's cells, lane by lane.
-pub type Lanes = [Cells; MOST_LANES];
+pub type Lanes = [Cells; MAX_LANES];
 
 /// Cuts the words of four vectors into so many piles, and takes from the piles in turn.
 #[inline(always)]

@@ -10,7 +10,7 @@ use super::{
     pick::count,
     sheet::HERE,
 };
-use crate::vector::{MOST_LANES, Simd, Words, set_bits};
+use crate::vector::{MAX_LANES, Simd, Words, set_bits};
 
 /// Those with a record for which `chosen` is true.
 pub fn recorded<S: Simd>(simd: S, band: &Band, chosen: impl ExactSizeIterator<Item = bool>, scratch: &mut Scratch<S>) {
@@ -33,13 +33,13 @@ pub fn exposed<S: Simd>(simd: S, band: &Band, grid: Grid<'_>, scratch: &mut Scra
     let Scratch { sheet, lanes: staging, cells, words: contacts, draws: bits, .. } = scratch;
     let frame = Frame::around(simd, grid, &band.rows, 1);
     [&mut *cells, contacts, bits].into_iter().for_each(Vec::clear);
-    simd.enter(
+    simd.vectorize(
         #[inline(always)]
         || {
             sheet.load(frame, grid, staging);
             for row in 0..frame.depth {
                 // Each lane's first cell, and a mask of the lanes whose row is the band's own.
-                let (mut firsts, mut inside) = ([0; MOST_LANES], [0; MOST_LANES]);
+                let (mut firsts, mut inside) = ([0; MAX_LANES], [0; MAX_LANES]);
                 for lane in (0..S::LANES).filter(|&lane| band.rows.contains(&(frame.row(row, lane) as usize))) {
                     (firsts[lane], inside[lane]) =
                         (frame.fold.cell(frame.row(row, lane) as u32, Column::default()), !0);

@@ -30,7 +30,7 @@ use world::{World, band_rows};
 use super::{fold::Fold, ledger::Ledger, lottery::Ticket, rules::Rules, stream::Day};
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
-    vector::{MOST_LANES, Simd},
+    vector::{MAX_LANES, Simd},
 };
 
 pub fn memory(rules: &Rules) -> u64 {
@@ -49,7 +49,7 @@ pub fn memory(rules: &Rules) -> u64 {
     let per_person = size_of::<Record>() as f64 + tickets * size_of::<Ticket>() as f64;
     let bands = size.height / band_rows(size);
     let most_rows = size.height - (bands - 1) * band_rows(size);
-    let sheets = SCRATCH_PLANES * plane(most_rows + 6 * HALO + 2 * RIM * MOST_LANES);
+    let sheets = SCRATCH_PLANES * plane(most_rows + 6 * HALO + 2 * RIM * MAX_LANES);
     let scratch = sheets + SCRATCH_PER_PERSON * people * most_rows as f64 / size.height as f64;
     (SLACK * (per_person * people + bands.min(*THREADS + 1) as f64 * scratch) + GRID_PLANES * plane(size.height)) as u64
 }

@@ -113,7 +113,7 @@ impl Records {
     /// Makes everyone a day older, ends the stages that are over, and gives back health.
     pub fn heal(&mut self, simd: impl Simd, rules: &Rules) {
         self.yesterday.copy_from_slice(&self.state);
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || {
                 grow_older(&mut self.state, &mut self.age, &mut self.defense, &self.incubation, rules);
@@ -131,7 +131,7 @@ impl Records {
             self.health[index as usize].saturating_sub(rules.critical(loss))
         }));
         let (mut health, damage) = (std::mem::take(&mut self.health), rules.damage);
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || {
                 for ((health, &defense), hurting) in health.iter_mut().zip(&self.defense).zip(self.are_hurting()) {
@@ -145,7 +145,7 @@ impl Records {
     }
 
     pub fn census(&self, simd: impl Simd) -> Census {
-        simd.enter(
+        simd.vectorize(
             #[inline(always)]
             || {
                 let mut census = Census::default();

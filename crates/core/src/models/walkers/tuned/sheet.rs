@@ -157,11 +157,11 @@ pub struct Near<Row>([Row; 2 * RIM + 1]);
 pub const HERE: (isize, isize) = (0, 0);
 
 impl<W: Words, const N: usize, Row: Deref<Target = [[W; N]]>> Near<Row> {
-    /// What `plane` makes of each of the eight spots around one, in the order of [`Geometry::AROUND`].
+    /// What `plane` makes of each of the eight spots around one, in the order of [`Geometry::MOORE`].
     #[inline(always)]
     pub fn around(&self, word: usize, plane: impl Fn(&[W; N]) -> W) -> [W; 8] {
         let mut around = [self[(word, HERE)][0]; 8];
-        unrolled!(index in [0 1 2 3 4 5 6 7] { around[index] = plane(&self[(word, Geometry::AROUND[index])]) });
+        unrolled!(index in [0 1 2 3 4 5 6 7] { around[index] = plane(&self[(word, Geometry::MOORE[index])]) });
         around
     }
 }

@@ -11,7 +11,7 @@ use super::{
     pick::{Draws, Picks},
     sheet::{HERE, Near, Sheet},
 };
-use crate::vector::{MOST_LANES, Simd, Words, set_bits};
+use crate::vector::{MAX_LANES, Simd, Words, set_bits};
 
 /// People can sway each other's move if they stand within two cells. These are the offsets `(dy, dx)` of the rivals who
 /// come later in reading order. The others are their opposites.
@@ -55,11 +55,11 @@ impl<S: Simd> Default for Turns<S> {
 impl<S: Simd> Turns<S> {
     /// Draws the turns of `movers`, and compares each with their rivals'.
     pub fn draw(&mut self, frame: Frame<S>, day: Day, movers: &Sheet<S, 2>) {
-        frame.simd.enter(
+        frame.simd.vectorize(
             #[inline(always)]
             || self.draw_digits(frame, day, movers),
         );
-        frame.simd.enter(
+        frame.simd.vectorize(
             #[inline(always)]
             || self.compare(frame, day, movers),
         );
@@ -75,11 +75,11 @@ impl<S: Simd> Turns<S> {
 
     #[inline(always)]
     fn draw_digits(&mut self, frame: Frame<S>, day: Day, movers: &Sheet<S, 2>) {
-        let (simd, generator) = (frame.simd, day.site(Purpose::Move).in_lanes(frame.simd));
+        let (simd, generator) = (frame.simd, day.site(Purpose::Move).vectorized(frame.simd));
         self.priorities.fit(frame);
         self.picks.resize(frame.depth * frame.words(), Picks::none(simd));
         for (row, picks) in self.picks.chunks_exact_mut(frame.words()).enumerate() {
-            let mut firsts = [0; MOST_LANES];
+            let mut firsts = [0; MAX_LANES];
             for (lane, first) in firsts[..S::LANES].iter_mut().enumerate() {
                 *first = frame.grid_row(row, lane) as u32 * frame.fold.words;
             }
@@ -157,8 +157,8 @@ fn break_ties<S: Simd>(
     day: Day,
     (row, word): Spot,
     (dy, dx): (isize, isize),
-    mut tied: [u32; MOST_LANES],
-) -> [u32; MOST_LANES] {
+    mut tied: [u32; MAX_LANES],
+) -> [u32; MAX_LANES] {
     let fold = frame.fold;
     for (lane, tied) in tied.iter_mut().enumerate().filter(|(_, tied)| **tied != 0) {
         let (own_row, other_row) = (frame.grid_row(row, lane), frame.grid_row(row + dy as usize, lane));

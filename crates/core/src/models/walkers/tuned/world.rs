@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     Size,
-    vector::{MOST_LANES, Simd},
+    vector::{MAX_LANES, Simd},
 };
 
 /// The rows of a band; the last takes what is left over too. They are enough to dwarf its halo, and to be worth
@@ -34,7 +34,7 @@ use crate::{
 pub fn band_rows(size: Size) -> usize {
     const LEAST_ROWS: usize = 128;
     const LEAST_CELLS: usize = 1 << 16;
-    LEAST_CELLS.div_ceil(size.width).max(LEAST_ROWS).next_multiple_of(MOST_LANES).min(size.height)
+    LEAST_CELLS.div_ceil(size.width).max(LEAST_ROWS).next_multiple_of(MAX_LANES).min(size.height)
 }
 
 /// The bands, each with a plan, leavers and tickets. Those are kept apart so that one band can write them while it

@@ -67,7 +67,7 @@ impl<S: Simd> Band<S> {
         rims: Rims<'_>,
         Scratch { trials, hits, spare: [spare, _], .. }: &mut Scratch,
     ) {
-        self.simd.enter(
+        self.simd.vectorize(
             #[inline(always)]
             || {
                 if let Some((from, to)) = step.rules.infection() {

@@ -61,7 +61,7 @@ pub struct Band<S> {
 
 impl<S: Simd> Band<S> {
     pub fn step(&mut self, step: &Step<'_>, mut rims: Rims<'_>, scratch: &mut Scratch) {
-        self.simd.enter(
+        self.simd.vectorize(
             #[inline(always)]
             || {
                 self.counts.start_step();
@@ -195,7 +195,7 @@ impl<S: Simd> Band<S> {
         for (Gear { lookout, timer, .. }, rule) in self.gears.iter_mut().zip(rules) {
             match (timer, lookout.as_mut()) {
                 _ if rule.from != to => {}
-                (Some(timer), _) => timer.enter(self.simd, step, cells, spare),
+                (Some(timer), _) => timer.vectorize(self.simd, step, cells, spare),
                 (None, Some(lookout)) => lookout.wake.within::<S>(cells),
                 (None, None) => {}
             }

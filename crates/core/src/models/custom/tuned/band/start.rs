@@ -26,7 +26,7 @@ impl<S: Simd> Band<S> {
             work: 0,
             states: vec![Plane::empty(&layout); rules.states()],
             gears: rules.transitions.iter().map(gear).collect(),
-            mapped: rules.maps.looks.is_some().then(|| planes_of_map(&layout, rules)),
+            mapped: rules.maps.initial.is_some().then(|| planes_of_map(&layout, rules)),
             picked: CellList::default(),
             departures: Departures::default(),
             layout,
@@ -35,7 +35,7 @@ impl<S: Simd> Band<S> {
 
     /// Gives every cell its state from the `map`, the shares and the `density_map`.
     pub fn populate(&mut self, rules: &Rules, seed: Seed, Scratch { trials, hits, spare, .. }: &mut Scratch) {
-        self.simd.enter(
+        self.simd.vectorize(
             #[inline(always)]
             || {
                 self.lay_ground();
@@ -110,7 +110,7 @@ impl<S: Simd> Band<S> {
 
     /// Starts the timers and lookouts, once every cell has its state.
     pub fn begin(&mut self, rules: &Rules, mut rims: Rims<'_>, Scratch { hits, spare: [spare, _], .. }: &mut Scratch) {
-        self.simd.enter(
+        self.simd.vectorize(
             #[inline(always)]
             || {
                 for (index, Gear { lookout, timer, .. }) in self.gears.iter_mut().enumerate() {

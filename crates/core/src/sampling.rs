@@ -14,7 +14,13 @@ pub(crate) trait Candidates {
 }
 
 /// Takes `wanted` of the `eligible` cells, or all of them, each set being as likely as any other.
-pub(crate) fn at_random(from: &mut impl Candidates, size: Size, mut eligible: u64, wanted: u64, mut draws: Sequence) {
+pub(crate) fn without_replacement(
+    from: &mut impl Candidates,
+    size: Size,
+    mut eligible: u64,
+    wanted: u64,
+    mut draws: Sequence,
+) {
     let mut wanted = wanted.min(eligible);
     // Trying cells at random costs only what it finds, until most are wanted. Then one pass is quicker.
     if wanted <= eligible / 2 {
@@ -39,7 +45,7 @@ pub(crate) fn at_random(from: &mut impl Candidates, size: Size, mut eligible: u6
 }
 
 /// Takes those of the `(row, column)`s that are eligible.
-pub(crate) fn chosen(from: &mut impl Candidates, cells: &[(usize, usize)]) {
+pub(crate) fn listed(from: &mut impl Candidates, cells: &[(usize, usize)]) {
     for &(y, x) in cells {
         if from.is_eligible(Cell { y, x }) {
             from.take(Cell { y, x });
@@ -108,7 +114,7 @@ mod tests {
 
     impl Candidates for Taken {
         fn is_eligible(&self, cell: Cell) -> bool {
-            self.0.number(cell) % 3 != 1 && !self.1.contains(&cell)
+            self.0.index(cell) % 3 != 1 && !self.1.contains(&cell)
         }
 
         fn take(&mut self, cell: Cell) {
@@ -138,15 +144,15 @@ mod tests {
     }
 
     #[test]
-    fn at_random_is_fair_whether_few_or_most_are_wanted() {
+    fn without_replacement_is_fair_whether_few_or_most_are_wanted() {
         let (size, eligible, runs) = (Size { width: 4, height: 3 }, 8, 20_000);
         for wanted in [2, 7] {
             let mut times = [0.0; 12];
             for seed in 0..runs {
                 let mut taken = Taken(size, Vec::new());
-                at_random(&mut taken, size, eligible, wanted, Seed(seed).site(0, 0).sequence(0));
+                without_replacement(&mut taken, size, eligible, wanted, Seed(seed).site(0, 0).sequence(0));
                 assert_eq!(taken.1.len() as u64, wanted);
-                taken.1.iter().for_each(|&cell| times[size.number(cell)] += 1.0);
+                taken.1.iter().for_each(|&cell| times[size.index(cell)] += 1.0);
             }
             for (number, times) in times.into_iter().enumerate() {
                 let p = if number % 3 == 1 { 0.0 } else { wanted as f64 / eligible as f64 };
