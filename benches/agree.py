@@ -1,6 +1,6 @@
-"""Means of epigrid's outputs beside those of the Numba models, which share no code with it.
+"""Compares the means of epigrid's outputs with those of the Numba models, which share no code with epigrid.
 
-It fails if any two are more than four standard errors apart, which chance alone does to one pair in 16,000.
+It fails if two means differ by more than four standard errors, which happens by chance to one pair in 16,000.
 """
 
 import argparse
@@ -28,8 +28,8 @@ SETTINGS = (
 )
 
 
-def both(model: str, params: str, replicas: int) -> list[list[dict[str, float]]]:
-    """The runs of epigrid, and those of Numba."""
+def run_both(model: str, params: str, replicas: int) -> list[list[dict[str, float]]]:
+    """Returns the outputs of epigrid's runs and the outputs of the Numba model's runs."""
     with tempfile.TemporaryDirectory() as scratch:
         experiment, out, tables, numba = (Path(scratch, name) for name in ("e.toml", "out", "tables", "numba.json"))
         sized = f"width = 50, height = 50, {params}"
@@ -38,32 +38,32 @@ def both(model: str, params: str, replicas: int) -> list[list[dict[str, float]]]
         harness.measure(harness.EPIGRID, "export", out, "--out", tables, "--csv", "--json")
         harness.peer("numba_run.py", experiment, "--out", numba)
         with (tables / "runs.csv").open() as file:
-            own = [{name: float(run[name]) for name in OUTPUTS if name in run} for run in csv.DictReader(file)]
-        return [own, json.loads(numba.read_text())]
+            ours = [{name: float(run[name]) for name in OUTPUTS if name in run} for run in csv.DictReader(file)]
+        return [ours, json.loads(numba.read_text())]
 
 
-def rows(replicas: int, distances: list[float]) -> Iterator[list[str]]:
+def rows(replicas: int, z_scores: list[float]) -> Iterator[list[str]]:
     for model, params in SETTINGS:
-        sides, cells = both(model, params, replicas), []
+        sides, cells = run_both(model, params, replicas), []
         for name in OUTPUTS:
             if name not in sides[0][0]:
                 cells.append("")
                 continue
-            own, other = ([run[name] for run in side] for side in sides)
-            error = math.sqrt((statistics.variance(own) + statistics.variance(other)) / replicas)
-            apart = statistics.fmean(own) - statistics.fmean(other)
-            distances.append(apart / error if error else math.inf if apart else 0.0)
-            cells.append(f"{statistics.fmean(own):.1f} / {statistics.fmean(other):.1f} ({distances[-1]:+.1f})")
+            ours, theirs = ([run[name] for run in side] for side in sides)
+            error = math.sqrt((statistics.variance(ours) + statistics.variance(theirs)) / replicas)
+            difference = statistics.fmean(ours) - statistics.fmean(theirs)
+            z_scores.append(difference / error if error else math.inf if difference else 0.0)
+            cells.append(f"{statistics.fmean(ours):.1f} / {statistics.fmean(theirs):.1f} ({z_scores[-1]:+.1f})")
         yield [f"`{model}`", params, *cells]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicas", type=int, default=2000)
-    distances: list[float] = []
+    z_scores: list[float] = []
     print("epigrid / Numba (standard errors apart)\n")
-    harness.print_table(["Model", "On 50 × 50", *OUTPUTS], rows(parser.parse_args().replicas, distances))
-    if max(map(abs, distances)) > 4:
+    harness.print_table(["Model", "On 50 × 50", *OUTPUTS], rows(parser.parse_args().replicas, z_scores))
+    if max(map(abs, z_scores)) > 4:
         raise SystemExit("some means differ")
 
 

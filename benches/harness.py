@@ -1,5 +1,6 @@
-"""Running epigrid and its peers as whole processes, and printing tables."""
+"""What the benchmarks share: options, timing epigrid or a peer as a process, and printing tables."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -17,56 +18,63 @@ WORKLOADS = ["sir-sweep", "sir-large", "sir-endemic", "sir-many", "town-sweep", 
 
 
 @dataclass
-class Measured:
+class Measurement:
     report: dict[str, Any]
     seconds: float
-    """From the start of the process to its end."""
     processor_seconds: float
-    mebibytes: float
-    """The most that it had in memory."""
+    peak_mebibytes: float
     stolen_seconds: float
-    """For how long a virtual machine's cores had work but were not run by its host, summed over the cores."""
+    """How long a virtual machine's cores had work but were not run by the host, summed over the cores."""
+
+
+def argument_parser(description: str, workloads: list[str], repeats: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("workloads", nargs="*", default=workloads)
+    parser.add_argument("--threads", default="2")
+    parser.add_argument("--repeats", type=int, default=repeats)
+    return parser
 
 
 def stolen_seconds() -> float:
-    """Since the machine started. Only Linux tells."""
+    """The stolen time since the machine started. Only Linux reports it; elsewhere this returns 0."""
     stat = Path("/proc/stat")
     return int(stat.read_text().split()[8]) / os.sysconf("SC_CLK_TCK") if stat.exists() else 0
 
 
-def measure(*command: str | Path, status: int = 0) -> Measured:
-    """Runs a command that prints one JSON object and ends with `status`."""
+def measure(*command: str | Path, status: int = 0) -> Measurement:
+    """Times a command that must print one JSON object and exit with `status`."""
     stolen, started = stolen_seconds(), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL if status else None) as process:
         printed = process.stdout.read() if process.stdout else b""
-        _, ending, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(ending)
+        _, wait_status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(wait_status)
     seconds = time.perf_counter() - started
     if process.returncode != status:
         raise SystemExit(f"{' '.join(map(str, command))} ended with status {process.returncode}")
-    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Measured(json.loads(printed), seconds, usage.ru_utime + usage.ru_stime, mebibytes, stolen_seconds() - stolen)
+    peak_mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    processor_seconds = usage.ru_utime + usage.ru_stime
+    return Measurement(json.loads(printed), seconds, processor_seconds, peak_mebibytes, stolen_seconds() - stolen)
 
 
-def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measured:
+def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measurement:
     return measure(EPIGRID, "run", experiment, "--out", out, "--json", *flags, status=status)
 
 
-def path_of(workload: str) -> Path:
+def workload_path(workload: str) -> Path:
     return BENCHES / "workloads" / f"{workload}.toml"
 
 
-def run_workload(workload: str, threads: str, backend: str) -> Measured:
+def run_workload(workload: str, threads: str, backend: str) -> Measurement:
     with tempfile.TemporaryDirectory() as out:
-        return epigrid(path_of(workload), Path(out), "--threads", threads, "--backend", backend)
+        return epigrid(workload_path(workload), Path(out), "--threads", threads, "--backend", backend)
 
 
-def peer(script: str, experiment: Path, *flags: str | Path) -> Measured:
+def peer(script: str, experiment: Path, *flags: str | Path) -> Measurement:
     return measure(sys.executable, BENCHES / "peers" / script, experiment, *flags)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Prints Markdown, each row as soon as it is known."""
+    """Prints a Markdown table, showing each row as soon as it has been measured."""
     for cells in (header, ["---"] * len(header)):
         print(f"| {' | '.join(cells)} |")
     for cells in rows:

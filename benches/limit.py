@@ -1,4 +1,4 @@
-"""The least time that each workload could take on this machine, and epigrid's share of that speed."""
+"""Estimates the least time that each workload could take on this machine, and how close epigrid comes to it."""
 
 import argparse
 import json
@@ -9,14 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-import demands
 import harness
+import required_work
 
 BLOCK_BYTES = 16
 
 
-def blocks_a_second(backend: str) -> float:
-    """What criterion measures for one thread of a back end's Philox."""
+def blocks_per_second(backend: str) -> float:
+    """The rate at which one thread generates Philox blocks with this back end, as measured by criterion."""
     root, name = harness.BENCHES.parent, f"philox/{backend}"
     bench = ["cargo", "bench", "--quiet", "--package", "epigrid-benches", "--bench", "generator", "--", name]
     subprocess.run(bench, cwd=root, check=True, stdout=subprocess.DEVNULL)
@@ -26,8 +26,8 @@ def blocks_a_second(backend: str) -> float:
     return float(size / BLOCK_BYTES / nanoseconds * 1e9)
 
 
-def bytes_a_second(threads: int) -> float:
-    """Read plus written, while every thread copies an array that no cache holds."""
+def bytes_per_second(threads: int) -> float:
+    """The memory bandwidth, reads plus writes, while every thread copies an array that is too large for any cache."""
     sources = [np.ones(256 << 20, np.uint8) for _ in range(threads)]
     copies, seconds = [source.copy() for source in sources], []
     with ThreadPoolExecutor(threads) as pool:
@@ -39,12 +39,12 @@ def bytes_a_second(threads: int) -> float:
 
 
 def row(workload: str, threads: int, block_rate: float, byte_rate: float) -> list[str]:
-    demand = demands.of_experiment(harness.path_of(workload))
+    work = required_work.for_experiment(harness.workload_path(workload))
     seconds = statistics.median(harness.run_workload(workload, str(threads), "auto").seconds for _ in range(3))
-    drawing, moving = demand.blocks / block_rate, demand.bytes / byte_rate
-    traffic = [f"{demand.bytes / 1e9:.2f}", f"{moving:.3f}"] if demand.bytes else ["in cache", ""]
-    share = f"{100 * max(drawing, moving) / seconds:.0f} %"
-    return [f"`{workload}`", f"{demand.blocks / 1e6:.0f}", f"{drawing:.3f}", *traffic, f"{seconds:.2f}", share]
+    draw_time, copy_time = work.blocks / block_rate, work.bytes / byte_rate
+    traffic = [f"{work.bytes / 1e9:.2f}", f"{copy_time:.3f}"] if work.bytes else ["in cache", ""]
+    share = f"{100 * max(draw_time, copy_time) / seconds:.0f} %"
+    return [f"`{workload}`", f"{work.blocks / 1e6:.0f}", f"{draw_time:.3f}", *traffic, f"{seconds:.2f}", share]
 
 
 def main() -> None:
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     backend = harness.run_workload("town-sweep", "1", "auto").report["backend"]
-    block_rate, byte_rate = args.threads * blocks_a_second(backend), bytes_a_second(args.threads)
+    block_rate, byte_rate = args.threads * blocks_per_second(backend), bytes_per_second(args.threads)
     print(f"{block_rate / 1e6:,.0f} million blocks and {byte_rate / 1e9:.0f} GB a second, on {args.threads} threads\n")
     header = ["Workload", "Million blocks", "Their seconds", "GB", "Their seconds", "epigrid's", "Share of the limit"]
     harness.print_table(header, (row(workload, args.threads, block_rate, byte_rate) for workload in args.workloads))

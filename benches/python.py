@@ -1,6 +1,5 @@
-"""What the Python package costs: sweeps beside the command, and the time of one small call."""
+"""Measures the Python package's overhead: sweeps compared with the command, and the time of single small calls."""
 
-import argparse
 import statistics
 import sys
 import tempfile
@@ -22,8 +21,8 @@ print('{"seconds": %f}' % (time.perf_counter() - started))
 
 
 def sweep_row(workload: str, threads: str, repeats: int) -> list[str]:
-    """The two take turns, so that a slow minute of the machine falls on both."""
-    experiment = harness.path_of(workload)
+    """Alternates the command and Python, so that changes in the machine's load affect both equally."""
+    experiment = harness.workload_path(workload)
     rounds = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as scratch:
@@ -47,11 +46,7 @@ def call_rows() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
-    parser.add_argument("--threads", default="2")
-    parser.add_argument("--repeats", type=int, default=5)
-    args = parser.parse_args()
+    args = harness.argument_parser(__doc__, WORKLOADS, repeats=5).parse_args()
     header = ["Workload", "The command, seconds", "`import epigrid` and `run`", "The whole Python process"]
     harness.print_table(header, (sweep_row(workload, args.threads, args.repeats) for workload in args.workloads))
     print()

@@ -1,6 +1,5 @@
-"""The time of each workload beside that of the latest release, which this builds from the repository's history."""
+"""Compares each workload's time with that of the latest release, which is built from the repository's history."""
 
-import argparse
 import statistics
 import subprocess
 import tempfile
@@ -22,25 +21,21 @@ def build_release() -> Path:
 def seconds(program: Path, workload: str, threads: str) -> float:
     with tempfile.TemporaryDirectory() as out:
         flags = ["--out", out, "--threads", threads, "--json"]
-        return harness.measure(program, "run", harness.path_of(workload), *flags).seconds
+        return harness.measure(program, "run", harness.workload_path(workload), *flags).seconds
 
 
 def rows(release: Path, workloads: list[str], threads: str, repeats: int) -> Iterator[list[str]]:
+    programs = (release, harness.EPIGRID)
     for workload in workloads:
-        pairs = [
-            [seconds(program, workload, threads) for program in (release, harness.EPIGRID)] for _ in range(repeats)
-        ]
+        pairs = [[seconds(program, workload, threads) for program in programs] for _ in range(repeats)]
         before, now = map(statistics.median, zip(*pairs, strict=True))
-        gain = statistics.median(old / new for old, new in pairs)
-        yield [f"`{workload}`", f"{before:.2f}", f"{now:.2f}", f"{gain:.2f}×"]
+        speedup = statistics.median(old / new for old, new in pairs)
+        yield [f"`{workload}`", f"{before:.2f}", f"{now:.2f}", f"{speedup:.2f}×"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
+    parser = harness.argument_parser(__doc__, WORKLOADS, repeats=9)
     parser.add_argument("--program", type=Path, help="an epigrid to compare with, in place of the release")
-    parser.add_argument("--threads", default="2")
-    parser.add_argument("--repeats", type=int, default=9)
     args = parser.parse_args()
     table = rows(args.program or build_release(), args.workloads, args.threads, args.repeats)
     harness.print_table(["Workload", "Seconds of the release", "Seconds now", "Speed"], table)

@@ -1,4 +1,4 @@
-"""Time and memory of very large experiments, and how quickly epigrid refuses or stops one. It needs 10 GB of disk."""
+"""Measures very large experiments: time, memory, and how quickly one is refused or stopped. Needs 10 GB of disk."""
 
 import argparse
 import signal
@@ -10,12 +10,12 @@ from pathlib import Path
 
 import harness
 
-TRIVIAL = "params = { size = 4, infectious_steps = 1 }"
-HUGE = "max_steps = 100\nparams = { size = 32768, p_infect = 0.1, initial_infected = 1000000 }"
+TINY_GRID = "params = { size = 4, infectious_steps = 1 }"
+HUGE_GRID = "max_steps = 100\nparams = { size = 32768, p_infect = 0.1, initial_infected = 1000000 }"
 
 
 def short_runs(points: int, replicas: int) -> str:
-    return f"replicas = {replicas}\n{TRIVIAL}\nsweep.p_infect = {{ from = 0.0001, to = 0.01, count = {points} }}"
+    return f"replicas = {replicas}\n{TINY_GRID}\nsweep.p_infect = {{ from = 0.0001, to = 0.01, count = {points} }}"
 
 
 CASES = {
@@ -25,13 +25,14 @@ CASES = {
     "10⁷ short runs, as 10⁶ points": short_runs(10**6, 10),
     "Series of 10⁸ rows, at one point": "replicas = 10000\nmax_steps = 9999\noutput.series = true\n"
     "params = { size = 8, p_infect = 0.1, p_import = 0.002, immune_steps = 5 }",
-    "32768² cells, 100 steps": HUGE,
+    "32768² cells, 100 steps": HUGE_GRID,
 }
 REFUSALS = {
     "Refusing 10¹⁴ points": "[sweep]\n"
     + "".join(f"{p} = {{ from = 0, to = 1, count = 1e7 }}\n" for p in ("p_infect", "density")),
     "Refusing a run that does not fit in memory": "params = { size = 65536, immune_steps = 900 }",
 }
+INTERRUPTIONS = {"From Ctrl-C to the end of the process, on 32768²": HUGE_GRID}
 
 
 def seconds_to_stop(experiment: Path, out: Path) -> float:
@@ -45,23 +46,18 @@ def seconds_to_stop(experiment: Path, out: Path) -> float:
 
 
 def rows(threads: str) -> Iterator[list[str]]:
-    for name, text in (CASES | REFUSALS | {"Ctrl-C": HUGE}).items():
+    for name, text in (CASES | REFUSALS | INTERRUPTIONS).items():
         with tempfile.TemporaryDirectory() as scratch:
             experiment, out = Path(scratch, "e.toml"), Path(scratch, "out")
             experiment.write_text(f"model = 'sir'\n{text}")
             if name in CASES:
                 run = harness.epigrid(experiment, out, "--threads", threads)
                 rate = f"{run.report['runs'] / run.seconds:,.0f}" if "short" in name else ""
-                yield [name, f"{run.seconds:.2f}", f"{run.mebibytes:.0f}", rate]
+                yield [name, f"{run.seconds:.2f}", f"{run.peak_mebibytes:.0f}", rate]
             elif name in REFUSALS:
                 yield [name, f"{harness.epigrid(experiment, out, '--memory', '16G', status=2).seconds:.3f}", "", ""]
             else:
-                yield [
-                    "From Ctrl-C to the end of the process, on 32768²",
-                    f"{seconds_to_stop(experiment, out):.2f}",
-                    "",
-                    "",
-                ]
+                yield [name, f"{seconds_to_stop(experiment, out):.2f}", "", ""]
 
 
 def main() -> None:

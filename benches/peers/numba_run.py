@@ -1,4 +1,4 @@
-"""Runs an experiment file on the Numba models. Compilation and start-up are left out of the time."""
+"""Runs an experiment file on the Numba models. The reported time excludes start-up and compilation."""
 
 import argparse
 import importlib
@@ -27,7 +27,7 @@ def main() -> None:
         parser.error(f"{experiment['model']} has no method {args.method}")
     jobs = workload.expand(experiment, model.DEFAULTS, args.share)
 
-    def one(job: tuple[Params, Seed]) -> dict[str, int]:
+    def run_job(job: tuple[Params, Seed]) -> dict[str, int]:
         rows = model.run(*job, jobs.max_steps, args.method)
         return {
             "steps": len(rows) - 1,
@@ -40,10 +40,10 @@ def main() -> None:
     model.run(*jobs.runs[0], 1, args.method)
     started = time.perf_counter()
     if args.method.endswith("threaded"):
-        runs = [one(job) for job in jobs.runs]
+        runs = [run_job(job) for job in jobs.runs]
     else:
         with ThreadPoolExecutor(args.threads) as pool:
-            runs = list(pool.map(one, jobs.runs))
+            runs = list(pool.map(run_job, jobs.runs))
     workload.report(jobs, [run["steps"] for run in runs], time.perf_counter() - started)
     if args.out:
         args.out.write_text(json.dumps(runs))

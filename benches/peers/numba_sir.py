@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit, prange
 
-from draws import uniform
+from splitmix import uniform
 from workload import Array, Params, Seed
 
 MOORE = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])
@@ -19,9 +19,9 @@ DEFAULTS = {
 
 
 def run(p: Params, seed: Seed, max_steps: int, method: str = "list") -> Array:
-    """One run; a row per step of (susceptible, active, removed, new_infections)."""
-    lone_center = (p["start"], p["initial_infected"], p["density"]) == ("center", 1, 1)
-    if not (lone_center or p["start"] == "random" and p["initial_infected"] > 0):
+    """Makes one run, and returns a row per step of (susceptible, active, removed, new_infections)."""
+    single_center = (p["start"], p["initial_infected"], p["density"]) == ("center", 1, 1)
+    if not (single_center or p["start"] == "random" and p["initial_infected"] > 0):
         raise SystemExit("the baseline starts from random cases, or from one in the center of a full grid")
     rng = np.random.default_rng(seed)
     height, width = p["height"], p["width"]
@@ -39,13 +39,13 @@ def run(p: Params, seed: Seed, max_steps: int, method: str = "list") -> Array:
     key = rng.integers(1 << 63, dtype=np.uint64)
     grid = state.reshape(height, width)
     if method == "list":
-        return by_list(grid, np.sort(first), MOORE if moore else VON_NEUMANN, torus, *rules, key, max_steps)
-    stencil = by_stencil_threaded if method == "stencil-threaded" else by_stencil
+        return run_list(grid, np.sort(first), MOORE if moore else VON_NEUMANN, torus, *rules, key, max_steps)
+    stencil = run_stencil_threaded if method == "stencil-threaded" else run_stencil
     return stencil(grid, moore, torus, *rules, key, max_steps)
 
 
 @njit(nogil=True, cache=True)
-def by_list(
+def run_list(
     grid: Array,
     first: Array,
     offsets: Array,
@@ -57,17 +57,17 @@ def by_list(
     key: int,
     max_steps: int,
 ) -> Array:
-    # Fixed durations make one queue, in order of infection, hold every stage as a slice.
+    # Every stage has a fixed duration, so in one queue ordered by time of infection, each stage is a contiguous slice.
     height, width = grid.shape
     state = grid.ravel()
     mask = (1 << int(np.ceil(np.log2(state.size + 1)))) - 1
     queue = np.empty(mask + 1, np.int32)
     queue[: first.size] = first
-    upto = np.zeros(max_steps + 1, np.int64)  # infections after step 0, through each step
+    cumulative = np.zeros(max_steps + 1, np.int64)  # infections from step 1 up to each step
     people = np.count_nonzero(state)
     rows = np.zeros((max_steps + 1, 4), np.int64)
     rows[0] = (people - first.size, first.size, 0, first.size)
-    tail, freed, ended, draw = first.size, 0, 0, 0
+    tail, waned, ended, draw = first.size, 0, 0, 0
     contagious = first.size
     for t in range(1, max_steps + 1):
         before = tail
@@ -87,15 +87,15 @@ def by_list(
                         state[other] = INFECTED
                         queue[tail & mask] = other
                         tail += 1
-        upto[t] = tail - first.size
-        contagious = first.size + upto[max(t - latent, 0)]
+        cumulative[t] = tail - first.size
+        contagious = first.size + cumulative[max(t - latent, 0)]
         if t >= infectious:
-            ended = first.size + upto[max(t - latent - infectious, 0)]
+            ended = first.size + cumulative[max(t - latent - infectious, 0)]
         if t >= infectious + immune:
-            while freed < first.size + upto[max(t - latent - infectious - immune, 0)]:
-                state[queue[freed & mask]] = SUSCEPTIBLE
-                freed += 1
-        rows[t] = (people - tail + freed, tail - ended, ended - freed, tail - before)
+            while waned < first.size + cumulative[max(t - latent - infectious - immune, 0)]:
+                state[queue[waned & mask]] = SUSCEPTIBLE
+                waned += 1
+        rows[t] = (people - tail + waned, tail - ended, ended - waned, tail - before)
         if tail == ended:
             return rows[: t + 1]
     return rows
@@ -113,9 +113,9 @@ def stencil(
     max_steps: int,
 ) -> Array:
     height, width = grid.shape
-    chance = 1.0 - (1.0 - p_infect) ** np.arange(9)
-    left = np.where(grid == INFECTED, infectious, 0).astype(np.int16)
-    sick = np.zeros((height + 2, width + 2), np.uint8)
+    probability = 1.0 - (1.0 - p_infect) ** np.arange(9)
+    timer = np.where(grid == INFECTED, infectious, 0).astype(np.int16)
+    infected = np.zeros((height + 2, width + 2), np.uint8)
     people = np.count_nonzero(grid)
     active, removed = np.count_nonzero(grid == INFECTED), 0
     rows = np.zeros((max_steps + 1, 4), np.int64)
@@ -123,13 +123,13 @@ def stencil(
     for t in range(1, max_steps + 1):
         for y in prange(height):
             for x in range(width):
-                sick[y + 1, x + 1] = grid[y, x] == INFECTED
+                infected[y + 1, x + 1] = grid[y, x] == INFECTED
         if torus:
-            sick[0], sick[-1] = sick[-2], sick[1]
-            sick[:, 0], sick[:, -1] = sick[:, -2], sick[:, 1]
-        new, ended, freed = 0, 0, 0
+            infected[0], infected[-1] = infected[-2], infected[1]
+            infected[:, 0], infected[:, -1] = infected[:, -2], infected[:, 1]
+        new, ended, waned = 0, 0, 0
         for y in prange(height):
-            up, mid, down = sick[y], sick[y + 1], sick[y + 2]
+            up, mid, down = infected[y], infected[y + 1], infected[y + 2]
             near = np.empty(width, np.uint8)
             for x in range(width):
                 corners = up[x] + up[x + 2] + down[x] + down[x + 2]
@@ -137,29 +137,29 @@ def stencil(
             for x in range(width):
                 s = grid[y, x]
                 if s == SUSCEPTIBLE:
-                    if near[x] and uniform(key, (t * height + y) * width + x) < chance[near[x]]:
+                    if near[x] and uniform(key, (t * height + y) * width + x) < probability[near[x]]:
                         grid[y, x] = EXPOSED if latent else INFECTED
-                        left[y, x] = latent if latent else infectious
+                        timer[y, x] = latent if latent else infectious
                         new += 1
-                elif left[y, x]:
-                    left[y, x] -= 1
-                    if left[y, x] == 0:
+                elif timer[y, x]:
+                    timer[y, x] -= 1
+                    if timer[y, x] == 0:
                         if s == EXPOSED:
-                            grid[y, x], left[y, x] = INFECTED, infectious
+                            grid[y, x], timer[y, x] = INFECTED, infectious
                         elif s == INFECTED and immune:
-                            grid[y, x], left[y, x] = RECOVERED, (0 if immune == NEVER else immune)
+                            grid[y, x], timer[y, x] = RECOVERED, (0 if immune == NEVER else immune)
                             ended += 1
                         else:
                             grid[y, x] = SUSCEPTIBLE
                             ended += s == INFECTED
-                            freed += 1
-        active, removed = active + new - ended, removed + ended - freed
+                            waned += 1
+        active, removed = active + new - ended, removed + ended - waned
         rows[t] = (people - active - removed, active, removed, new)
         if active == 0:
             return rows[: t + 1]
     return rows
 
 
-by_stencil = njit(nogil=True)(stencil)
-by_stencil_threaded = njit(parallel=True)(stencil)
+run_stencil = njit(nogil=True)(stencil)
+run_stencil_threaded = njit(parallel=True)(stencil)
 METHODS = ("list", "stencil", "stencil-threaded")

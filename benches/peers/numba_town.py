@@ -1,9 +1,9 @@
-"""The `town` model in Numba: each infected person tries every healthy person within reach."""
+"""The `town` model in Numba: each case tries to infect every healthy person within reach."""
 
 import numpy as np
 from numba import njit
 
-from draws import uniform
+from splitmix import uniform
 from workload import Array, Params, Seed
 
 EMPTY, WATER, FACILITY, HEALTHY, VACCINATED, RECOVERED, INFECTED, DEAD = 0, 1, 2, 5, 6, 7, 10, 20
@@ -16,16 +16,16 @@ DEFAULTS = {
 
 
 def run(p: Params, seed: Seed, max_steps: int, method: str = "list") -> Array:
-    """One run; a row per step of (susceptible, active, dead, new_infections)."""
+    """Makes one run, and returns a row per step of (susceptible, active, dead, new_infections)."""
     rng = np.random.default_rng(seed)
     key, spread_key = rng.integers(1 << 63, size=2, dtype=np.uint64)
     grid = populate(p["height"], p["width"], p["p_w"], p["p_m"], p["p_h"], p["p_v"], p["p_ii"], key)
-    # What lies beyond this reach adds less than 1e-7 to anyone's chance of infection.
+    # Cases beyond this distance add less than 1e-7 to anyone's probability of infection.
     reach = p["d_e"] * np.sqrt(np.log(max(np.pi * p["d_e"] ** 2 * p["p_i"] * 1e7, np.e)))
     reach = min(int(reach) + 1, max(grid.shape))
     d = np.arange(-reach, reach + 1)
     kernel = p["p_i"] * np.exp(-(d[:, None] ** 2 + d[None, :] ** 2) / p["d_e"] ** 2)
-    return spread(grid, kernel, p["p_d"], p["p_r"], 1 - p["vaccine_efficacy"], spread_key, max_steps)
+    return simulate(grid, kernel, p["p_d"], p["p_r"], 1 - p["vaccine_efficacy"], spread_key, max_steps)
 
 
 @njit(nogil=True, cache=True)
@@ -44,13 +44,13 @@ def populate(height: int, width: int, p_w: float, p_m: float, p_h: float, p_v: f
 
 
 @njit(nogil=True, cache=True)
-def spread(grid: Array, kernel: Array, p_d: float, p_r: float, leak: float, key: int, max_steps: int) -> Array:
+def simulate(grid: Array, kernel: Array, p_d: float, p_r: float, leak: float, key: int, max_steps: int) -> Array:
     height, width = grid.shape
     cells, reach = grid.ravel(), len(kernel) // 2
-    sick = np.empty(cells.size, np.int32)
+    cases = np.empty(cells.size, np.int32)
     first = np.flatnonzero(cells == INFECTED)
     count, dead, draw = first.size, 0, 0
-    sick[:count] = first
+    cases[:count] = first
     healthy = np.count_nonzero(cells == HEALTHY)
     rows = np.zeros((max_steps + 1, 4), np.int64)
     rows[0] = (healthy, count, 0, count)
@@ -61,16 +61,16 @@ def spread(grid: Array, kernel: Array, p_d: float, p_r: float, leak: float, key:
         for k in range(count):
             draw += 2
             if uniform(key, draw - 1) < p_d:
-                cells[sick[k]] = DEAD
+                cells[cases[k]] = DEAD
                 dead += 1
             elif uniform(key, draw) < p_r:
-                cells[sick[k]] = RECOVERED
+                cells[cases[k]] = RECOVERED
             else:
-                sick[sources] = sick[k]
+                cases[sources] = cases[k]
                 sources += 1
         count = sources
         for k in range(sources):
-            y, x = sick[k] // width, sick[k] % width
+            y, x = cases[k] // width, cases[k] % width
             for ny in range(max(y - reach, 0), min(y + reach + 1, height)):
                 line, weights = grid[ny], kernel[ny - y + reach]
                 for nx in range(max(x - reach, 0), min(x + reach + 1, width)):
@@ -80,7 +80,7 @@ def spread(grid: Array, kernel: Array, p_d: float, p_r: float, leak: float, key:
                         if uniform(key, draw) < weights[nx - x + reach] * (1.0 if label == HEALTHY else leak):
                             healthy -= label == HEALTHY
                             line[nx] = INFECTED
-                            sick[count] = ny * width + nx
+                            cases[count] = ny * width + nx
                             count += 1
         rows[t] = (healthy, count, dead, count - sources)
     return rows

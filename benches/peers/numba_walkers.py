@@ -1,19 +1,19 @@
-"""The `walkers` model in Numba: one person after another, in a freshly shuffled order each day."""
+"""The `walkers` model in Numba: people move one after another, in a freshly shuffled order each day."""
 
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-from draws import uniform
+from splitmix import uniform
 from workload import Array, Params, Seed
 
-FULL = 1_000_000
+FULL = 1_000_000  # health and defence are in millionths
 METHODS = ("list",)
 DY = np.array([-1, -1, -1, 0, 0, 1, 1, 1])
 DX = np.array([-1, 0, 1, -1, 1, -1, 0, 1])
 PERSON = np.dtype([(name, np.int32) for name in (
-    "y", "x", "health", "defense", "recovers", "contagious_from", "hurts_from", "immune_until")])  # fmt: skip
+    "y", "x", "health", "defense", "recovery_day", "contagious_from", "damage_from", "immune_until")])  # fmt: skip
 
 DEFAULTS = {
     "width": 100, "height": 100, "people": 3000, "initial_infected": 10, "p_infect": 0.1, "pool": True,
@@ -24,7 +24,7 @@ DEFAULTS = {
 
 
 def run(p: Params, seed: Seed, max_steps: int, method: str = "list") -> Array:
-    """One run; a row per step of (susceptible, active, dead, new_infections)."""
+    """Makes one run, and returns a row per step of (susceptible, active, dead, new_infections)."""
     if p["initial_infected"] > p["people"]:
         raise SystemExit("initial_infected is above people")
     rng = np.random.default_rng(seed)
@@ -37,8 +37,8 @@ def run(p: Params, seed: Seed, max_steps: int, method: str = "list") -> Array:
     shares = tuple(
         round(FULL * p[k]) for k in ("damage", "heal_sick", "heal_healthy", "defense_gain", "move_min_health")
     )
-    return live(people, p["height"], p["width"], p["initial_infected"], p["p_infect"], p["pool"], p["illness_steps"],
-                int(min(p["immune_steps"], 1 << 30)), delays, shares, rng, max_steps)  # fmt: skip
+    rules = (p["initial_infected"], p["p_infect"], p["pool"], p["illness_steps"], int(min(p["immune_steps"], 1 << 30)))
+    return simulate(people, p["height"], p["width"], *rules, delays, shares, rng, max_steps)
 
 
 @njit(inline="always")
@@ -47,14 +47,14 @@ def wrap(value: int, size: int) -> int:
 
 
 @njit(inline="always")
-def fall_ill(person: Any, day: int, illness: int, delays: tuple[float, ...], rng: np.random.Generator) -> None:
-    person.recovers = day + illness
+def infect(person: Any, day: int, illness: int, delays: tuple[float, ...], rng: np.random.Generator) -> None:
+    person.recovery_day = day + illness
     person.contagious_from = day + max(1, round(rng.normal(delays[0], delays[1])))
-    person.hurts_from = day + max(0, round(rng.normal(delays[2], delays[3])))
+    person.damage_from = day + max(0, round(rng.normal(delays[2], delays[3])))
 
 
 @njit(nogil=True, cache=True)
-def live(
+def simulate(
     people: Array,
     height: int,
     width: int,
@@ -74,7 +74,7 @@ def live(
     for i in range(people.size):
         grid[people[i].y, people[i].x] = i
     for i in range(initial):
-        fall_ill(people[i], 0, illness, delays, rng)
+        infect(people[i], 0, illness, delays, rng)
     order, alive = np.arange(people.size).astype(np.int32), people.size
     contacts, free = np.empty(8 * people.size, np.int32), np.empty(9, np.int64)
     rows = np.zeros((max_steps + 1, 4), np.int64)
@@ -85,11 +85,11 @@ def live(
         for i in range(people.size):  # heal
             p = people[i]
             if p.health > 0:
-                if p.recovers == day:
-                    p.recovers, p.immune_until = 0, day + immune
+                if p.recovery_day == day:
+                    p.recovery_day, p.immune_until = 0, day + immune
                     p.defense = min(FULL, p.defense + gain * illness)
-                p.health = min(FULL, p.health + (p.health * heal_sick // FULL if p.recovers else heal_healthy))
-        for k in range(alive):  # move, shuffling on the way
+                p.health = min(FULL, p.health + (p.health * heal_sick // FULL if p.recovery_day else heal_healthy))
+        for k in range(alive):  # move, with a Fisher-Yates shuffle in the same loop
             draw += 2
             j = k + int(uniform(key, draw - 1) * (alive - k))
             order[k], order[j] = order[j], order[k]
@@ -107,10 +107,10 @@ def live(
         count, new = 0, 0
         for i in range(people.size):  # infect
             p = people[i]
-            if p.recovers and p.contagious_from <= day:
+            if p.recovery_day and p.contagious_from <= day:
                 for d in range(8):
                     j = grid[wrap(p.y + DY[d], height), wrap(p.x + DX[d], width)]
-                    if j >= 0 and people[j].recovers == 0 and people[j].immune_until <= day:
+                    if j >= 0 and people[j].recovery_day == 0 and people[j].immune_until <= day:
                         contacts[count] = j
                         count += 1
         carry += p_infect * count
@@ -120,20 +120,20 @@ def live(
             draw += 1
             if uniform(key, draw) < (hits / (count - k) if pool else p_infect):
                 hits -= 1
-                if people[contacts[k]].recovers == 0:
-                    fall_ill(people[contacts[k]], day, illness, delays, rng)
+                if people[contacts[k]].recovery_day == 0:
+                    infect(people[contacts[k]], day, illness, delays, rng)
                     new += 1
         alive, active, susceptible = 0, 0, 0
         for i in range(people.size):  # damage
             p = people[i]
-            if p.recovers and p.hurts_from <= day:
+            if p.recovery_day and p.damage_from <= day:
                 p.health -= damage * (FULL - p.defense) // FULL
                 if p.health <= 0:
-                    p.recovers, grid[p.y, p.x] = 0, -1
+                    p.recovery_day, grid[p.y, p.x] = 0, -1
             if p.health > 0:
                 order[alive] = i
                 alive += 1
-                active += p.recovers > 0
-                susceptible += p.recovers == 0 and p.immune_until <= day
+                active += p.recovery_day > 0
+                susceptible += p.recovery_day == 0 and p.immune_until <= day
         rows[day] = (susceptible, active, people.size - alive, new)
     return rows

@@ -1,7 +1,7 @@
 """The `sir` model in epiworldpy, with the torus as an edge list and only native update functions.
 
 The stock ModelSIR recovers at a daily rate; a chain of infectious states, each left with
-probability 1, gives the fixed duration. Each process builds the network once, outside the time.
+probability 1, gives the fixed duration. Each process builds the network once, before timing starts.
 
 One difference remains: epiworld conditions on at most one transmission to a cell per day, so k
 infectious neighbours infect with probability kp / (1 - p + kp), a little under 1 - (1 - p)^k.
@@ -14,12 +14,12 @@ import epiworldpy as epiworld
 import numpy as np
 from epiworldpy import UpdateFun
 
-import processes
+import process_pool
 from workload import Params, Seed
 
 
 class Extinct(Exception):
-    """Ends a run early: epiworld itself always runs every day that it is asked for."""
+    """Ends a run early: epiworld would otherwise run for all the requested days."""
 
 
 def stop_if_extinct(model: epiworld.Model) -> None:
@@ -60,4 +60,4 @@ def run(p: Params, seed: Seed, max_steps: int) -> tuple[int, int]:
 
 
 if __name__ == "__main__":
-    processes.main(run)
+    process_pool.main(run)

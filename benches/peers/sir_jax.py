@@ -15,10 +15,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-import processes
+import process_pool
 from workload import Params, Seed
 
-# The step, the grid, the infections so far and the last step that had any.
+# The loop's state: the step, the grid, the total infections, and the last step that had a new infection.
 Carry = tuple[jax.Array, jax.Array, jax.Array, jax.Array]
 
 PRNG = os.environ.get("PRNG", "hash")
@@ -34,7 +34,7 @@ def uniform(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
 
 
 def count(mask: jax.Array) -> jax.Array:
-    """Adds slices as bytes first: XLA's own reduction would take longer than the step."""
+    """Counts the true cells. Slices are first added as bytes, because XLA's own reduction is slower than a step."""
     slices: jax.Array = sum(mask.astype(jnp.uint8).reshape(np.gcd(mask.size, 16), -1))
     return slices.sum(dtype=jnp.int32)
 
@@ -43,23 +43,23 @@ def count(mask: jax.Array) -> jax.Array:
 def simulate(
     first: jax.Array, keys: jax.Array, p_infect: float, max_steps: int, infectious: int, immune: float
 ) -> tuple[jax.Array, jax.Array]:
-    # A cell counts down from `fresh`. At 0 it is susceptible; with lasting immunity it stops at 1.
+    # A cell's timer counts down from `initial`. At 0 the cell is susceptible; permanent immunity stops the timer at 1.
     recovered, floor = (1, 1) if immune == float("inf") else (int(immune), 0)
-    fresh = jnp.uint8(recovered + infectious)
+    initial = jnp.uint8(recovered + infectious)
 
     def step(carry: Carry) -> Carry:
-        t, left, total, last = carry
-        sick = lax.optimization_barrier(jnp.pad((left > recovered).astype(jnp.uint8), 1, mode="wrap"))
-        rows = sick[:-2] + sick[1:-1] + sick[2:]
+        t, timer, total, last = carry
+        infected = lax.optimization_barrier(jnp.pad((timer > recovered).astype(jnp.uint8), 1, mode="wrap"))
+        rows = infected[:-2] + infected[1:-1] + infected[2:]
         near = rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]
         escape = 1.0
         for bit in (1, 2, 4, 8):
             escape *= jnp.where(near & bit, (1 - p_infect) ** bit, 1)
-        left = jnp.where((left == 0) & (uniform(keys[t], left.shape) >= escape), fresh, left - (left > floor))
-        new = count(left == fresh)
-        return t + 1, left, total + new, jnp.where(new > 0, t + 1, last)
+        timer = jnp.where((timer == 0) & (uniform(keys[t], timer.shape) >= escape), initial, timer - (timer > floor))
+        new = count(timer == initial)
+        return t + 1, timer, total + new, jnp.where(new > 0, t + 1, last)
 
-    start = (0, first * fresh, count(first), 0)
+    start = (0, first * initial, count(first), 0)
     steps, _, total, _ = lax.while_loop(lambda c: (c[0] < max_steps) & (c[0] < c[3] + infectious), step, start)
     return steps, total
 
@@ -68,12 +68,11 @@ def run(p: Params, seed: Seed, max_steps: int) -> tuple[int, int]:
     rng = np.random.default_rng(seed)
     first = np.zeros((p["height"], p["width"]), bool)
     first.ravel()[rng.choice(first.size, p["initial_infected"], replace=False)] = True
-    keys = rng.integers(
-        1 << 32, size=(max_steps // 1024 * 1024 + 1024, 4), dtype=np.uint32
-    )  # same shape as the warm-up
+    # The length is rounded up so that the warm-up, which compiles `simulate`, has the same shape.
+    keys = rng.integers(1 << 32, size=(max_steps // 1024 * 1024 + 1024, 4), dtype=np.uint32)
     steps, total = simulate(first, keys, p["p_infect"], max_steps, p["infectious_steps"], p["immune_steps"])
     return int(steps), int(total)
 
 
 if __name__ == "__main__":
-    processes.main(run)
+    process_pool.main(run)

@@ -1,6 +1,6 @@
 """The `sir` model in Mesa 3: an agent per cell of a Moore grid, of which only the infectious ones act.
 
-Each process builds the grid and its agents once, outside the time, and resets them between runs.
+Each process builds the grid and its agents once, before timing starts, and resets them between runs.
 """
 
 from functools import cache
@@ -8,7 +8,7 @@ from functools import cache
 import mesa
 from mesa.discrete_space import Cell, FixedAgent, OrthogonalMooreGrid
 
-import processes
+import process_pool
 from workload import Params, Seed
 
 
@@ -49,7 +49,7 @@ class Epidemic(mesa.Model):
             person.infect()
 
     def step(self) -> None:
-        self.active.do("step")  # goes over a snapshot, so the newly infected wait for the next step
+        self.active.do("step")  # iterates over a snapshot, so the newly infected wait for the next step
 
 
 build = cache(Epidemic)
@@ -67,4 +67,4 @@ def run(p: Params, seed: Seed, max_steps: int) -> tuple[int, int]:
 
 
 if __name__ == "__main__":
-    processes.main(run)
+    process_pool.main(run)

@@ -4,32 +4,32 @@ from typing import Any
 
 import numpy as np
 
-import processes
+import process_pool
 from workload import Params, Seed
 
 
 def run(p: Params, seed: Seed, max_steps: int) -> tuple[int, int]:
     rng = np.random.default_rng(seed)
     height, width, infectious = p["height"], p["width"], p["infectious_steps"]
-    chance = (1 - (1 - p["p_infect"]) ** np.arange(9)).astype(np.float32)
-    susceptible, sick = np.ones(height * width, bool), np.zeros((height, width), np.uint8)
+    probability = (1 - (1 - p["p_infect"]) ** np.arange(9)).astype(np.float32)
+    susceptible, infected = np.ones(height * width, bool), np.zeros((height, width), np.uint8)
     padded = np.empty((height + 2, width + 2), np.uint8)
     # The cells infected at each step.
-    cohorts: list[Any] = [rng.choice(sick.size, p["initial_infected"], replace=False)]
-    susceptible[cohorts[0]], sick.ravel()[cohorts[0]] = False, 1
+    cohorts: list[Any] = [rng.choice(infected.size, p["initial_infected"], replace=False)]
+    susceptible[cohorts[0]], infected.ravel()[cohorts[0]] = False, 1
     active = total = p["initial_infected"]
     for t in range(1, max_steps + 1):
-        padded[1:-1, 1:-1], padded[0, 1:-1], padded[-1, 1:-1] = sick, sick[-1], sick[0]
+        padded[1:-1, 1:-1], padded[0, 1:-1], padded[-1, 1:-1] = infected, infected[-1], infected[0]
         padded[:, 0], padded[:, -1] = padded[:, -2], padded[:, 1]
         rows = padded[:-2] + padded[1:-1] + padded[2:]
         near = (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]).ravel()
-        exposed = np.flatnonzero((near > 0) & susceptible)
-        new = exposed[rng.random(exposed.size, np.float32) < chance.take(near.take(exposed))]
-        susceptible[new], sick.ravel()[new] = False, 1
+        at_risk = np.flatnonzero((near > 0) & susceptible)
+        new = at_risk[rng.random(at_risk.size, np.float32) < probability.take(near.take(at_risk))]
+        susceptible[new], infected.ravel()[new] = False, 1
         cohorts.append(new)
         active, total = active + new.size, total + new.size
         if t >= infectious:
-            sick.ravel()[cohorts[t - infectious]] = 0
+            infected.ravel()[cohorts[t - infectious]] = 0
             active -= cohorts[t - infectious].size
         if t >= infectious + p["immune_steps"]:
             waned = t - infectious - int(p["immune_steps"])
@@ -40,4 +40,4 @@ def run(p: Params, seed: Seed, max_steps: int) -> tuple[int, int]:
 
 
 if __name__ == "__main__":
-    processes.main(run)
+    process_pool.main(run)

@@ -1,6 +1,6 @@
-"""What the peers share: the runs of an experiment file, and the line of JSON that reports their time.
+"""Code that the peers share: listing the runs of an experiment file, and reporting their time as a line of JSON.
 
-It reads the part of the format that the workloads use: [params], and [sweep] with lists or from/to/count ranges.
+Only the part of the format that the workloads use is read: [params], and [sweep] with lists or from/to/count ranges.
 """
 
 import itertools
@@ -36,7 +36,7 @@ def values_of(axis: list[Any] | dict[str, Any]) -> list[Any]:
 
 
 def expand(experiment: dict[str, Any], defaults: Params, share: float = 1.0) -> Workload:
-    """Lists the runs. For a slow peer, `share` cuts the replicas, or a lone run's steps."""
+    """Lists the runs. A slow peer runs only `share` of the replicas, or of the steps if there is one replica."""
     axes = {name: values_of(axis) for name, axis in experiment.get("sweep", {}).items()}
     fixed = experiment.get("params", {})
     keys = experiment.keys() - {"model", "seed", "replicas", "max_steps", "params", "sweep"}

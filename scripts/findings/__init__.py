@@ -1,4 +1,4 @@
 """Runs the experiments behind docs/findings.md and docs/validation.md, and makes their figures and tables.
 
-A study is a function from a `Lab` to a `Finding`. `studies.STUDIES` names them all.
+A study is a function that takes an `ExperimentRunner` and returns a `Finding`. `studies.STUDIES` lists them all.
 """

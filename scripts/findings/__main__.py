@@ -6,9 +6,9 @@ It fails if a measured value is further from the known one than its tolerance.
 import argparse
 from pathlib import Path
 
-from . import animations, fits
-from .finding import markdown
-from .lab import ROOT, Lab
+from . import animations, real_outbreaks
+from .finding import markdown_table
+from .runner import ROOT, ExperimentRunner
 from .studies import STUDIES, publish
 
 
@@ -23,13 +23,14 @@ def main() -> None:
     if unknown := [name for name in names if name not in everything]:
         parser.error(f"there is no {unknown[0]}; choose from {', '.join(everything)}")
 
-    lab, figures = Lab(ROOT / "target" / "findings", args.reuse), ROOT / "results" / "figures"
+    runner, figures = ExperimentRunner(ROOT / "target" / "findings", args.reuse), ROOT / "results" / "figures"
     if args.counts:
-        fits.publish(args.counts, lab, figures, ROOT / "docs")
+        real_outbreaks.publish(args.counts, runner, figures, ROOT / "docs")
     if "animations" in names:
         animations.draw(figures)
-    if failed := publish([name for name in names if name in STUDIES], lab, figures, ROOT / "docs"):
-        raise SystemExit(f"These values are not as they should be:\n{markdown([check.row() for check in failed])}")
+    if failed := publish([name for name in names if name in STUDIES], runner, figures, ROOT / "docs"):
+        table = markdown_table([check.row() for check in failed])
+        raise SystemExit(f"These values are not as they should be:\n{table}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""The README's animations."""
+"""Draws the README's animated GIFs."""
 
 from pathlib import Path
 
-from .lab import epigrid
+from .runner import run_epigrid
 
-# The flags of `epigrid sim`, and the parameters.
+# For each model: the flags of `epigrid sim`, and the model's parameters.
 ANIMATIONS = {
     "sir": (
         "--scale 3 --max-steps 110",
@@ -18,4 +18,4 @@ ANIMATIONS = {
 def draw(figures: Path) -> None:
     for model, (flags, params) in ANIMATIONS.items():
         settings = (f"--set={param}" for param in params.split())
-        epigrid("sim", model, "--seed=1", "--gif", figures / f"{model}.gif", *flags.split(), *settings)
+        run_epigrid("sim", model, "--seed=1", "--gif", figures / f"{model}.gif", *flags.split(), *settings)

@@ -1,12 +1,12 @@
-"""Finds a threshold from how often outbreaks span grids of several sizes.
+"""Estimates a threshold by finite-size scaling, from how often outbreaks span square grids of several sizes.
 
-Near the threshold, that share depends on a parameter p and the side L only through x = (p − threshold) L^(1/ν), but
-for corrections that fade as L grows. The fit is
+Near the threshold, the share of runs that span the grid depends on the parameter p and the side L only through the
+scaling variable x = (p − threshold) L^(1/ν), apart from corrections that vanish as L grows. The fitted model is
 
     logit(share) = a x + b x³ + (c + d x) / L + e x (p − threshold).
 
-It is odd in x and so passes through one half, since on a large square an outbreak crosses as often as it is blocked.
-`c` and `d` take up the edges, and `e` that p is not quite the natural scale.
+The leading terms are odd in x, because at the threshold half of all outbreaks cross a large square. The terms in c and
+d absorb edge effects. The term in e allows for the natural scaling field not being exactly linear in p.
 """
 
 from dataclasses import dataclass, replace
@@ -17,20 +17,20 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 NU = 4 / 3
-"""The exponent of the correlation length, for percolation in a plane."""
+"""The correlation-length exponent ν of two-dimensional percolation."""
 
 
 @dataclass
-class Spans:
-    """An entry for each point of a sweep."""
+class SpanningCounts:
+    """For each point of a sweep: the grid's side, the parameter p, the runs, and how many runs spanned the grid."""
 
     side: Floats
     p: Floats
     runs: Floats
     spanned: Floats
 
-    def where(self, keep: NDArray[np.bool_]) -> "Spans":
-        return Spans(self.side[keep], self.p[keep], self.runs[keep], self.spanned[keep])
+    def where(self, keep: NDArray[np.bool_]) -> "SpanningCounts":
+        return SpanningCounts(self.side[keep], self.p[keep], self.runs[keep], self.spanned[keep])
 
 
 @dataclass
@@ -39,23 +39,23 @@ class Estimate:
     error: float
     """The standard error, from a bootstrap over the runs."""
     systematic: float
-    """The furthest that the threshold moves when one of the fit's assumptions is dropped."""
-    misfit: float
-    """χ² for each degree of freedom. About 1 if the formula describes the data."""
+    """The largest shift in the threshold when one of the fit's assumptions is changed."""
+    reduced_chi_squared: float
+    """χ² per degree of freedom, which is about 1 if the model describes the data."""
 
 
-def scaled(side: Floats, p: Floats, threshold: float, nu: float = NU) -> Floats:
+def scaling_variable(side: Floats, p: Floats, threshold: float, nu: float = NU) -> Floats:
     return (p - threshold) * side ** (1 / nu)
 
 
-def _regress(spans: Spans, threshold: float, nu: float, half: bool) -> float:
-    """The misfit of the best coefficients, by logistic regression."""
-    x, side = scaled(spans.side, spans.p, threshold, nu), spans.side
+def _reduced_chi_squared(spans: SpanningCounts, threshold: float, nu: float, through_half: bool) -> float:
+    """Fits the coefficients by logistic regression. Without `through_half`, the model also has a constant term."""
+    x, side = scaling_variable(spans.side, spans.p, threshold, nu), spans.side
     terms = np.column_stack([x, x**3, 1 / side, x / side, x * (spans.p - threshold)])
-    if not half:
+    if not through_half:
         terms = np.column_stack([terms, np.ones_like(x)])
     share, expected = spans.spanned / spans.runs, (spans.spanned + 0.5) / (spans.runs + 1)
-    for _ in range(3):
+    for _ in range(3):  # Iteratively reweighted least squares.
         variance = expected * (1 - expected)
         target = np.log(expected / (1 - expected)) + (share - expected) / variance
         weight = np.sqrt(spans.runs * variance)
@@ -65,37 +65,36 @@ def _regress(spans: Spans, threshold: float, nu: float, half: bool) -> float:
     return float(chi_squared / (len(x) - terms.shape[1] - 1))
 
 
-def _fit(spans: Spans, nu: float = NU, half: bool = True) -> float:
-    """The threshold with the least misfit, by golden-section search over the range that was swept."""
+def _fit_threshold(spans: SpanningCounts, nu: float = NU, through_half: bool = True) -> float:
+    """Finds the threshold with the lowest χ², by golden-section search over the swept range."""
     low, high = float(spans.p.min()), float(spans.p.max())
     ratio = (3 - 5**0.5) / 2
     best = low + ratio * (high - low)
-    least = _regress(spans, best, nu, half)
+    lowest = _reduced_chi_squared(spans, best, nu, through_half)
     while high - low > 1e-6:
         trial = best + ratio * max(low - best, high - best, key=abs)
-        misfit = _regress(spans, trial, nu, half)
-        if misfit < least:
-            best, trial, least = trial, best, misfit
+        at_trial = _reduced_chi_squared(spans, trial, nu, through_half)
+        if at_trial < lowest:
+            best, trial, lowest = trial, best, at_trial
         low, high = (trial, high) if trial < best else (low, trial)
     return best
 
 
-def estimate(spans: Spans, resamples: int) -> Estimate:
-    threshold = _fit(spans)
-    # Drawing a point's runs again with replacement is drawing a binomial number.
-    draws = np.random.default_rng(0).binomial(
-        spans.runs.astype(int), spans.spanned / spans.runs, (resamples, len(spans.p))
-    )
-    again = [_fit(replace(spans, spanned=spanned.astype(float))) for spanned in draws]
-    others = [
-        _fit(spans.where(spans.side > spans.side.min())),
-        _fit(spans, half=False),
-        _fit(spans, nu=0.9 * NU),
-        _fit(spans, nu=1.1 * NU),
+def estimate(spans: SpanningCounts, resamples: int) -> Estimate:
+    threshold = _fit_threshold(spans)
+    # Resampling a point's runs with replacement gives a binomial number of runs that span the grid.
+    shares = spans.spanned / spans.runs
+    draws = np.random.default_rng(0).binomial(spans.runs.astype(int), shares, (resamples, len(spans.p)))
+    resampled = [_fit_threshold(replace(spans, spanned=spanned.astype(float))) for spanned in draws]
+    refits = [
+        _fit_threshold(spans.where(spans.side > spans.side.min())),
+        _fit_threshold(spans, through_half=False),
+        _fit_threshold(spans, nu=0.9 * NU),
+        _fit_threshold(spans, nu=1.1 * NU),
     ]
     return Estimate(
         threshold,
-        error=float(np.std(again, ddof=1)),
-        systematic=max(abs(other - threshold) for other in others),
-        misfit=_regress(spans, threshold, NU, half=True),
+        error=float(np.std(resampled, ddof=1)),
+        systematic=max(abs(refit - threshold) for refit in refits),
+        reduced_chi_squared=_reduced_chi_squared(spans, threshold, NU, through_half=True),
     )

@@ -1,4 +1,4 @@
-"""The look that all figures and tables share."""
+"""Colours, layout and number formats that all figures and tables share."""
 
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 from PIL import Image
 
-# From Okabe and Ito's palette, which stays distinct with any colour blindness. Markers differ too.
+# Okabe and Ito's palette, whose colours stay distinct with any colour blindness. Each curve also has its own marker.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7")
 MARKERS = "os^Dv"
-KNOWN: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.9}
-"""A line that comes from theory."""
+THEORY_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.9}
 
 NEIGHBORS = {"von_neumann": 4, "moore": 8}
 Z95 = 1.96
@@ -45,13 +44,13 @@ def panels(rows: int, columns: int, *, same_y: bool = False) -> tuple[Figure, li
 
 
 def interval(column: str) -> list[pl.Expr]:
-    """A mean of the summary with its 95 % interval, as `curve` takes them."""
+    """The columns `y`, `low` and `high` that `curve` draws, from a summary column's mean and its 95 % interval."""
     mean, half = pl.col(f"{column}_mean"), Z95 * pl.col(f"{column}_se")
     return [mean.alias("y"), (mean - half).alias("low"), (mean + half).alias("high")]
 
 
 def curve(axes: Axes, data: pl.DataFrame, x: str, index: int, label: str, *, dots: bool = True) -> None:
-    """Draws the column `y` in a band from `low` to `high`, in the look of the curve with that index."""
+    """Draws the column `y`, with a band from `low` to `high`. `index` selects the colour and the marker."""
     data = data.sort(x)
     axes.fill_between(data[x], data["low"], data["high"], color=COLORS[index], alpha=0.22, linewidth=0)
     every = 1 if dots else (0.04 * index, 0.2)
@@ -64,7 +63,7 @@ def percent_axis(axes: Axes, label: str) -> None:
 
 
 def legend(figure: Figure, title: str | None = None) -> None:
-    """One for the whole figure, from its first panel."""
+    """Adds one legend for the whole figure, from the curves of its first panel."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels), title=title)
 
@@ -74,7 +73,7 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def save(figure: Figure, path: Path) -> None:
-    """As a PNG with a palette, which is a third of the size."""
+    """Saves a palette PNG, which is a third of the size of a full-colour one."""
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
     image.quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)

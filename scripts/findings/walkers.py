@@ -1,20 +1,20 @@
-"""`walkers`: crowding, avoidance, and how a deadlier virus burns itself out."""
+"""Studies of `walkers`: the effects of crowding, of avoidance and of virulence."""
 
 import polars as pl
 from matplotlib.axes import Axes
 
 from . import style
 from .finding import Finding
-from .lab import Lab
+from .runner import ExperimentRunner
 
 MOVEMENTS = {"random": "Walking at random", "still": "Standing still", "avoid": "Avoiding"}
 OUTCOMES = {"attack_rate": "People infected", "death_rate": "People who die"}
 
 
-def _summary(lab: Lab, experiment: str) -> pl.DataFrame:
-    """With deaths as a share of the people, and `crowd`, the percentage of cells that they take."""
+def _summary(runner: ExperimentRunner, experiment: str) -> pl.DataFrame:
+    """The summary, plus `death_rate` (deaths as a share of people) and `crowd` (the percentage of occupied cells)."""
     people = pl.col("people")
-    summary = lab.run(experiment).finished("summary")
+    summary = runner.run(experiment).table_of_ended_runs("summary")
     return summary.with_columns(
         death_rate_mean=pl.col("deaths_mean") / people,
         death_rate_se=pl.col("deaths_se") / people,
@@ -28,17 +28,16 @@ def _draw(axes: list[Axes], sweep: pl.DataFrame, x: str, index: int, label: str)
         style.percent_axis(panel, name)
 
 
-def crowding(lab: Lab) -> Finding:
-    summary = _summary(lab, "crowding")
+def crowding(runner: ExperimentRunner) -> Finding:
+    summary = _summary(runner, "crowding")
     figure, axes = style.panels(1, 2)
     finding = Finding(figure)
     for index, (movement, name) in enumerate(MOVEMENTS.items()):
         sweep = summary.filter(movement=movement)
         _draw(axes, sweep, "crowd", index, name)
         shown = sweep.filter(pl.col("crowd").round().is_in([20.0, 30.0, 40.0, 50.0, 60.0, 70.0]))
-        cells = {
-            f"{crowd:.0f} % full": style.percent(rate) for crowd, rate in shown["crowd", "attack_rate_mean"].rows()
-        }
+        rates = shown["crowd", "attack_rate_mean"].rows()
+        cells = {f"{crowd:.0f} % full": style.percent(rate) for crowd, rate in rates}
         finding.table.append({"People infected": name, **cells})
     for panel in axes:
         panel.set(xlabel="Cells that hold a person (%)")
@@ -46,19 +45,19 @@ def crowding(lab: Lab) -> Finding:
     return finding
 
 
-def virulence(lab: Lab) -> Finding:
-    summary = _summary(lab, "virulence")
+def virulence(runner: ExperimentRunner) -> Finding:
+    summary = _summary(runner, "virulence")
     figure, axes = style.panels(1, 2)
     finding = Finding(figure)
     for index, ((crowd,), sweep) in enumerate(summary.group_by("crowd", maintain_order=True)):
         _draw(axes, sweep, "damage", index, f"{crowd:.0f} % of cells hold a person")
-        worst, harshest = (sweep.sort(column).row(-1, named=True) for column in ("death_rate_mean", "damage"))
+        deadliest, max_damage = (sweep.sort(column).row(-1, named=True) for column in ("death_rate_mean", "damage"))
         finding.table.append(
             {
                 "Cells that hold a person": f"{crowd:.0f} %",
-                "The `damage` that kills most": f"{worst['damage']:g}",
-                "People who then die": style.percent(worst["death_rate_mean"]),
-                f"Who die at {harshest['damage']:g}": style.percent(harshest["death_rate_mean"]),
+                "The `damage` that kills most": f"{deadliest['damage']:g}",
+                "Deaths at that `damage`": style.percent(deadliest["death_rate_mean"]),
+                f"Deaths at {max_damage['damage']:g}": style.percent(max_damage["death_rate_mean"]),
             }
         )
     for panel in axes:

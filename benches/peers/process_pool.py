@@ -1,4 +1,4 @@
-"""The command line of the peers that run `sir` on a torus, in a process for each core."""
+"""The command line of the peers that run `sir` on a torus, with one process per core."""
 
 import argparse
 import itertools
@@ -13,7 +13,7 @@ from pathlib import Path
 import workload
 from workload import Params, Seed
 
-# From parameters, a seed and max_steps to the steps and total infections of one run.
+# Makes one run from its parameters, seed and max_steps, and returns its steps and total infections.
 Run = Callable[[Params, Seed, int], tuple[int, int]]
 
 DEFAULTS = {
@@ -24,7 +24,7 @@ DEFAULTS = {
 
 def warm_up(run: Run, job: tuple[Params, Seed], ready: Barrier) -> None:
     index = ready.wait()
-    if ready.parties > 1 and hasattr(os, "sched_setaffinity"):  # a core each, so that thread pools do not compete
+    if ready.parties > 1 and hasattr(os, "sched_setaffinity"):  # one core per process, so thread pools do not compete
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, {cores[index % len(cores)]})
     run(*job, 1)

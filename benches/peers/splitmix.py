@@ -1,4 +1,4 @@
-"""A cheap counter-based uniform (the SplitMix64 finalizer), so the baseline loses no time to NumPy's RNG."""
+"""A cheap counter-based uniform (the SplitMix64 finalizer), so the Numba peers lose no time to NumPy's RNG."""
 
 from numba import njit, uint64
 
