@@ -1,4 +1,4 @@
-//! Every back end and thread count gives the reference's bits, and those bits stay what they are.
+//! `town` gives the same results on every back end and thread count, and its random stream does not change.
 
 mod common;
 
@@ -50,7 +50,7 @@ fn a_window_is_painted_like_that_part_of_the_grid() {
     }
 }
 
-/// A change to any of these is a new stream version.
+/// A change to any of these values is a new stream version.
 #[test]
 fn the_stream_is_pinned() {
     let events = [(4, Event::Act { infect: 9, vaccinate: 0.05 }), (8, Event::Set("d_e", 3.0))];

@@ -1,4 +1,4 @@
-//! `town` does what its rules say, judged by values that are worked out from the rules.
+//! `town` is checked against values worked out from its rules.
 
 mod common;
 
@@ -25,7 +25,7 @@ fn after_one_step(scenario: &Scenario) -> Run {
 }
 
 #[test]
-fn the_start_follows_its_chances() {
+fn the_start_follows_its_probabilities() {
     let grid = start(&scenario("town", "width=500 height=400 p_w=0.2 p_m=0.1 p_h=0.6 p_v=0.3 p_ii=0.25"), 1, 0).grid();
     let person = 0.8 * 0.9 * 0.6;
     let shares = [person * 0.7 * 0.75, person * 0.3 * 0.75, 0.0, person * 0.25, 0.0, 0.8 * 0.9 * 0.4, 0.2, 0.8 * 0.1];
@@ -33,7 +33,7 @@ fn the_start_follows_its_chances() {
 }
 
 #[test]
-fn people_are_conserved_and_the_tally_is_the_grids() {
+fn people_are_conserved_and_the_tally_matches_the_grid() {
     let scenario = scenario("town", "width=90 height=60 p_d=0.05 vaccine_efficacy=0.6");
     let mut run = start(&scenario, 3, 1000);
     let (people, mut before, mut actions) = (run.tally().counts.iter().sum::<u64>(), run.grid(), Actions::default());
@@ -74,9 +74,14 @@ fn an_illness_lasts_a_geometric_time() {
     assert_mean(&steps, 1.0 / (1.0 - 0.9 * 0.8));
 }
 
-/// Makes one step from some cases, among people of whom every other column is vaccinated, and compares how often each
-/// kind catches it with the formula, at each distance from the first case.
-fn check_chances(shape: (usize, usize), cases: &[(usize, usize)], [p_i, d_e, efficacy]: [f64; 3], runs: u64) {
+/// Takes one step from `cases`, on a grid where every other column is vaccinated. Compares the infection frequency of
+/// the healthy and of the vaccinated with the formula, at each distance from the first case.
+fn check_infection_probabilities(
+    shape: (usize, usize),
+    cases: &[(usize, usize)],
+    [p_i, d_e, efficacy]: [f64; 3],
+    runs: u64,
+) {
     let settings = format!("p_d=0 p_r=0 p_i={p_i} d_e={d_e} vaccine_efficacy={efficacy}");
     let symbol = |at: (usize, usize)| if cases.contains(&at) { 'i' } else { ['h', 'H'][at.1 % 2] };
     let mut run = start(&scenario_with("town", &settings, [map("town", shape, symbol)]).unwrap(), 0, 1);
@@ -87,7 +92,7 @@ fn check_chances(shape: (usize, usize), cases: &[(usize, usize)], [p_i, d_e, eff
         times.zip_mut_with(&run.grid(), |times, &look| *times += u32::from(look == INFECTED));
     }
 
-    // For each whole distance and kind of person: the infections, their mean and their variance.
+    // For each whole distance and kind of person: the observed infections, and their expected mean and variance.
     let mut rings = vec![[[0.0; 3]; 2]; shape.0 + shape.1];
     for (at, &times) in times.indexed_iter().filter(|(at, _)| !cases.contains(at)) {
         let distance = |case: &(usize, usize)| (case.0.abs_diff(at.0) as f64).hypot(case.1.abs_diff(at.1) as f64);
@@ -100,7 +105,7 @@ fn check_chances(shape: (usize, usize), cases: &[(usize, usize)], [p_i, d_e, eff
     }
     for (distance, kinds) in rings.iter().enumerate() {
         for [found, mean, variance] in kinds {
-            // Some thousand rings are tried, and in the farthest a single infection is many standard errors.
+            // Around a thousand rings are tested, and in the farthest a single infection is many standard errors.
             let tolerance = 4.5 * variance.sqrt() + if *variance > 1e-4 { 2.0 } else { 1e-3 };
             assert!((found - mean).abs() <= tolerance, "{found} at distance {distance}, not {mean}: {settings}");
         }
@@ -108,24 +113,24 @@ fn check_chances(shape: (usize, usize), cases: &[(usize, usize)], [p_i, d_e, eff
 }
 
 #[test]
-fn the_chance_at_each_distance_follows_the_formula() {
+fn the_probability_at_each_distance_follows_the_formula() {
     for kernel in [[0.1, 2.0, 1.0], [0.3, 0.7, 0.0], [1.0, 2.0, 1.0], [1.0, 3.0, 0.4], [0.02, 1000.0, 0.5]] {
-        check_chances((15, 21), &[(5, 8)], kernel, 10_000);
+        check_infection_probabilities((15, 21), &[(5, 8)], kernel, 10_000);
     }
 }
 
 #[test]
-fn so_it_does_where_the_kernel_is_strong_or_wide() {
-    check_chances((20, 30), &[(5, 8)], [1.0, 5.0, 0.4], 1500);
-    check_chances((4, 150), &[(1, 31)], [0.3, 25.0, 0.7], 1500);
-    check_chances((3, 100), &[(2, 0)], [1.0, 1e6, 0.5], 500);
+fn strong_or_wide_kernels_follow_the_formula() {
+    check_infection_probabilities((20, 30), &[(5, 8)], [1.0, 5.0, 0.4], 1500);
+    check_infection_probabilities((4, 150), &[(1, 31)], [0.3, 25.0, 0.7], 1500);
+    check_infection_probabilities((3, 100), &[(2, 0)], [1.0, 1e6, 0.5], 500);
 }
 
 #[test]
 fn cases_infect_independently_and_not_around_the_edge() {
     let cases = [(0, 0), (0, 1), (1, 1), (3, 139), (4, 40), (5, 41), (5, 139)];
     for kernel in [[0.5, 2.0, 0.5], [0.9, 7.0, 0.8], [0.05, 20.0, 0.5], [0.05, 40.0, 0.5]] {
-        check_chances((6, 140), &cases, kernel, 1000);
+        check_infection_probabilities((6, 140), &cases, kernel, 1000);
     }
 }
 
@@ -137,7 +142,7 @@ fn a_tiny_d_e_or_no_p_i_infects_no_one() {
     }
 }
 
-/// Pair by pair, this step would be ten thousand million tries.
+/// Pair by pair, this step would take 10^10 trials.
 #[test]
 fn a_d_e_far_wider_than_a_large_grid_is_quick() {
     let scenario = scenario("town", "width=1000 height=700 p_ii=0.3 p_i=1 d_e=1e12");
@@ -162,7 +167,7 @@ fn care_reaches_as_far_as_its_radius_and_no_further() {
 }
 
 #[test]
-fn care_follows_the_current_chances_unless_it_has_its_own() {
+fn care_uses_the_current_probabilities_unless_it_has_its_own() {
     for (settings, expected) in [("", "Mxx"), ("care_p_d=0", "Mix"), ("care_p_r=0", "Mxx")] {
         let scenario = scenario_on("town", &format!("p_d=0 p_r=0 care_radius=1 {settings}"), &["Mii"]);
         let mut run = start(&scenario, 0, 3);

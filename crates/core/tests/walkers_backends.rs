@@ -1,4 +1,4 @@
-//! Every back end and thread count gives the reference's bits, and those bits stay what they are.
+//! `walkers` gives the same results on every back end and thread count, and its random stream does not change.
 
 mod common;
 
@@ -12,7 +12,7 @@ use proptest::{collection::vec, prelude::*, sample::select};
 #[test]
 fn awkward_sizes_and_crowds_agree() {
     let small = [(3, 3), (3, 4), (4, 3), (5, 5), (3, 70), (70, 3), (16, 4), (13, 5), (33, 31)];
-    // Around the width at which a word is full, and the heights that need no halo.
+    // Widths around 64, where the strips first fill a word, and heights at which a single band needs no overlap.
     let at_limits = [(63, 8), (64, 15), (65, 16), (3, 32), (97, 17), (6, 33), (7, 48)];
     for (seed, (width, height)) in (0..).zip(small.into_iter().chain(at_limits)) {
         let cells = width * height;
@@ -44,7 +44,7 @@ fn grids_of_many_bands_agree() {
     }
 }
 
-/// Here one move sways the next over many rows, so bands disagree at their seams and have to widen their halos.
+/// In a dense crowd, chains of dependent moves span many rows, so bands disagree and have to widen their overlaps.
 #[test]
 fn dense_crowds_of_many_bands_agree() {
     for (seed, (height, people)) in (0..).zip([(256, 110_000), (390, 180_000)]) {

@@ -1,4 +1,4 @@
-//! `walkers` against values worked out from its rules.
+//! `walkers` is checked against values worked out from its rules.
 
 mod common;
 
@@ -26,7 +26,7 @@ fn actions(infect: u64, vaccinate: f64) -> Actions {
     actions
 }
 
-/// The cells, as (row, column), whose look is wanted.
+/// The `(row, column)` of each cell whose legend index passes `wanted`.
 fn cells(run: &Run, wanted: impl Fn(usize) -> bool) -> Vec<(usize, usize)> {
     run.grid().indexed_iter().filter(|&(_, &look)| wanted(look.into())).map(|(cell, _)| cell).collect()
 }
@@ -37,7 +37,8 @@ fn two_illnesses_go_as_worked_out_day_by_day() {
         "people=1 incubation_mean=2.5 incubation_sd=0 damage_delay_mean=3.5 damage_delay_sd=0 illness_steps=6 \
          immune_steps=2 damage=0.3 defense_sd=0",
     );
-    // Halves round to even: 2 days and 4. A day costs 0.3 × 0.9, and after six days' gain in defence 0.3 × 0.87.
+    // Halves round to even, so the delays are 2 and 4 days. A day of damage costs 0.3 × 0.9 in the first illness, and
+    // 0.3 × 0.87 in the second, after six days' gain in defence.
     let days = [
         (INCUBATING, 1.0),
         (CONTAGIOUS, 1.0),
@@ -91,7 +92,7 @@ fn contacts_and_changes_are_those_that_the_grid_shows() {
     let mut before = run.grid();
     while run.step() {
         let now = run.grid();
-        // Those who were infected today were susceptible when the contacts were counted.
+        // People infected today were still susceptible when the contacts were counted.
         let was_open = |cell: (usize, usize)| before[cell] == SUSCEPTIBLE as u8;
         let around = |(y, x): (usize, usize)| (0..9).map(move |k| ((y + 16 + k / 3) % 17, (x + 22 + k % 3) % 23));
         let pairs = cells(&run, |look| look == CONTAGIOUS).into_iter().flat_map(around).filter(|&cell| was_open(cell));
@@ -122,14 +123,15 @@ fn hits_fall_evenly_on_the_contacts() {
     let infections = |pool| outputs(&walkers(&format!("{crowd} pool={pool}")), 4000, 1, "total_infections");
     assert_mean(&infections(false), 3.0 + 6.0 * (1.0 - 0.75f64.powi(3)));
 
-    // The first carry makes 4.5 hits 4 or 5. Someone is spared if all fall on the other 15 of the 18 contacts.
+    // The 4.5 hits that are due become 4 or 5, depending on the first carry. A person escapes if all hits fall on the
+    // other 15 of the 18 contacts.
     let spared = |hits: u32| (0..hits).map(|k| f64::from(15 - k) / f64::from(18 - k)).product::<f64>();
     assert_mean(&infections(true), 3.0 + 6.0 * (1.0 - (spared(4) + spared(5)) / 2.0));
 }
 
 #[test]
 fn a_contested_cell_is_won_fairly() {
-    // All eight want the one free cell, and the first to move has it. The case shows where one of them went.
+    // All eight people neighbour the one free cell, and the first to move takes it. The only case can be told apart.
     let scenario = walkers("width=3 height=3 people=8 initial_infected=1 p_infect=0");
     let (mut run, mut tries, mut wins) = (start(&scenario, 0, 1), [[0; 3]; 3], [[0; 3]; 3]);
     let case = |run: &Run| cells(run, |look| look == INCUBATING || look == CONTAGIOUS)[0];
@@ -186,8 +188,8 @@ fn a_lone_walker_steps_evenly_in_every_direction_until_too_weak() {
     }
 }
 
-/// Of the runs in which two people start side by side: how many, in how many both step to the far side, and in how
-/// many the left one stays in their row as well.
+/// Counts the runs in which two people start side by side, those in which both then step away from the other, and those
+/// in which the left person also stays in their row.
 fn partings(settings: &str) -> [u64; 3] {
     let scenario = walkers(&format!("width=7 height=7 people=2 movement=avoid incubation_sd=0 p_infect=0 {settings}"));
     let (mut run, mut counts) = (start(&scenario, 0, 1), [0; 3]);
@@ -208,14 +210,14 @@ fn partings(settings: &str) -> [u64; 3] {
 
 #[test]
 fn avoiders_keep_away_from_the_contagious_and_they_from_everyone() {
-    // The three cells on the far side have no neighbour to shun. Nor has the other's cell once they have left it, so
-    // the second to move has four to choose from.
+    // The three cells on a mover's far side have no neighbour to avoid. Neither has the cell that the first mover left,
+    // so the second mover has four cells to choose from.
     for cases in [1, 2] {
         let [pairs, parted, level] = partings(&format!("initial_infected={cases} incubation_mean=1"));
         assert_share(parted, pairs, 3.0 / 4.0);
         assert_share(level, parted, 1.0 / 3.0);
     }
-    // No one shuns the incubating. The first to move has seven cells to choose from, and the second eight.
+    // No one avoids the incubating. The first mover has seven cells to choose from, and the second has eight.
     let [pairs, parted, _] = partings("initial_infected=1 incubation_mean=2");
     assert_share(parted, pairs, 3.0 / 7.0 * 3.0 / 8.0);
 }
@@ -251,7 +253,7 @@ fn an_illness_ends_in_death_with_p_fatal() {
 
 #[test]
 fn incubation_delay_and_defence_are_normal() {
-    // The normal distribution function at -1.5, -0.5, 0.5 and 1.5.
+    // The expected shares are the normal distribution function at -1.5, -0.5, 0.5 and 1.5.
     let scenario = walkers(&format!("{ALL_ILL} damage=0"));
     let mut run = start(&scenario, 9, 9);
     for share in [0.0668, 0.3085, 0.6915, 0.9332] {
@@ -259,7 +261,8 @@ fn incubation_delay_and_defence_are_normal() {
         assert_share(run.tally().counts[CONTAGIOUS], 8000, share);
     }
 
-    // The first damage kills. The same function at -1, -1/3 and 1/3; then at 1, for a defence of at most 0.5.
+    // The first damage kills, so deaths follow the normal distribution function of the delay, at -1, -1/3 and 1/3. In
+    // the last check a defence of at most 0.5 is fatal, which is that function at 1.
     let deaths = |settings, days| outputs(&walkers(&format!("{ALL_ILL} {settings}")), 1, days, "deaths")[0] as u64;
     for (days, share) in [(3, 0.1587), (4, 0.3694), (5, 0.6306)] {
         assert_share(deaths("damage=1", days), 8000, share);

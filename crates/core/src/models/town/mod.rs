@@ -1,17 +1,23 @@
 //! `town`: people among water and medical facilities, who infect each other at a distance.
 //!
-//! [`reference`] reads like the rules. [`tuned`] makes the same draws for lists of cases, on vectors and threads.
-//! [`kernel`] says, for both, how draws become infections.
+//! [`schema`] declares the parameters, [`rules`] turns them into constants, and [`stream`] says which random draw is
+//! used for what. [`reference`] follows the rules cell by cell, and [`tuned`] makes the same draws from lists of cases.
+//! Both sample infections through [`transmission`]. `docs/models/town.md` states the rules.
 
-mod kernel;
 mod reference;
 mod rules;
 mod schema;
+mod state;
+mod stream;
+mod transmission;
 mod tuned;
 
 use std::sync::Arc;
 
-use rules::{Rules, State};
+use reference::Reference;
+use rules::Rules;
+use state::State;
+use tuned::Tuned;
 
 use crate::{
     Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch, map::Maps,
@@ -42,8 +48,8 @@ impl Model for Town {
 impl Point for Rules {
     fn memory(&self, backend: Backend, _max_steps: u64) -> u64 {
         let own = if backend == Backend::REFERENCE { reference::memory(self) } else { tuned::memory(self) };
-        // `d_e` can change during a run, so any point may come to need the larger kernel.
-        own + kernel::memory(self.size)
+        // `d_e` can change during a run, so any point may need either sampler.
+        own + transmission::memory(self.size)
     }
 
     fn could_reignite(&self, tally: &Tally, _: &Params, actions: &Actions) -> bool {
@@ -51,6 +57,6 @@ impl Point for Rules {
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
-        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
+        dispatch!(backend, simd => Box::new(Tuned::new(simd, self)), else Box::new(Reference::new(self)))
     }
 }

@@ -1,12 +1,12 @@
-//! `town` as plain loops over cells. This is the definition that the tuned back ends must equal to the bit.
-
-use std::sync::Arc;
+//! The reference implementation of `town`: plain loops over cells, which the tuned kernel must match bit for bit.
 
 use ndarray::ArrayViewMut2;
 
 use super::{
-    kernel::{Contagion, Kernel, LazyKernel},
-    rules::{CELLS_PER_BLOCK, Fates, Purpose, Rules, State, case_word},
+    rules::{Outcomes, Rules},
+    state::State,
+    stream::{CELLS_PER_BLOCK, Purpose, case_word},
+    transmission::Sampler,
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
@@ -20,9 +20,8 @@ pub fn memory(rules: &Rules) -> u64 {
 }
 
 pub struct Reference {
+    initial_rules: Rules,
     rules: Rules,
-    fates: Fates,
-    kernel: Arc<LazyKernel>,
     seed: Seed,
     step: u64,
     now: Vec<State>,
@@ -32,16 +31,8 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(rules: &Rules) -> Self {
-        Self {
-            rules: rules.clone(),
-            fates: rules.fates,
-            kernel: rules.kernel.clone(),
-            seed: Seed(0),
-            step: 0,
-            now: Vec::new(),
-            before: Vec::new(),
-            deaths: 0,
-        }
+        let (initial_rules, rules) = (rules.clone(), rules.clone());
+        Self { initial_rules, rules, seed: Seed(0), step: 0, now: Vec::new(), before: Vec::new(), deaths: 0 }
     }
 
     fn uniform(&self, purpose: Purpose, number: usize) -> u32 {
@@ -52,33 +43,33 @@ impl Reference {
         Purpose::Case.site(self.seed, self.step).block(case, (word / 4) as u32)[word % 4]
     }
 
-    fn first_state(&self, cell: Cell) -> State {
+    fn draw_initial_state(&self, cell: Cell) -> State {
         let (rules, number) = (&self.rules, self.rules.size.index(cell));
-        let ground = match &rules.maps.initial {
-            Some(map) => State::of_look(*map.at(cell)),
-            None => rules.ground.at_density(rules.maps.density_at(cell))(self.uniform(Purpose::Ground, number)),
+        let terrain = match &rules.maps.initial {
+            Some(map) => State::from_legend(*map.at(cell)),
+            None => rules.terrain.at_density(rules.maps.density_at(cell))(self.uniform(Purpose::Terrain, number)),
         };
-        rules.health.apply(ground, self.uniform(Purpose::Health, number))
+        rules.initial_state.apply(terrain, self.uniform(Purpose::InitialState, number))
     }
 
     fn is_in_care(&self, cell: Cell) -> bool {
-        let (size, reach) = (self.rules.size, self.rules.care_reach);
+        let (size, limit) = (self.rules.size, self.rules.care_radius_squared);
         let near = |at: usize, side: usize| {
-            at.saturating_sub(reach.isqrt() as usize)..side.min(at + reach.isqrt() as usize + 1)
+            at.saturating_sub(limit.isqrt() as usize)..side.min(at + limit.isqrt() as usize + 1)
         };
         let square = |a: usize, b: usize| (a.abs_diff(b) as u64).pow(2);
         near(cell.y, size.height).flat_map(|y| near(cell.x, size.width).map(move |x| Cell { y, x })).any(|other| {
-            self.now[size.index(other)] == State::Facility && square(other.y, cell.y) + square(other.x, cell.x) <= reach
+            self.now[size.index(other)] == State::Facility && square(other.y, cell.y) + square(other.x, cell.x) <= limit
         })
     }
 
-    /// Lets each case die or recover, and returns those who are left.
-    fn meet_fates(&mut self) -> Vec<u32> {
-        let mut cases = Vec::new();
+    /// Lets each case die or recover, and returns the cell numbers of the remaining cases.
+    fn draw_outcomes(&mut self) -> Vec<u32> {
+        let (mut cases, Outcomes { at_home, in_care }) = (Vec::new(), self.rules.outcomes);
         for (number, cell) in self.rules.size.in_reading_order().enumerate() {
             if self.before[number] == State::Infected {
-                let fate = if self.is_in_care(cell) { self.fates.in_care } else { self.fates.at_home };
-                self.now[number] = fate.decide(self.case_word(number as u32, case_word::FATE));
+                let outcome = if self.is_in_care(cell) { in_care } else { at_home };
+                self.now[number] = outcome.decide(self.case_word(number as u32, case_word::OUTCOME));
                 match self.now[number] {
                     State::Infected => cases.push(number as u32),
                     State::Dead => self.deaths += 1,
@@ -90,29 +81,32 @@ impl Reference {
     }
 
     fn spread(&mut self, cases: &[u32]) {
-        match self.kernel.get() {
-            Kernel::Throw(throw) => {
+        match self.rules.sampler.get() {
+            Sampler::Scatter(scatter) => {
                 let breakthroughs = Purpose::Breakthrough.site(self.seed, self.step);
                 for &case in cases {
                     let count = self.case_word(case, case_word::HIT_COUNT);
-                    for hit in (0..).take_while(|&hit| throw.chance_of_hit(hit).happens(count)) {
+                    for hit in (0..).take_while(|&hit| scatter.hit_probability(hit).happens(count)) {
                         let word = self.case_word(case, case_word::FIRST_HIT + hit);
-                        if let Some(victim) = throw.victim(&self.before, case, hit, word, breakthroughs) {
-                            self.now[victim] = State::Infected;
+                        if let Some(infectee) = scatter.infectee(&self.before, case, hit, word, breakthroughs) {
+                            self.now[infectee] = State::Infected;
                         }
                     }
                 }
             }
-            Kernel::Gather(gather) => {
-                let (crowd, site) = (gather.crowd(cases.iter().copied()), Purpose::Gather.site(self.seed, self.step));
-                for strip in crowd.strips() {
-                    crowd.for_each_victim(strip, &self.before, site, |victim| self.now[victim] = State::Infected);
+            Sampler::Gather(gather) => {
+                let (binned, site) =
+                    (gather.bin_cases(cases.iter().copied()), Purpose::Gather.site(self.seed, self.step));
+                for bin_row in binned.bin_rows() {
+                    binned.for_each_infectee(bin_row, &self.before, site, |infectee| {
+                        self.now[infectee] = State::Infected
+                    });
                 }
             }
         }
     }
 
-    fn act(&mut self, actions: &Actions) {
+    fn apply_actions(&mut self, actions: &Actions) {
         let (size, healthy) = (self.rules.size, self.count(State::Healthy));
         let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
         sampling::without_replacement(self, size, healthy, actions.infect, draws);
@@ -131,7 +125,7 @@ impl Reference {
 
     fn report(&self, tally: &mut Tally) {
         let changed = self.now.iter().zip(&self.before).filter(|(now, before)| now != before);
-        tally.counts = (0..State::OF_PEOPLE as u8).map(|look| self.count(State::of_look(look))).collect();
+        tally.counts = (0..State::PERSON_STATES as u8).map(|look| self.count(State::from_legend(look))).collect();
         tally.changed = changed.clone().count() as u64;
         tally.new_infections = changed.filter(|&(&now, _)| now == State::Infected).count() as u64;
     }
@@ -139,8 +133,8 @@ impl Reference {
 
 impl Simulation for Reference {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        *self = Self { seed, ..Self::new(&self.rules) };
-        self.now = self.rules.size.in_reading_order().map(|cell| self.first_state(cell)).collect();
+        *self = Self { seed, ..Self::new(&self.initial_rules) };
+        self.now = self.rules.size.in_reading_order().map(|cell| self.draw_initial_state(cell)).collect();
         self.before.clone_from(&self.now);
         self.report(tally);
         tally.new_infections = self.count(State::Infected);
@@ -149,14 +143,14 @@ impl Simulation for Reference {
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         self.step = step;
         self.before.clone_from(&self.now);
-        let cases = self.meet_fates();
+        let cases = self.draw_outcomes();
         self.spread(&cases);
-        self.act(actions);
+        self.apply_actions(actions);
         self.report(tally);
     }
 
     fn set(&mut self, params: &Params) {
-        (self.fates, self.kernel) = (Fates::read(params), LazyKernel::new(Contagion::read(params)));
+        self.rules = Rules::read(params);
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
@@ -167,7 +161,7 @@ impl Simulation for Reference {
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         sampling::listed(self, cells);
-        (0..).zip(counts).for_each(|(look, count)| *count = self.count(State::of_look(look)));
+        (0..).zip(counts).for_each(|(look, count)| *count = self.count(State::from_legend(look)));
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {
@@ -175,7 +169,7 @@ impl Simulation for Reference {
     }
 }
 
-/// Those whom an action can infect.
+/// The people whom an intervention can infect.
 impl Candidates for Reference {
     fn is_eligible(&self, cell: Cell) -> bool {
         self.now[self.rules.size.index(cell)] == State::Healthy

@@ -1,6 +1,6 @@
-//! What `town` declares.
+//! The parameters, states and outputs of `town`.
 
-use crate::{Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State, Value, map::Maps};
+use crate::{Color, Column, ColumnType, Domain, Look, Param, Role, Schema, Shape, State, Value, map::Maps};
 
 pub fn schema() -> Schema {
     let chance = |name, default: f64, meaning| Param::new(name, Domain::CHANCE, default, meaning);
@@ -44,7 +44,7 @@ pub fn schema() -> Schema {
     ];
     schema.legend = vec![
         Look::new("healthy", 'h', Color::GREY).labelled(5).with_ink(Color::BLACK),
-        // The first of two equal looks is the one that a map is read as.
+        // A map is read as the first of two entries that look the same.
         Look::new("vaccinated", 'H', Color::GREEN).labelled(6),
         Look::new("recovered", 'H', Color::GREEN).labelled(6),
         Look::new("infected", 'i', Color::RED).labelled(10),
@@ -53,6 +53,7 @@ pub fn schema() -> Schema {
         Look::new("water", 'w', Color::BLUE).labelled(1).with_shape(Shape::Square),
         Look::new("facility", 'M', Color::MAGENTA).labelled(2).with_shape(Shape::Plus).with_ink(Color::RED),
     ];
-    schema.run_outputs = vec![Column::new("deaths", ColumnType::Int, "People who died during the run.")];
+    let deaths = Column::new("deaths", ColumnType::Int, "People who died during the run.");
+    schema.run_outputs = vec![deaths.with_role(Role::Deaths)];
     schema
 }

@@ -1,21 +1,24 @@
-//! `walkers`: people who move on a torus, catch an infection from their neighbours, and lose and regain health.
+//! `walkers`: people who move on a torus, are infected by their neighbours, and lose and regain health.
 //!
-//! [`reference`] reads like the rules. [`tuned`] makes the same draws on vectors and threads.
+//! [`schema`] declares the parameters, [`rules`] turns them into constants, and [`stream`] says which random draw is
+//! used for what. [`reference`] follows the rules cell by cell, and [`tuned`] makes the same draws on vectors and
+//! threads. Both use the remaining modules. `docs/models/walkers.md` states the rules.
 
-mod fold;
-mod ledger;
-mod lottery;
+mod outputs;
 mod placement;
 mod reference;
 mod rules;
 mod schema;
+mod selection;
 mod stream;
+mod strip_layout;
 mod tuned;
 
 use std::sync::Arc;
 
 use reference::Reference;
 use rules::{Rules, State};
+use stream::Day;
 use tuned::Tuned;
 
 use crate::{Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally, backend::dispatch};
@@ -33,7 +36,7 @@ impl Model for Walkers {
         &self.0
     }
 
-    /// The default number of first cases gives way to a tiny population. One that was asked for does not.
+    /// The default `initial_infected` shrinks to fit a tiny population. An explicit value does not.
     fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
         params.imply("initial_infected", params.count("initial_infected").min(params.count("people")));
         Ok(())
@@ -62,6 +65,7 @@ impl Point for Rules {
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
-        dispatch!(backend, simd => Box::new(Tuned::new(simd, self)), else Box::new(Reference::new(self)))
+        let reference = || Reference::new(self, Day::default());
+        dispatch!(backend, simd => Box::new(Tuned::new(simd, self)), else Box::new(reference()))
     }
 }

@@ -1,108 +1,106 @@
-//! `walkers` as plain loops over cells. This is the definition that the tuned back ends must equal to the bit.
+//! The reference implementation of `walkers`: plain loops over cells, which the tuned kernel must match bit for bit.
 
 use ndarray::ArrayViewMut2;
 
 use super::{
-    fold::Fold,
-    ledger::{Census, Events, Ledger},
-    lottery::{Pool, Ticket, Winners},
-    placement::starting_cells,
+    outputs::{StateCounts, Totals},
+    placement::initial_occupancy,
     rules::{FULL, Movement, Rules, State},
-    stream::{Course, Day, Purpose},
+    selection::{Pool, Priority, Selection},
+    stream::{Day, Delays, Purpose},
+    strip_layout::StripLayout,
 };
 use crate::{Actions, Params, Seed, Simulation, Tally, Value, geometry::Geometry};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Person {
     state: State,
-    yesterday: State,
+    previous_state: State,
     health: u32,
-    /// Drawn when they first catch it or are vaccinated. Until then it makes no difference.
+    /// Drawn at the first infection or vaccination. Defence has no effect before then.
     defense: Option<u32>,
-    /// The day on which they last caught it or became immune.
+    /// The day on which the person was last infected or became immune.
     since: u64,
-    course: Course,
+    delays: Delays,
 }
 
 /// A product of millionths, rounded down.
-fn times(a: u32, b: u32) -> u32 {
+fn multiply(a: u32, b: u32) -> u32 {
     (u64::from(a) * u64::from(b) / u64::from(FULL)) as u32
 }
 
 pub fn memory(rules: &Rules) -> u64 {
-    /// Four contacts a person, as cells and as tickets, in lists with room to grow.
-    const LISTS: u64 = 4 * (8 + 8) * 2;
-    rules.size.cells() * 2 * size_of::<Option<Person>>() as u64 + rules.people * LISTS
+    /// Four contacts per person, each listed as a cell and as a priority, doubled for spare capacity.
+    const LIST_BYTES_PER_PERSON: u64 = 4 * (8 + 8) * 2;
+    rules.size.cells() * 2 * size_of::<Option<Person>>() as u64 + rules.people * LIST_BYTES_PER_PERSON
 }
 
 pub struct Reference {
-    first_rules: Rules,
+    initial_rules: Rules,
     rules: Rules,
     day: Day,
     grid: Vec<Option<Person>>,
     hit_pool: Pool,
     crit_pool: Pool,
-    events: Events,
-    ledger: Ledger,
+    totals: Totals,
 }
 
 impl Reference {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &Rules, day: Day) -> Self {
         Self {
-            first_rules: *rules,
+            initial_rules: *rules,
             rules: *rules,
-            day: Day::default(),
+            day,
             grid: Vec::new(),
-            hit_pool: Pool::default(),
-            crit_pool: Pool::default(),
-            events: Events::default(),
-            ledger: Ledger::default(),
+            hit_pool: Pool::new(rules.pool, day, Purpose::Contact),
+            crit_pool: Pool::new(rules.pool, day, Purpose::Crit),
+            totals: Totals::default(),
         }
     }
 
     fn heal(&mut self) {
         let (rules, today) = (self.rules, self.day.number);
-        let at_the_end = |person: &Person| person.state.is_ill() && today - person.since == rules.illness_steps.into();
-        for cell in self.draw_lots(Purpose::Fatal, &self.cells_of(at_the_end), Winners::ByChance(rules.p_fatal)) {
+        let is_ending = |person: &Person| person.state.is_ill() && today - person.since == rules.illness_steps.into();
+        for cell in self.select(Purpose::Fatal, &self.cells_where(is_ending), Selection::Bernoulli(rules.p_fatal)) {
             self.grid[cell] = None;
         }
         for person in self.grid.iter_mut().flatten() {
             let days = today - person.since;
-            if at_the_end(person) {
+            if is_ending(person) {
                 person.defense = person.defense.map(|defense| (defense + rules.defense_per_illness).min(FULL));
-                (person.state, person.since) = (rules.protected(), today);
-            } else if person.state == State::Incubating && days == person.course.incubation.into() {
+                (person.state, person.since) = (rules.protected_state(), today);
+            } else if person.state == State::Incubating && days == person.delays.incubation.into() {
                 person.state = State::Contagious;
             } else if person.state == State::Immune && Some(days) == rules.immune_steps.map(u64::from) {
                 person.state = State::Susceptible;
             }
             let regained =
-                if person.state.is_ill() { times(person.health, rules.heal_sick) } else { rules.heal_healthy };
+                if person.state.is_ill() { multiply(person.health, rules.heal_sick) } else { rules.heal_healthy };
             person.health = (person.health + regained).min(FULL);
         }
     }
 
-    fn walk(&mut self) {
+    fn move_people(&mut self) {
         if self.rules.movement == Movement::Still {
             return;
         }
-        let morning = self.grid.clone();
-        let is_contagious = |cell: usize| morning[cell].map(|person| person.state == State::Contagious);
-        let (day, fold) = (self.day, Fold::new(self.rules.size.width));
-        let mut movers = self.cells_of(|person| person.health >= self.rules.move_min_health);
-        movers.sort_by_cached_key(|&cell| (day.turn(cell as u32, fold).priority(), day.tiebreak(cell as u32)));
+        let before = self.grid.clone();
+        let is_contagious = |cell: usize| before[cell].map(|person| person.state == State::Contagious);
+        let (day, layout) = (self.day, StripLayout::new(self.rules.size.width));
+        let mut movers = self.cells_where(|person| person.health >= self.rules.move_min_health);
+        movers.sort_by_cached_key(|&cell| (day.move_draws(cell as u32, layout).priority(), day.tiebreak(cell as u32)));
         for from in movers {
-            let mut open: Vec<_> = self.neighbors(from).filter(|&cell| self.grid[cell].is_none()).collect();
+            let mut free: Vec<_> = self.neighbors(from).filter(|&cell| self.grid[cell].is_none()).collect();
             if self.rules.movement == Movement::Avoid {
-                let is_shunned = |&other: &usize| match is_contagious(from) {
-                    Some(true) => other != from && morning[other].is_some(),
+                let is_avoided = |&other: &usize| match is_contagious(from) {
+                    Some(true) => other != from && before[other].is_some(),
                     _ => is_contagious(other) == Some(true),
                 };
-                let shunned_around = |cell: usize| self.neighbors(cell).filter(is_shunned).count();
-                let fewest = open.iter().map(|&cell| shunned_around(cell)).min();
-                open.retain(|&cell| Some(shunned_around(cell)) == fewest);
+                let avoided_neighbors = |cell: usize| self.neighbors(cell).filter(is_avoided).count();
+                let fewest = free.iter().map(|&cell| avoided_neighbors(cell)).min();
+                free.retain(|&cell| Some(avoided_neighbors(cell)) == fewest);
             }
-            if let Some(&to) = open.get(day.turn(from as u32, fold).pick(open.len())) {
+            if let Some(&to) = free.get(day.move_draws(from as u32, layout).choose(free.len())) {
                 self.grid.swap(from, to);
             }
         }
@@ -112,77 +110,77 @@ impl Reference {
         let is_contagious = |&cell: &usize| self.grid[cell].is_some_and(|person| person.state == State::Contagious);
         let contacts_of = |cell| self.neighbors(cell).filter(is_contagious).map(move |_| cell);
         let contacts: Vec<_> = self.susceptible().into_iter().flat_map(contacts_of).collect();
-        let winners = self.hit_pool.winners(self.rules.p_infect, contacts.len());
-        let hits = self.draw_lots(Purpose::Contact, &contacts, winners);
-        (self.events.contacts, self.events.hits) = (contacts.len() as u64, hits.len() as u64);
-        self.catch(hits);
+        let selection = self.hit_pool.selection(self.rules.p_infect, contacts.len());
+        let hits = self.select(Purpose::Contact, &contacts, selection);
+        (self.totals.today.contacts, self.totals.today.hits) = (contacts.len() as u64, hits.len() as u64);
+        self.start_illnesses(hits);
     }
 
     fn damage(&mut self) {
-        let today = self.day.number;
-        let hurt =
-            self.cells_of(|person| person.state.is_ill() && today - person.since >= person.course.damage_delay.into());
-        let winners = self.crit_pool.winners(self.rules.p_crit, hurt.len());
-        let crits = self.draw_lots(Purpose::Crit, &hurt, winners);
-        for cell in hurt {
+        let is_past_delay = |person: &Person| self.day.number - person.since >= person.delays.damage_delay.into();
+        let damaged = self.cells_where(|person| person.state.is_ill() && is_past_delay(person));
+        let selection = self.crit_pool.selection(self.rules.p_crit, damaged.len());
+        let crits = self.select(Purpose::Crit, &damaged, selection);
+        for cell in damaged {
             self.grid[cell] = self.grid[cell].and_then(|person| {
-                let loss = times(self.rules.damage, FULL - person.defense.unwrap_or_default());
-                let loss = if crits.binary_search(&cell).is_ok() { self.rules.critical(loss) } else { loss };
+                let loss = multiply(self.rules.damage, FULL - person.defense.unwrap_or_default());
+                let loss = if crits.binary_search(&cell).is_ok() { self.rules.critical_loss(loss) } else { loss };
                 (loss < person.health).then(|| Person { health: person.health - loss, ..person })
             });
         }
     }
 
     fn infect_at_random(&mut self, cases: u64) {
-        self.catch(self.draw_lots(Purpose::Infect, &self.susceptible(), Winners::Lowest(cases)));
+        self.start_illnesses(self.select(Purpose::Infect, &self.susceptible(), Selection::WithoutReplacement(cases)));
     }
 
     fn vaccinate(&mut self, p: f64) {
-        for cell in self.draw_lots(Purpose::Vaccinate, &self.susceptible(), Winners::ByChance(p)) {
-            self.begin(cell, self.rules.protected(), Course::default());
+        for cell in self.select(Purpose::Vaccinate, &self.susceptible(), Selection::Bernoulli(p)) {
+            self.enter_state(cell, self.rules.protected_state(), Delays::default());
         }
     }
 
-    fn catch(&mut self, mut cells: Vec<usize>) {
+    fn start_illnesses(&mut self, mut cells: Vec<usize>) {
         cells.dedup();
-        self.events.infections += cells.len() as u64;
+        self.totals.today.infections += cells.len() as u64;
         for cell in cells {
-            self.begin(cell, State::Incubating, self.day.dart(Purpose::Course, cell as u32).course(&self.rules));
+            let delays = self.day.polar_point(Purpose::Delays, cell as u32).delays(&self.rules);
+            self.enter_state(cell, State::Incubating, delays);
         }
     }
 
-    /// Starts an illness or an immunity for the person in `cell`.
-    fn begin(&mut self, cell: usize, state: State, course: Course) {
+    /// Starts an illness or a period of immunity for the person in `cell`.
+    fn enter_state(&mut self, cell: usize, state: State, delays: Delays) {
         if let Some(person) = &mut self.grid[cell] {
-            let defense =
-                person.defense.or_else(|| Some(self.day.dart(Purpose::Defense, cell as u32).defense(&self.rules)));
-            *person = Person { state, since: self.day.number, course, defense, ..*person };
+            let draw = || self.day.polar_point(Purpose::Defense, cell as u32).defense(&self.rules);
+            let defense = Some(person.defense.unwrap_or_else(draw));
+            *person = Person { state, since: self.day.number, delays, defense, ..*person };
         }
     }
 
-    /// The cells of the winning tickets, in order. A cell holds a ticket for each time that it is listed in a row.
-    fn draw_lots(&self, purpose: Purpose, cells: &[usize], winners: Winners) -> Vec<usize> {
+    /// The selected entries of `cells`, sorted. A cell that is listed several times in a row is that many candidates.
+    fn select(&self, purpose: Purpose, cells: &[usize], selection: Selection) -> Vec<usize> {
         let site = self.day.site(purpose);
-        let ticket = |(nth, &cell): (u32, &usize)| Ticket::new(site.block(cell as u32, nth)[0], cell as u32);
-        let mut tickets: Vec<_> = cells.chunk_by(usize::eq).flat_map(|same| (0..).zip(same).map(ticket)).collect();
-        match winners {
-            Winners::ByChance(p) => tickets.retain(|&ticket| Some(ticket) <= Ticket::last_to_win(p)),
-            Winners::Lowest(count) => {
-                tickets.sort_unstable();
-                tickets.truncate(count as usize);
+        let priority = |(nth, &cell): (u32, &usize)| Priority::new(site.block(cell as u32, nth)[0], cell as u32);
+        let mut priorities: Vec<_> = cells.chunk_by(usize::eq).flat_map(|same| (0..).zip(same).map(priority)).collect();
+        match selection {
+            Selection::Bernoulli(p) => priorities.retain(|&priority| Some(priority) <= Priority::cutoff(p)),
+            Selection::WithoutReplacement(count) => {
+                priorities.sort_unstable();
+                priorities.truncate(count as usize);
             }
         }
-        let mut cells: Vec<_> = tickets.into_iter().map(|ticket| ticket.cell() as usize).collect();
+        let mut cells: Vec<_> = priorities.into_iter().map(|priority| priority.cell() as usize).collect();
         cells.sort_unstable();
         cells
     }
 
-    fn cells_of(&self, wanted: impl Fn(&Person) -> bool) -> Vec<usize> {
+    fn cells_where(&self, wanted: impl Fn(&Person) -> bool) -> Vec<usize> {
         (0..self.grid.len()).filter(|&cell| self.grid[cell].as_ref().is_some_and(&wanted)).collect()
     }
 
     fn susceptible(&self) -> Vec<usize> {
-        self.cells_of(|person| person.state == State::Susceptible)
+        self.cells_where(|person| person.state == State::Susceptible)
     }
 
     fn neighbors(&self, cell: usize) -> impl Iterator<Item = usize> {
@@ -190,53 +188,41 @@ impl Reference {
         Geometry { size, torus: true, moore: true }.neighbors(size.cell(cell as u64)).map(move |cell| size.index(cell))
     }
 
-    fn close_day(&mut self, tally: &mut Tally) {
-        let mut census = Census::default();
+    fn report_day(&mut self, tally: &mut Tally) {
+        let mut counts = StateCounts::default();
         for person in self.grid.iter_mut().flatten() {
-            census.by_state[person.state as usize] += 1;
-            census.changed += u64::from(person.state != person.yesterday);
-            census.health += u64::from(person.health);
-            person.yesterday = person.state;
+            counts.by_state[person.state as usize] += 1;
+            counts.changed += u64::from(person.state != person.previous_state);
+            counts.health += u64::from(person.health);
+            person.previous_state = person.state;
         }
-        self.ledger.close_day(self.rules.people, census, std::mem::take(&mut self.events), tally);
+        self.totals.report_day(self.rules.people, counts, tally);
     }
 }
 
 impl Simulation for Reference {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        let (rules, day) = (self.first_rules, Day { seed, number: 0 });
-        *self = Self {
-            day,
-            grid: vec![None; rules.size.cells() as usize],
-            hit_pool: Pool::new(rules.pool, day, Purpose::Contact),
-            crit_pool: Pool::new(rules.pool, day, Purpose::Crit),
-            ..Self::new(&rules)
-        };
-        let (fold, taken) = (Fold::new(rules.size.width), starting_cells(day, &rules));
-        for (number, cell) in self.grid.iter_mut().enumerate() {
-            let (row, column) = fold.locate(number as u32);
-            *cell = (taken[fold.place(row, column) as usize] >> column.bit() & 1 == 1).then_some(Person {
-                state: State::Susceptible,
-                yesterday: State::Susceptible,
-                health: FULL,
-                defense: None,
-                since: 0,
-                course: Course::default(),
-            });
-        }
+        let (rules, day) = (self.initial_rules, Day { seed, number: 0 });
+        let (layout, occupied) = (StripLayout::new(rules.size.width), initial_occupancy(day, &rules));
+        *self = Self::new(&rules, day);
+        self.grid.extend((0..rules.size.cells()).map(|cell| {
+            let (row, column) = layout.locate(cell as u32);
+            let is_occupied = occupied[layout.word_index(row, column) as usize] >> column.bit() & 1 == 1;
+            is_occupied.then_some(Person { health: FULL, ..Person::default() })
+        }));
         self.infect_at_random(rules.initial_infected);
-        self.close_day(tally);
+        self.report_day(tally);
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         self.day.number = step;
         self.heal();
-        self.walk();
+        self.move_people();
         self.infect();
         self.damage();
         self.infect_at_random(actions.infect);
         self.vaccinate(actions.vaccinate);
-        self.close_day(tally);
+        self.report_day(tally);
     }
 
     fn set(&mut self, params: &Params) {
@@ -251,16 +237,15 @@ impl Simulation for Reference {
     }
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        let mut chosen = self.susceptible();
-        chosen
-            .retain(|cell| cells.binary_search(&(cell / self.rules.size.width, cell % self.rules.size.width)).is_ok());
-        self.catch(chosen);
-        // The day is closed, so this is no change of tomorrow's.
-        self.grid.iter_mut().flatten().for_each(|person| person.yesterday = person.state);
-        std::mem::take(&mut self.events).amend(counts);
+        let (mut chosen, width) = (self.susceptible(), self.rules.size.width);
+        chosen.retain(|cell| cells.binary_search(&(cell / width, cell % width)).is_ok());
+        self.start_illnesses(chosen);
+        // The day is already reported, so these infections must not count among tomorrow's changes.
+        self.grid.iter_mut().flatten().for_each(|person| person.previous_state = person.state);
+        self.totals.report_late_infections(counts);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {
-        row.extend(self.ledger.run_outputs());
+        row.extend(self.totals.run_outputs());
     }
 }

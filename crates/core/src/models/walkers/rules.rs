@@ -1,13 +1,14 @@
-//! `walkers`' parameters as the numbers that every back end works with.
+//! The parameters of `walkers`, converted to the constants that every back end uses.
 
 use crate::{ParamError, Params, Size};
 
-/// Full health, or perfect defence. Both are whole millionths, so that every machine agrees.
+/// Full health, or perfect defence. Both are integers in millionths, so that results are the same on every machine.
 pub const FULL: u32 = 1_000_000;
 
-/// How a living person is, in the order of the schema's legend and states.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The state of a living person, in the order of the schema's legend and states.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum State {
+    #[default]
     Susceptible,
     Incubating,
     Contagious,
@@ -34,14 +35,6 @@ pub enum Movement {
 
 impl Movement {
     pub const NAMES: [&str; 3] = ["random", "avoid", "still"];
-
-    fn read(params: &Params) -> Self {
-        match params.word("movement") {
-            "random" => Self::Random,
-            "avoid" => Self::Avoid,
-            _ => Self::Still,
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +50,7 @@ impl Normal {
     }
 }
 
-/// The parameters under their own names. Amounts of health and defence, and `crit_factor`, are in millionths.
+/// Fields are named after the parameters. Amounts of health and defence, and `crit_factor`, are in millionths.
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub size: Size,
@@ -68,7 +61,7 @@ pub struct Rules {
     pub illness_steps: u32,
     pub incubation: Normal,
     pub damage_delay: Normal,
-    /// `None` is for ever.
+    /// `None` means that immunity is permanent.
     pub immune_steps: Option<u32>,
     pub p_fatal: f64,
     pub damage: u32,
@@ -77,7 +70,7 @@ pub struct Rules {
     pub heal_sick: u32,
     pub heal_healthy: u32,
     pub defense: Normal,
-    /// `defense_gain` for all the days of an illness.
+    /// `defense_gain` times `illness_steps`, capped at [`FULL`].
     pub defense_per_illness: u32,
     pub movement: Movement,
     pub move_min_health: u32,
@@ -106,7 +99,11 @@ impl Rules {
             heal_healthy: amount("heal_healthy"),
             defense: normal("defense_mean", "defense_sd"),
             defense_per_illness: amount("defense_gain").saturating_mul(illness_steps).min(FULL),
-            movement: Movement::read(params),
+            movement: match params.word("movement") {
+                "random" => Movement::Random,
+                "avoid" => Movement::Avoid,
+                _ => Movement::Still,
+            },
             move_min_health: amount("move_min_health"),
         }
     }
@@ -128,19 +125,17 @@ impl Rules {
         Ok(())
     }
 
-    /// What a loss of health becomes when it is critical.
-    pub fn critical(&self, loss: u32) -> u32 {
+    pub fn critical_loss(&self, loss: u32) -> u32 {
         (u64::from(loss).saturating_mul(self.crit_factor) / u64::from(FULL)).min(FULL.into()) as u32
     }
 
     /// The state in which recovery or a vaccine leaves someone.
     #[inline(always)]
-    pub fn protected(&self) -> State {
+    pub fn protected_state(&self) -> State {
         if self.immune_steps == Some(0) { State::Susceptible } else { State::Immune }
     }
 }
 
-/// The nearest whole number of millionths.
 pub fn millionths(amount: f64) -> u64 {
     (amount * f64::from(FULL)).round_ties_even() as u64
 }

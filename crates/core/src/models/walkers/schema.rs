@@ -1,10 +1,10 @@
-//! What `walkers` declares.
+//! The parameters, states and outputs of `walkers`.
 
 use super::rules::Movement;
-use crate::{Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State};
+use crate::{Color, Column, ColumnType, Domain, Look, Param, Role, Schema, Shape, State};
 
-/// Damage above 1 matters to the well defended. Up to this, its millionths fit in 31 bits.
-const MOST_DAMAGE: f64 = 1000.0;
+/// A `damage` above 1 matters to people with a high defence. Up to this limit, its millionths fit in 31 bits.
+const MAX_DAMAGE: f64 = 1000.0;
 
 pub fn schema() -> Schema {
     let mut schema = Schema::new("walkers", "People who move on a torus, with health and defence.");
@@ -29,7 +29,8 @@ pub fn schema() -> Schema {
         Column::new("mean_health", ColumnType::Real, "Mean health of the living, 1 being full. Null without any."),
     ];
     schema.run_outputs = vec![
-        Column::new("deaths", ColumnType::Int, "People who died, of damage or at the end of an illness."),
+        Column::new("deaths", ColumnType::Int, "People who died, of damage or at the end of an illness.")
+            .with_role(Role::Deaths),
         Column::new("contacts", ColumnType::Int, "The sum of the steps' `contacts`."),
         Column::new("hits", ColumnType::Int, "The sum of the steps' `hits`."),
     ];
@@ -54,7 +55,7 @@ fn params() -> Vec<Param> {
         share("p_fatal", 0.0, "Chance that an illness ends in death, whatever health is left.").live(),
         Param::new(
             "damage",
-            Domain::Real(0.0, MOST_DAMAGE),
+            Domain::Real(0.0, MAX_DAMAGE),
             0.12,
             "The share of full health that a day of illness costs someone without defence.",
         )

@@ -1,13 +1,13 @@
-//! Which random numbers `walkers` uses for what. Any change here is a new stream version.
+//! The random stream of `walkers`: which draw is used for what. Any change here is a new stream version.
 //!
-//! A person's draws are addressed by where they stand at that moment. So people need no identity, and a back end may
-//! keep them in any order.
+//! A person's draws are addressed by the cell where they stand at that moment. People therefore need no identifier, and
+//! a back end may store them in any order. `docs/reference/walkers.md` has the full layout.
 
 use std::hint::select_unpredictable;
 
 use super::{
-    fold::Fold,
     rules::{Rules, millionths},
+    strip_layout::StripLayout,
 };
 use crate::{Seed, Site};
 
@@ -17,9 +17,9 @@ pub enum Purpose {
     Placement = 0,
     Defense = 1,
     Carry = 2,
-    /// First cases, and those that are brought in from outside.
+    /// Selects the first cases, and those that an intervention infects.
     Infect = 3,
-    Course = 4,
+    Delays = 4,
     Fatal = 5,
     Move = 6,
     Contact = 7,
@@ -27,8 +27,8 @@ pub enum Purpose {
     Vaccinate = 9,
     /// Orders movers with the same priority.
     Tie = 10,
-    /// Makes the count of the placed exact.
-    Correction = 11,
+    /// Adjusts the initial placement to exactly `people`.
+    PlacementCorrection = 11,
 }
 
 /// One day of one run.
@@ -38,56 +38,57 @@ pub struct Day {
     pub number: u64,
 }
 
-/// The days from catching it to being contagious, and to the first damage.
+/// The days from infection to being contagious, and to the first damage.
 #[derive(Clone, Copy, Default)]
-pub struct Course {
+pub struct Delays {
     pub incubation: u32,
     pub damage_delay: u32,
 }
 
-/// The binary digits of a priority that are drawn for everyone. Those who share them are ordered by a further draw.
-pub const PRIORITY_DIGITS: usize = 11;
-/// The blocks of a word that hold those digits and a coin. The later ones are for picking a cell.
+/// The bits of a move priority. Equal priorities are ordered by [`Day::tiebreak`].
+pub const PRIORITY_BITS: usize = 11;
+/// The first Philox blocks of a place hold the priority and one coin flip. Later blocks choose the destination.
 pub const PRIORITY_BLOCKS: u32 = 3;
 
-/// Someone's draws for a day's moves. Each word of a block has one binary digit for each cell of a [`Fold`]'s word.
+/// One person's draws for a day's move. They are bit-sliced: the cells of one word of the [`StripLayout`] share their
+/// Philox blocks, and each cell takes its own bit of every random word.
 #[derive(Clone, Copy)]
-pub struct Turn {
+pub struct MoveDraws {
     site: Site,
     place: u32,
     bit: u32,
 }
 
-impl Turn {
-    /// People move in the order of these, and then of [`Day::tiebreak`].
+impl MoveDraws {
+    /// People move in ascending order of priority.
     pub fn priority(self) -> u32 {
-        self.leading_digits() % (1 << PRIORITY_DIGITS)
+        self.leading_bits() % (1 << PRIORITY_BITS)
     }
 
-    /// Which of so many open cells they step to, each with exactly the same chance.
-    pub fn pick(self, open: usize) -> usize {
-        let mut draws = (PRIORITY_BLOCKS..).map(|block| self.sixteenth(block));
-        let mut first = |is_fit: fn(&u32) -> bool| draws.find(is_fit).unwrap_or_default();
+    /// Chooses one of `free` cells exactly uniformly, by rejection sampling from 4-bit numbers.
+    pub fn choose(self, free: usize) -> usize {
+        let mut draws = (PRIORITY_BLOCKS..).map(|block| self.nibble(block));
+        let mut first = |accept: fn(&u32) -> bool| draws.find(accept).unwrap_or_default();
         let of_three = |draw: u32| if draw % 4 < 3 { draw % 4 } else { draw / 4 };
         let of_five = |draw: u32| if draw < 12 { draw % 4 } else { 4 };
-        let coin = || self.leading_digits() >> PRIORITY_DIGITS;
-        let picked = match open {
+        let coin = || self.leading_bits() >> PRIORITY_BITS;
+        let choice = match free {
             0 => 0,
             3 => of_three(first(|&draw| draw < 15)),
             5 => of_five(first(|&draw| draw < 15)),
             6 => of_three(first(|&draw| draw < 15)) * 2 + coin(),
             7 => first(|draw| draw % 8 < 7) % 8,
-            _ => first(|_| true) % open as u32,
+            _ => first(|_| true) % free as u32,
         };
-        picked as usize
+        choice as usize
     }
 
-    fn leading_digits(self) -> u32 {
-        (0..PRIORITY_BLOCKS).map(|block| self.sixteenth(block) << (4 * block)).sum()
+    fn leading_bits(self) -> u32 {
+        (0..PRIORITY_BLOCKS).map(|block| self.nibble(block) << (4 * block)).sum()
     }
 
-    /// The four digits of a block as a number, the first lowest.
-    fn sixteenth(self, block: u32) -> u32 {
+    /// This cell's four bits of a block, with the bit from word 0 lowest.
+    fn nibble(self, block: u32) -> u32 {
         self.site.block(self.place, block).iter().rfold(0, |number, word| number << 1 | word >> self.bit & 1)
     }
 }
@@ -98,36 +99,36 @@ impl Day {
         self.seed.site(purpose as u16, self.number)
     }
 
-    pub fn turn(self, cell: u32, fold: Fold) -> Turn {
-        let (row, column) = fold.locate(cell);
-        Turn { site: self.site(Purpose::Move), place: fold.place(row, column), bit: column.bit() }
+    pub fn move_draws(self, cell: u32, layout: StripLayout) -> MoveDraws {
+        let (row, column) = layout.locate(cell);
+        MoveDraws { site: self.site(Purpose::Move), place: layout.word_index(row, column), bit: column.bit() }
     }
 
-    /// What orders two movers with the same priority.
+    /// The sort key for movers with equal priorities.
     pub fn tiebreak(self, cell: u32) -> (u32, u32) {
         (self.site(Purpose::Tie).block(cell, 0)[0], cell)
     }
 
-    /// A cell's first point in the unit disc.
+    /// Draws a uniform point in the unit disc, by rejection sampling from the square.
     #[inline(always)]
-    pub fn dart(self, purpose: Purpose, cell: u32) -> Dart {
+    pub fn polar_point(self, purpose: Purpose, cell: u32) -> PolarPoint {
         let mut block = 0;
         loop {
             let [a, b, c, d] = self.site(purpose).block(cell, block);
-            let (x, y) = select_unpredictable(Dart::new(a, b).square() < 1.0, (a, b), (c, d));
-            if Dart::new(x, y).square() < 1.0 {
-                return Dart::new(x, y);
+            let (x, y) = select_unpredictable(PolarPoint::new(a, b).squared_norm() < 1.0, (a, b), (c, d));
+            if PolarPoint::new(x, y).squared_norm() < 1.0 {
+                return PolarPoint::new(x, y);
             }
             block += 1;
         }
     }
 }
 
-/// A random point, from which Marsaglia's polar method makes two independent standard normals.
+/// A point from which Marsaglia's polar method makes two independent standard normals.
 #[derive(Clone, Copy)]
-pub struct Dart([f64; 2]);
+pub struct PolarPoint([f64; 2]);
 
-impl Dart {
+impl PolarPoint {
     #[inline(always)]
     pub fn defense(self, rules: &Rules) -> u32 {
         let [z, _] = self.normals();
@@ -135,11 +136,11 @@ impl Dart {
     }
 
     #[inline(always)]
-    pub fn course(self, rules: &Rules) -> Course {
+    pub fn delays(self, rules: &Rules) -> Delays {
         let [first, second] = self.normals();
         // The cast saturates: at 0, and at more days than any illness lasts.
         let whole = |days: f64| days.round_ties_even() as u32;
-        Course {
+        Delays {
             incubation: whole(rules.incubation.at(first)).max(1),
             damage_delay: whole(rules.damage_delay.at(second)),
         }
@@ -151,14 +152,14 @@ impl Dart {
     }
 
     #[inline(always)]
-    fn square(self) -> f64 {
+    fn squared_norm(self) -> f64 {
         let [x, y] = self.0;
         x * x + y * y
     }
 
     #[inline(always)]
     fn normals(self) -> [f64; 2] {
-        let scale = (-2.0 * libm::log(self.square()) / self.square()).sqrt();
+        let scale = (-2.0 * libm::log(self.squared_norm()) / self.squared_norm()).sqrt();
         self.0.map(|coordinate| coordinate * scale)
     }
 }
@@ -167,16 +168,16 @@ impl Dart {
 mod tests {
     use super::*;
 
-    /// Whatever the number of open cells, no pick is favoured, and none by those who move early or late.
+    /// For every number of free cells, each choice is equally likely in each quartile of the priorities.
     #[test]
-    fn picks_are_even_and_independent_of_priorities() {
-        let (day, fold, cells) = (Day { seed: Seed(1), number: 1 }, Fold::new(100), 100_000);
-        for open in 1..=8 {
-            let mut times = vec![[0.0; 4]; open];
-            for turn in (0..cells).map(|cell| day.turn(cell, fold)) {
-                times[turn.pick(open)][turn.priority() as usize >> (PRIORITY_DIGITS - 2)] += 1.0;
+    fn choices_are_uniform_and_independent_of_priorities() {
+        let (day, layout, cells) = (Day { seed: Seed(1), number: 1 }, StripLayout::new(100), 100_000);
+        for free in 1..=8 {
+            let mut times = vec![[0.0; 4]; free];
+            for draws in (0..cells).map(|cell| day.move_draws(cell, layout)) {
+                times[draws.choose(free)][draws.priority() as usize >> (PRIORITY_BITS - 2)] += 1.0;
             }
-            let expected = f64::from(cells) / (4 * open) as f64;
+            let expected = f64::from(cells) / (4 * free) as f64;
             let is_near = |times: &f64| (times - expected).abs() < 4.0 * expected.sqrt();
             assert!(times.as_flattened().iter().all(is_near), "{times:?}");
         }

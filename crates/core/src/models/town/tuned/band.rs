@@ -1,31 +1,35 @@
-//! A run of cells in reading order, with the lists of its cases. One thread works on a band at a time.
+//! A band: a range of consecutive cells, with its state counts and its lists of cases.
 
 use super::{
     cases::{Cases, Step},
-    lanes::{STRETCH, uniforms},
-    marks::{Marks, PAGE},
+    groups::{CELLS_PER_GROUP, uniforms},
+    infection_set::{InfectionSet, PAGE},
 };
 use crate::{
     Seed, Site,
-    models::town::rules::{Fates, Purpose, Rules, State},
+    models::town::{
+        rules::{Outcomes, Rules},
+        state::State,
+        stream::Purpose,
+    },
     random::Chance,
     vector::Simd,
 };
 
-/// Few enough for a core's own cache, and a large grid has many to share out.
+/// Small enough for a core's own cache, and to give a large grid many bands to share among threads.
 pub const BAND_CELLS: usize = 16 * PAGE;
 
 /// A band's share of a tally.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
-    pub states: [u64; State::OF_PEOPLE],
+    pub states: [u64; State::PERSON_STATES],
     pub new_infections: u64,
     pub changed: u64,
 }
 
 impl Counts {
     #[inline(always)]
-    fn shift(&mut self, from: State, to: State, people: u64) {
+    fn transfer(&mut self, from: State, to: State, people: u64) {
         self.states[from as usize] -= people;
         self.states[to as usize] += people;
         self.changed += people;
@@ -39,11 +43,10 @@ impl Counts {
     }
 }
 
-/// The methods that take `cells` take the band's own, and those that take `in_care` the whole grid's, or nothing if
-/// there is no care.
+/// In the methods, `cells` is the band's part of the grid. `in_care` covers the whole grid, or is empty without care.
 #[derive(Default)]
 pub struct Band {
-    /// The number of its first cell.
+    /// The number of the band's first cell.
     first: usize,
     pub counts: Counts,
     at_home: Cases,
@@ -58,38 +61,35 @@ impl Band {
     /// Draws what each cell holds at step 0.
     #[inline(always)]
     pub fn populate<S: Simd>(&self, simd: S, cells: &mut [State], rules: &Rules, seed: Seed) {
-        let health = rules.health;
-        for (first, cells) in (self.first..).step_by(STRETCH).zip(cells.chunks_mut(STRETCH)) {
+        let initial_state = rules.initial_state;
+        for (first, cells) in (self.first..).step_by(CELLS_PER_GROUP).zip(cells.chunks_mut(CELLS_PER_GROUP)) {
             if let Some(map) = &rules.maps.initial {
-                cells
-                    .iter_mut()
-                    .zip(&map.in_reading_order()[first..])
-                    .for_each(|(cell, &look)| *cell = State::of_look(look));
+                let looks = &map.in_reading_order()[first..];
+                cells.iter_mut().zip(looks).for_each(|(cell, &look)| *cell = State::from_legend(look));
             } else {
-                let drawn = uniforms(simd, Purpose::Ground.site(seed, 0), first);
+                let drawn = uniforms(simd, Purpose::Terrain.site(seed, 0), first);
                 if let Some(map) = &rules.maps.density {
-                    for ((cell, &uniform), &density) in
-                        cells.iter_mut().zip(&drawn).zip(&map.in_reading_order()[first..])
-                    {
-                        *cell = rules.ground.at_density(density)(uniform);
+                    let densities = &map.in_reading_order()[first..];
+                    for ((cell, &uniform), &density) in cells.iter_mut().zip(&drawn).zip(densities) {
+                        *cell = rules.terrain.at_density(density)(uniform);
                     }
                 } else {
-                    let ground = rules.ground.at_density(1.0);
+                    let terrain = rules.terrain.at_density(1.0);
                     for (cell, &uniform) in cells.iter_mut().zip(&drawn) {
-                        *cell = ground(uniform);
+                        *cell = terrain(uniform);
                     }
                 }
             }
-            for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, Purpose::Health.site(seed, 0), first)) {
-                *cell = health.apply(*cell, uniform);
+            for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, Purpose::InitialState.site(seed, 0), first)) {
+                *cell = initial_state.apply(*cell, uniform);
             }
         }
     }
 
     /// Counts the people of step 0, and lists its cases.
     #[inline(always)]
-    pub fn begin(&mut self, cells: &[State], in_care: &[bool]) {
-        /// A count of this many cells fits a byte, and bytes fill a vector best.
+    pub fn count_and_list(&mut self, cells: &[State], in_care: &[bool]) {
+        /// A count of this many cells fits in a byte, which puts the most cells in a vector.
         const CHUNK: usize = 128;
         self.counts = Counts::default();
         self.at_home.numbers.clear();
@@ -117,13 +117,13 @@ impl Band {
         self.at_home.numbers.iter().chain(&self.in_care.numbers).copied()
     }
 
-    /// The first pass of a step, which reads any cell of the grid and changes none.
+    /// The first phase of a step, which may read any cell of the grid and changes none.
     #[inline(always)]
-    pub fn draw<S: Simd>(&mut self, simd: S, fates: Fates, step: &Step<'_>) {
+    pub fn draw<S: Simd>(&mut self, simd: S, outcomes: Outcomes, step: &Step<'_>) {
         (self.counts.new_infections, self.counts.changed) = (0, 0);
-        for (cases, fate) in [(&mut self.at_home, fates.at_home), (&mut self.in_care, fates.in_care)] {
+        for (cases, outcome) in [(&mut self.at_home, outcomes.at_home), (&mut self.in_care, outcomes.in_care)] {
             if !cases.numbers.is_empty() {
-                cases.draw(simd, fate, step);
+                cases.draw(simd, outcome, step);
             }
         }
     }
@@ -136,14 +136,14 @@ impl Band {
                 cells[number - self.first] = state;
                 died += u64::from(state == State::Dead);
             });
-            self.counts.shift(State::Infected, State::Dead, died);
-            self.counts.shift(State::Infected, State::Recovered, (before - cases.numbers.len()) as u64 - died);
+            self.counts.transfer(State::Infected, State::Dead, died);
+            self.counts.transfer(State::Infected, State::Recovered, (before - cases.numbers.len()) as u64 - died);
         }
     }
 
     #[inline(always)]
-    pub fn infect_marked(&mut self, cells: &mut [State], caught: &Marks, in_care: &[bool]) {
-        caught.take(
+    pub fn apply_infections(&mut self, cells: &mut [State], infections: &InfectionSet, in_care: &[bool]) {
+        infections.drain(
             self.first,
             cells.len(),
             #[inline(always)]
@@ -153,21 +153,20 @@ impl Band {
 
     #[inline(always)]
     pub fn infect(&mut self, cell: &mut State, number: usize, in_care: &[bool]) {
-        self.counts.shift(std::mem::replace(cell, State::Infected), State::Infected, 1);
+        self.counts.transfer(std::mem::replace(cell, State::Infected), State::Infected, 1);
         self.list_case(number, in_care);
     }
 
-    /// Vaccinates each healthy person with a chance.
     #[inline(always)]
-    pub fn vaccinate<S: Simd>(&mut self, simd: S, cells: &mut [State], site: Site, chance: Chance) {
+    pub fn vaccinate<S: Simd>(&mut self, simd: S, cells: &mut [State], site: Site, coverage: Chance) {
         let mut people = 0u32;
-        for (first, cells) in (self.first..).step_by(STRETCH).zip(cells.chunks_mut(STRETCH)) {
+        for (first, cells) in (self.first..).step_by(CELLS_PER_GROUP).zip(cells.chunks_mut(CELLS_PER_GROUP)) {
             for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, site, first)) {
-                let chosen = (*cell == State::Healthy) & chance.happens(uniform);
+                let chosen = (*cell == State::Healthy) & coverage.happens(uniform);
                 *cell = if chosen { State::Vaccinated } else { *cell };
                 people += u32::from(chosen);
             }
         }
-        self.counts.shift(State::Healthy, State::Vaccinated, people.into());
+        self.counts.transfer(State::Healthy, State::Vaccinated, people.into());
     }
 }

@@ -1,24 +1,47 @@
-//! `town` on vectors and threads. A step costs its cases and their hits, not the grid.
+//! The tuned kernel of `town`. It gives the results of the reference implementation, on vectors and threads.
 //!
-//! Those who catch it in a step are only marked until every hit has landed, and no one who could catch it changes
-//! before then. So all is decided from the previous step's grid, and bands can be worked on in any order.
+//! # Data
+//!
+//! The grid is one byte per cell, cut into [`band`]s of 65,536 consecutive cells; one thread steps a band at a time.
+//! Each band keeps its state counts and two lists of [`cases`], those at home and those in [`care`]. These lists are
+//! the active set: where the reference scans every cell, a step here visits only the cases and their hits.
+//!
+//! # One step
+//!
+//! A *hit* is one infectious contact. [`transmission`](super::transmission) defines the two ways of sampling hits: a
+//! case *scatters* them, or, if they are many or far, the people at risk *gather* them.
+//!
+//! 1. **Draw** ([`cases`]). Cases draw their outcomes in [`groups`] of 64, with Philox on vectors and the results as
+//!    bit masks. Under scatter sampling the remaining cases also draw their hits, and an alias table gives each target.
+//!    People who are hit are added to the [`infection_set`], an atomic bit set. The grid is only read.
+//! 2. **End illnesses** ([`band`]). Deaths and recoveries are written to the grid, and leave the lists.
+//! 3. **Gather** (`transmission/gather.rs`), under gather sampling only. Everyone who can be infected samples their
+//!    own hits by thinning, and is added to the set if hit. This phase scans the whole grid.
+//! 4. **Infect** ([`band`]). Each band drains its part of the set into the grid and its lists.
+//! 5. **Interventions** infect by sampling without replacement, and vaccinate in a vectorised pass over the grid.
+//!
+//! No one who can be infected changes state before phase 4, so the order of bands and of hits cannot affect results.
+//!
+//! A module imports only from those before it: `care`, `groups`, `infection_set`, `cases`, `band`, then this one.
 
 mod band;
 mod care;
 mod cases;
-mod lanes;
-mod marks;
+mod groups;
+mod infection_set;
 
 use std::sync::Arc;
 
 use band::{BAND_CELLS, Band, Counts};
-use marks::Marks;
+use infection_set::InfectionSet;
 use ndarray::{ArrayViewMut2, Zip};
 use rayon::prelude::*;
 
 use super::{
-    kernel::{Contagion, Gather, Kernel, LazyKernel},
-    rules::{Fates, Purpose, Rules, State},
+    rules::{Outcomes, Rules},
+    state::State,
+    stream::Purpose,
+    transmission::{Gather, LazySampler, Sampler, SpatialKernel},
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
@@ -29,27 +52,28 @@ use crate::{
 };
 
 /// Below this many cases, handing bands to other threads costs more than it saves.
-const WORTH_SHARING: u64 = 4096;
+const MIN_PARALLEL_CASES: u64 = 4096;
 
 pub fn memory(rules: &Rules) -> u64 {
-    /// Its state, whether it is in care, and its mark.
-    const CELL: u64 = 3;
-    /// Its place in the list of cases and in that of ending illnesses, both with room to grow.
-    const CASE: u64 = 2 * (4 + 8);
-    let sweeps = if rules.care_reach > 0 { (rules.size.width + rules.size.height) * size_of::<usize>() } else { 0 };
-    rules.size.cells() * CELL + rules.most_people() * CASE + sweeps as u64
+    /// A cell's state, its care flag, and its bit in the infection set.
+    const BYTES_PER_CELL: u64 = 3;
+    /// A case's entries in the list of cases and the list of ending illnesses, doubled for spare capacity.
+    const BYTES_PER_CASE: u64 = 2 * (4 + 8);
+    let care_entries = if rules.care_radius_squared > 0 { rules.size.width + rules.size.height } else { 0 };
+    rules.size.cells() * BYTES_PER_CELL
+        + rules.max_people() * BYTES_PER_CASE
+        + (care_entries * size_of::<usize>()) as u64
 }
 
-/// The cells, and the bands that they are cut into.
 struct Grid {
     cells: Vec<State>,
     bands: Vec<Band>,
 }
 
 impl Grid {
-    /// Does something to each band and its own cells. Idle threads may take bands if `shared`.
-    fn each_band(&mut self, shared: bool, work: impl Fn(&mut Band, &mut [State]) + Sync) {
-        if shared && self.bands.len() > 1 {
+    /// Calls `work` with each band and its cells, on the thread pool if `parallel`.
+    fn for_each_band(&mut self, parallel: bool, work: impl Fn(&mut Band, &mut [State]) + Sync) {
+        if parallel && self.bands.len() > 1 {
             let bands = self.bands.par_iter_mut().zip(self.cells.par_chunks_mut(BAND_CELLS));
             bands.for_each(|(band, cells)| work(band, cells));
         } else {
@@ -65,15 +89,15 @@ impl Grid {
 pub struct Tuned<S> {
     simd: S,
     rules: Rules,
-    fates: Fates,
-    kernel: Arc<LazyKernel>,
-    /// The last kernel that was used and is not the point's own. An intervention asks for the same one in every run.
-    spare_kernel: Arc<LazyKernel>,
+    outcomes: Outcomes,
+    sampler: Arc<LazySampler>,
+    /// The last sampler used other than the point's own. An intervention asks for the same one in every run.
+    cached_sampler: Arc<LazySampler>,
     seed: Seed,
     grid: Grid,
     /// For each cell, whether a case in it is in care. Empty if there is no care.
     in_care: Vec<bool>,
-    caught: Marks,
+    infections: InfectionSet,
     counts: Counts,
     dead_at_start: u64,
 }
@@ -81,78 +105,71 @@ pub struct Tuned<S> {
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
         let cells = rules.size.cells() as usize;
+        let bands = (0..cells).step_by(BAND_CELLS).map(Band::new).collect();
         Self {
             simd,
             rules: rules.clone(),
-            fates: rules.fates,
-            kernel: rules.kernel.clone(),
-            spare_kernel: rules.kernel.clone(),
+            outcomes: rules.outcomes,
+            sampler: rules.sampler.clone(),
+            cached_sampler: rules.sampler.clone(),
             seed: Seed(0),
-            grid: Grid {
-                cells: vec![State::Empty; cells],
-                bands: (0..cells).step_by(BAND_CELLS).map(Band::new).collect(),
-            },
+            grid: Grid { cells: vec![State::Empty; cells], bands },
             in_care: Vec::new(),
-            caught: Marks::new(cells),
+            infections: InfectionSet::new(cells),
             counts: Counts::default(),
             dead_at_start: 0,
         }
     }
 
-    /// Decides the fate of each case, and marks those whom its hits infect if the kernel is thrown.
-    fn draw_cases(&mut self, step: u64, kernel: Option<&Kernel>, shared: bool) {
+    /// Draws each case's outcome and, under scatter sampling, adds the people that it infects to the set.
+    fn draw_cases(&mut self, step: u64, sampler: Option<&Sampler>, parallel: bool) {
         let step = cases::Step {
             cells: &self.grid.cells,
-            caught: &self.caught,
-            throw: if let Some(Kernel::Throw(throw)) = kernel { Some(throw) } else { None },
-            last_open_state: self.kernel.contagion.last_open_state(),
+            infections: &self.infections,
+            scatter: if let Some(Sampler::Scatter(scatter)) = sampler { Some(scatter) } else { None },
+            last_infectable_state: self.sampler.kernel.last_infectable_state(),
             cases: Purpose::Case.site(self.seed, step),
             breakthroughs: Purpose::Breakthrough.site(self.seed, step),
         };
-        let (simd, fates) = (self.simd, self.fates);
+        let (simd, outcomes) = (self.simd, self.outcomes);
         let draw = |band: &mut Band| {
             simd.vectorize(
                 #[inline(always)]
-                || band.draw(simd, fates, &step),
+                || band.draw(simd, outcomes, &step),
             )
         };
-        if shared && self.grid.bands.len() > 1 {
+        if parallel && self.grid.bands.len() > 1 {
             self.grid.bands.par_iter_mut().with_max_len(1).for_each(draw);
         } else {
             self.grid.bands.iter_mut().for_each(draw);
         }
     }
 
-    /// Marks those who catch it from the cases that are left.
+    /// Adds the people who are infected under gather sampling to the set.
     fn gather(&self, step: u64, gather: &Gather) {
-        let crowd = gather.crowd(self.grid.bands.iter().flat_map(Band::cases));
+        let binned = gather.bin_cases(self.grid.bands.iter().flat_map(Band::cases));
         let site = Purpose::Gather.site(self.seed, step);
-        let visit = |strip| crowd.for_each_victim(strip, &self.grid.cells, site, |victim| self.caught.mark(victim));
+        let visit = |row| binned.for_each_infectee(row, &self.grid.cells, site, |cell| self.infections.insert(cell));
         if self.grid.bands.len() > 1 {
-            crowd.strips().into_par_iter().for_each(visit)
+            binned.bin_rows().into_par_iter().for_each(visit)
         } else {
-            crowd.strips().for_each(visit)
+            binned.bin_rows().for_each(visit)
         }
     }
 
-    fn act(&mut self, step: u64, actions: &Actions) {
-        let (simd, size, seed, chance) = (self.simd, self.rules.size, self.seed, Chance::new(actions.vaccinate));
+    fn apply_actions(&mut self, step: u64, actions: &Actions) {
+        let (simd, size, seed, coverage) = (self.simd, self.rules.size, self.seed, Chance::new(actions.vaccinate));
         if actions.infect > 0 {
             let healthy = self.grid.counts().states[State::Healthy as usize];
-            sampling::without_replacement(
-                self,
-                size,
-                healthy,
-                actions.infect,
-                Purpose::Infect.site(seed, step).sequence(0),
-            );
+            let draws = Purpose::Infect.site(seed, step).sequence(0);
+            sampling::without_replacement(self, size, healthy, actions.infect, draws);
         }
-        if chance != Chance::NEVER {
+        if coverage != Chance::NEVER {
             let site = Purpose::Vaccinate.site(seed, step);
-            self.grid.each_band(true, |band, cells| {
+            self.grid.for_each_band(true, |band, cells| {
                 simd.vectorize(
                     #[inline(always)]
-                    || band.vaccinate(simd, cells, site, chance),
+                    || band.vaccinate(simd, cells, site, coverage),
                 )
             });
         }
@@ -167,21 +184,21 @@ impl<S: Simd> Tuned<S> {
 
 impl<S: Simd> Simulation for Tuned<S> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        (self.seed, self.fates, self.kernel) = (seed, self.rules.fates, self.rules.kernel.clone());
+        (self.seed, self.outcomes, self.sampler) = (seed, self.rules.outcomes, self.rules.sampler.clone());
         let (simd, rules) = (self.simd, &self.rules);
-        self.grid.each_band(true, |band, cells| {
+        self.grid.for_each_band(true, |band, cells| {
             simd.vectorize(
                 #[inline(always)]
                 || band.populate(simd, cells, rules, seed),
             )
         });
-        if rules.care_reach > 0 {
-            care::find(&self.grid.cells, rules.size.width, rules.care_reach, &mut self.in_care);
+        if rules.care_radius_squared > 0 {
+            care::flag_cells(&self.grid.cells, rules.size.width, rules.care_radius_squared, &mut self.in_care);
         }
-        self.grid.each_band(true, |band, cells| {
+        self.grid.for_each_band(true, |band, cells| {
             simd.vectorize(
                 #[inline(always)]
-                || band.begin(cells, &self.in_care),
+                || band.count_and_list(cells, &self.in_care),
             )
         });
         self.report(tally);
@@ -189,33 +206,33 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
-        let (lazy, states) = (self.kernel.clone(), self.counts.states);
-        let anyone_open = states[..=lazy.contagion.last_open_state() as usize].iter().any(|&people| people > 0);
-        let (kernel, shared) = (anyone_open.then(|| lazy.get()), states[State::Infected as usize] >= WORTH_SHARING);
-        if !std::ptr::eq(&*lazy, &*self.rules.kernel) {
-            self.spare_kernel = lazy.clone();
+        let (lazy, states) = (self.sampler.clone(), self.counts.states);
+        let any_infectable = states[..=lazy.kernel.last_infectable_state() as usize].iter().any(|&people| people > 0);
+        let sampler = any_infectable.then(|| lazy.get());
+        let parallel = states[State::Infected as usize] >= MIN_PARALLEL_CASES;
+        if !std::ptr::eq(&*lazy, &*self.rules.sampler) {
+            self.cached_sampler = lazy.clone();
         }
 
-        self.draw_cases(step, kernel, shared);
-        self.grid.each_band(shared, Band::end_illnesses);
-        if let Some(Kernel::Gather(gather)) = kernel {
+        self.draw_cases(step, sampler, parallel);
+        self.grid.for_each_band(parallel, Band::end_illnesses);
+        if let Some(Sampler::Gather(gather)) = sampler {
             self.gather(step, gather);
         }
-        self.grid.each_band(shared, |band, cells| band.infect_marked(cells, &self.caught, &self.in_care));
-        self.act(step, actions);
+        self.grid.for_each_band(parallel, |band, cells| band.apply_infections(cells, &self.infections, &self.in_care));
+        self.apply_actions(step, actions);
         self.report(tally);
     }
 
     fn set(&mut self, params: &Params) {
-        let contagion = Contagion::read(params);
-        let known = [&self.rules.kernel, &self.spare_kernel].into_iter().find(|kernel| kernel.contagion == contagion);
-        self.kernel = known.cloned().unwrap_or_else(|| LazyKernel::new(contagion));
-        self.fates = Fates::read(params);
+        let kernel = SpatialKernel::read(params);
+        let known = [&self.rules.sampler, &self.cached_sampler].into_iter().find(|sampler| sampler.kernel == kernel);
+        self.sampler = known.cloned().unwrap_or_else(|| LazySampler::new(kernel));
+        self.outcomes = Outcomes::read(params);
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
-        for (looks, cells) in window.rows_mut().into_iter().zip(self.grid.cells.chunks(self.rules.size.width).skip(top))
-        {
+        for (cells, looks) in self.grid.cells.chunks(self.rules.size.width).skip(top).zip(window.rows_mut()) {
             let cells = &cells[left..][..looks.len()];
             Zip::from(looks).and(cells).for_each(|look, &cell| *look = cell as u8);
         }
@@ -232,7 +249,7 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 }
 
-/// Those whom an action can infect.
+/// The people whom an intervention can infect.
 impl<S> Candidates for Tuned<S> {
     fn is_eligible(&self, cell: Cell) -> bool {
         self.grid.cells[self.rules.size.index(cell)] == State::Healthy

@@ -1,128 +1,72 @@
-//! `walkers` on vectors and threads: the phases of a day, over bands of rows.
+//! The tuned kernel of `walkers`. It gives the results of the reference implementation, on vectors and threads.
 //!
-//! The [`grid`] has a few bits for each cell, and only those who have ever been ill or vaccinated have [`records`].
-//! [`floor`] says how hundreds of people move at once, and [`plan`] how bands move side by side. Both give exactly
-//! the sequential result.
+//! # Data
+//!
+//! The [`grid`] is four *bit planes* (arrays with one bit per cell): occupied, two bits of state, and a temporary flag.
+//! It is cut into *bands* of rows, and one thread steps a band at a time. Each band has a [`person_table`] with health,
+//! defence and timers, but only for people who have ever been ill or vaccinated.
+//!
+//! # One step
+//!
+//! [`simulation`] runs the phases in order across all bands, and [`band_phases`] has each band's share.
+//!
+//! 1. **Heal.** Illnesses that end in death are selected. Branch-free passes over the table then advance timers and
+//!    restore health. Changed states are copied to the planes, and people too weak to move are flagged.
+//! 2. **Move.** The rules move people one by one, in order of a random priority. This kernel needs no sort:
+//!    - [`planes`] transposes the band into [`subgrids`], one per bit of a vector, so that a cell's neighbour is the
+//!      same bit of another vector. A halo exchange joins the subgrids.
+//!    - [`move_order`] draws the priorities *bit-sliced* (one vector per binary digit), and compares each with those
+//!      within two cells, the only ones whose moves can conflict with it.
+//!    - [`move_kernel`] works in rounds. Everyone who precedes all waiting people within two cells moves at once, to a
+//!      free neighbour chosen by [`bit_sliced`] arithmetic. Rounds repeat until no one waits.
+//!    - [`band_moves`] runs that kernel on a band plus an overlap of its neighbours' rows, so threads never wait for
+//!      each other within the rounds. If adjacent bands disagree at their boundary, both repeat with a wider overlap.
+//!    - Each band then adopts its new planes, updates the positions in its table, and passes on the people who left.
+//! 3. **Infect.** [`candidates`] counts each susceptible person's contagious neighbours with bit-sliced adders. Every
+//!    contact draws one of the [`priorities`], and those up to a cutoff are hits. Under `pool` this is sampling without
+//!    replacement, and radix selection across all bands finds the cutoff. People who are hit get a table entry.
+//! 4. **Damage.** Crits are selected like hits, one pass over the table subtracts health, and the dead are removed.
+//! 5. **Interventions** select people like hits too, and a last pass over the tables counts the states.
+//!
+//! Lists of people are filtered by branch-free stream [`compaction`], in reusable buffers from [`context`].
+//!
+//! # Module order
+//!
+//! A module imports only from those before it: `compaction`, `bit_sliced`, `person_table`, `grid`, `subgrids`,
+//! `planes`, `move_order`, `move_kernel`, `context`, `band_moves`, `candidates`, `priorities`, `band_phases`,
+//! `simulation`.
 
-mod band;
-mod bulk;
-mod crew;
-mod floor;
-mod frame;
+/// A loop that is unrolled in the source, so that its index is a constant in each copy of the body.
+macro_rules! unrolled {
+    ($index:ident in [$($number:literal)+] $body:block) => {$({
+        let $index: usize = $number;
+        $body
+    })+};
+}
+
+/// Evaluates `$body` with the instruction set of `$simd` enabled. See `Simd::vectorize`.
+macro_rules! vectorized {
+    ($simd:expr, $body:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+mod band_moves;
+mod band_phases;
+mod bit_sliced;
+mod candidates;
+mod compaction;
+mod context;
 mod grid;
-mod holders;
-mod pick;
-mod plan;
-mod records;
-mod sheet;
-mod tickets;
-mod turns;
-mod world;
+mod move_kernel;
+mod move_order;
+mod person_table;
+mod planes;
+mod priorities;
+mod simulation;
+mod subgrids;
 
-use std::sync::LazyLock;
-
-use frame::RIM;
-use ndarray::ArrayViewMut2;
-use plan::HALO;
-use records::Record;
-use world::{World, band_rows};
-
-use super::{fold::Fold, ledger::Ledger, lottery::Ticket, rules::Rules, stream::Day};
-use crate::{
-    Actions, Params, Seed, Simulation, Tally, Value,
-    vector::{MAX_LANES, Simd},
-};
-
-pub fn memory(rules: &Rules) -> u64 {
-    static THREADS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    /// Lists have room to grow.
-    const SLACK: f64 = 2.0;
-    /// Of a band, of its plan, of its steps, and of the placement.
-    const GRID_PLANES: f64 = 13.0;
-    const SCRATCH_PLANES: f64 = 60.0;
-    const SCRATCH_PER_PERSON: f64 = 40.0;
-
-    let (size, people) = (rules.size, rules.people as f64);
-    let plane = |rows: usize| ((Fold::new(size.width).words as usize + 2 * RIM) * rows * size_of::<u32>()) as f64;
-    // Everyone holds a ticket for the first cases. Later, the denser the crowd, the more contacts it can have.
-    let tickets = 1.0f64.max(2.0 * people / size.cells() as f64);
-    let per_person = size_of::<Record>() as f64 + tickets * size_of::<Ticket>() as f64;
-    let bands = size.height / band_rows(size);
-    let most_rows = size.height - (bands - 1) * band_rows(size);
-    let sheets = SCRATCH_PLANES * plane(most_rows + 6 * HALO + 2 * RIM * MAX_LANES);
-    let scratch = sheets + SCRATCH_PER_PERSON * people * most_rows as f64 / size.height as f64;
-    (SLACK * (per_person * people + bands.min(*THREADS + 1) as f64 * scratch) + GRID_PLANES * plane(size.height)) as u64
-}
-
-/// What every job of a day needs to know.
-#[derive(Clone, Copy)]
-struct Today<'a, S> {
-    simd: S,
-    rules: &'a Rules,
-    day: Day,
-}
-
-pub struct Tuned<S: Simd> {
-    simd: S,
-    first_rules: Rules,
-    rules: Rules,
-    seed: Seed,
-    world: World<S>,
-    ledger: Ledger,
-}
-
-impl<S: Simd> Tuned<S> {
-    pub fn new(simd: S, rules: &Rules) -> Self {
-        let (world, ledger) = (World::new(rules.size), Ledger::default());
-        Self { simd, first_rules: *rules, rules: *rules, seed: Seed(0), world, ledger }
-    }
-
-    fn close_day(&mut self, tally: &mut Tally) {
-        let census = self.world.census(self.simd, self.rules.people);
-        self.ledger.close_day(self.rules.people, census, std::mem::take(&mut self.world.events), tally);
-    }
-}
-
-impl<S: Simd> Simulation for Tuned<S> {
-    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        (self.seed, self.rules, self.ledger) = (seed, self.first_rules, Ledger::default());
-        let today = Today { simd: self.simd, rules: &self.rules, day: Day { seed, number: 0 } };
-        self.world.populate(today);
-        self.world.infect_at_random(today, self.rules.initial_infected);
-        self.close_day(tally);
-    }
-
-    fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
-        let today = Today { simd: self.simd, rules: &self.rules, day: Day { seed: self.seed, number: step } };
-        self.world.heal(today);
-        self.world.walk(today);
-        self.world.infect(today);
-        self.world.damage(today);
-        self.world.infect_at_random(today, actions.infect);
-        self.world.vaccinate(today, actions.vaccinate);
-        self.close_day(tally);
-    }
-
-    fn set(&mut self, params: &Params) {
-        self.rules = Rules::read(params);
-    }
-
-    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
-        let grid = self.world.grid();
-        let columns: Vec<_> = (left..left + window.ncols()).map(|x| grid.fold.column(x as u32)).collect();
-        for (y, mut looks) in (top..).zip(window.rows_mut()) {
-            let row = grid.row(y);
-            looks.iter_mut().zip(&columns).for_each(|(look, &column)| *look = grid::look(row, column));
-        }
-    }
-
-    fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        let today = Today { simd: self.simd, rules: &self.rules, day: Day { seed: self.seed, number: step } };
-        self.world.infect_cells(today, cells);
-        std::mem::take(&mut self.world.events).amend(counts);
-    }
-
-    fn run_outputs(&self, row: &mut Vec<Value>) {
-        row.extend(self.ledger.run_outputs());
-    }
-}
+pub use simulation::{Tuned, memory};

@@ -1,4 +1,4 @@
-//! Who has caught it in the step under way. Any thread may mark any cell, and the order leaves no trace.
+//! The cells infected in the current step, as an atomic bit set. Any thread may insert any cell, in any order.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -9,33 +9,33 @@ const BITS: usize = u64::BITS as usize;
 /// The cells that one word of the summary covers.
 pub const PAGE: usize = BITS * BITS;
 
-/// A bit for each cell, and a summary with a bit for each word of those, so that a few marks are quick to find.
+/// A two-level bit set: a bit per cell, and a summary with a bit per word, so that a sparse set is quick to scan.
 ///
-/// Marking and taking are separate parallel passes, and the end of a pass orders them.
-pub struct Marks {
+/// Inserting and draining are separate parallel passes. The end of a pass orders them, so relaxed atomics suffice.
+pub struct InfectionSet {
     words: Vec<AtomicU64>,
     summary: Vec<AtomicU64>,
 }
 
-impl Marks {
+impl InfectionSet {
     pub fn new(cells: usize) -> Self {
         let zeros = |len| std::iter::repeat_with(AtomicU64::default).take(len).collect();
         Self { words: zeros(cells.div_ceil(BITS)), summary: zeros(cells.div_ceil(PAGE)) }
     }
 
     #[inline(always)]
-    pub fn mark(&self, number: usize) {
+    pub fn insert(&self, number: usize) {
         for (words, bit) in [(&self.words, number), (&self.summary, number / BITS)] {
-            // A look is far cheaper than an atomic change, and in a busy step the summary's bit is mostly there.
+            // A load is far cheaper than an atomic update, and in a busy step the summary's bit is usually set already.
             if words[bit / BITS].load(Relaxed) & 1 << (bit % BITS) == 0 {
                 words[bit / BITS].fetch_or(1 << (bit % BITS), Relaxed);
             }
         }
     }
 
-    /// Clears the marks among `len` cells from the start of a page, and hands them over in reading order.
+    /// Removes and visits, in reading order, the members among `len` cells from `first`, a multiple of [`PAGE`].
     #[inline(always)]
-    pub fn take(&self, first: usize, len: usize, mut visit: impl FnMut(usize)) {
+    pub fn drain(&self, first: usize, len: usize, mut visit: impl FnMut(usize)) {
         let take = |word: &AtomicU64| {
             let bits = word.load(Relaxed);
             word.store(0, Relaxed);

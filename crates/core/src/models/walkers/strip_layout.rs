@@ -1,23 +1,23 @@
-//! How a row of cells lies in 32-bit words. This is part of the stream, since a word of a draw serves such a word.
+//! How the cells of a row map to the bits of 32-bit words. Draws are addressed by word, so this is part of the stream.
 //!
-//! The columns are cut into up to 32 strips, as even as can be and the wider ones first. Each strip has a bit of
-//! its own, and word `j` holds column `j` of every strip. So the cells beside those of a word are the same bits of the
-//! words beside it.
+//! In a row of 96 cells, bit 0 of words 0, 1 and 2 holds columns 0 to 2, bit 1 holds columns 3 to 5, and so on. In
+//! general the columns are cut into up to 32 *strips* of near-equal width, the wider first, and bit `k` of word `j` is
+//! column `j` of strip `k`. A word's horizontal neighbours are then the adjacent words, with no bit shift.
 
 use std::hint::select_unpredictable;
 
 #[derive(Clone, Copy)]
-pub struct Fold {
+pub struct StripLayout {
     width: u32,
-    /// At most 32, and few enough for each to have two columns.
+    /// The number of strips: at most 32, each with at least two columns.
     pub strips: u32,
-    /// The words of a row: the columns of a wide strip.
+    /// The words per row, which is also the width of a wide strip.
     pub words: u32,
-    /// So many strips are wide. The others lack a column in the last word.
+    /// The number of wide strips. The others are one column narrower, and have no cell in the last word.
     pub wide_strips: u32,
 }
 
-/// A column of the grid, as 32 times its word plus its bit.
+/// A column of the grid, packed as `32 * word + bit`.
 #[derive(Clone, Copy, Default)]
 pub struct Column(u32);
 
@@ -38,7 +38,7 @@ impl Column {
     }
 }
 
-impl Fold {
+impl StripLayout {
     pub fn new(width: usize) -> Self {
         let strips = (width / 2).min(32);
         let words = width.div_ceil(strips);
@@ -66,20 +66,20 @@ impl Fold {
         row * self.width + self.first_column(column.bit()) + column.word()
     }
 
-    /// The number of a cell's word, row after row.
+    /// The index of a cell's word, with the rows stored one after another.
     #[inline(always)]
-    pub fn place(self, row: u32, column: Column) -> u32 {
+    pub fn word_index(self, row: u32, column: Column) -> u32 {
         row * self.words + column.word()
     }
 
     /// The bits of a word that stand for cells.
     #[inline(always)]
-    pub fn cells_in(self, word: usize) -> u32 {
+    pub fn valid_bits(self, word: usize) -> u32 {
         let bits = |strips: u32| u32::MAX >> (32 - strips);
         if word + 1 == self.words as usize { bits(self.wide_strips) } else { bits(self.strips) }
     }
 
-    /// The column to the left, around the torus.
+    /// The column to the left, wrapping around the torus.
     #[inline(always)]
     pub fn left_of(self, column: Column) -> Column {
         let strip = column.bit().wrapping_sub(1).min(self.strips - 1);
@@ -87,7 +87,6 @@ impl Fold {
         select_unpredictable(column.word() == 0, Column::new(self.last_word(strip), strip), within)
     }
 
-    /// The column to the right, around the torus.
     #[inline(always)]
     pub fn right_of(self, column: Column) -> Column {
         let strip = if column.bit() + 1 == self.strips { 0 } else { column.bit() + 1 };
@@ -113,15 +112,16 @@ mod tests {
     #[test]
     fn every_column_has_a_bit_of_its_own_between_its_neighbours() {
         for width in (3..200).chain([255, 256, 257, 1000]) {
-            let fold = Fold::new(width as usize);
-            let mut bits = vec![0u32; fold.words as usize];
+            let layout = StripLayout::new(width as usize);
+            let mut bits = vec![0u32; layout.words as usize];
             for x in 0..width {
-                let (row, column) = fold.locate(7 * width + x);
+                let (row, column) = layout.locate(7 * width + x);
                 bits[column.word() as usize] += 1 << column.bit();
-                let found = [fold.left_of(column), column, fold.right_of(column)].map(|column| fold.cell(row, column));
+                let found =
+                    [layout.left_of(column), column, layout.right_of(column)].map(|column| layout.cell(row, column));
                 assert_eq!(found, [width - 1, 0, 1].map(|dx| 7 * width + (x + dx) % width), "{x} of {width}");
             }
-            assert!(bits.iter().enumerate().all(|(word, &bits)| bits == fold.cells_in(word)), "{width}");
+            assert!(bits.iter().enumerate().all(|(word, &bits)| bits == layout.valid_bits(word)), "{width}");
         }
     }
 }

@@ -1,11 +1,11 @@
-//! Groups of 64 places, whose draws are made on vectors and whose outcomes are the bits of one integer.
+//! Draws for groups of 64 Philox places at a time, with the results of tests as 64-bit masks.
 //!
-//! Walking a mask's bits needs no list of the lanes that were chosen. Filling such a list stores to addresses that
-//! depend on the outcomes, and on many cloud machines every later load waits for those.
+//! Iterating over a mask's bits avoids building a list of the chosen lanes. Such a list needs stores to data-dependent
+//! addresses, and on many cloud machines every later load waits for those stores.
 
 use crate::{
     Site,
-    models::town::rules::CELLS_PER_BLOCK,
+    models::town::stream::CELLS_PER_BLOCK,
     vector::{Simd, Words},
 };
 
@@ -14,7 +14,7 @@ pub const GROUP: usize = u64::BITS as usize;
 /// A word for each place of a group.
 pub type Lanes = [u32; GROUP];
 
-/// A block for each place of a group, word by word.
+/// A Philox block for each place of a group, transposed: `self.0[word][lane]`.
 #[repr(align(64))]
 pub struct Blocks(pub [Lanes; 4]);
 
@@ -37,7 +37,7 @@ impl Blocks {
     }
 }
 
-/// Up to a group of values, and the mask of the lanes that they fill.
+/// Pads up to 64 values with zeros, and returns the mask of the lanes that they fill.
 #[inline(always)]
 pub fn padded(values: &[u32]) -> (Lanes, u64) {
     if let Some(&lanes) = values.first_chunk() {
@@ -61,21 +61,12 @@ pub fn mask<S: Simd>(simd: S, words: &Lanes, test: impl Fn(u32) -> bool) -> u64 
     mask
 }
 
-/// The cells that one group of blocks serves.
-pub const STRETCH: usize = GROUP * CELLS_PER_BLOCK;
+pub const CELLS_PER_GROUP: usize = GROUP * CELLS_PER_BLOCK;
 
-/// The uniforms of a stretch of cells, in reading order. `first` is a multiple of [`CELLS_PER_BLOCK`].
+/// One uniform for each of the cells from `first` on, which must be a multiple of [`CELLS_PER_BLOCK`].
 #[inline(always)]
-pub fn uniforms<S: Simd>(simd: S, site: Site, first: usize) -> [u32; STRETCH] {
-    let (mut places, mut blocks, mut uniforms) = ([0; GROUP], Blocks::new(), [0; STRETCH]);
-    for (lane, place) in places.iter_mut().enumerate() {
-        *place = (first / CELLS_PER_BLOCK + lane) as u32;
-    }
-    blocks.draw(simd, site, &places, GROUP, 0);
-    for lane in 0..GROUP {
-        for word in 0..CELLS_PER_BLOCK {
-            uniforms[lane * CELLS_PER_BLOCK + word] = blocks.0[word][lane];
-        }
-    }
+pub fn uniforms<S: Simd>(simd: S, site: Site, first: usize) -> [u32; CELLS_PER_GROUP] {
+    let mut uniforms = [0; CELLS_PER_GROUP];
+    site.fill(simd, (first / CELLS_PER_BLOCK) as u32, &mut uniforms);
     uniforms
 }

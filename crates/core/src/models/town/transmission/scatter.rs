@@ -1,0 +1,151 @@
+//! Scatter sampling: a case draws one Poisson number of hits, and an alias table gives the target of each.
+//!
+//! The table is Walker's ("An efficient method for generating discrete random variables with general distributions",
+//! 1977), in integers: each of the 2^32 values of a random word maps to one offset.
+
+use super::SpatialKernel;
+use crate::{Site, Size, geometry::Cell, models::town::state::State, random::Chance};
+
+/// Beyond this reach, the alias table would not fit in the cache.
+const MAX_REACH: usize = 127;
+/// Above this mean number of hits per case, gathering is faster.
+const MAX_MEAN_HITS: f64 = 64.0;
+
+const TOTAL_WEIGHT: u64 = 1 << 32;
+
+/// The bytes of the largest table for a grid, and of the lists that it is built from.
+pub fn memory(size: Size) -> u64 {
+    const BYTES_PER_OFFSET: u64 = 192;
+    let offsets_along = |side: usize| 2 * side.min(MAX_REACH) as u64 + 1;
+    BYTES_PER_OFFSET * offsets_along(size.width) * offsets_along(size.height)
+}
+
+/// A hit's target, relative to its case.
+#[derive(Clone, Copy)]
+struct Offset {
+    dy: i8,
+    dx: i8,
+    /// The probability that a hit at this offset infects a vaccinated person.
+    breakthrough: Chance,
+}
+
+pub struct Scatter {
+    size: Size,
+    /// Entry n is the probability of more than n hits.
+    hit_count_tail: Vec<Chance>,
+    /// The top bits of a random word pick a column of the alias table. This is the number of remaining bits.
+    low_bits: u32,
+    /// For each column, the lowest word that maps to the second of the column's two offsets.
+    splits: Vec<u32>,
+    offsets: Vec<Offset>,
+    /// Each offset as a wrapping difference of cell numbers.
+    deltas: Vec<u32>,
+}
+
+impl Scatter {
+    /// `None` if the kernel is too wide or too strong for scatter sampling.
+    pub fn new(kernel: SpatialKernel) -> Option<Self> {
+        let (rows, columns) = kernel.reach();
+        if rows.max(columns) > MAX_REACH {
+            return None;
+        }
+        let around = |reach: usize| -(reach as i8)..=reach as i8;
+        let others = around(rows).flat_map(|dy| around(columns).map(move |dx| (dy, dx))).filter(|&by| by != (0, 0));
+        let weigh = |(dy, dx): (i8, i8)| {
+            let hazard = |factor| kernel.hazard(dy.unsigned_abs().into(), dx.unsigned_abs().into(), factor);
+            let (healthy, vaccinated) = (hazard(1.0), hazard(kernel.vaccine_leak));
+            (healthy > 0.0).then(|| (healthy, Offset { dy, dx, breakthrough: Chance::new(vaccinated / healthy) }))
+        };
+        let hazards: Vec<_> = others.filter_map(weigh).collect();
+        let mean_hits = hazards.iter().map(|&(hazard, _)| hazard).sum();
+        if mean_hits > MAX_MEAN_HITS {
+            return None;
+        }
+
+        let (splits, offsets) = alias_table(integer_weights(hazards, mean_hits));
+        let delta = |offset: &Offset| (i64::from(offset.dy) * kernel.size.width as i64 + i64::from(offset.dx)) as u32;
+        Some(Self {
+            size: kernel.size,
+            hit_count_tail: poisson_tail(mean_hits),
+            low_bits: u32::BITS - splits.len().ilog2(),
+            deltas: offsets.iter().map(delta).collect(),
+            splits,
+            offsets,
+        })
+    }
+
+    /// A case has hit number `hit`, counted from 0, if its hit-count word is below this threshold.
+    #[inline(always)]
+    pub fn hit_probability(&self, hit: usize) -> Chance {
+        self.hit_count_tail.get(hit).copied().unwrap_or(Chance::NEVER)
+    }
+
+    #[inline(always)]
+    fn slot(&self, word: u32) -> usize {
+        let column = (word >> self.low_bits) as usize;
+        2 * column + usize::from(word >= self.splits[column])
+    }
+
+    /// The cell number that a hit lands on. The result is arbitrary if the target is off the grid.
+    #[inline(always)]
+    pub fn target_ignoring_edges(&self, case: u32, word: u32) -> u32 {
+        case.wrapping_add(self.deltas[self.slot(word)])
+    }
+
+    /// The cell number of the person that a case's hit infects, if any. `word` gives the target. For a vaccinated
+    /// target, a draw from `breakthroughs` decides whether the hit counts.
+    #[inline(always)]
+    pub fn infectee(&self, cells: &[State], case: u32, hit: usize, word: u32, breakthroughs: Site) -> Option<usize> {
+        let (from, offset) = (self.size.cell(case.into()), self.offsets[self.slot(word)]);
+        let along = |at: usize, by: i8, side: usize| at.checked_add_signed(by.into()).filter(|&to| to < side);
+        let to = Cell { y: along(from.y, offset.dy, self.size.height)?, x: along(from.x, offset.dx, self.size.width)? };
+        let infected = match cells[self.size.index(to)] {
+            State::Healthy => true,
+            State::Vaccinated => offset.breakthrough.happens(breakthroughs.block(case, hit as u32)[0]),
+            _ => false,
+        };
+        infected.then_some(self.size.index(to))
+    }
+}
+
+/// Entry n is the probability that a Poisson number exceeds n. The list ends where that rounds to zero.
+fn poisson_tail(mean: f64) -> Vec<Chance> {
+    let (mut exactly, mut above) = (libm::exp(-mean), 1.0);
+    let tail = (1..).map(|next| {
+        above -= exactly;
+        exactly *= mean / f64::from(next);
+        Chance::new(above)
+    });
+    tail.take_while(|&chance| chance != Chance::NEVER).collect()
+}
+
+/// Converts hazards to integer weights, and drops zero weights. Rounding the running sum keeps the total at 2^32.
+fn integer_weights(hazards: Vec<(f64, Offset)>, total: f64) -> Vec<(u64, Offset)> {
+    let (mut sum, mut given) = (0.0, 0);
+    let weights = hazards.into_iter().map(|(hazard, offset)| {
+        sum += hazard;
+        let due = (sum / total * TOTAL_WEIGHT as f64 + 0.5) as u64;
+        (due - std::mem::replace(&mut given, due), offset)
+    });
+    weights.filter(|&(weight, _)| weight > 0).collect()
+}
+
+/// Packs the weights into equal columns of two offsets each. The number of columns is a power of two.
+fn alias_table(mut weights: Vec<(u64, Offset)>) -> (Vec<u32>, Vec<Offset>) {
+    let nowhere = Offset { dy: 0, dx: 0, breakthrough: Chance::NEVER };
+    weights.resize(weights.len().next_power_of_two().max(2), (0, nowhere));
+    let height = TOTAL_WEIGHT / weights.len() as u64;
+    let mut offsets: Vec<_> = weights.iter().flat_map(|&(_, offset)| [offset; 2]).collect();
+    let mut splits = vec![0; weights.len()];
+
+    let (mut small, mut large): (Vec<_>, Vec<_>) = (0..weights.len()).partition(|&column| weights[column].0 < height);
+    while let (Some(column), Some(&donor)) = (small.pop(), large.last()) {
+        splits[column] = (column as u64 * height + weights[column].0) as u32;
+        offsets[2 * column + 1] = weights[donor].1;
+        weights[donor].0 -= height - weights[column].0;
+        if weights[donor].0 < height {
+            small.extend(large.pop());
+        }
+    }
+    (splits, offsets)
+}

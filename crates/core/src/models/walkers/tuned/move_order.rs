@@ -1,0 +1,170 @@
+//! The draws for a day's moves, and the order that they impose on people whose moves can conflict.
+
+use super::{
+    super::{
+        stream::{Day, PRIORITY_BITS, PRIORITY_BLOCKS, Purpose},
+        strip_layout::Column,
+    },
+    bit_sliced::{Choices, RejectionSampler},
+    compaction::to_array,
+    planes::{HERE, Planes, Stencil},
+    subgrids::{LocalIndex, Subgrids},
+};
+use crate::vector::{MAX_LANES, Simd, Words, set_bits};
+
+/// The two occupancy planes during the moves: people who have yet to move, and everyone else.
+pub const WAITING: usize = 0;
+pub const DONE: usize = 1;
+
+/// Two moves can conflict if the people stand within two cells of each other. These are the `(dy, dx)` of the 12 such
+/// cells that come later in reading order. The other 12 are their negations.
+const CONFLICTS: [(isize, isize); 12] =
+    [(0, 1), (0, 2), (1, -2), (1, -1), (1, 0), (1, 1), (1, 2), (2, -2), (2, -1), (2, 0), (2, 1), (2, 2)];
+
+pub struct MoveOrder<S: Simd> {
+    priorities: Planes<S, PRIORITY_BITS>,
+    /// For each of [`CONFLICTS`], the cells whose occupant moves before the person at that offset.
+    precedes: Planes<S, { CONFLICTS.len() }>,
+    choices: Vec<Choices<S::Words>>,
+}
+
+pub struct MoveOrderRow<'a, W> {
+    precedes: Stencil<&'a [[W; CONFLICTS.len()]]>,
+    pub choices: &'a [Choices<W>],
+}
+
+impl<W: Words> MoveOrderRow<'_, W> {
+    /// The `movers` who precede every waiting person within two cells, and so can move now.
+    #[inline(always)]
+    pub fn ready(&self, movers: W, word: usize, waiting: &Stencil<&mut [[W; 2]]>) -> W {
+        let (mut before_later, mut before_earlier) = (movers, movers);
+        unrolled!(i in [11 10 9 8 7 6 5 4 3 2 1 0] {
+            let (later, earlier) = (CONFLICTS[i], (-CONFLICTS[i].0, -CONFLICTS[i].1));
+            before_later = before_later & (!waiting[(word, later)][WAITING] | self.precedes[(word, HERE)][i]);
+            // Pinning keeps this to one instruction per offset. The compiler would otherwise regroup it into more.
+            before_later = before_later.pinned();
+            before_earlier = before_earlier & !(waiting[(word, earlier)][WAITING] & self.precedes[(word, earlier)][i]);
+        });
+        before_later & before_earlier
+    }
+}
+
+impl<S: Simd> Default for MoveOrder<S> {
+    fn default() -> Self {
+        Self { priorities: Planes::default(), precedes: Planes::default(), choices: Vec::new() }
+    }
+}
+
+impl<S: Simd> MoveOrder<S> {
+    /// Draws each mover's priority and choices, and compares the priority with all others within two cells.
+    pub fn draw(&mut self, subgrids: Subgrids<S>, day: Day, movers: &Planes<S, 2>) {
+        vectorized!(subgrids.simd, self.draw_priorities_and_choices(subgrids, day, movers));
+        vectorized!(subgrids.simd, self.compare_priorities(subgrids, day, movers));
+    }
+
+    #[inline(always)]
+    pub fn row(&self, subgrids: Subgrids<S>, row: usize) -> MoveOrderRow<'_, S::Words> {
+        let choices = &self.choices[row * subgrids.words()..][..subgrids.words()];
+        MoveOrderRow { precedes: self.precedes.stencil(subgrids, row), choices }
+    }
+
+    #[inline(always)]
+    fn draw_priorities_and_choices(&mut self, subgrids: Subgrids<S>, day: Day, movers: &Planes<S, 2>) {
+        let (simd, generator) = (subgrids.simd, day.site(Purpose::Move).vectorized(subgrids.simd));
+        self.priorities.resize(subgrids);
+        self.choices.resize(subgrids.height * subgrids.words(), Choices::none(simd));
+        for (row, choices) in self.choices.chunks_exact_mut(subgrids.words()).enumerate() {
+            let mut row_starts = [0; MAX_LANES];
+            for (lane, first) in row_starts[..S::LANES].iter_mut().enumerate() {
+                *first = subgrids.grid_row(row, lane) as u32 * subgrids.layout.words;
+            }
+            for (word, choices) in choices.iter_mut().enumerate() {
+                let (at, places) = ((row, word), simd.load(&row_starts).add(simd.splat(word as u32)));
+                let movers = movers[at][WAITING] & subgrids.valid_bits(at);
+                if movers.nonzero() == 0 {
+                    continue;
+                }
+                let [low, middle, high] = generator.successive_blocks(places, 0);
+                self.priorities[at].copy_from_slice(&[low, middle, high].as_flattened()[..PRIORITY_BITS]);
+                let [first, second, third] = generator.successive_blocks(places, PRIORITY_BLOCKS);
+                let (mut draws, mut block) = (RejectionSampler::new(first), PRIORITY_BLOCKS + 3);
+                draws.retry(second);
+                draws.retry(third);
+                while (movers & draws.rejected()).nonzero() != 0 {
+                    draws.retry(generator.successive_blocks::<1>(places, block)[0]);
+                    block += 1;
+                }
+                *choices = draws.choices(high[3]);
+            }
+        }
+        self.priorities.exchange_halos(subgrids);
+    }
+
+    #[inline(always)]
+    fn compare_priorities(&mut self, subgrids: Subgrids<S>, day: Day, movers: &Planes<S, 2>) {
+        self.precedes.resize(subgrids);
+        for row in 0..subgrids.height {
+            let (priorities, movers) = (self.priorities.stencil(subgrids, row), movers.stencil(subgrids, row));
+            let precedes = self.precedes.row_mut(subgrids, row);
+            for word in 0..subgrids.words() {
+                let (own, here) =
+                    (priorities[(word, HERE)], movers[(word, HERE)][WAITING] & subgrids.valid_bits((row, word)));
+                if here.nonzero() == 0 {
+                    continue;
+                }
+                let (precedes, mut tied, mut any_tied) =
+                    (&mut precedes[word], [here; CONFLICTS.len()], subgrids.simd.splat(0));
+                unrolled!(i in [0 1 2 3 4 5 6 7 8 9 10 11] {
+                    let equal;
+                    (precedes[i], equal) = compare(&own, &priorities[(word, CONFLICTS[i])]);
+                    tied[i] = equal & movers[(word, CONFLICTS[i])][WAITING] & here;
+                    any_tied = any_tied | tied[i];
+                });
+                if any_tied.nonzero() != 0 {
+                    for ((precedes, &tied), offset) in precedes.iter_mut().zip(&tied).zip(CONFLICTS) {
+                        if tied.nonzero() != 0 {
+                            *precedes = *precedes
+                                | subgrids.simd.load(&break_ties(subgrids, day, (row, word), offset, to_array(tied)));
+                        }
+                    }
+                }
+            }
+        }
+        self.precedes.exchange_halos(subgrids);
+    }
+}
+
+/// Bit-sliced comparison: the masks of the cells where `first < second`, and where they are equal.
+#[inline(always)]
+fn compare<W: Words>(first: &[W; PRIORITY_BITS], second: &[W; PRIORITY_BITS]) -> (W, W) {
+    let (mut lower, mut not_higher) = (!first[0] & second[0], !first[0] | second[0]);
+    unrolled!(bit in [1 2 3 4 5 6 7 8 9 10] {
+        lower = lower.majority(!first[bit], second[bit]);
+        not_higher = not_higher.majority(!first[bit], second[bit]);
+    });
+    (lower, not_higher & !lower)
+}
+
+/// The `tied` cells whose occupant moves before the person at `(dy, dx)`, decided one cell at a time.
+#[cold]
+fn break_ties<S: Simd>(
+    subgrids: Subgrids<S>,
+    day: Day,
+    (row, word): LocalIndex,
+    (dy, dx): (isize, isize),
+    mut tied: [u32; MAX_LANES],
+) -> [u32; MAX_LANES] {
+    let layout = subgrids.layout;
+    for (lane, tied) in tied.iter_mut().enumerate().filter(|(_, tied)| **tied != 0) {
+        let (own_row, other_row) = (subgrids.grid_row(row, lane), subgrids.grid_row(row + dy as usize, lane));
+        for bit in set_bits((*tied).into()) {
+            let own = Column::new(word as u32, bit as u32);
+            let other = (0..dx.abs())
+                .fold(own, |column, _| if dx < 0 { layout.left_of(column) } else { layout.right_of(column) });
+            let is_later =
+                day.tiebreak(layout.cell(own_row as u32, own)) > day.tiebreak(layout.cell(other_row as u32, other));
+            *tied ^= u32::from(is_later) << bit;
+        }
+    }
+    tied
+}
