@@ -1,13 +1,13 @@
-//! A model of one's own, with the whole command line: people catch it from the four cells beside them, and recover by
-//! chance, to catch it again.
+//! An example of a model outside epigrid, with the whole command line. It is an SIS model: people are infected by their
+//! neighbours, recover at random, and can then be infected again.
 //!
 //!     cargo run --release --example recovery -- sim recovery --set p_recover=0.3
 
 use std::{process::ExitCode, sync::Arc};
 
 use epigrid_core::{
-    Actions, Backend, Color, Domain, Look, Model, Param, ParamError, Params, Point, Schema, Seed, Simulation, State,
-    Tally,
+    Actions, Backend, Cell, Color, Domain, Geometry, Look, Maps, Model, Param, ParamError, Params, Point, Schema, Seed,
+    Simulation, State, Tally,
     ndarray::{Array2, ArrayViewMut2, s},
 };
 
@@ -15,13 +15,13 @@ fn main() -> ExitCode {
     epigrid::main(std::env::args_os(), epigrid::Loader::built_in().with_model(Arc::new(Recovery::new()))).into()
 }
 
-// What a cell holds: a position in the schema's states, and in its legend.
+// The states of a cell, as indices into both the schema's states and its legend.
 const WELL: u8 = 0;
 const ILL: u8 = 1;
 const VACCINATED: u8 = 2;
 
-// What a draw is for. A new purpose shifts none of the draws of the others.
-const CATCH: u16 = 0;
+// The purposes of random numbers. Adding a purpose does not change the numbers of the others.
+const TRANSMIT: u16 = 0;
 const RECOVER: u16 = 1;
 const INFECT: u16 = 2;
 const VACCINATE: u16 = 3;
@@ -30,12 +30,14 @@ struct Recovery(Arc<Schema>);
 
 impl Recovery {
     fn new() -> Self {
-        let mut schema = Schema::new("recovery", "People recover by chance, and can catch it again.");
+        let mut schema = Schema::new("recovery", "People recover at random, and can be infected again.");
         schema.params.extend([
-            Param::new("p_catch", Domain::CHANCE, 0.2, "Chance of catching it, for each ill neighbour and step.")
-                .live(),
-            Param::new("p_recover", Domain::CHANCE, 0.1, "Chance of recovery, each step.").live(),
+            Param::new("p_catch", Domain::CHANCE, 0.2, "Probability of infection per ill neighbour and step.").live(),
+            Param::new("p_recover", Domain::CHANCE, 0.1, "Probability of recovery per step.").live(),
         ]);
+        schema.params.extend(Geometry::params());
+        let [map, _density_map] = Maps::params("density");
+        schema.params.push(map);
         schema.states = vec![State::inactive("well"), State::active("ill"), State::inactive("vaccinated")];
         schema.legend = vec![
             Look::new("well", '.', Color::WHITE),
@@ -51,33 +53,39 @@ impl Model for Recovery {
         &self.0
     }
 
+    fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
+        params.imply("neighborhood", "von_neumann");
+        Maps::resolve(params, &[], &[])
+    }
+
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
-        Ok(Box::new(Values(params.clone())))
+        Ok(Box::new(Settings { params: params.clone(), geometry: Geometry::read(params)?, maps: Maps::read(params) }))
     }
 }
 
-struct Values(Params);
+#[derive(Clone)]
+struct Settings {
+    params: Params,
+    geometry: Geometry,
+    maps: Maps,
+}
 
-impl Point for Values {
+impl Point for Settings {
     fn memory(&self, _: Backend, _max_steps: u64) -> u64 {
-        2 * self.0.size().cells()
+        2 * self.geometry.size.cells()
     }
 
     fn simulation(&self, _: Backend) -> Box<dyn Simulation> {
-        let size = self.0.size();
+        let size = self.geometry.size;
         let grid = Array2::zeros((size.height, size.width));
-        Box::new(World {
-            first_params: self.0.clone(),
-            params: self.0.clone(),
-            seed: Seed(0),
-            now: grid.clone(),
-            before: grid,
-        })
+        let params = self.params.clone();
+        Box::new(World { settings: self.clone(), params, seed: Seed(0), now: grid.clone(), before: grid })
     }
 }
 
 struct World {
-    first_params: Params,
+    settings: Settings,
+    /// The current values, which an intervention may have changed.
     params: Params,
     seed: Seed,
     now: Array2<u8>,
@@ -96,32 +104,35 @@ impl World {
 
 impl Simulation for World {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        (self.seed, self.params) = (seed, self.first_params.clone());
+        (self.seed, self.params) = (seed, self.settings.params.clone());
         self.before.fill(WELL);
-        self.now.fill(WELL);
-        let center = (self.now.nrows() / 2, self.now.ncols() / 2);
-        self.now[center] = ILL;
+        if let Some(map) = &self.settings.maps.initial {
+            self.now.assign(map.cells());
+        } else {
+            let center = (self.now.nrows() / 2, self.now.ncols() / 2);
+            self.now.fill(WELL);
+            self.now[center] = ILL;
+        }
         self.tally(tally);
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         std::mem::swap(&mut self.now, &mut self.before);
-        let (p_catch, p_recover, seed, width) =
-            (self.params.real("p_catch"), self.params.real("p_recover"), self.seed, self.now.ncols());
-        // A cell's draws depend on nothing but the seed, their purpose, the step and the cell.
-        let draws = |purpose, (y, x)| seed.site(purpose, step).sequence((y * width + x) as u32);
+        let (p_catch, p_recover) = (self.params.real("p_catch"), self.params.real("p_recover"));
+        let (seed, geometry) = (self.seed, self.settings.geometry);
+        // A cell's random numbers depend only on the seed, their purpose, the step and the cell.
+        let draws = |purpose, (y, x)| seed.site(purpose, step).sequence(geometry.size.index(Cell { y, x }) as u32);
         for (cell @ (y, x), state) in self.now.indexed_iter_mut() {
-            let beside = [(y.wrapping_sub(1), x), (y, x.wrapping_sub(1)), (y, x + 1), (y + 1, x)];
-            let (mut tries, mut luck) =
-                (beside.into_iter().filter(|&other| self.before.get(other) == Some(&ILL)), draws(CATCH, cell));
+            let mut ill_neighbors = geometry.neighbors(Cell { y, x }).filter(|at| self.before[(at.y, at.x)] == ILL);
+            let mut random = draws(TRANSMIT, cell);
             *state = match self.before[cell] {
-                WELL if tries.any(|_| luck.uniform() < p_catch) => ILL,
+                WELL if ill_neighbors.any(|_| random.uniform() < p_catch) => ILL,
                 ILL if draws(RECOVER, cell).uniform() < p_recover => WELL,
                 unchanged => unchanged,
             };
         }
 
-        // Then what interventions ask for: of those who are well, `infect` fall ill and the rest may be vaccinated.
+        // Interventions come last: `infect` of the well people are infected, and the rest may be vaccinated.
         if *actions != Actions::default() {
             let (mut well, mut to_infect) =
                 (self.now.iter().filter(|&&state| state == WELL).count() as u64, actions.infect);
@@ -146,7 +157,7 @@ impl Simulation for World {
         window.assign(&self.now.slice(s![top..top + rows, left..left + columns]));
     }
 
-    /// Optional: what a click in the viewer does.
+    /// Optional: lets a click in the viewer infect people.
     fn infect_cells(&mut self, _step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         for &cell in cells {
             if self.now[cell] == WELL {

@@ -11,7 +11,7 @@ const START: &str = "<!-- generated from the schema -->\n";
 const END: &str = "<!-- end of generated -->";
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let folders = ["", "docs", "docs/models", "results"]
+    let folders = ["", "docs", "docs/models", "docs/reference", "results"]
         .into_iter()
         .flat_map(|folder| fs::read_dir(repository().join(folder)).unwrap());
     let paths = folders
@@ -93,6 +93,17 @@ fn every_example_of_an_experiment_runs() {
         }
     }
     assert!(examples >= 5);
+}
+
+#[test]
+fn the_table_of_contents_lists_every_page() {
+    let docs = repository().join("docs");
+    let contents = fs::read_to_string(docs.join("SUMMARY.md")).unwrap();
+    for (path, _) in pages() {
+        if let Some(page) = path.strip_prefix(&docs).ok().filter(|page| !page.ends_with("SUMMARY.md")) {
+            assert!(contents.contains(&format!("]({})", page.display())), "{}", page.display());
+        }
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The choice of code that runs a model. All back ends give the same bits.
+//! Back ends: the reference implementation, and the tuned kernels for each instruction set. All give identical results.
 
 use std::{fmt, str::FromStr};
 
@@ -20,7 +20,7 @@ pub(crate) enum Kernel {
     Avx512(Avx512),
 }
 
-/// Evaluates `$tuned` with `$simd` bound to the back end's instruction set, or else `$reference`.
+/// Evaluates `$reference` for the reference back end, and otherwise `$tuned` with `$simd` bound to the instruction set.
 macro_rules! dispatch {
     ($backend:expr, $simd:ident => $tuned:expr, else $reference:expr) => {
         match $backend.0 {
@@ -36,12 +36,12 @@ macro_rules! dispatch {
 pub(crate) use dispatch;
 
 impl Backend {
-    /// The plain loops that define each model, and that the others are tested against.
+    /// The plain loops that define each model. The other back ends are tested against this one.
     pub const REFERENCE: Self = Self(Kernel::Reference);
-    /// Every name that can be asked for.
+    /// Every name that a user can give, including those of back ends that this processor cannot run.
     pub const NAMES: [&str; 5] = ["auto", "reference", "portable", "avx2", "avx512"];
 
-    /// The back ends of this processor, slowest first.
+    /// The back ends that this processor can run, slowest first.
     pub fn available() -> impl Iterator<Item = Self> {
         let kernels = [
             Some(Kernel::Reference),
@@ -59,7 +59,7 @@ impl Backend {
         Self::available().last().unwrap_or(Self::REFERENCE)
     }
 
-    /// Its name on the command line.
+    /// The name of the back end on the command line.
     pub fn name(self) -> &'static str {
         dispatch!(self, simd => crate::vector::Simd::name(simd), else "reference")
     }
@@ -71,7 +71,7 @@ impl fmt::Display for Backend {
     }
 }
 
-/// A name that is no back end, or none that this processor can run.
+/// The error for an unknown back end, or for one that this processor cannot run.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BackendError(String);

@@ -1,4 +1,4 @@
-//! The values of one table column, kept in its own type.
+//! The values of one table column, stored without an enum tag on each value.
 
 use std::{iter::repeat_n, sync::Arc};
 
@@ -12,7 +12,7 @@ use crate::{ColumnType, Value};
 pub struct ColumnValues {
     kind: ColumnType,
     slots: Vec<i64>,
-    /// Ends at the last null, so it is empty in most columns.
+    /// Whether each row is null, up to the last null row. It is therefore empty in most columns.
     nulls: Vec<bool>,
     texts: Vec<Arc<str>>,
 }

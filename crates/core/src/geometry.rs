@@ -1,8 +1,8 @@
-//! The shape of a grid: its size, what lies beyond its edge, and who counts as a neighbour.
+//! The shape of a grid: its size, its boundary condition and its neighbourhood.
 
 use crate::{Domain, Param, ParamError, Params};
 
-/// The sides of a grid, in cells.
+/// The width and height of a grid, in cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
     /// Columns.
@@ -38,43 +38,52 @@ impl Size {
         }
     }
 
-    /// The cell with this number in reading order.
-    pub(crate) fn cell(self, number: u64) -> Cell {
-        Cell { y: (number / self.width as u64) as usize, x: (number % self.width as u64) as usize }
+    /// The cell at this index in reading order. It is the inverse of [`Self::index`].
+    #[inline]
+    pub fn cell(self, index: u64) -> Cell {
+        Cell { y: (index / self.width as u64) as usize, x: (index % self.width as u64) as usize }
     }
 
-    /// The number of a cell in reading order.
-    pub(crate) fn index(self, cell: Cell) -> usize {
+    /// The index of a cell in reading order: `y * width + x`.
+    #[inline]
+    pub fn index(self, cell: Cell) -> usize {
         cell.y * self.width + cell.x
     }
 
-    pub(crate) fn in_reading_order(self) -> impl Iterator<Item = Cell> {
+    /// Every cell in reading (row-major) order: left to right, then top to bottom.
+    pub fn in_reading_order(self) -> impl Iterator<Item = Cell> {
         (0..self.height).flat_map(move |y| (0..self.width).map(move |x| Cell { y, x }))
     }
 }
 
-/// A place on the grid. Cells compare in reading order.
+/// A position on the grid. Cells are ordered in reading order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Cell {
+pub struct Cell {
+    /// The row, from 0 at the top.
     pub y: usize,
+    /// The column, from 0 at the left.
     pub x: usize,
 }
 
 /// A grid's size, boundary and neighbourhood.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Geometry {
+#[non_exhaustive]
+pub struct Geometry {
+    /// The size of the grid.
     pub size: Size,
+    /// Whether opposite edges are joined. Otherwise the boundary is closed.
     pub torus: bool,
-    /// Whether the four diagonal cells are neighbours too.
+    /// Whether the four diagonal cells are neighbours too (the Moore neighbourhood).
     pub moore: bool,
 }
 
 impl Geometry {
-    /// The offsets `(dy, dx)` of the eight cells around one, in reading order.
-    pub const MOORE: [(isize, isize); 8] = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
-
+    /// The offsets `(dy, dx)` of the eight surrounding cells, in reading order.
+    pub(crate) const MOORE: [(isize, isize); 8] =
+        [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)];
     const VON_NEUMANN: [(isize, isize); 4] = [(-1, 0), (0, -1), (0, 1), (1, 0)];
 
+    /// The parameters `boundary` and `neighborhood`, for a model to add to its schema.
     pub fn params() -> [Param; 2] {
         [
             Param::new(
@@ -88,6 +97,7 @@ impl Geometry {
         ]
     }
 
+    /// Reads the size and the values of [`Self::params`]. A torus with a side under 3 is an error.
     pub fn read(params: &Params) -> Result<Self, ParamError> {
         let (size, torus) = (params.size(), params.word("boundary") == "torus");
         if torus {
@@ -96,7 +106,7 @@ impl Geometry {
         Ok(Self { size, torus, moore: params.word("neighborhood") == "moore" })
     }
 
-    /// The cell at an offset from another, unless that is beyond a closed edge.
+    /// The cell that is `dy` rows and `dx` columns away from `from`, or `None` if it lies beyond a closed edge.
     #[inline(always)]
     pub fn offset(self, from: Cell, (dy, dx): (isize, isize)) -> Option<Cell> {
         let (y, x, Size { width, height }) =
@@ -110,10 +120,12 @@ impl Geometry {
 
     /// The offsets of a cell's neighbours, in reading order.
     #[inline(always)]
-    pub fn offsets(self) -> &'static [(isize, isize)] {
+    pub(crate) fn offsets(self) -> &'static [(isize, isize)] {
         if self.moore { &Self::MOORE } else { &Self::VON_NEUMANN }
     }
 
+    /// The neighbours of a cell. A cell at a closed edge has fewer than the others.
+    #[inline]
     pub fn neighbors(self, of: Cell) -> impl Iterator<Item = Cell> {
         self.offsets().iter().filter_map(move |&offset| self.offset(of, offset))
     }

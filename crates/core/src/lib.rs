@@ -1,7 +1,7 @@
-//! Grid epidemic models, their random streams and their vector kernels. Nothing here touches a file.
+//! Grid epidemic models, their random streams and their SIMD kernels. This crate does no file I/O.
 //!
-//! A [`Model`] declares a [`Schema`] and turns [`Params`] into a [`Point`], which makes [`Simulation`]s. A [`Run`]
-//! drives any of them and derives the statistics that all models share.
+//! A [`Model`] declares a [`Schema`] and turns [`Params`] into a [`Point`], which creates [`Simulation`]s. A [`Run`]
+//! steps a simulation, applies interventions, and derives the statistics that all models share.
 //!
 //! ```
 //! use epigrid_core::{Backend, Params, Run, Scenario, Seed, Value, models};
@@ -40,8 +40,8 @@ pub use backend::{Backend, BackendError};
 #[doc(hidden)]
 pub use column_values::ColumnValues;
 pub use driver::{Intervention, Run, Scenario};
-pub use geometry::Size;
-pub use map::Map;
+pub use geometry::{Cell, Geometry, Size};
+pub use map::{Map, Maps};
 pub use model::{Actions, Model, Move, Point, Simulation, Tally};
 pub use ndarray;
 pub use params::{ParamError, Params};

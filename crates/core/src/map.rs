@@ -1,4 +1,4 @@
-//! Grids that come from a file, as the value of a parameter.
+//! Maps: parameter values that give one value for each cell, and usually come from a file.
 
 use std::sync::Arc;
 
@@ -25,17 +25,17 @@ impl<T: bytemuck::Pod> Map<T> {
 }
 
 impl<T> Map<T> {
-    /// What results tables call it.
+    /// The name that stands for the map in results tables.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The cells, in standard layout.
+    /// The cells, in row-major layout.
     pub fn cells(&self) -> &Array2<T> {
         &self.cells
     }
 
-    /// The size that it gives the grid.
+    /// The size of the map, which is also that of the grid.
     pub fn size(&self) -> Size {
         Size { width: self.cells.ncols(), height: self.cells.nrows() }
     }
@@ -44,32 +44,37 @@ impl<T> Map<T> {
         self.cells.as_slice().unwrap_or_default()
     }
 
-    pub(crate) fn at(&self, cell: Cell) -> &T {
+    /// The value of one cell.
+    pub fn at(&self, cell: Cell) -> &T {
         &self.cells[(cell.y, cell.x)]
     }
 
-    /// A hash of the size and the cells, which stands for them in a run's identity.
+    /// A hash of the size and the cells, which represents the map in a run's identity.
     pub fn digest(&self) -> u128 {
         self.digest
     }
 }
 
-/// Maps are the same if their cells are, whatever their names.
+/// Two maps are equal if their cells are equal. Names are ignored.
 impl<T> PartialEq for Map<T> {
     fn eq(&self, other: &Self) -> bool {
         self.digest == other.digest
     }
 }
 
-/// The maps that a point was given. At most one is.
-#[derive(Clone)]
-pub(crate) struct Maps {
+/// The values of the parameters `map` and `density_map`. At most one of them is set.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Maps {
+    /// The initial state of each cell, as an index into the schema's legend.
     pub initial: Option<Arc<Map<u8>>>,
+    /// A factor from 0 to 1 on the probability that each cell holds a person.
     pub density: Option<Arc<Map<f64>>>,
 }
 
 impl Maps {
-    /// The two parameters, for a model in which `density` names the chance that a cell holds a person.
+    /// The two parameters, for a model to add to its schema. It may add only one of them. `density` is the name of the
+    /// model's parameter for the probability that a cell holds a person, and appears in the help text.
     pub fn params(density: &str) -> [Param; 2] {
         let multiplies = format!("Gives the size, and multiplies `{density}` cell by cell.");
         [
@@ -78,28 +83,33 @@ impl Maps {
         ]
     }
 
+    /// Reads the values of [`Self::params`].
     pub fn read(params: &Params) -> Self {
+        let get =
+            |name| params.schema().params.iter().position(|param| param.name == name).map(|at| &params.values()[at]);
         Self {
-            initial: if let Value::Map(map) = params.get("map") { Some(map.clone()) } else { None },
-            density: if let Value::DensityMap(map) = params.get("density_map") { Some(map.clone()) } else { None },
+            initial: if let Some(Value::Map(map)) = get("map") { Some(map.clone()) } else { None },
+            density: if let Some(Value::DensityMap(map)) = get("density_map") { Some(map.clone()) } else { None },
         }
     }
 
-    /// Takes the size from a map. A `map` also leaves the `placing` parameters without a value, and makes 0 the
-    /// default of those that apply `on_top` of it.
-    pub fn resolve(params: &mut Params, placing: &[&str], on_top: &[&str]) -> Result<(), ParamError> {
+    /// Sets `width` and `height` from a map. A model calls this from [`Model::resolve`](crate::Model::resolve).
+    ///
+    /// A `map` fixes the initial state. The parameters in `replaced`, such as a density, then become null, and giving
+    /// one is an error. Those in `added`, such as a number of initial cases, still apply but default to 0.
+    pub fn resolve(params: &mut Params, replaced: &[&str], added: &[&str]) -> Result<(), ParamError> {
         let Self { initial, density } = Self::read(params);
         let Some(map) = initial else {
             return density.map_or(Ok(()), |map| imply_size(params, "density_map", &map));
         };
-        for &name in placing.iter().chain(&["density_map"]) {
+        for &name in replaced.iter().chain(density.as_ref().map(|_| &"density_map")) {
             if params.is_given(name) {
                 let message = format!("`map` already says what each cell holds, so it takes no `{name}`");
                 return Err(ParamError::new(&[name, "map"], message));
             }
             params.imply(name, Value::Null);
         }
-        for &name in on_top {
+        for &name in added {
             let whole = matches!(params.get(name), Value::Int(_));
             params.imply(name, if whole { Value::Int(0) } else { Value::Real(0.0) });
         }
@@ -111,7 +121,7 @@ impl Maps {
         imply_size(params, "map", &map)
     }
 
-    /// What the chance that a cell holds a person is multiplied by.
+    /// The value of the density map at a cell, or 1 if there is no density map.
     #[inline]
     pub fn density_at(&self, cell: Cell) -> f64 {
         self.density.as_ref().map_or(1.0, |map| *map.at(cell))

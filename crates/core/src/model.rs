@@ -1,4 +1,4 @@
-//! The three traits that make a model. Everything outside this crate works through them alone.
+//! The three traits that a model implements. The rest of epigrid uses a model only through them.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use ndarray::ArrayViewMut2;
 
 use crate::{Backend, ParamError, Params, Schema, Seed, Value};
 
-/// A kind of simulation: its schema, and the way from parameter values to a [`Point`].
+/// A kind of simulation: it has a schema, and turns parameter values into a [`Point`].
 pub trait Model: Send + Sync {
     /// The model's parameters, states and outputs.
     fn schema(&self) -> &Arc<Schema>;
@@ -19,53 +19,53 @@ pub trait Model: Send + Sync {
         None
     }
 
-    /// Fills in the values that follow from others, such as a preset's.
+    /// Fills in the parameter values that follow from others, such as those of a preset.
     fn resolve(&self, _params: &mut Params) -> Result<(), ParamError> {
         Ok(())
     }
 
-    /// Replaces defaults so that a grid of the given size has cases all over it from the start, for benchmarks.
+    /// Changes the defaults so that cases cover the whole grid from step 0. Benchmarks use this.
     fn keep_busy(&self, _params: &mut Params) {}
 
     /// Checks the resolved values against each other.
     ///
-    /// Every point of a sweep is prepared before the first run, so leave costly tables until they are needed.
+    /// Every point of a sweep is prepared before the first run, so do not build costly lookup tables here.
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError>;
 }
 
-/// A model with values for its parameters. It is read-only, and all replicas share it.
+/// A model with values for its parameters. A point is read-only, and all its replicas share it.
 pub trait Point: Send + Sync {
     /// An upper estimate of the bytes that one simulation needs for `max_steps` steps.
     fn memory(&self, backend: Backend, max_steps: u64) -> u64;
 
-    /// Whether a case could appear after `tally`, which has no one active, in steps with these values and actions.
+    /// Whether a new case could appear under these values and actions, although `tally` has no active case.
     ///
-    /// It keeps a run from dying out while an intervention may yet bring a case in. The default suits a model in which
-    /// no parameter does that.
+    /// The driver asks so that it does not end a run that an intervention may still restart. Override the default if a
+    /// parameter, such as an import rate, can introduce cases.
     fn could_reignite(&self, tally: &Tally, _params: &Params, actions: &Actions) -> bool {
         tally.can_reignite || actions.infect > 0
     }
 
-    /// A simulation, which is reset before it is stepped.
+    /// Creates a simulation. The driver calls [`Simulation::reset`] before the first step.
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation>;
 }
 
 /// The evolving state of one run.
 ///
-/// What it does may depend only on the point, the seed and the calls made since the last reset: never on an earlier
-/// run, the back end, or the threads of the rayon pool that it is called in.
+/// Its results may depend only on the point, the seed and the calls made since the last reset. They must not depend on
+/// an earlier run, the back end, or the number of threads in the rayon pool.
 pub trait Simulation: Send {
     /// Announces the seeds of the next runs, in order, so that a model can compute several of them at once.
     ///
     /// [`Self::reset`] and [`Self::step`] are still called for each run, and may then just report what was computed.
-    /// These runs get no actions and no new values, and make at most `max_steps` steps. The caller may give up the rest
-    /// of a batch and announce another. Results must be those of runs that were made one by one.
+    /// These runs get no actions and no new values, and make at most `max_steps` steps. The caller may abandon the rest
+    /// of a batch and announce another. Results must equal those of runs made one at a time.
     fn begin_batch(&mut self, _seeds: &[Seed], _max_steps: u64) {}
 
-    /// Goes to step 0 of the run with this seed, reusing memory, and tallies that step.
+    /// Goes to step 0 of the run with this seed, reusing memory, and fills in `tally`.
     fn reset(&mut self, seed: Seed, tally: &mut Tally);
 
-    /// Makes step number `step` by the model's rules, then applies `actions`, and tallies the outcome.
+    /// Makes step number `step` by the model's rules, then applies `actions`, and fills in `tally`.
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally);
 
     /// Takes new values for the live parameters, from the next step until the next reset.
@@ -84,20 +84,20 @@ pub trait Simulation: Send {
     fn run_outputs(&self, _row: &mut Vec<Value>) {}
 }
 
-/// What is done to a population from outside at the end of a step, in this order.
+/// External actions on the population. They are applied at the end of a step, in the order of the fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Actions {
-    /// How many susceptible people, chosen at random, catch the infection.
+    /// How many susceptible people, chosen at random, are infected.
     pub infect: u64,
-    /// The chance that each susceptible person is vaccinated.
+    /// The probability that each susceptible person is vaccinated.
     pub vaccinate: f64,
     /// Changes of state, one after another, for a model whose schema [`takes_moves`](Schema::takes_moves).
     pub moves: Vec<Move>,
 }
 
 impl Actions {
-    /// Does `other` as well.
+    /// Adds the actions of `other` to these.
     pub(crate) fn add(&mut self, other: &Self) {
         self.infect = self.infect.saturating_add(other.infect);
         self.vaccinate += (1.0 - self.vaccinate) * other.vaccinate;
@@ -105,14 +105,14 @@ impl Actions {
     }
 }
 
-/// Sends each cell that is in one state to another, with a chance.
+/// Moves each cell that is in one state to another state, with some probability.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Move {
-    /// A position in the schema's legend.
+    /// The old state, as an index into the schema's legend.
     pub from: usize,
-    /// Another.
+    /// The new state, as an index into the schema's legend.
     pub to: usize,
-    /// The chance for each cell.
+    /// The probability for each cell.
     pub chance: f64,
 }
 
@@ -120,13 +120,13 @@ pub struct Move {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Tally {
-    /// How many are in each of the schema's states.
+    /// The number of people in each of the schema's states.
     pub counts: Vec<u64>,
     /// Infections in this step; at step 0, the first cases.
     pub new_infections: u64,
-    /// People whose state is not what it was a step ago.
+    /// The number of people whose state changed in this step.
     pub changed: u64,
-    /// Whether a case could still appear if no one were active.
+    /// Whether a new case could appear even without an active case, for example by import.
     pub can_reignite: bool,
     /// The values of the schema's `step_outputs`.
     pub outputs: Vec<Value>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{Param, Schema, Size, Value, names};
 
-/// Parameter values that a model cannot take.
+/// The error for parameter values that a model does not accept.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 #[non_exhaustive]
@@ -52,7 +52,7 @@ impl Params {
         Ok(())
     }
 
-    /// Replaces a default, as a preset does. A value that was given stays.
+    /// Replaces a default, as a preset does. A value that the user gave is kept.
     pub fn imply(&mut self, name: &str, value: impl Into<Value>) {
         let index = self.index(name);
         if !self.given[index] {
@@ -60,7 +60,7 @@ impl Params {
         }
     }
 
-    /// Replaces a value, by its position, with one that is known to be allowed.
+    /// Replaces the value at `index` without checking it against its domain.
     pub(crate) fn put(&mut self, index: usize, value: Value) {
         self.values[index] = value;
     }
@@ -80,17 +80,17 @@ impl Params {
         self.given[self.index(name)]
     }
 
-    /// A parameter of any type.
+    /// The value of a parameter of any type.
     pub fn get(&self, name: &str) -> &Value {
         &self.values[self.index(name)]
     }
 
-    /// A number.
+    /// The value of a numeric parameter.
     pub fn real(&self, name: &str) -> f64 {
         self.get(name).number().unwrap_or_else(|| panic!("`{name}` is not a number"))
     }
 
-    /// A whole number that is not negative.
+    /// The value of a non-negative integer parameter.
     pub fn count(&self, name: &str) -> u64 {
         match *self.get(name) {
             Value::Int(int @ 0..) => int as u64,
@@ -98,12 +98,12 @@ impl Params {
         }
     }
 
-    /// A duration, or `None` for one that never ends.
+    /// The value of a duration in steps, or `None` if it is infinite.
     pub fn steps_or_forever(&self, name: &str) -> Option<u64> {
         Some(self.real(name)).filter(|steps| steps.is_finite()).map(|steps| steps as u64)
     }
 
-    /// One of a choice's words.
+    /// The value of a [`Domain::Choice`](crate::Domain::Choice) parameter.
     pub fn word(&self, name: &str) -> &str {
         match self.get(name) {
             Value::Text(word) => word,
@@ -111,7 +111,7 @@ impl Params {
         }
     }
 
-    /// `width` and `height`.
+    /// The values of `width` and `height`.
     pub fn size(&self) -> Size {
         Size { width: self.count("width") as usize, height: self.count("height") as usize }
     }

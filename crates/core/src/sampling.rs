@@ -1,4 +1,4 @@
-//! Choosing a number of cells, at random or by distance. Every back end chooses through these functions.
+//! Choosing cells: at random without replacement, from a list, or by distance. All back ends share these functions.
 
 use std::ops::RangeInclusive;
 
@@ -7,13 +7,13 @@ use crate::{
     geometry::{Cell, Geometry},
 };
 
-/// Cells to choose from. One that has been taken is no longer eligible.
+/// The cells to choose from. A cell that has been taken is no longer eligible.
 pub(crate) trait Candidates {
     fn is_eligible(&self, cell: Cell) -> bool;
     fn take(&mut self, cell: Cell);
 }
 
-/// Takes `wanted` of the `eligible` cells, or all of them, each set being as likely as any other.
+/// Takes a uniform random sample of `wanted` of the `eligible` cells, or all of them if there are too few.
 pub(crate) fn without_replacement(
     from: &mut impl Candidates,
     size: Size,
@@ -22,7 +22,7 @@ pub(crate) fn without_replacement(
     mut draws: Sequence,
 ) {
     let mut wanted = wanted.min(eligible);
-    // Trying cells at random costs only what it finds, until most are wanted. Then one pass is quicker.
+    // Rejection sampling is quick for a small sample. For a large one, selection sampling in one pass is quicker.
     if wanted <= eligible / 2 {
         while wanted > 0 {
             let cell = size.cell(draws.below(size.cells()));
@@ -44,7 +44,7 @@ pub(crate) fn without_replacement(
     }
 }
 
-/// Takes those of the `(row, column)`s that are eligible.
+/// Takes the eligible cells in a list of `(row, column)` pairs.
 pub(crate) fn listed(from: &mut impl Candidates, cells: &[(usize, usize)]) {
     for &(y, x) in cells {
         if from.is_eligible(Cell { y, x }) {
@@ -53,7 +53,8 @@ pub(crate) fn listed(from: &mut impl Candidates, cells: &[(usize, usize)]) {
     }
 }
 
-/// Takes the `wanted` eligible cells that are nearest to `center`, ties in reading order. There must be that many.
+/// Takes the `wanted` eligible cells that are nearest to `center`, breaking ties in reading order.
+/// At least `wanted` cells must be eligible.
 pub(crate) fn nearest(from: &mut impl Candidates, geometry: Geometry, center: Cell, mut wanted: u64) {
     let reach = |at: usize, side: usize| match geometry.torus {
         true => -((side as isize - 1) / 2)..=side as isize / 2,
@@ -65,7 +66,7 @@ pub(crate) fn nearest(from: &mut impl Candidates, geometry: Geometry, center: Ce
         if wanted == 0 {
             return;
         }
-        for_ring(radius, &rows, &columns, |dy, dx| {
+        for_each_in_ring(radius, &rows, &columns, |dy, dx| {
             if let Some(cell) = geometry.offset(center, (dy, dx)).filter(|&cell| from.is_eligible(cell)) {
                 ring.push((square(dy) + square(dx), cell));
             }
@@ -83,13 +84,13 @@ fn square(offset: isize) -> u128 {
 }
 
 /// Visits the offsets `(dy, dx)` in the ranges whose length is at least `radius` and under `radius + 1`.
-fn for_ring(
+fn for_each_in_ring(
     radius: isize,
     rows: &RangeInclusive<isize>,
     columns: &RangeInclusive<isize>,
     mut visit: impl FnMut(isize, isize),
 ) {
-    // Walking the shorter side keeps a long, thin grid from costing the square of its length.
+    // Loop over the shorter axis and solve for the other, so that a long, thin grid does not take quadratic time.
     let by_row = rows.end() - rows.start() <= columns.end() - columns.start();
     let (walked, solved) = if by_row { (rows, columns) } else { (columns, rows) };
     for a in (*walked.start()).max(-radius)..=(*walked.end()).min(radius) {
@@ -109,7 +110,7 @@ mod tests {
     use super::*;
     use crate::Seed;
 
-    /// Every third cell is out of the running.
+    /// The cells taken so far. Every third cell is ineligible.
     struct Taken(Size, Vec<Cell>);
 
     impl Candidates for Taken {

@@ -12,9 +12,10 @@ pub struct Schema {
     pub name: String,
     /// One line on what is modelled.
     pub summary: String,
-    /// Numbers the map from seed, step and cell to random draws. Results replay only under the same version.
+    /// The version of the model's random stream, which says which random numbers each event uses. A run replays
+    /// only under the same version.
     pub stream_version: u32,
-    /// For a model that a file defines, its states and rules in one canonical spelling. It is part of a run's identity.
+    /// For a model that a file defines, its states and rules as canonical text. This is part of a run's identity.
     pub definition: String,
     /// Whether interventions move people between states, in place of vaccinating them.
     pub takes_moves: bool,
@@ -22,7 +23,7 @@ pub struct Schema {
     pub params: Vec<Param>,
     /// The states that are counted, in the order of their columns.
     pub states: Vec<State>,
-    /// What a cell can hold. [`Simulation::paint`](crate::Simulation::paint) writes indices into this.
+    /// The kinds of cell that pictures show. [`Simulation::paint`](crate::Simulation::paint) writes indices into this list.
     pub legend: Vec<Look>,
     /// What each step reports beyond the columns that all models have.
     pub step_outputs: Vec<Column>,
@@ -53,7 +54,7 @@ impl Schema {
         self.legend.iter().enumerate().map(|(position, look)| look.label.unwrap_or(position as u8)).collect()
     }
 
-    /// Whether an entry of the legend shows someone who is active.
+    /// Whether an entry of the legend represents an active case.
     #[doc(hidden)]
     pub fn shows_case(&self, look: &Look) -> bool {
         self.states.iter().any(|state| state.active && state.name == look.name)
@@ -81,15 +82,15 @@ pub struct Param {
     pub domain: Domain,
     /// Its value unless one is given.
     pub default: Value,
-    /// The earlier parameter whose current value it takes while its own is null.
+    /// The name of an earlier parameter. While this parameter is null, it takes that one's current value.
     pub follows: Option<String>,
     /// What it means, in a sentence or two.
     pub meaning: String,
     /// Whether it may change during a run.
     pub live: bool,
-    /// Whether it only stands for values of other parameters, and so is no part of a run's identity.
+    /// Whether the parameter only sets other parameters, as a preset does, and so is not part of a run's identity.
     pub shorthand: bool,
-    /// Whether a user named it, so that no other letter case means the same.
+    /// Whether the name must match exactly, letter case included. This holds for names that a user defined.
     pub verbatim: bool,
 }
 
@@ -135,9 +136,9 @@ impl Param {
 pub struct State {
     /// The name of its column.
     pub name: String,
-    /// Whether those in it carry the infection.
+    /// Whether people in this state carry the infection.
     pub active: bool,
-    /// Whether those in it are among the `people`. Ground that only has a column is not.
+    /// Whether cells in this state count towards `people`. It is false for a state such as empty ground.
     pub holds_people: bool,
 }
 
@@ -163,7 +164,7 @@ pub struct Look {
     pub symbol: char,
     /// Its colour in a colour map.
     pub color: Color,
-    /// Its shape in a fancy picture.
+    /// Its shape in a picture of the `fancy` style.
     pub shape: Shape,
     /// The colour of that shape.
     pub ink: Color,
@@ -223,7 +224,7 @@ impl Color {
     pub const MAGENTA: Self = Self([255, 0, 255]);
 }
 
-/// As in CSS: `#ffa500`.
+/// Formats the colour as in CSS: `#ffa500`.
 impl fmt::Display for Color {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [red, green, blue] = self.0;
@@ -241,7 +242,7 @@ pub struct Column {
     pub kind: ColumnType,
     /// What it means.
     pub meaning: String,
-    /// Whether it counts events within a step, so that a run which has ended has none.
+    /// Whether the column counts events within a step. Such a column is 0 after the run has ended.
     pub counts_events: bool,
     /// The standard epidemiological quantity that the column holds, if any.
     pub role: Option<Role>,
@@ -260,7 +261,7 @@ pub enum Role {
 }
 
 impl Column {
-    /// A column that tells how things stand.
+    /// A column that describes the current state, such as a number of people.
     pub fn new(name: &str, kind: ColumnType, meaning: &str) -> Self {
         Self { name: name.into(), kind, meaning: meaning.into(), counts_events: false, role: None }
     }

@@ -1,4 +1,4 @@
-//! The values that parameters and outputs take, and the ranges that parameters are held to.
+//! The values that parameters and outputs take, and the domains that parameters are checked against.
 
 use std::{fmt, sync::Arc};
 
@@ -16,7 +16,7 @@ pub enum Value {
     Int(i64),
     /// Any number.
     Real(f64),
-    /// A word.
+    /// A string.
     Text(Arc<str>),
     /// What each cell holds, as indices into the schema's legend.
     Map(Arc<Map<u8>>),
@@ -36,7 +36,7 @@ impl Value {
         }
     }
 
-    /// The value as a column of text holds it: a word, or the name of a map.
+    /// The value as text: the string itself, or the name of a map.
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -46,8 +46,8 @@ impl Value {
         }
     }
 
-    /// The number that the value is or, if it is text, spells.
-    fn spelt_number(&self) -> Option<f64> {
+    /// The value as a number. Text is parsed.
+    fn parse_number(&self) -> Option<f64> {
         match self {
             Self::Bool(_) => None,
             Self::Text(text) => text.trim().parse().ok(),
@@ -55,15 +55,15 @@ impl Value {
         }
     }
 
-    /// Like [`Self::spelt_number`] for whole numbers. A float counts only while it names one whole number exactly.
-    fn spelt_int(&self) -> Option<i64> {
+    /// The value as an integer. A float must be whole and below 2^53, where it is still exact.
+    fn parse_int(&self) -> Option<i64> {
         const EXACT_BELOW: f64 = (1u64 << 53) as f64;
         match self {
             Self::Int(int) => return Some(*int),
             Self::Text(text) if let Ok(int) = text.trim().parse() => return Some(int),
             _ => {}
         }
-        self.spelt_number().filter(|real| real.fract() == 0.0 && real.abs() < EXACT_BELOW).map(|real| real as i64)
+        self.parse_number().filter(|real| real.fract() == 0.0 && real.abs() < EXACT_BELOW).map(|real| real as i64)
     }
 }
 
@@ -137,9 +137,9 @@ pub enum Domain {
     Positive(f64),
     /// A whole number of steps or `inf`, held as a float.
     StepsOrForever,
-    /// One of some words.
+    /// One of a list of words, in any letter case.
     Choice(Vec<Arc<str>>),
-    /// One of the user's own names, in just that spelling.
+    /// One of a list of user-defined names, which must match exactly.
     Name(Vec<Arc<str>>),
     /// A [`Value::Map`].
     Map,
@@ -173,18 +173,19 @@ impl Domain {
         matches!(self, Self::Int(..) | Self::StepsOrForever)
     }
 
-    /// The one spelling of `value` in this domain, if it belongs: `5.0` and `"5"` are 5, and `"Torus"` is `torus`.
+    /// Converts `value` to its canonical form: `5.0` and `"5"` become 5, and `"Torus"` becomes `torus`. Returns `None`
+    /// if the value is outside the domain.
     pub fn admit(&self, value: &Value) -> Option<Value> {
         // Adding zero turns -0.0 into 0.0, so that the two cannot be different points.
         let real = |allowed: &dyn Fn(f64) -> bool| {
-            value.spelt_number().filter(|&real| allowed(real)).map(|real| Value::Real(real + 0.0))
+            value.parse_number().filter(|&real| allowed(real)).map(|real| Value::Real(real + 0.0))
         };
         match (self, value) {
             (Self::Bool, Value::Bool(_)) | (Self::Map, Value::Map(_)) | (Self::DensityMap, Value::DensityMap(_)) => {
                 Some(value.clone())
             }
             (Self::Bool, Value::Text(text)) => text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool),
-            (&Self::Int(min, max), _) => value.spelt_int().filter(|int| (min..=max).contains(int)).map(Value::Int),
+            (&Self::Int(min, max), _) => value.parse_int().filter(|int| (min..=max).contains(int)).map(Value::Int),
             (&Self::Real(min, max), _) => real(&|x| x.is_finite() && (min..=max).contains(&x)),
             (&Self::Positive(max), _) => real(&|x| x.is_finite() && x > 0.0 && x <= max),
             (Self::StepsOrForever, _) => {
@@ -198,7 +199,7 @@ impl Domain {
         }
     }
 
-    /// The nearest number that it allows.
+    /// The nearest number within the domain.
     pub(crate) fn clip(&self, number: f64) -> f64 {
         match *self {
             Self::Real(min, max) => number.clamp(min, max),
@@ -207,7 +208,7 @@ impl Domain {
         }
     }
 
-    /// Why `value` is no good for `name`, and what would be.
+    /// The error message for a `value` that the parameter `name` does not allow.
     pub fn refusal(&self, name: &str, value: &Value) -> String {
         if let (Self::Int(min, max @ i64::MAX), Some(true)) = (self, value.number().map(|n| n >= i64::MAX as f64)) {
             return format!("`{name}` must be a whole number from {min} to {max}, not {value}");

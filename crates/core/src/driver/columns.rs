@@ -1,4 +1,4 @@
-//! The rows that a run reports. Each list of columns stands beside the code that fills it.
+//! The columns that a run reports for each step and for the whole run, and the code that fills them.
 
 use super::Run;
 use crate::{

@@ -1,14 +1,14 @@
-//! Whether the number of active cases has settled.
+//! Detects equilibrium: the number of active cases stays within 5 % of its mean over a sliding window of steps.
 
 const WINDOW: usize = 20;
-/// The range over the window may be at most the mean over this: 5 %.
+/// The range within the window may be at most the mean divided by this number.
 const MEAN_OVER_RANGE: u64 = 20;
 
 #[derive(Default)]
 pub(super) struct Equilibrium {
     recent: [u64; WINDOW],
     sum: u64,
-    /// The first step of the current spell of equilibrium.
+    /// The first step of the current period of equilibrium.
     pub since: Option<u64>,
 }
 
@@ -18,7 +18,7 @@ impl Equilibrium {
         self.sum = self.sum - std::mem::replace(&mut self.recent[slot], active) + active;
         let allows = |range: u64| range * MEAN_OVER_RANGE * WINDOW as u64 <= self.sum;
         let range = || self.recent.iter().max().unwrap_or(&0) - self.recent.iter().min().unwrap_or(&0);
-        // The ends of the window nearly always rule it out, which spares a look at the rest.
+        // Comparing the two ends of the window first nearly always avoids scanning all of it.
         let oldest = self.recent[(slot + 1) % WINDOW];
         let steady = step + 1 >= WINDOW as u64 && allows(active.abs_diff(oldest)) && allows(range());
         self.since = (died_out || steady).then(|| self.since.unwrap_or(step));
@@ -44,7 +44,7 @@ mod tests {
     }
 
     #[test]
-    fn a_spike_ends_the_spell_until_it_leaves_the_window() {
+    fn a_spike_ends_the_equilibrium_until_it_leaves_the_window() {
         let series = |len| (0..len).map(|step| if step == 30 { 200 } else { 100 });
         assert_eq!(since(series(50)), None);
         assert_eq!(since(series(60)), Some(50));

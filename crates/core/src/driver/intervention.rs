@@ -1,4 +1,4 @@
-//! Something that is done to a run from outside, for a time: its keys, and what they come to.
+//! Interventions: their keys, the checks on them, and their combined effect on parameters and actions.
 
 use std::sync::Arc;
 
@@ -36,12 +36,8 @@ impl Intervention {
                 Param::new("move.p", Domain::CHANCE, 1.0, "Chance of that, for each cell and step."),
             ]);
         } else {
-            keys.params.push(Param::new(
-                "vaccinate",
-                Domain::CHANCE,
-                0.0,
-                "Chance that a susceptible person is vaccinated, each step.",
-            ));
+            let meaning = "Chance that a susceptible person is vaccinated, each step.";
+            keys.params.push(Param::new("vaccinate", Domain::CHANCE, 0.0, meaning));
         }
         for &Param { ref name, ref domain, verbatim, .. } in model.params.iter().filter(|param| param.live) {
             let key = |group, domain, what| Param {
@@ -59,7 +55,7 @@ impl Intervention {
         Arc::new(keys)
     }
 
-    /// Whether it acts at all.
+    /// Whether the intervention is enabled.
     pub fn is_enabled(&self) -> bool {
         *self.values.get("enabled") == Value::Bool(true)
     }
@@ -73,7 +69,7 @@ impl Intervention {
         self.values.get(key).number()
     }
 
-    /// Checks the keys against each other.
+    /// Checks the keys against each other, and converts them to a [`Rule`].
     pub(super) fn rule(&self, model: &Schema) -> Result<Rule, ParamError> {
         for pair in [["start_above", "start_step"], ["end_below", "duration"]] {
             if pair.iter().all(|key| self.number(key).is_some()) {
@@ -82,20 +78,15 @@ impl Intervention {
         }
         let start = match (self.number("start_above"), self.values.count("delay")) {
             (Some(share), delay) => Start::Above { share, delay },
-            // Step 0 is the start state, which nothing affects.
+            // Step 0 is the initial state, which no intervention affects.
             (None, 0) => Start::Step((self.number("start_step").unwrap_or(0.0) as u64).max(1)),
             (None, _) => {
                 return Err(self.error(&["delay"], "has a `delay`, which only puts off a start from `start_above`"));
             }
         };
         let prefixed = |prefix: &'static str| {
-            let keys = self
-                .values
-                .schema()
-                .params
-                .iter()
-                .zip(self.values.values())
-                .filter(|(_, value)| **value != Value::Null);
+            let keys = self.values.schema().params.iter().zip(self.values.values());
+            let keys = keys.filter(|(_, value)| **value != Value::Null);
             keys.filter_map(move |(key, value)| Some((model.find_param(key.name.strip_prefix(prefix)?)?, value)))
         };
         let rule = Rule {
@@ -110,10 +101,8 @@ impl Intervention {
         let acts = ["infect", if model.takes_moves { "move.from" } else { "vaccinate" }];
         if rule.set.is_empty() && rule.scale.is_empty() && !acts.iter().any(|key| self.values.is_given(key)) {
             let last = if model.takes_moves { "move" } else { "vaccinate" };
-            return Err(self.error(
-                &["enabled"],
-                &format!("does nothing: give it {}", names::list(["set", "scale", "infect", last])),
-            ));
+            let problem = format!("does nothing: give it {}", names::list(["set", "scale", "infect", last]));
+            return Err(self.error(&["enabled"], &problem));
         }
         Ok(rule)
     }
@@ -128,20 +117,16 @@ impl Intervention {
         let holds_people = |look: usize| model.states.get(look).is_some_and(|state| state.holds_people);
         match (state("move.from"), state("move.to")) {
             (Some(from), Some(to)) if holds_people(from) != holds_people(to) => {
-                return Err(self.error(
-                    &["move.to"],
-                    "has a `move` that would add or remove people, as one of its states is `empty`",
-                ));
+                let problem = "has a `move` that would add or remove people, as one of its states is `empty`";
+                return Err(self.error(&["move.to"], problem));
             }
             (Some(from), Some(to)) if from != to => {
                 actions.moves.push(Move { from, to, chance: self.values.real("move.p") })
             }
             (None, None) if !self.values.is_given("move.p") => {}
             _ => {
-                return Err(self.error(
-                    &["move.to", "move.from", "move.p"],
-                    "needs two different states as `from` and `to` of its `move`",
-                ));
+                let problem = "needs two different states as `from` and `to` of its `move`";
+                return Err(self.error(&["move.to", "move.from", "move.p"], problem));
             }
         }
         Ok(actions)
@@ -154,7 +139,7 @@ pub(super) enum Start {
     Above { share: f64, delay: u64 },
 }
 
-/// An intervention as the driver reads it.
+/// A checked intervention, in the form that the driver uses.
 pub(super) struct Rule {
     pub enabled: bool,
     pub start: Start,
@@ -166,14 +151,15 @@ pub(super) struct Rule {
     pub actions: Actions,
 }
 
-/// The values and actions while these rules are on: every `set`, then every `scale`, each clipped to its domain.
+/// The parameter values and actions while these rules are on. Every `set` applies first and then every `scale`, and
+/// each result is clipped to its domain.
 pub(super) fn combine<'a>(base: &Params, on: impl Iterator<Item = &'a Rule> + Clone) -> (Params, Actions) {
     let (mut params, mut actions, schema) = (base.clone(), Actions::default(), base.schema());
     for rule in on.clone() {
         rule.set.iter().for_each(|(param, value)| params.put(*param, value.clone()));
         actions.add(&rule.actions);
     }
-    // A parameter that follows another comes after it in the schema, and so scales what that has become.
+    // A parameter that follows another comes later in the schema, so it sees the other's scaled value.
     for (index, param) in schema.params.iter().enumerate() {
         let mut factors = on.clone().flat_map(|rule| &rule.scale).filter(|(scaled, _)| *scaled == index).peekable();
         let unscaled = || params.values()[index].number().or_else(|| params.get(param.follows.as_ref()?).number());

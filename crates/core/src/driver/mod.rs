@@ -1,4 +1,5 @@
-//! The one loop around every model: when a run stops, what interventions do to it, and the statistics that follow from its counts.
+//! The driver: the loop that all models share. It applies interventions, derives statistics from a model's counts, and
+//! decides when a run ends.
 
 mod columns;
 mod equilibrium;
@@ -26,13 +27,13 @@ pub struct Run {
     tally: Tally,
     history: History,
     schedule: Schedule,
-    /// What the interventions that are on do in the step to come.
+    /// The combined actions of the interventions that are on in the next step.
     actions: Actions,
     /// For each intervention, the steps so far that it was on.
     steps_on: Vec<u64>,
 }
 
-/// What is remembered of the steps so far.
+/// Running totals over the steps so far.
 #[derive(Default)]
 struct History {
     step: u64,
@@ -47,8 +48,8 @@ struct History {
 }
 
 impl History {
-    /// Notes how many are active in the latest step, and how many of them are news.
-    fn note(&mut self, active: u64, infections: u64) {
+    /// Records the number of active cases and of new infections in the latest step.
+    fn record(&mut self, active: u64, infections: u64) {
         self.active = active;
         self.total_infections += infections;
         if active > self.peak_active {
@@ -121,7 +122,7 @@ impl Run {
         self.advance(None)
     }
 
-    /// Like [`Self::step`], with something more done from outside at its end.
+    /// Like [`Self::step`], with additional actions at the end of the step.
     pub fn step_with(&mut self, actions: &Actions) -> bool {
         let mut all = self.actions.clone();
         all.add(actions);
@@ -150,10 +151,10 @@ impl Run {
         Ok(())
     }
 
-    /// Infects the susceptible people at these `(row, column)`s now, and returns how many they were.
+    /// Infects the susceptible people at these `(row, column)` pairs now, and returns their number.
     ///
     /// They count among the latest step's infections, though not towards its `stability`, and interventions notice them
-    /// a step later. A run that had died out goes on. Cells beyond the grid hold no one.
+    /// a step later. A run that had died out continues. Cells outside the grid are ignored.
     pub fn infect_cells(&mut self, cells: impl IntoIterator<Item = (usize, usize)>) -> u64 {
         let size = self.scenario.size();
         let mut cells: Vec<_> = cells.into_iter().filter(|&(y, x)| y < size.height && x < size.width).collect();
@@ -164,32 +165,31 @@ impl Run {
         let infections = active.saturating_sub(self.history.active);
         if infections > 0 {
             self.tally.new_infections += infections;
-            self.history.note(active, infections);
+            self.history.record(active, infections);
             self.history.died_out = false;
             self.history.equilibrium.observe(self.history.step, active, false);
         }
         infections
     }
 
-    /// The values and actions of a step with these interventions on.
-    fn under(&self, schedule: &Schedule) -> (Params, Actions) {
+    fn params_and_actions(&self, schedule: &Schedule) -> (Params, Actions) {
         combine(self.changed_params.as_ref().unwrap_or(self.scenario.params()), schedule.on(self.scenario.rules()))
     }
 
     fn apply_schedule(&mut self) {
-        let (params, actions) = self.under(&self.schedule);
+        let (params, actions) = self.params_and_actions(&self.schedule);
         self.simulation.set(&params);
         self.actions = actions;
     }
 
-    /// Whether a case could still appear, now that no one is active.
+    /// Whether a new case could still appear, although no case is active.
     fn can_reignite(&self) -> bool {
         let rules = self.scenario.rules();
         if !rules.iter().any(|rule| rule.enabled) {
             return self.tally.can_reignite;
         }
-        self.schedule.ever(rules, self.history.step + 1, |schedule| {
-            let (params, actions) = self.under(schedule);
+        self.schedule.holds_now_or_later(rules, self.history.step + 1, |schedule| {
+            let (params, actions) = self.params_and_actions(schedule);
             self.scenario.point().could_reignite(&self.tally, &params, &actions)
         })
     }
@@ -203,7 +203,7 @@ impl Run {
         let active = self.count_active();
         let history = &mut self.history;
         history.previous_active = history.active;
-        history.note(active, self.tally.new_infections);
+        history.record(active, self.tally.new_infections);
         let (step, rules) = (history.step, self.scenario.rules());
         if !rules.is_empty() && self.schedule.advance(rules, step + 1, active as f64 / history.people.max(1) as f64) {
             self.apply_schedule();
@@ -217,12 +217,12 @@ impl Run {
         self.history.step
     }
 
-    /// The infections so far over the people at step 0, if there were any people.
+    /// The infections so far divided by the population at step 0, or `None` for an empty population.
     pub fn attack_rate(&self) -> Option<f64> {
         columns::share(self.history.total_infections, self.history.people)
     }
 
-    /// Whether no one is active and nothing can bring a case in.
+    /// Whether no case is active and no new case can appear.
     pub fn died_out(&self) -> bool {
         self.history.died_out
     }

@@ -1,6 +1,6 @@
 //! Recording steps as typed columns, and deriving the statistics from them afterwards.
 //!
-//! A step is recorded as whole numbers, which are quick to note and pack well. `active`, `growth`, `stability` and
+//! A step is recorded as whole numbers, which are quick to record and compress well. `active`, `growth`, `stability` and
 //! `entropy` follow from those by the formulas of [`Run::step_row`].
 
 use super::{
@@ -60,12 +60,12 @@ impl Schema {
     }
 
     fn entropies<'a>(&self, recorded: &dyn Fn(&str) -> Option<&'a [i64]>) -> Option<ColumnValues> {
-        /// The logarithm is most of the cost and counts recur, so the terms of counts up to this are remembered.
-        const MOST_CACHED: usize = 1 << 16;
+        /// The logarithm is most of the cost and counts recur, so the terms for counts up to this limit are cached.
+        const MAX_CACHED: usize = 1 << 16;
         let people = recorded(PEOPLE)?;
         let (mut bits, usual) = (vec![0.0; people.len()], people.first().copied().unwrap_or(0));
-        // For runs with as many people as the first. No term is positive, so 1 marks one that is not known yet.
-        let mut terms = vec![1.0; (usual as usize).min(MOST_CACHED).min(people.len()) + 1];
+        // The cache serves runs with the same population as the first. No term is positive, so 1 marks an empty entry.
+        let mut terms = vec![1.0; (usual as usize).min(MAX_CACHED).min(people.len()) + 1];
         for state in self.states.iter().filter(|state| state.holds_people) {
             for ((bits, &count), &people) in bits.iter_mut().zip(recorded(&state.name)?).zip(people) {
                 let term = || entropy_term(count as u64, people as u64);

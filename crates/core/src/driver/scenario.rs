@@ -1,11 +1,11 @@
-//! A model with checked values, ready to run.
+//! A scenario: a model with checked parameter values and interventions, ready to run.
 
 use std::sync::Arc;
 
 use super::intervention::{Intervention, Rule};
 use crate::{Backend, Model, ParamError, Params, Point, Schema, Size};
 
-/// All that decides a run but its seed. Clones share it.
+/// Everything that determines a run except its seed. Cloning a scenario is cheap.
 #[derive(Clone)]
 pub struct Scenario(Arc<Prepared>);
 

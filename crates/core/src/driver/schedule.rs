@@ -4,17 +4,13 @@ use super::intervention::{Rule, Start};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
-    /// It waits for prevalence to rise.
-    Armed,
-    /// It comes on in this step.
-    Due(u64),
-    On {
-        since: u64,
-    },
+    AwaitingTrigger,
+    StartsAt(u64),
+    On { since: u64 },
     Over,
 }
 
-/// Where each of a scenario's interventions stands, as of the step to come.
+/// The phase of each of a scenario's interventions in the next step.
 #[derive(Clone, Default)]
 pub(super) struct Schedule {
     phases: Vec<Phase>,
@@ -25,12 +21,12 @@ impl Schedule {
         self.phases.clear();
         self.phases.extend(rules.iter().map(|rule| match rule.start {
             _ if !rule.enabled => Phase::Over,
-            Start::Step(step) => Phase::Due(step),
-            Start::Above { .. } => Phase::Armed,
+            Start::Step(step) => Phase::StartsAt(step),
+            Start::Above { .. } => Phase::AwaitingTrigger,
         }));
     }
 
-    /// Decides on step `next`, from the share of people who were active in the step before it. Returns whether any
+    /// Updates the phases for step `next`, given the prevalence in the step before. Returns whether any
     /// intervention comes on or goes off.
     pub fn advance(&mut self, rules: &[Rule], next: u64, prevalence: f64) -> bool {
         let mut switched = false;
@@ -40,14 +36,14 @@ impl Schedule {
                 && (rule.duration.is_some_and(|steps| next >= since + steps)
                     || rule.end_below.is_some_and(|share| prevalence < share))
             {
-                *phase = if matches!(rule.start, Start::Step(_)) { Phase::Over } else { Phase::Armed };
+                *phase = if matches!(rule.start, Start::Step(_)) { Phase::Over } else { Phase::AwaitingTrigger };
             }
-            if let (Phase::Armed, Start::Above { share, delay }) = (*phase, rule.start)
+            if let (Phase::AwaitingTrigger, Start::Above { share, delay }) = (*phase, rule.start)
                 && prevalence > share
             {
-                *phase = Phase::Due(next + delay);
+                *phase = Phase::StartsAt(next + delay);
             }
-            if *phase == Phase::Due(next) {
+            if *phase == Phase::StartsAt(next) {
                 *phase = Phase::On { since: next };
             }
             switched |= was_on != matches!(phase, Phase::On { .. });
@@ -63,15 +59,15 @@ impl Schedule {
         rules.iter().zip(self.is_on()).filter_map(|(rule, is_on)| is_on.then_some(rule))
     }
 
-    /// Whether `holds` for step `next` or any later one, should no one ever be active again.
-    pub fn ever(&self, rules: &[Rule], mut next: u64, holds: impl Fn(&Self) -> bool) -> bool {
+    /// Whether `holds` is true at step `next` or any later step, assuming that prevalence stays at zero.
+    pub fn holds_now_or_later(&self, rules: &[Rule], mut next: u64, holds: impl Fn(&Self) -> bool) -> bool {
         let mut future = self.clone();
         while !holds(&future) {
             let change = |(rule, phase): (&Rule, &Phase)| match *phase {
-                Phase::Due(step) => Some(step),
+                Phase::StartsAt(step) => Some(step),
                 Phase::On { .. } if rule.end_below.is_some_and(|share| share > 0.0) => Some(next + 1),
                 Phase::On { since } => rule.duration.map(|steps| since + steps),
-                Phase::Armed | Phase::Over => None,
+                Phase::AwaitingTrigger | Phase::Over => None,
             };
             let Some(step) = rules.iter().zip(&future.phases).filter_map(change).min() else { return false };
             next = step;

@@ -1,6 +1,6 @@
 //! A probability as a threshold for a 32-bit uniform.
 
-/// An event happens when its uniform is below this, so 0 is never and 2^32 is always.
+/// An event happens when its uniform random number is below this threshold: 0 means never, and 2^32 always.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Chance(u64);
 
@@ -8,12 +8,12 @@ impl Chance {
     pub const NEVER: Self = Self(0);
     pub const ALWAYS: Self = Self(1 << 32);
 
-    /// The nearest threshold to `p`, but certain only if `p` is 1.
+    /// The nearest threshold to the probability `p`. Only a `p` of 1 gives [`Self::ALWAYS`].
     pub fn new(p: f64) -> Self {
         if p >= 1.0 { Self::ALWAYS } else { Self::uncertain(p) }
     }
 
-    /// The chance that at least one of `tries` independent tries succeeds.
+    /// The probability that at least one of `tries` independent trials succeeds.
     pub fn any_of(tries: u32, p: f64) -> Self {
         match tries {
             0 => Self::NEVER,
@@ -26,10 +26,10 @@ impl Chance {
         Self(((p * Self::ALWAYS.0 as f64 + 0.5) as u64).min(Self::ALWAYS.0 - 1))
     }
 
-    /// Whether the event happens to this uniform.
+    /// Whether the event happens, given its uniform random number.
     #[inline(always)]
     pub fn happens(self, uniform: u32) -> bool {
-        // In 32 bits, so that a loop of these fills the lanes of a vector.
+        // The comparison is in 32 bits, so that the compiler can vectorise a loop of them with 32-bit lanes.
         (uniform < self.0 as u32) | (self == Self::ALWAYS)
     }
 

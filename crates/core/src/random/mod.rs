@@ -1,7 +1,8 @@
 //! Counter-based random numbers.
 //!
-//! A draw is a pure function of the run's seed, a purpose, the step and a place, so no order of work can change it,
-//! and a new kind of draw shifts no other. The seed is Philox's key, and its counter is
+//! A random number is a pure function of the run's seed, a *purpose* (such as infection or recovery), the step and a
+//! *place* (such as a cell's index). The order of work therefore cannot change it, and a new purpose leaves the numbers
+//! of the others alone. The generator is Philox. The seed is its key, and its counter is
 //!
 //! ```text
 //! [low half of the step, place, block, purpose + 2^16 * high half of the step]
@@ -20,18 +21,18 @@ use crate::{
     vector::{MAX_LANES, Simd, Words},
 };
 
-/// What makes one run differ from another with the same parameters.
+/// The key of the random number generator for one run.
 ///
-/// Runs with the same seed and other parameters are *paired*: they give each cell the same draws in each step. A seed
-/// with bit 52 set says that the run has no such partner, so that a model may draw in a quicker way.
+/// Runs with the same seed and different parameters are *paired*: each cell gets the same random numbers in each step
+/// (common random numbers). Bit 52 marks a run as unpaired, which lets a model use a quicker sampling method.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Seed(pub u64);
 
 impl Seed {
-    /// So many low bits of a run's seed are random. With the one above them, R and JavaScript still hold it exactly.
+    /// The number of random bits in a seed. With the unpaired flag, a seed still fits a double in R or JavaScript.
     pub const RANDOM_BITS: u32 = 52;
 
-    /// The same seed, marked as that of a run without a partner.
+    /// The same seed, marked as unpaired.
     pub fn unpaired(self) -> Self {
         Self(self.0 | 1 << Self::RANDOM_BITS)
     }
@@ -40,7 +41,7 @@ impl Seed {
         self == self.unpaired()
     }
 
-    /// The draws that this run makes for one purpose in one step. A model numbers its own purposes.
+    /// The random numbers of this run for one purpose in one step. Each model numbers its own purposes.
     pub fn site(self, purpose: u16, step: u64) -> Site {
         Site {
             key: [self.0 as u32, (self.0 >> 32) as u32],
@@ -50,7 +51,7 @@ impl Seed {
     }
 }
 
-/// The draws of one run for one purpose in one step.
+/// The random numbers of one run for one purpose in one step, to be indexed by place and block number.
 #[derive(Clone, Copy, Debug)]
 pub struct Site {
     key: [u32; 2],
@@ -59,13 +60,13 @@ pub struct Site {
 }
 
 impl Site {
-    /// 128 random bits: block number `block` of a place, such as a cell.
+    /// One block of 128 random bits. Each place, such as a cell, has its own blocks, numbered from 0.
     #[inline]
     pub fn block(self, place: u32, block: u32) -> [u32; 4] {
         philox::block([self.step, place, block, self.tag], self.key)
     }
 
-    /// A place's blocks one after another, as a generator for `rand`.
+    /// The blocks of one place in order, as a sequential generator that also works with `rand`.
     pub fn sequence(self, place: u32) -> Sequence {
         Sequence::new(self, place)
     }
@@ -106,7 +107,7 @@ impl Site {
         }
     }
 
-    /// The same draws, a vector at a time.
+    /// A generator of the same random numbers for a vector of places at a time.
     #[inline(always)]
     pub(crate) fn vectorized<S: Simd>(self, simd: S) -> VectorSite<S> {
         let (step, tag) = (simd.splat(self.step), simd.splat(self.tag));
@@ -114,7 +115,7 @@ impl Site {
     }
 }
 
-/// A [`Site`] with its constants in vectors. It is made once, outside the loop that draws.
+/// A [`Site`] with its constants broadcast to vectors. Create it once, outside the hot loop.
 pub(crate) struct VectorSite<S: Simd> {
     simd: S,
     keys: philox::RoundKeys<S::Words>,

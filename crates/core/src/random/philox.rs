@@ -36,19 +36,19 @@ pub(super) fn round_keys<S: Simd>(simd: S, key: [u32; 2]) -> RoundKeys<S::Words>
 
 /// [`block`] in every lane of `N` vectors. Interleaving them hides the latency of the multiplies.
 ///
-/// Each product crosses to the other half of the counter. So while words 2 and 3 are kept in shuffled lane order and
-/// words 0 and 1 in plain order, the shuffle that a wide multiply leaves is the one that is wanted.
+/// A wide multiply permutes the lanes of its result, and Philox moves each product to the other half of the counter.
+/// Keeping words 2 and 3 in permuted order and words 0 and 1 in plain order therefore avoids any shuffle in the rounds.
 #[inline(always)]
 pub(super) fn blocks<W: Words, const N: usize>(mut counters: [[W; 4]; N], keys: &RoundKeys<W>) -> [[W; 4]; N] {
     shuffle_upper_half(&mut counters);
-    // Spelt out so that the compiler lifts the parts of the first rounds that all places share out of the caller's loop.
+    // The rounds are unrolled so that the compiler can hoist their loop-invariant parts out of the caller's loop.
     macro_rules! rounds {
         ($($round:literal)+) => {$(
             let [key0, key1] = keys[$round];
             for c in &mut counters {
                 let (a, b) = (c[0].mul_wide_shuffled(FACTORS[0]), c[2].mul_wide_shuffled(FACTORS[1]));
                 *c = [b.0 ^ (c[1] ^ key0), b.1, a.0 ^ (c[3] ^ key1), a.1];
-                // Left alone, the compiler would finish one vector before it starts the next.
+                // Without this barrier, the compiler would finish one vector before it starts the next.
                 if N > 1 && $round >= 2 {
                     (c[0], c[2]) = (c[0].pinned(), c[2].pinned());
                 }

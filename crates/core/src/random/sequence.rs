@@ -1,4 +1,4 @@
-//! Draws whose number is not known beforehand, such as tries at a free cell.
+//! A sequential generator, for when the number of draws is not known in advance, as in rejection sampling.
 
 use std::convert::Infallible;
 
@@ -6,9 +6,9 @@ use rand::{Rng, TryRng};
 
 use super::Site;
 
-/// The words of one place's blocks, in order.
+/// The 32-bit words of one place's random blocks, in order.
 ///
-/// Its own methods are part of a model's stream and never change. `rand`'s distributions work on it too, but may
+/// The results of the methods below never change. The distributions of `rand` also work on a `Sequence`, but may
 /// change between releases of `rand`.
 #[derive(Clone, Debug)]
 pub struct Sequence {
@@ -23,17 +23,17 @@ impl Sequence {
         Self { site, place, words_taken: 0, block: [0; 4] }
     }
 
-    /// A whole number below `limit`, each with the same chance to within 2^-64.
+    /// A uniform integer below `limit`. The probabilities of any two values differ by at most 2^-64.
     pub fn below(&mut self, limit: u64) -> u64 {
         ((u128::from(self.next_u64()) * u128::from(limit)) >> 64) as u64
     }
 
-    /// A multiple of 2^-53 from 0 up to, but not including, 1.
+    /// A uniform number in [0, 1), which is a multiple of 2^-53.
     pub fn uniform(&mut self) -> f64 {
         (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// An exponential with mean 1. Small values keep all 64 bits of the draw.
+    /// An exponential variate with mean 1. Small values keep all 64 bits of the draw.
     pub fn exponential(&mut self) -> f64 {
         let uniform = (self.next_u64() as f64 + 0.5) / (1u128 << 64) as f64;
         -libm::log1p(-uniform)

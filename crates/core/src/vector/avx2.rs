@@ -1,10 +1,10 @@
-//! Eight lanes, on x86 processors since about 2013.
+//! The AVX2 back end: eight lanes, on x86 processors since about 2013.
 
 use std::arch::x86_64::*;
 
 use super::{LANE_INDICES, Simd, Words, bit_operators};
 
-/// For each mask of eight lanes, 8 plus how many of it come before each lane, or 0 for a lane that is not in it.
+/// For each mask of eight lanes, 8 plus the rank of each set lane among the set lanes, and 0 for the other lanes.
 const RANKS: &[[u8; 8]; 256] = &{
     let mut table = [[0; 8]; 256];
     let mut mask = 0;

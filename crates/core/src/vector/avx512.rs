@@ -1,4 +1,4 @@
-//! Sixteen lanes. The compiler fuses pairs of bit operations into three-input ones by itself.
+//! The AVX-512 back end: sixteen lanes. The compiler itself fuses pairs of bit operations into ternary logic.
 
 use std::arch::x86_64::*;
 

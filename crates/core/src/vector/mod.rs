@@ -1,14 +1,15 @@
-//! Vectors of 32-bit words, so that a kernel is written once for every instruction set.
+//! SIMD vectors of 32-bit words, so that a kernel is written once for every instruction set.
 //!
-//! This is the only module with `unsafe` code. An instruction set is a value that only a successful check of the
-//! processor can make, and its vectors come only from that value, so holding either proves that its instructions exist.
+//! This is the only module with `unsafe` code. Each instruction set is a token type, such as `Avx2`, that only a
+//! successful CPU feature check can construct. Vectors are created only through a token. Holding a token or a vector
+//! therefore proves that the processor has the instructions.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-#[cfg_attr(feature = "wide-portable", path = "sixteen.rs")]
+#[cfg_attr(feature = "wide-portable", path = "portable_16_lanes.rs")]
 mod portable;
 #[cfg(test)]
 mod tests;
@@ -19,7 +20,7 @@ pub(crate) use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use {avx2::Avx2, avx512::Avx512};
 
-/// The lanes of the widest vector. Buffers that take whole vectors keep this much room to spare.
+/// The number of lanes in the widest vector. Buffers that are accessed in whole vectors have this much padding.
 pub(crate) const MAX_LANES: usize = 16;
 
 /// An instruction set that this processor has.
@@ -29,31 +30,31 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     fn name(self) -> &'static str;
 
-    /// Calls `kernel` with the instructions enabled. It and all that it calls must be `#[inline(always)]`, or they
-    /// are compiled without them.
+    /// Calls `kernel` with the instructions enabled. The kernel and everything that it calls must be
+    /// `#[inline(always)]`, or they are compiled without those instructions.
     fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R;
 
     fn splat(self, word: u32) -> Self::Words;
 
-    /// The first `4 * LANES` bytes, at any alignment.
+    /// Loads the first `4 * LANES` bytes, at any alignment.
     fn load_bytes(self, bytes: &[u8]) -> Self::Words;
 
     /// A bit for each byte that is not zero, the first byte lowest.
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64;
 
-    /// How many lanes a mask has. Its width is spelt out for processors that cannot count bits in one instruction.
+    /// The number of lanes in a mask. Limiting the width speeds up processors without a population count instruction.
     #[inline(always)]
     fn count_lanes(mask: u32) -> usize {
         (mask % (1 << Self::LANES)).count_ones() as usize
     }
 
-    /// The numbers of the lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
+    /// The indices of the lanes whose bit is set in `mask`, compressed to the front. The other lanes are unspecified.
     #[inline(always)]
     fn lane_indices(self, mask: u32) -> Self::Words {
         self.count_from(0).compress(mask)
     }
 
-    /// The first `LANES` words.
+    /// Loads the first `LANES` words.
     #[inline(always)]
     fn load(self, words: &[u32]) -> Self::Words {
         self.load_bytes(bytemuck::cast_slice(&words[..Self::LANES]))
@@ -83,25 +84,25 @@ pub(crate) trait Words:
     /// The high and low halves of each product with `factor`, in the lane order of [`Self::shuffled`].
     fn mul_wide_shuffled(self, factor: u32) -> (Self, Self);
 
-    /// The lanes in the order that is cheapest for a wide multiply to leave them in. Twice restores the order.
+    /// Permutes the lanes into the order that a wide multiply produces. Shuffling twice restores the original order.
     fn shuffled(self) -> Self;
 
-    /// Each lane takes the word from `by` lanes further on, around the end.
+    /// Rotates the lanes: lane `i` takes the word of lane `(i + by) % LANES`.
     fn rotated(self, by: usize) -> Self;
 
-    /// The lanes of both in turn, starting with the first of `self`.
+    /// The lanes of both vectors alternately, starting with the first of `self`.
     fn interleave(self, other: Self) -> [Self; 2];
 
     /// A bit for each lane that is not zero, the first lane lowest.
     fn nonzero(self) -> u32;
 
-    /// The lanes whose bit is set in `mask`, at the front and in order. The rest hold anything.
+    /// Moves the lanes whose bit is set in `mask` to the front, in order. The other lanes are unspecified.
     fn compress(self, mask: u32) -> Self;
 
-    /// The first lanes, in order, in those whose bit is set in `mask`. The rest are zero.
+    /// The inverse of [`Self::compress`]: spreads the first lanes over those set in `mask`, and zeroes the others.
     fn expand(self, mask: u32) -> Self;
 
-    /// The same vector. The compiler must work pinned vectors out as they are written, and in that order.
+    /// An optimisation barrier. It returns `self`, and makes the compiler compute pinned vectors in source order.
     #[inline(always)]
     fn pinned(self) -> Self {
         self
@@ -120,7 +121,7 @@ pub(crate) trait Words:
     }
 }
 
-/// Starts to fetch the cache line of `words[at]`, which need not exist. Only x86 takes the hint.
+/// Prefetches the cache line of `words[at]`. The index may be out of bounds. This does nothing except on x86.
 #[inline(always)]
 pub(crate) fn prefetch(words: &[impl Copy], at: usize) {
     #[cfg(target_arch = "x86_64")]
@@ -160,7 +161,7 @@ macro_rules! bit_operators {
 #[cfg(target_arch = "x86_64")]
 use bit_operators;
 
-/// For each mask of eight lanes, the lanes that are in it. It stands in for a compress instruction.
+/// For each mask of eight lanes, the indices of its set bits. The table replaces a compress instruction.
 #[cfg_attr(feature = "wide-portable", allow(dead_code, reason = "only x86 then uses it"))]
 const LANE_INDICES: &[[u8; 8]; 256] = &{
     let mut table = [[0; 8]; 256];

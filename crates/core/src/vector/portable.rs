@@ -1,4 +1,4 @@
-//! Four lanes, on whatever every processor of the target has: SSE2, NEON, or else plain integers.
+//! The portable back end: four lanes, in the target's baseline instructions (SSE2, NEON, or else plain integers).
 
 use std::ops;
 
@@ -14,15 +14,15 @@ pub(crate) struct Portable;
 #[derive(Clone, Copy)]
 pub(crate) struct Quad(u32x4);
 
-/// How the lanes of a mask get to the front without a variable shuffle, which SSE2 lacks: those that must move an odd
-/// distance first move by one, and then those that must move further move by two. These are the lanes that they reach.
+/// Masks that compress a vector in two fixed shifts, because SSE2 has no variable shuffle. Lanes that must move an odd
+/// distance first move by one, and lanes that must move further then move by two. The masks mark the destinations.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Route {
     start: [u32; LANES],
     by_one: [u32; LANES],
     by_two: [u32; LANES],
-    /// The lanes that `by_one` are reached from.
+    /// The source lanes of the move by one.
     back_by_one: [u32; LANES],
 }
 

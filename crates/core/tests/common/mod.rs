@@ -3,7 +3,10 @@
 
 pub mod custom;
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    io::Write,
+    sync::{Arc, LazyLock, Once},
+};
 
 use epigrid_core::{
     Actions, Backend, Map, Model, Move, ParamError, Params, Run, Scenario, Seed, Value, models, ndarray::Array2,
@@ -83,7 +86,7 @@ pub fn outputs(scenario: &Scenario, runs: u64, max_steps: u64, name: &str) -> Ve
     outputs_from(0, scenario, runs, max_steps, name)
 }
 
-/// The first seed of runs without a partner.
+/// The first unpaired seed.
 pub const UNPAIRED: u64 = 1 << Seed::RANDOM_BITS;
 
 /// The same with seeds from `first`.
@@ -138,7 +141,7 @@ pub struct Trace {
 }
 
 impl Trace {
-    fn note(&mut self, run: &Run) {
+    fn record(&mut self, run: &Run) {
         let mut row = Vec::new();
         run.step_row(&mut row);
         self.steps.push((row, run.grid()));
@@ -149,16 +152,16 @@ impl Trace {
 pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
     let mut trace = Trace { steps: Vec::new(), outputs: Vec::new() };
     loop {
-        trace.note(run);
+        trace.record(run);
         let (mut actions, next) = (Actions::default(), run.steps() + 1);
         for (_, event) in events.iter().filter(|(step, _)| *step == next) {
             match *event {
                 Event::Set(name, value) => run.set(name, value.into()).unwrap(),
                 Event::Act { infect, vaccinate } => (actions.infect, actions.vaccinate) = (infect, vaccinate),
-                Event::Move(shift) => actions.moves.push(shift),
+                Event::Move(change) => actions.moves.push(change),
                 Event::InfectCells(ref cells) => {
                     run.infect_cells(cells.iter().copied());
-                    trace.note(run);
+                    trace.record(run);
                 }
             }
         }
@@ -169,6 +172,31 @@ pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
     }
 }
 
+/// The back ends to test, starting with the reference. Prints them, and fails if the processor supports one that is missing.
+pub fn backends() -> Vec<Backend> {
+    #[cfg(target_arch = "x86_64")]
+    let optional = [
+        ("avx2", is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2")),
+        ("avx512", is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl")),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let optional = [("avx2", false), ("avx512", false)];
+    let named =
+        |wanted: bool| optional.iter().filter(move |(_, supported)| *supported == wanted).map(|(name, _)| *name);
+
+    let backends: Vec<_> = Backend::available().collect();
+    let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
+    let expected: Vec<_> = ["reference", "portable"].into_iter().chain(named(true)).collect();
+    assert_eq!(names, expected, "the back ends under test are not those that the processor supports");
+    static PRINTED: Once = Once::new();
+    PRINTED.call_once(|| {
+        let lacking: Vec<_> = named(false).collect();
+        // The test harness would hide the output of `eprintln!`.
+        writeln!(std::io::stderr(), "Back ends tested: {names:?}. Not on this processor: {lacking:?}.").unwrap();
+    });
+    backends
+}
+
 /// Fails unless every back end, on 1, 2 and 7 threads and in a simulation that has been used, equals the reference.
 #[track_caller]
 pub fn assert_all_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: &[(u64, Event)]) {
@@ -176,7 +204,7 @@ pub fn assert_all_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: 
         [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
     });
     let expected = trace(&mut Run::new(scenario, Backend::REFERENCE, Seed(seed), max_steps), events);
-    for backend in Backend::available().skip(1) {
+    for backend in backends().into_iter().skip(1) {
         let mut run = Run::new(scenario, backend, Seed(!seed), max_steps);
         trace(&mut run, events);
         for pool in POOLS.iter() {

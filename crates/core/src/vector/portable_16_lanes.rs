@@ -1,4 +1,4 @@
-//! A stand-in for `portable` with the sixteen lanes of AVX-512, so that any machine can test the kernels at that width.
+//! A test-only replacement for `portable` with sixteen lanes, so that any machine can test the width of AVX-512.
 
 use std::{array, ops};
 
@@ -121,32 +121,19 @@ impl Words for Array {
     }
 }
 
-impl ops::BitAnd for Array {
-    type Output = Self;
+macro_rules! lanewise_operators {
+    ($($operator:ident $method:ident),+) => {$(
+        impl ops::$operator for Array {
+            type Output = Self;
 
-    #[inline(always)]
-    fn bitand(self, other: Self) -> Self {
-        self.zip(other, |a, b| a & b)
-    }
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.zip(other, ops::$operator::$method)
+            }
+        }
+    )+};
 }
-
-impl ops::BitOr for Array {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitor(self, other: Self) -> Self {
-        self.zip(other, |a, b| a | b)
-    }
-}
-
-impl ops::BitXor for Array {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitxor(self, other: Self) -> Self {
-        self.zip(other, |a, b| a ^ b)
-    }
-}
+lanewise_operators!(BitAnd bitand, BitOr bitor, BitXor bitxor);
 
 impl ops::Not for Array {
     type Output = Self;
