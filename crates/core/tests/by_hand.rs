@@ -1,4 +1,4 @@
-//! Looking at a part of a run's grid, and infecting chosen cells between its steps.
+//! Interactive use of a run: painting a window of its grid, and infecting chosen cells between steps.
 
 mod common;
 
@@ -13,7 +13,7 @@ const WARDS: (&str, &str) = (
     "s>i near=i,w p=0.1 name=caught; i>w p=0.05; i>r after=3; w>r after=2; r>s after=2",
 );
 
-/// Every model on a grid of this size, with first cases or without.
+/// Every model on a grid of this size, with about `cases` initial cases.
 fn scenarios(width: usize, height: usize, cases: u64) -> Vec<Scenario> {
     let size = format!("width={width} height={height}");
     let sir = format!("{size} initial_infected={cases} p_infect=0.15 infectious_steps=2");
@@ -33,7 +33,7 @@ fn square(top: usize, left: usize, side: usize) -> Vec<(usize, usize)> {
 
 #[test]
 fn every_back_end_agrees_after_cells_are_infected() {
-    // The second size is several bands in every model. The strokes cross their borders and the grid's edges.
+    // The second size has several bands in every model. The infected cells cross band boundaries and the grid's edges.
     for (width, height, cases) in [(37, 21, 0), (37, 21, 30), (1100, 260, 30)] {
         let column = |x| Event::InfectCells((0..height + 2).map(|y| (y, x)).collect());
         let events = [
@@ -51,7 +51,7 @@ fn every_back_end_agrees_after_cells_are_infected() {
 }
 
 #[test]
-fn only_the_susceptible_in_the_chosen_cells_catch_it_and_that_revives_a_run() {
+fn only_the_susceptible_in_the_chosen_cells_are_infected_and_that_revives_a_run() {
     for scenario in scenarios(30, 20, 0) {
         let (mut run, chosen) = (start(&scenario, 1, 100), square(15, 3, 8));
         let before = run.grid();
@@ -60,7 +60,7 @@ fn only_the_susceptible_in_the_chosen_cells_catch_it_and_that_revives_a_run() {
         let infections = run.infect_cells(chosen.iter().copied());
         let after = run.grid();
         for (cell, &was) in before.indexed_iter() {
-            // Every model has its susceptible people first.
+            // Every model lists the susceptible state first.
             assert_eq!(after[cell] != was, was == 0 && chosen.contains(&cell), "{cell:?}");
         }
         assert_eq!(infections, after.iter().zip(&before).filter(|(after, before)| after != before).count() as u64);
@@ -78,7 +78,7 @@ fn only_the_susceptible_in_the_chosen_cells_catch_it_and_that_revives_a_run() {
 }
 
 #[test]
-fn a_case_made_by_hand_at_the_start_spreads_as_a_first_case_does() {
+fn a_cell_infected_at_step_0_spreads_like_an_initial_case() {
     let settings = "width=21 height=21 p_infect=0.3 start=center initial_infected";
     let [none, one] = [0, 1].map(|cases| scenario("sir", &format!("{settings}={cases}")));
     let mut by_hand = start(&none, 5, 100);
@@ -87,20 +87,20 @@ fn a_case_made_by_hand_at_the_start_spreads_as_a_first_case_does() {
 }
 
 #[test]
-fn a_model_without_an_infection_is_left_alone() {
+fn infecting_cells_does_nothing_in_a_model_without_an_infection() {
     let mut run = start(&custom(LIFE.0, LIFE.1, "width=5 height=5"), 0, 10);
     assert_eq!(run.infect_cells(square(0, 0, 5)), 0);
 }
 
 #[test]
-fn a_window_is_that_part_of_the_grid() {
+fn a_painted_window_equals_that_part_of_the_grid() {
     for scenario in scenarios(1100, 260, 5000) {
         for backend in Backend::available() {
             let mut run = Run::new(&scenario, backend, Seed(3), 10);
             run.step();
             let grid = run.grid();
             for (top, left, rows, columns) in [(0, 0, 1, 1), (3, 1029, 257, 71), (259, 0, 1, 1100), (90, 5, 160, 2)] {
-                // Laid out by column, as a caller's array may be.
+                // Column-major, as a caller's array may be.
                 let mut window = Array2::from_elem((columns, rows), u8::MAX).reversed_axes();
                 run.paint((top, left), window.view_mut());
                 assert_eq!(window, grid.slice(s![top..top + rows, left..left + columns]), "{backend}");

@@ -1,4 +1,4 @@
-//! Every back end of `custom` equals its reference to the bit, and the reference keeps its stream.
+//! Every back end of `custom` matches the reference implementation bit for bit, and the random stream is pinned.
 
 mod common;
 
@@ -6,8 +6,8 @@ use common::{custom::*, *};
 use epigrid_core::{Backend, Run, Seed};
 use proptest::{collection::vec, prelude::*, sample::select};
 
-/// Makes every kind of draw, and has cells leave a timer early and come back.
-const BUSY: (&str, &str) = (
+/// A model that makes every kind of draw, and whose cells leave a delay queue early and return.
+const ALL_FEATURES: (&str, &str) = (
     "s; i active count=40; w active; r share=0.1; . empty share=0.05",
     "s>i near=i,w p=beta far=0.3 name=caught; i>w p=0.05; i>r after=4; w>r after=2 p=0.3; \
      r>i near=i count=2,3 p=0.2; r>s after=6; s>i p=0.001",
@@ -20,7 +20,7 @@ fn events() -> [(u64, Event); 4] {
 #[test]
 fn the_stream_is_pinned() {
     let density = density_map((45, 70), |(_, x)| 0.5 + x as f64 / 140.0);
-    let scenario = scenario_of(&model(BUSY.0, BUSY.1).unwrap(), "beta=0.1", [density]).unwrap();
+    let scenario = scenario_of(&model(ALL_FEATURES.0, ALL_FEATURES.1).unwrap(), "beta=0.1", [density]).unwrap();
     for backend in Backend::available() {
         let mut run = Run::new(&scenario, backend, Seed(2026), 30);
         trace(&mut run, &events());
@@ -40,7 +40,12 @@ fn awkward_sizes_agree() {
     for (seed, (width, height)) in (0..).zip([(1, 1), (1, 70), (70, 1), (3, 3), (30, 8), (31, 9), (62, 7), (64, 65)]) {
         for boundary in ["closed", "torus"].into_iter().take(if width.min(height) < 3 { 1 } else { 2 }) {
             let settings = format!("width={width} height={height} boundary={boundary}");
-            assert_all_agree(&custom(BUSY.0, BUSY.1, &format!("{settings} beta=0.1")), seed, 15, &events());
+            assert_all_agree(
+                &custom(ALL_FEATURES.0, ALL_FEATURES.1, &format!("{settings} beta=0.1")),
+                seed,
+                15,
+                &events(),
+            );
             assert_all_agree(&custom(life.0, life.1, &settings), seed, 15, &[]);
         }
     }
@@ -49,10 +54,10 @@ fn awkward_sizes_agree() {
 #[test]
 fn a_grid_of_several_bands_agrees() {
     let settings = "width=4100 height=131 boundary=torus beta=0.2";
-    assert_all_agree(&custom(&BUSY.0.replace("40", "9000"), BUSY.1, settings), 1, 7, &events());
+    assert_all_agree(&custom(&ALL_FEATURES.0.replace("40", "9000"), ALL_FEATURES.1, settings), 1, 7, &events());
 }
 
-/// The only thing that happens beyond the edge is that a neighbour goes, which must wake the cells on this side.
+/// The only change beyond the edge is that a neighbour leaves its state, which must activate the tile on this side.
 #[test]
 fn losing_a_neighbour_is_noticed_across_bands_and_around_a_torus() {
     let model = model("a; b; c; d", "b>c after=3; d>a near=b count=0").unwrap();
@@ -117,7 +122,7 @@ proptest! {
         events in vec((1..9u64, event()), 0..10),
         seed: u64,
     ) {
-        // The first rule gives every model the parameter. Those that could never fire are left out.
+        // The first rule gives every model the parameter `x`. Rules that could never fire are left out.
         let rules = rules.iter().enumerate().fold("a>b near=b p=x".to_string(), |kept, (index, rule)| {
             let more = format!("{kept}; {rule} name=r{index}");
             if model(&states, &more).is_ok() { more } else { kept }

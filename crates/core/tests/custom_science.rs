@@ -1,4 +1,4 @@
-//! `custom` against results that are known, or worked out from its rules.
+//! `custom` compared with known results, and with results that follow from its rules.
 
 mod common;
 
@@ -64,7 +64,7 @@ fn after_counts_from_the_latest_entry() {
 }
 
 #[test]
-fn after_with_a_chance_is_tried_at_every_step_from_then_on() {
+fn after_with_a_probability_is_tried_at_every_step_from_then_on() {
     let steps = counts(&custom("a; b", "a>b after=300 p=0.25", ""), 302, &[]);
     for (step, left) in [(299, 1.0), (300, 0.75), (302, 0.75f64.powi(3))] {
         assert_share(steps[step][0], 10_000, left);
@@ -72,7 +72,7 @@ fn after_with_a_chance_is_tried_at_every_step_from_then_on() {
 }
 
 #[test]
-fn near_is_a_try_for_each_neighbour_and_count_is_one_try() {
+fn near_gives_a_trial_per_neighbour_and_count_gives_one_trial() {
     // Each `a` has three neighbours that are `b` and three that are `c`, or one of each among four.
     let rows = ["a", "b", "c"].map(|cell| cell.repeat(9000));
     for (rule, neighborhood, chance) in [
@@ -94,7 +94,7 @@ fn near_is_a_try_for_each_neighbour_and_count_is_one_try() {
 }
 
 #[test]
-fn far_contacts_go_by_the_share_of_people_and_not_of_cells() {
+fn far_contacts_depend_on_the_share_of_people_and_not_of_cells() {
     let rows = ["s", "s", "s", "i", ".", "."].map(|cell| cell.repeat(100_000));
     for far in [0.01, 2.0f64] {
         let rule = format!("s>i near=i p=0 far={far}");
@@ -169,13 +169,13 @@ fn actions_follow_the_rules_and_count_as_infections() {
 }
 
 #[test]
-fn two_like_moves_draw_apart() {
+fn two_identical_moves_draw_independently() {
     let steps = counts(&custom("a; b", "", ""), 1, &[(1, shift(0, 1, 0.5)), (1, shift(0, 1, 0.5))]);
     assert_share(steps[1][1], 10_000, 0.75);
 }
 
 #[test]
-fn only_chances_and_rates_can_change_during_a_run() {
+fn only_probabilities_and_rates_can_change_during_a_run() {
     let scenario = custom("a; b share=s", "a>b near=b p=p far=f after=t", "s=0.5 p=0 f=0 t=2");
     let mut run = start(&scenario, 0, 5);
     assert_eq!(["s", "t", "f", "p"].map(|name| run.set(name, 1.0.into()).is_ok()), [false, false, true, true]);

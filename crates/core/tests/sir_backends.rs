@@ -1,4 +1,4 @@
-//! Every back end and thread count gives the reference's bits.
+//! Every back end of `sir` matches the reference implementation bit for bit, at every thread count.
 
 mod common;
 
@@ -6,7 +6,7 @@ use common::{Event, UNPAIRED, assert_all_agree, chance, maybe, output, scenario,
 use epigrid_core::Backend;
 use proptest::{collection::vec, prelude::*, sample::select};
 
-/// The other tests pass over a back end that is not offered, so this one checks that none is withheld.
+/// The other tests skip a back end that is not offered, so this test checks that none is missing.
 #[test]
 fn every_back_end_that_the_processor_can_run_is_offered() {
     let mut expected = vec!["reference", "portable"];
@@ -63,18 +63,18 @@ fn grids_of_many_bands_agree() {
 }
 
 #[test]
-fn young_outbreaks_agree_however_they_end() {
+fn sparse_runs_agree_however_the_sparse_path_ends() {
     let cases = [
-        // It dies out, has too many hits, too many cases, or too many first cases.
+        // The outbreak dies out, or has too many hits, too many cases, or too many initial cases.
         ("width=9 height=7 boundary=torus p_infect=0.1 latent_steps=2", 200),
         ("width=70 height=70 p_infect=0.3 latent_steps=3 density=0.9 p_immune=0.05 p_vaccinated=0.05", 80),
         ("width=600 height=30 start=edge p_infect=0.5 infectious_steps=2", 700),
         ("width=200 height=100 initial_infected=16384 p_infect=0.001", 8),
         ("width=200 height=100 initial_infected=16385 p_infect=0.001", 8),
-        // The longest illness that can be young, and the shortest that cannot.
+        // The longest illness that the sparse path allows, and the shortest that it does not.
         ("width=20 height=20 p_infect=0.02 latent_steps=23 infectious_steps=40", 300),
         ("width=20 height=20 p_infect=0.02 latent_steps=24 infectious_steps=40", 300),
-        // Across the seams of bands, and in one row.
+        // Across band boundaries, and on a grid of one row.
         ("width=4100 height=129 boundary=torus start=corner p_infect=0.7 latent_steps=1", 20),
         ("width=90 height=1 neighborhood=von_neumann start=center", 60),
     ];
@@ -94,7 +94,7 @@ fn young_outbreaks_agree_however_they_end() {
     }
 }
 
-/// A change to any of these is a new stream version.
+/// A change to any of these numbers needs a new stream version.
 #[test]
 fn the_stream_is_pinned() {
     let events = [(4, Event::Act { infect: 9, vaccinate: 0.05 }), (8, Event::Set("p_infect", 0.07))];
@@ -177,7 +177,7 @@ proptest! {
     }
 
     #[test]
-    fn random_young_outbreaks_agree(
+    fn random_sparse_runs_agree(
         (width, height) in (3..70, 3..40),
         settings in vec![
             maybe("boundary", Just("torus")),

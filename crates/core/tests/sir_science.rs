@@ -1,4 +1,4 @@
-//! `sir` against what can be worked out from its rules, and against percolation theory.
+//! `sir` compared with results that follow from its rules, and with percolation theory.
 
 mod common;
 
@@ -7,7 +7,7 @@ use epigrid_core::{Actions, Seed, Value};
 
 /// With one step of infection, an outbreak is a bond-percolation cluster with T = `p_infect`.
 const BONDS: &str = "infectious_steps=1 start=center";
-/// Unpaired runs draw in another way while they are young.
+/// The first seeds of paired runs, which are always dense, and of unpaired runs, which start on the sparse path.
 const FIRST_SEEDS: [u64; 2] = [0, UNPAIRED];
 
 #[test]
@@ -66,7 +66,7 @@ fn mean_outbreak_size_follows_the_series() {
     }
 }
 
-/// These outbreaks stay young, grow up at once, and grow up on the way.
+/// Unpaired, the first outbreak stays sparse, the second is dense at once, and the third switches on the way.
 #[test]
 fn paired_and_unpaired_runs_have_the_same_means() {
     for settings in [
@@ -82,9 +82,9 @@ fn paired_and_unpaired_runs_have_the_same_means() {
     }
 }
 
-/// Draws that shifted with each extra case would leave about half of the spread of unrelated runs.
+/// If each extra case shifted the later draws, the distance would be about half of that between unrelated runs.
 #[test]
-fn paired_runs_stay_close_when_a_chance_is_nudged() {
+fn paired_runs_stay_close_when_a_probability_changes_slightly() {
     let totals =
         |first, p| outputs_from(first, &scenario("sir", &format!("p_infect={p}")), 1000, 25, "total_infections");
     let distance = |a: &[f64], b: Vec<f64>| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
@@ -92,7 +92,7 @@ fn paired_runs_stay_close_when_a_chance_is_nudged() {
     assert!(distance(&base, totals(0, 0.0505)) < 0.25 * distance(&base, totals(1000, 0.0505)));
 }
 
-/// The final size solves z = 1 − exp(−2z). The first cases add 0.00003 to it.
+/// The final size solves z = 1 − exp(−2z). The initial cases add 0.00003 to z.
 #[test]
 fn far_contacts_alone_reach_the_well_mixed_final_size() {
     let sir = scenario("sir", "width=600 height=600 p_infect=0 far_contacts=0.4 initial_infected=30");
@@ -100,7 +100,7 @@ fn far_contacts_alone_reach_the_well_mixed_final_size() {
 }
 
 #[test]
-fn each_count_of_neighbors_has_its_chance_and_a_vaccine_scales_it() {
+fn each_count_of_neighbors_has_its_probability_and_a_vaccine_scales_it() {
     let sir = scenario(
         "sir",
         "width=600 height=600 boundary=torus initial_infected=180000 p_infect=0.13 p_import=0.02 far_contacts=0.1 p_vaccinated=0.5 vaccine_efficacy=0.6",
@@ -122,7 +122,7 @@ fn each_count_of_neighbors_has_its_chance_and_a_vaccine_scales_it() {
 }
 
 #[test]
-fn imports_have_their_chance_even_far_below_two_to_the_minus_32() {
+fn imports_have_their_probability_even_far_below_two_to_the_minus_32() {
     for (side, p_import, steps) in [(8192u64, 1e-10, 30_000), (300, 0.003, 20), (300, 0.005, 20)] {
         let sir = scenario(
             "sir",
@@ -161,7 +161,7 @@ fn every_stage_lasts_exactly_its_steps() {
 }
 
 #[test]
-fn first_cases_stand_where_the_start_says() {
+fn initial_cases_are_placed_as_start_says() {
     let grid = |settings: &str| {
         let sir = scenario("sir", &format!("width=5 height=4 {settings}"));
         text(&sir, &start(&sir, 0, 0)).join(" ")
@@ -191,7 +191,7 @@ fn no_neighbor_counts_twice_on_the_smallest_torus() {
 }
 
 #[test]
-fn people_are_conserved_and_the_counts_are_the_grids() {
+fn people_are_conserved_and_the_counts_match_the_grid() {
     let sir = scenario(
         "sir",
         "width=70 height=50 density=0.8 p_infect=0.2 latent_steps=2 immune_steps=6 p_vaccinated=0.3 vaccine_efficacy=0.5 initial_infected=20",

@@ -1,39 +1,40 @@
-//! A chance that is the same for every cell, and may be far below what a 32-bit uniform resolves.
+//! A background hazard: a risk that is equal for all cells, such as imported infection. Its probability may be far
+//! below the 2^-32 that a 32-bit uniform resolves, so a small hazard is sampled as a Poisson process over the cells.
 
 use std::ops::Range;
 
 use super::stream;
 use crate::{Site, Size, geometry::Cell, random::Chance};
 
-/// The rows that share one sequence of hits.
+/// Each strip of this many rows has its own Poisson process, so that bands can draw independently.
 pub const STRIP_ROWS: usize = 64;
-/// From this hazard up, a draw for every cell is quicker than throwing hits, and 32 digits are plenty.
-const DENSE_FROM: f64 = 1.0 / 256.0;
+/// From this hazard up, a draw for every cell is faster than Poisson hits, and 32 digits are precise enough.
+const MIN_PER_CELL_HAZARD: f64 = 1.0 / 256.0;
 
-/// How the cells are reached, each with chance `1 - exp(-hazard)`.
+/// The method by which each cell is hit with probability `1 - exp(-hazard)`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Background {
     None,
-    /// Hits are thrown with this hazard; see [`for_each_hit`].
-    Sparse(f64),
+    /// A Poisson process with this hazard; see [`for_each_poisson_hit`].
+    PoissonHits(f64),
     /// Each cell draws its own uniform.
-    Dense(Chance),
+    PerCell(Chance),
 }
 
 impl Background {
     pub fn new(hazard: f64) -> Self {
         match hazard {
             ..=0.0 => Self::None,
-            ..DENSE_FROM => Self::Sparse(hazard),
-            _ => Self::Dense(Chance::new(-libm::expm1(-hazard))),
+            ..MIN_PER_CELL_HAZARD => Self::PoissonHits(hazard),
+            _ => Self::PerCell(Chance::new(-libm::expm1(-hazard))),
         }
     }
 }
 
-/// Throws a Poisson process at `rows`, which start on a strip. A cell may be hit more than once.
+/// Visits the cells of `rows` that a Poisson process hits, possibly more than once. `rows` must start a strip.
 ///
-/// Hits come in the order of their arrival times, so those of a lower hazard are among those of a higher one.
-pub fn for_each_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut hit: impl FnMut(Cell)) {
+/// Hits are drawn in order of arrival time, so the hits at a lower hazard are a subset of those at a higher one.
+pub fn for_each_poisson_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut hit: impl FnMut(Cell)) {
     for top in rows.clone().step_by(STRIP_ROWS) {
         let strip = Size { height: STRIP_ROWS.min(rows.end - top), ..size };
         let mut draws = site.sequence((top / STRIP_ROWS) as u32);
@@ -46,19 +47,19 @@ pub fn for_each_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut
     }
 }
 
-/// For each cell in reading order, whether it is reached. Draws for every cell come from `dense`, hits from `sparse`.
-pub fn reached(background: Background, size: Size, dense: Site, sparse: Site) -> Vec<bool> {
-    let mut reached = vec![false; size.cells() as usize];
+/// Whether each cell, in reading order, is hit. This is the plain form, for the reference implementations.
+pub fn hit_mask(background: Background, size: Size, per_cell: Site, poisson: Site) -> Vec<bool> {
+    let mut is_hit = vec![false; size.cells() as usize];
     match background {
         Background::None => {}
-        Background::Sparse(hazard) => {
-            for_each_hit(sparse, size, 0..size.height, hazard, |cell| reached[size.index(cell)] = true);
+        Background::PoissonHits(hazard) => {
+            for_each_poisson_hit(poisson, size, 0..size.height, hazard, |cell| is_hit[size.index(cell)] = true);
         }
-        Background::Dense(chance) => {
+        Background::PerCell(chance) => {
             for cell in size.in_reading_order() {
-                reached[size.index(cell)] = stream::happens(dense, size, cell, chance);
+                is_hit[size.index(cell)] = stream::happens(per_cell, size, cell, chance);
             }
         }
     }
-    reached
+    is_hit
 }

@@ -1,7 +1,7 @@
-//! Where each cell of a band lies in its planes.
+//! The memory layout of a band: where each cell lies in the band's planes.
 //!
-//! Rows of words follow each other, each padded to whole patches with at least two bytes to spare. Those bytes, and a
-//! spare row of words above and below, are the rim.
+//! Rows of words follow each other, each padded to whole tiles with at least two spare bytes. The spare bytes, and one
+//! extra row of words above and below the band, hold the halo.
 
 use std::ops::Range;
 
@@ -12,9 +12,9 @@ use super::{
 };
 use crate::{Size, geometry::Cell, vector::MAX_LANES};
 
-/// Words before the upper rim and after the lower one, for loads that reach a byte past either.
+/// Padding before the upper halo and after the lower one, for loads that reach one byte past either.
 const MARGIN: usize = MAX_LANES;
-/// About this many words make a band: its planes stay in a core's own cache, and a large grid has many to share out.
+/// The target size of a band's plane: small enough for a core's own cache, and for a large grid to have many bands.
 const BAND_WORDS: usize = 8192;
 
 pub struct Layout {
@@ -22,45 +22,42 @@ pub struct Layout {
     pub size: Size,
     /// The band's rows of the grid.
     pub rows: Range<usize>,
+    /// The number of rows of words, without the halo.
     pub word_rows: usize,
     /// Words from one row of words to the next.
     pub stride: usize,
-    /// For each patch of a plane, the number of its first word in the random stream.
-    pub(super) numbers: Vec<u32>,
+    /// For each tile of a plane, the [`stream::word_number`] of its first word.
+    pub(super) first_word_numbers: Vec<u32>,
 }
 
 impl Layout {
-    /// Cuts a grid into bands for vectors of `lanes` words. All but the last have [`Self::band_rows`].
+    /// Cuts a grid into bands for vectors of `lanes` words. All but the last band have the same number of rows.
     pub fn bands(size: Size, lanes: usize) -> impl ExactSizeIterator<Item = Self> {
         let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
         (0..size.height).step_by(band_rows).map(move |top| {
             let rows = top..size.height.min(top + band_rows);
-            let mut numbers = vec![0; (MARGIN + stride) / lanes];
+            let mut first_word_numbers = vec![0; (MARGIN + stride) / lanes];
             for y in rows.clone().step_by(WORD_ROWS) {
                 let columns = (0..stride * WORD_COLUMNS).step_by(lanes * WORD_COLUMNS);
-                numbers.extend(columns.map(|x| stream::word_number(size, Cell { y, x })));
+                first_word_numbers.extend(columns.map(|x| stream::word_number(size, Cell { y, x })));
             }
-            Self { size, word_rows: rows.len().div_ceil(WORD_ROWS), rows, stride, numbers }
+            Self { size, word_rows: rows.len().div_ceil(WORD_ROWS), rows, stride, first_word_numbers }
         })
-    }
-
-    /// The rows of a band, which are a power of two.
-    pub fn band_rows(size: Size, lanes: usize) -> usize {
-        Self::stride_and_band_rows(size, lanes).1
     }
 
     /// The length of a plane, summed over the bands of a grid.
     pub fn total_words(size: Size, lanes: usize) -> u64 {
         let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
-        let rims = size.height.div_ceil(band_rows) * 2 * (stride + MARGIN);
-        (size.height.div_ceil(WORD_ROWS) * stride + rims) as u64
+        let padding = size.height.div_ceil(band_rows) * 2 * (stride + MARGIN);
+        (size.height.div_ceil(WORD_ROWS) * stride + padding) as u64
     }
 
-    fn stride_and_band_rows(size: Size, lanes: usize) -> (usize, usize) {
+    /// The words in a row of words, and the grid rows in a band, which are a power of two.
+    pub(super) fn stride_and_band_rows(size: Size, lanes: usize) -> (usize, usize) {
         let stride = (size.width + 2).div_ceil(WORD_COLUMNS).next_multiple_of(lanes);
-        // Thin bands spend much of their time on their rims, which is worth it only while there are few to share out.
-        let least = if size.height >= 128 * STRIP_ROWS { 2 * STRIP_ROWS } else { STRIP_ROWS };
-        (stride, (BAND_WORDS / stride * WORD_ROWS).next_power_of_two().max(least))
+        // Thin bands spend much of their time on halos, which pays only while threads are short of bands.
+        let min_rows = if size.height >= 128 * STRIP_ROWS { 2 * STRIP_ROWS } else { STRIP_ROWS };
+        (stride, (BAND_WORDS / stride * WORD_ROWS).next_power_of_two().max(min_rows))
     }
 
     /// The length of a plane.
@@ -68,15 +65,15 @@ impl Layout {
         (self.word_rows + 2) * self.stride + 2 * MARGIN
     }
 
-    /// The place of the first word in a row of words. Row -1 is the upper rim.
+    /// The offset of the first word in a row of words. Row -1 is the upper halo.
     #[inline(always)]
     pub fn row_start(&self, row: isize) -> usize {
         MARGIN + (row + 1) as usize * self.stride
     }
 
-    /// The places from the band's first word to its last.
+    /// The offsets of the band's own rows of words.
     #[inline(always)]
-    pub fn places(&self) -> Range<usize> {
+    pub fn offsets(&self) -> Range<usize> {
         self.row_start(0)..self.row_start(self.word_rows as isize)
     }
 
@@ -88,7 +85,7 @@ impl Layout {
     }
 
     /// The bits of a column's byte that are cells. Only the band's last row of words can lack some.
-    pub fn rows_present(&self, row: usize) -> u8 {
+    pub fn row_mask(&self, row: usize) -> u8 {
         u8::MAX >> WORD_ROWS.saturating_sub(self.rows.len() - row * WORD_ROWS)
     }
 
@@ -96,23 +93,22 @@ impl Layout {
     #[inline(always)]
     pub fn word_of(&self, cell: Cell) -> Word {
         let row = (cell.y - self.rows.start) / WORD_ROWS;
-        Word { place: (self.row_start(row as isize) + cell.x / WORD_COLUMNS) as u32, cells: stream::bit(cell) }
+        Word { offset: (self.row_start(row as isize) + cell.x / WORD_COLUMNS) as u32, cells: stream::bit(cell) }
     }
 
-    /// The top left cell of the word at `place`.
-    fn corner(&self, place: u32) -> Cell {
-        let offset = place as usize - self.row_start(0);
+    /// The top left cell of the word at `offset`.
+    fn corner(&self, offset: u32) -> Cell {
+        let offset = offset as usize - self.row_start(0);
         Cell { y: self.rows.start + offset / self.stride * WORD_ROWS, x: offset % self.stride * WORD_COLUMNS }
     }
 
-    /// A word's number in the random stream.
-    pub fn number(&self, place: u32) -> u32 {
-        stream::word_number(self.size, self.corner(place))
+    pub fn word_number(&self, offset: u32) -> u32 {
+        stream::word_number(self.size, self.corner(offset))
     }
 
     /// The cells of the grid that a word holds.
     pub fn cells(&self, word: Word) -> impl Iterator<Item = Cell> {
-        let Cell { y: top, x: left } = self.corner(word.place);
+        let Cell { y: top, x: left } = self.corner(word.offset);
         let bits = (0..u32::BITS as usize).filter(move |bit| word.cells >> bit & 1 != 0);
         bits.map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
     }

@@ -1,32 +1,50 @@
-//! Cellular automata on bit planes: a bit for each cell, and 32 cells to an operation in each lane of a vector.
+//! Bit-sliced cellular automata: the data structures and kernels that the tuned `sir` and `custom` share.
 //!
-//! A *word* is 4 columns of 8 rows, a byte to a column. A front of infection crosses such a block in several cells,
-//! where it would cross a row of 32 in one or two, and a sideways shift is only a load from the next byte.
-//! A *patch* is the words of one vector, side by side. A *band* is a run of whole rows with planes of its own, which
-//! one thread steps at a time.
+//! A set of cells, such as the infected, is a *bit plane* with one bit per cell ([`plane`]). A number per cell is
+//! *bit-sliced*: each binary digit has its own word, so one bitwise operation handles 32 cells in each SIMD lane.
 //!
-//! [`stream`] and [`background`] say which random bits each cell gets, and know nothing of patches or bands.
+//! - A *word* is 32 bits of a plane: 4 columns by 8 rows, one byte per column. An infection front crosses such a block
+//!   in several cells, but a row of 32 in only one or two, and a sideways shift is just a load from the next byte.
+//! - A *tile* is one vector of words, side by side. Its *offset* is the index of its first word in the plane.
+//! - A *band* is a range of rows with its own planes ([`layout`]). Threads step bands independently ([`bands`]).
+//! - A *cell list* is a compressed set of cells, which stores only tiles that hold some ([`cell_list`]).
+//!
+//! A model steps one band as follows:
+//!
+//! 1. Halo exchange ([`halo`]): copy in the edge rows that the adjacent bands sent in the previous step.
+//! 2. Take the tiles in which something can happen from the [`active_set`], and skip all others.
+//! 3. Count the neighbours of all cells of each such tile with bit-sliced full adders ([`neighbors`]).
+//! 4. Draw a Bernoulli trial for each cell at risk ([`bernoulli`]), with a probability that depends on that count
+//!    ([`thresholds`]). The successes, or *hits*, go to a cell list, as do those of any [`background`] hazard.
+//! 5. Apply the list to the planes, activate the tiles around the changes, and send the band's edge rows. Cells that
+//!    change again after a fixed delay wait in a [`list_queue`].
+//!
+//! [`stream`] and [`background`] define each cell's random draws, for the reference implementations too. They do not
+//! depend on tiles or bands, so results do not depend on the vector width or the number of threads.
 
+mod active_set;
 pub mod background;
-mod cells;
+mod bands;
+mod bernoulli;
+mod candidates;
+mod cell_list;
+mod halo;
 mod layout;
+mod list_queue;
 mod neighbors;
-mod odds;
 mod plane;
-mod queue;
-mod rim;
 mod scratch;
 pub mod stream;
-mod trials;
-mod wake;
+mod thresholds;
 
-pub use cells::{CellList, Cells, Mark, Word};
+pub use bands::{Bands, MIN_PARALLEL_TILES};
+pub use bernoulli::{BernoulliSampler, Trial};
+pub use candidates::candidates;
+pub use cell_list::{CellList, CellSlice, ListPosition, Word};
+pub use halo::{Halo, HaloPlane};
 pub use layout::Layout;
-pub use neighbors::Surroundings;
-pub use odds::Odds;
+pub use list_queue::ListQueue;
+pub use neighbors::NeighborCounter;
 pub use plane::Plane;
-pub use queue::Queue;
-pub use rim::{Borders, Rim, Rims, WORTH_SHARING};
 pub use scratch::Scratch;
-pub use trials::{Event, Trials};
-pub use wake::Wake;
+pub use thresholds::Thresholds;

@@ -1,4 +1,4 @@
-//! Counting each cell's neighbours in a plane, a patch at a time, with full adders over bits.
+//! Bit-sliced neighbour counts: full adders sum the shifted copies of a plane for all cells of a tile at once.
 
 use super::{Layout, Plane, stream::WORD_COLUMNS};
 use crate::vector::{Simd, Words, prefetch};
@@ -7,17 +7,17 @@ use crate::vector::{Simd, Words, prefetch};
 pub const TOP_ROW: u32 = 0x0101_0101;
 pub const BOTTOM_ROW: u32 = 0x8080_8080;
 
-/// How many neighbours of each cell are in a plane.
-pub struct Neighbors<W> {
-    /// The cells with at least one.
+/// For each cell of a tile, how many of its neighbours are in a plane.
+pub struct NeighborCounts<W> {
+    /// The cells with at least one such neighbour.
     pub any: W,
-    /// The count's three low bits, lowest first. Eight reads as zero.
+    /// The count's three low bits, lowest first. A count of 8 reads as 0, but has `any` set.
     pub count: [W; 3],
 }
 
 /// The low and high bit of the sum of three bits.
 #[inline(always)]
-fn add<W: Words>(a: W, b: W, c: W) -> (W, W) {
+fn full_adder<W: Words>(a: W, b: W, c: W) -> (W, W) {
     (a ^ b ^ c, a.majority(b, c))
 }
 
@@ -28,74 +28,67 @@ fn above_and_below<S: Simd>(simd: S, above: S::Words, here: S::Words, below: S::
     (here.shl(1) & !top | above.shr(7) & top, here.shr(1) & !bottom | below.shl(7) & bottom)
 }
 
-/// A plane whose rim is up to date, as seen from the row of words above, its own, and the one below.
-///
-/// The three are equally long and start a byte early, so that one bounds check serves for all nine loads of a patch.
+/// Counts neighbours in a plane whose halo is up to date.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct NeighborCounter<'a> {
+    /// The plane shifted by -1, 0 and 1 rows of words. The slices are equally long and start one byte early, so that
+    /// one bounds check covers all nine loads of a tile.
     rows: [&'a [u8]; 3],
-    first_place: usize,
+    first_offset: usize,
     stride: usize,
     moore: bool,
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> NeighborCounter<'a> {
     #[inline(always)]
     pub fn new(plane: &'a Plane, layout: &Layout, moore: bool) -> Self {
-        let length = layout.places().len() * WORD_COLUMNS + 2;
+        let length = layout.offsets().len() * WORD_COLUMNS + 2;
         let row = |row| &plane.bytes()[layout.row_start(row) * WORD_COLUMNS - 1..][..length];
-        Self { rows: [row(-1), row(0), row(1)], first_place: layout.row_start(0), stride: layout.stride, moore }
+        Self { rows: [row(-1), row(0), row(1)], first_offset: layout.row_start(0), stride: layout.stride, moore }
     }
 
-    /// Counts for the patch that starts at `place`. It holds for cells that are not in the plane themselves.
+    /// Loads a tile from `rows[row]` three times: with each cell's left neighbour, itself, and its right neighbour.
     #[inline(always)]
-    pub fn count<S: Simd>(self, simd: S, place: usize) -> Neighbors<S::Words> {
-        self.sum::<S, false>(simd, place)
-    }
-
-    /// Like [`Self::count`], and a little slower, for cells in the plane too.
-    #[inline(always)]
-    pub fn count_for_all<S: Simd>(self, simd: S, place: usize) -> Neighbors<S::Words> {
-        self.sum::<S, true>(simd, place)
-    }
-
-    /// A patch of a row, between the same with each cell's left and right neighbour in its place.
-    #[inline(always)]
-    fn left_here_right<S: Simd>(self, simd: S, row: usize, place: usize) -> [S::Words; 3] {
-        let start = (place - self.first_place) as u32 as usize * WORD_COLUMNS;
+    fn left_here_right<S: Simd>(self, simd: S, row: usize, offset: usize) -> [S::Words; 3] {
+        let start = (offset - self.first_offset) as u32 as usize * WORD_COLUMNS;
         let bytes = &self.rows[row][start..start + S::LANES * WORD_COLUMNS + 2];
         [simd.load_bytes(bytes), simd.load_bytes(&bytes[1..]), simd.load_bytes(&bytes[2..])]
     }
 
+    /// Counts for the tile at `offset`. Without `EXCLUDE_SELF` this is slightly faster, but the result is valid only
+    /// for cells that are not in the plane themselves.
     #[inline(always)]
-    fn sum<S: Simd, const FOR_ALL: bool>(self, simd: S, place: usize) -> Neighbors<S::Words> {
-        let above = self.left_here_right(simd, 0, place);
-        let here = self.left_here_right(simd, 1, place);
-        let below = self.left_here_right(simd, 2, place);
-        // What the patch below will need.
-        prefetch(self.rows[2], (place - self.first_place + self.stride) * WORD_COLUMNS + 1);
+    pub fn count<S: Simd, const EXCLUDE_SELF: bool>(self, simd: S, offset: usize) -> NeighborCounts<S::Words> {
+        let above = self.left_here_right(simd, 0, offset);
+        let here = self.left_here_right(simd, 1, offset);
+        let below = self.left_here_right(simd, 2, offset);
+        // The tile below is likely to be counted too.
+        prefetch(self.rows[2], (offset - self.first_offset + self.stride) * WORD_COLUMNS + 1);
         if !self.moore {
             let (up, down) = above_and_below(simd, above[1], here[1], below[1]);
-            let (ones, twos) = add(up, down, here[0]);
+            let (ones, twos) = full_adder(up, down, here[0]);
             let carry = ones & here[2];
-            return Neighbors { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
+            return NeighborCounts { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
         }
         let beside = (here[0] ^ here[2], here[0] & here[2]);
         // Summing along rows first leaves two planes to shift vertically, not three.
-        let (above, here, below) =
-            (add(above[0], above[1], above[2]), add(here[0], here[1], here[2]), add(below[0], below[1], below[2]));
+        let (above, here, below) = (
+            full_adder(above[0], above[1], above[2]),
+            full_adder(here[0], here[1], here[2]),
+            full_adder(below[0], below[1], below[2]),
+        );
         let low = above_and_below(simd, above.0, here.0, below.0);
         let high = above_and_below(simd, above.1, here.1, below.1);
-        let row = if FOR_ALL { beside } else { here };
-        let ((ones, carry), (twos, fours)) = (add(low.0, low.1, row.0), add(high.0, high.1, row.1));
-        Neighbors { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
+        let row = if EXCLUDE_SELF { beside } else { here };
+        let ((ones, carry), (twos, fours)) = (full_adder(low.0, low.1, row.0), full_adder(high.0, high.1, row.1));
+        NeighborCounts { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
     }
 }
 
-impl<W: Words> Neighbors<W> {
-    /// The cells whose count is one of those, from 0 to 8, that `counts` has a bit for.
+impl<W: Words> NeighborCounts<W> {
+    /// The cells whose count is in `counts`, a bit set of the numbers 0 to 8.
     #[inline(always)]
-    pub fn among<S: Simd<Words = W>>(&self, simd: S, mut counts: u16) -> W {
+    pub fn with_count_in<S: Simd<Words = W>>(&self, simd: S, mut counts: u16) -> W {
         let mut cells = if counts & 1 != 0 { !self.any } else { simd.splat(0) };
         counts &= !1;
         while counts != 0 {

@@ -1,12 +1,12 @@
-//! Working space for one band's step. Each thread keeps its own, so it stays in that core's cache.
+//! Scratch space for one band's step. Each thread has its own, which therefore stays in that core's cache.
 
 use std::cell::Cell;
 
-use super::{CellList, Trials};
+use super::{BernoulliSampler, CellList};
 
 #[derive(Default)]
 pub struct Scratch {
-    pub trials: Trials,
+    pub sampler: BernoulliSampler,
     pub hits: CellList,
     pub spare: [CellList; 2],
 }
@@ -16,7 +16,7 @@ thread_local! {
 }
 
 impl Scratch {
-    /// Lends out this thread's scratch. If `work` panics it is dropped, so that no half-filled queue meets another run.
+    /// Runs `work` with this thread's scratch. A panic drops the scratch, so that no other run finds it half filled.
     #[inline(always)]
     pub fn with(work: impl FnOnce(&mut Self)) {
         let mut scratch = SCRATCH.take().unwrap_or_default();

@@ -1,8 +1,8 @@
-//! Each cell's uniform, in plain form.
+//! The definition of each cell's 32-bit uniform, in scalar form.
 //!
-//! The grid is cut into words of 4 columns by 8 rows, numbered in reading order, and the cell in column `x` and row
-//! `y` is bit `8 * (x % 4) + y % 8` of its word. That bit of the 32 numbers in the word's first eight Philox blocks
-//! gives the 32 binary digits of the cell's uniform, most significant first.
+//! The grid is cut into words of 4 columns by 8 rows, numbered in reading order. The cell in column `x` and row `y` is
+//! bit `8 * (x % 4) + y % 8` of its word. The word's first eight Philox blocks hold 32 numbers, and the cell's bit of
+//! each is one binary digit of the cell's uniform, most significant first.
 
 use crate::{Site, Size, geometry::Cell, random::Chance};
 
@@ -19,7 +19,7 @@ pub fn bit(cell: Cell) -> u32 {
     1 << (cell.x % WORD_COLUMNS * WORD_ROWS + cell.y % WORD_ROWS)
 }
 
-/// Whether the cell's uniform is below the chance. The first digit in which they differ decides.
+/// Whether the cell's uniform is below the threshold of `chance`. The first digit in which they differ decides.
 pub fn happens(site: Site, size: Size, cell: Cell, chance: Chance) -> bool {
     let Some(threshold @ 1..) = chance.threshold() else { return chance == Chance::ALWAYS };
     let numbers = (0..DIGITS / DIGITS_PER_BLOCK).flat_map(|block| site.block(word_number(size, cell), block));
@@ -27,20 +27,8 @@ pub fn happens(site: Site, size: Size, cell: Cell, chance: Chance) -> bool {
     uniform.lt((0..DIGITS).rev().map(|digit| threshold >> digit & 1 != 0))
 }
 
-/// [`happens`] for some cells of one word, each with a chance of its own, by bit. They share the word's blocks.
-#[inline(always)]
-pub fn happens_in_word(
-    site: Site,
-    number: u32,
-    cells: impl Iterator<Item = Cell>,
-    chance: impl Fn(Cell) -> Chance,
-) -> u32 {
-    let mut chances = [Chance::NEVER; u32::BITS as usize];
-    cells.for_each(|cell| chances[bit(cell).trailing_zeros() as usize] = chance(cell));
-    compare_word(site, number, &chances)
-}
-
-fn compare_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize]) -> u32 {
+/// [`happens`] for all cells of word `number`, given the probability of each bit. Returns a bit for each success.
+pub fn happens_in_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize]) -> u32 {
     let cells_with =
         |chance| (0..u32::BITS).fold(0, |cells, bit| cells | u32::from(chances[bit as usize] == chance) << bit);
     let thresholds = chances.map(|chance| chance.threshold().unwrap_or(0));
@@ -51,10 +39,11 @@ fn compare_word(site: Site, number: u32, chances: &[Chance; u32::BITS as usize])
             break;
         }
         for (digit, drawn) in (block * DIGITS_PER_BLOCK..).zip(site.block(number, block)) {
-            let limit =
-                (0..u32::BITS).fold(0, |limit, bit| limit | thresholds[bit as usize] << digit >> (DIGITS - 1) << bit);
-            let decided = undecided & (drawn ^ limit);
-            hits |= decided & limit;
+            let threshold_digits = (0..u32::BITS).fold(0, |threshold_digits, bit| {
+                threshold_digits | thresholds[bit as usize] << digit >> (DIGITS - 1) << bit
+            });
+            let decided = undecided & (drawn ^ threshold_digits);
+            hits |= decided & threshold_digits;
             undecided ^= decided;
         }
     }

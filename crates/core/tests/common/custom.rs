@@ -1,4 +1,4 @@
-//! `custom` models in a line or two.
+//! A compact notation for `custom` models in tests.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub const LIFE: (&str, &str) = (". empty; o", ".>o near=o count=3; o>. near=o co
 /// A state's name is one character, which is also its `char`.
 pub fn model(states: &str, rules: &str) -> Result<Custom, Flaw> {
     let amount = |text: &str| text.parse().map_or_else(|_| Amount::Param(text.into()), Amount::Number);
-    let states = each_part(states, |name, settings| {
+    let states = parse_entries(states, |name, settings| {
         let mut state = State::new(name);
         state.symbol = name.parse().ok();
         for (key, value) in settings {
@@ -32,7 +32,7 @@ pub fn model(states: &str, rules: &str) -> Result<Custom, Flaw> {
         state
     });
     let find = |name: &str| states.iter().position(|state| state.name == name).unwrap();
-    let rules = each_part(rules, |ends, settings| {
+    let rules = parse_entries(rules, |ends, settings| {
         let (from, to) = ends.split_once('>').unwrap();
         let mut rule = Rule::new(find(from), find(to));
         for (key, value) in settings {
@@ -51,7 +51,7 @@ pub fn model(states: &str, rules: &str) -> Result<Custom, Flaw> {
     Custom::new(Definition::new(states, rules))
 }
 
-fn each_part<T>(text: &str, read: impl Fn(&str, Vec<(&str, &str)>) -> T) -> Vec<T> {
+fn parse_entries<T>(text: &str, read: impl Fn(&str, Vec<(&str, &str)>) -> T) -> Vec<T> {
     let parts = text.split(';').filter_map(|part| {
         let mut words = part.split_whitespace();
         Some(read(words.next()?, words.map(|word| word.split_once('=').unwrap_or((word, ""))).collect()))
@@ -69,7 +69,7 @@ pub fn map_of(model: &Custom, shape: (usize, usize), symbol: impl Fn((usize, usi
     ("map", Value::Map(Arc::new(Map::new("map.txt", Array2::from_shape_fn(shape, look)))))
 }
 
-/// A scenario that starts from a map, a string to a row.
+/// A scenario that starts from a map, given as one string per row.
 pub fn custom_on(states: &str, rules: &str, settings: &str, rows: &[&str]) -> Scenario {
     let model = model(states, rules).unwrap();
     let map = map_of(&model, (rows.len(), rows[0].len()), |(y, x)| rows[y].as_bytes()[x].into());

@@ -8,60 +8,60 @@ use crate::{Color, Domain, Params};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Definition {
-    /// In the order of their columns. The first takes all cells that no other starts in.
+    /// The states, in the order of their columns. The first takes all cells that start in no other state.
     pub states: Vec<State>,
     /// A cell takes the first of its state's rules that fires.
     pub rules: Vec<Rule>,
 }
 
-/// Something that a cell can hold.
+/// A state that a cell can be in.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct State {
-    /// The name of its column.
+    /// The name of the state's column.
     pub name: String,
-    /// Whether those in it carry the infection.
+    /// Whether people in this state carry the infection.
     pub active: bool,
-    /// Whether it is no person.
+    /// Whether a cell in this state holds no person.
     pub empty: bool,
-    /// The chance that a cell starts in it.
+    /// The probability that a cell starts in this state.
     pub initial_share: Option<Amount>,
-    /// How many cells of the first state it takes at the start.
+    /// How many cells this state takes from the first state at step 0.
     pub initial_count: Option<Amount>,
-    /// Its character in text, or else the first unused letter of its name.
+    /// The state's character in text. The default is the first unused letter of its name.
     pub symbol: Option<char>,
-    /// Its colour, or else one that no other state has.
+    /// The state's colour. The default is one that no other state has.
     pub color: Option<Color>,
 }
 
-/// A way from one state to another. States are given by their position.
+/// A transition from one state to another. States are given by their index.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Rule {
-    /// The state whose cells try it.
+    /// The state whose cells try the rule.
     pub from: usize,
-    /// The state that they enter if it fires.
+    /// The state that a cell enters when the rule fires.
     pub to: usize,
-    /// If there are any, the rule gets a try for each neighbour in these states.
+    /// If this is not empty, a cell gets one trial for each neighbour in these states.
     pub near: Vec<usize>,
-    /// Makes that one try, if the number of such neighbours is among these.
+    /// If given, a cell instead gets a single trial, when its number of `near` neighbours is in this list.
     pub count: Option<Vec<u8>>,
-    /// The chance of a try.
+    /// The probability that a trial succeeds.
     pub p: Amount,
-    /// The contacts that each cell in a `near` state makes in a step with anyone anywhere.
+    /// The contacts that each cell in a `near` state makes per step with anyone on the grid.
     pub far: Amount,
-    /// The steps from entering `from` to the first try.
+    /// The steps from entering `from` to the first trial.
     pub after: Amount,
-    /// With one, steps report `new_<name>` and runs `total_<name>`.
+    /// If given, steps report `new_<name>` and runs report `total_<name>`.
     pub name: Option<String>,
 }
 
 /// A number, or the parameter that gives it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Amount {
-    /// The same at every point.
+    /// A number that is the same at every point.
     Number(f64),
-    /// The name of a parameter, which the model then has.
+    /// The name of a parameter, which is added to the model's schema.
     Param(String),
 }
 
@@ -81,27 +81,27 @@ pub enum Quantity {
     After,
 }
 
-/// A state or a rule, by its position.
+/// A state or a rule, by its index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
-    /// In [`Definition::states`].
+    /// An index into [`Definition::states`].
     State(usize),
-    /// In [`Definition::rules`].
+    /// An index into [`Definition::rules`].
     Rule(usize),
 }
 
 impl Definition {
     /// The most states that a model can have.
     pub const MOST_STATES: usize = u32::BITS as usize;
-    /// The most rules.
+    /// The most rules that a model can have.
     pub const MOST_RULES: usize = 1024;
 
-    /// A definition, which [`Custom::new`](super::Custom::new) checks.
+    /// A definition, which [`Custom::new`](super::Custom::new) validates.
     pub fn new(states: Vec<State>, rules: Vec<Rule>) -> Self {
         Self { states, rules }
     }
 
-    /// Each place that names a parameter, and the name.
+    /// Each use of a parameter: where it is, what it stands for, and the parameter's name.
     pub fn mentions(&self) -> impl Iterator<Item = (Part, Quantity, &str)> + Clone {
         self.amounts().filter_map(|(part, quantity, amount)| Some((part, quantity, amount.param()?)))
     }
@@ -120,19 +120,19 @@ impl Definition {
         }))
     }
 
-    /// The states whose cells are the `people`: all of them, if a rule enters or leaves an empty one.
+    /// The states that count as `people`. Empty states count too if any rule enters or leaves one.
     pub(super) fn people(&self) -> StateSet {
         let all_cells = self.rules.iter().any(|rule| self.states[rule.from].empty || self.states[rule.to].empty);
-        self.states_that(|state| all_cells || !state.empty)
+        self.states_where(|state| all_cells || !state.empty)
     }
 
-    pub(super) fn states_that(&self, test: impl Fn(&State) -> bool) -> StateSet {
+    pub(super) fn states_where(&self, test: impl Fn(&State) -> bool) -> StateSet {
         (0..self.states.len()).filter(|&index| test(&self.states[index])).collect()
     }
 }
 
 impl State {
-    /// A person without the infection, in which no cell starts unless it is the first state.
+    /// An inactive state that holds a person. No cell starts in it, unless it is the first state.
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
@@ -149,7 +149,7 @@ impl Rule {
         self.near.iter().copied().collect()
     }
 
-    /// A bit for each number of neighbours in `count`.
+    /// `count` as a bit set.
     pub(super) fn count_bits(&self) -> Option<u16> {
         self.count.as_ref().map(|counts| counts.iter().fold(0, |bits, count| bits | 1 << count))
     }
@@ -164,7 +164,7 @@ impl Amount {
         if let Self::Number(number) = *self { Some(number) } else { None }
     }
 
-    /// The parameter, if it is one, must have a value.
+    /// A parameter must have a value in `params`.
     pub(super) fn value(&self, params: &Params) -> f64 {
         match self {
             Self::Number(number) => *number,
@@ -173,7 +173,7 @@ impl Amount {
     }
 }
 
-/// As an experiment file has it.
+/// Writes the amount as it appears in an experiment file.
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -185,7 +185,7 @@ impl fmt::Display for Amount {
 }
 
 impl Quantity {
-    /// Its key in an experiment file.
+    /// The quantity's key in an experiment file.
     pub fn key(self) -> &'static str {
         match self {
             Self::InitialShare => "initial_share",
@@ -196,7 +196,7 @@ impl Quantity {
         }
     }
 
-    /// The values that it allows.
+    /// The values that the quantity can have.
     pub fn domain(self) -> Domain {
         match self {
             Self::InitialShare | Self::P => Domain::CHANCE,
@@ -207,12 +207,12 @@ impl Quantity {
     }
 }
 
-/// Some of a model's states.
+/// A set of states, with one bit for each.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct StateSet(u32);
 
 impl StateSet {
-    pub fn has(self, state: usize) -> bool {
+    pub fn contains(self, state: usize) -> bool {
         self.0 >> state & 1 != 0
     }
 
@@ -232,9 +232,9 @@ impl StateSet {
         self.0 |= 1 << state;
     }
 
-    /// The cells in these states, given the count of each.
+    /// The number of cells in these states, given the count of each state.
     pub fn total(self, counts: &[u64]) -> u64 {
-        counts.iter().enumerate().filter(|&(state, _)| self.has(state)).map(|(_, count)| count).sum()
+        counts.iter().enumerate().filter(|&(state, _)| self.contains(state)).map(|(_, count)| count).sum()
     }
 }
 

@@ -1,35 +1,35 @@
 //! `custom`: a cellular automaton whose states and rules the user writes.
 //!
-//! A [`Definition`] is checked once and becomes a [`Custom`] model. Its reference back end reads like the rules, and the
-//! tuned ones make the same draws on bit planes.
+//! A [`Definition`] is validated once and becomes a [`Custom`] model. Its reference implementation reads like the
+//! rules, and its tuned kernels compute the same results on bit planes.
 //!
 //! ```
 //! use epigrid_core::models::custom::{Amount, Custom, Definition, Rule, State};
 //!
 //! let (healthy, mut sick) = (State::new("healthy"), State::new("sick"));
 //! (sick.active, sick.initial_count) = (true, Some(Amount::Number(5.0)));
-//! let mut catch = Rule::new(0, 1);
-//! (catch.near, catch.p) = (vec![1], Amount::Param("beta".into()));
-//! let model = Custom::new(Definition::new(vec![healthy, sick], vec![catch]))?;
+//! let mut infection = Rule::new(0, 1);
+//! (infection.near, infection.p) = (vec![1], Amount::Param("beta".into()));
+//! let model = Custom::new(Definition::new(vec![healthy, sick], vec![infection]))?;
 //! # Ok::<(), epigrid_core::models::custom::Flaw>(())
 //! ```
 
-mod check;
-mod course;
 mod definition;
-mod looks;
-mod prospects;
+mod reachability;
 mod reference;
 mod rules;
+mod run_state;
 mod schema;
+mod stream;
 mod tuned;
+mod validate;
 
 use std::sync::Arc;
 
-pub use check::Flaw;
 pub use definition::{Amount, Definition, Part, Quantity, Rule, State};
-use prospects::Prospects;
+use reachability::Reachability;
 use rules::{Rules, Transition};
+pub use validate::Flaw;
 
 use crate::{
     Actions, Backend, Color, Model, ParamError, Params, Point, Schema, Simulation, Tally, Value, backend::dispatch,
@@ -43,21 +43,21 @@ pub struct Custom {
 }
 
 impl Custom {
-    /// What experiment files call it.
+    /// The model's name in experiment files.
     pub const NAME: &str = "custom";
 
-    /// The model, unless the definition has a mistake.
+    /// Validates a definition and makes it a model.
     pub fn new(definition: Definition) -> Result<Self, Flaw> {
-        check::check(&definition)?;
+        validate::validate(&definition)?;
         Ok(Self { schema: Arc::new(schema::schema(&definition)), definition: Arc::new(definition) })
     }
 
-    /// Its states and rules.
+    /// The model's states and rules.
     pub fn definition(&self) -> &Definition {
         &self.definition
     }
 
-    /// What stands for all such models in the list of the built-in ones.
+    /// The model that represents `custom` in the list of built-in models.
     pub(super) fn example() -> Self {
         let state = |name, color| State { color: Some(color), ..State::new(name) };
         let sick = State { active: true, initial_share: Some(Amount::Number(0.01)), ..state("sick", Color::RED) };
@@ -102,8 +102,8 @@ impl Point for Rules {
     }
 
     fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
-        let prospects = Prospects::new(&Transition::read_all(&self.definition, params));
-        prospects.with(self, actions).can_reignite(self.active, &tally.counts)
+        let reachability = Reachability::new(&Transition::read_all(&self.definition, params));
+        reachability.with_actions(self, actions).can_reignite(self.active, &tally.counts)
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {

@@ -1,27 +1,29 @@
-//! What a definition declares: its parameters, its columns, and the spelling that is part of a run's identity.
+//! The schema of a definition: its parameters, columns and legend, and the canonical text that enters a run's identity.
 
-use super::{Amount, Custom, Definition, Quantity, Rule, looks};
-use crate::{Column, ColumnType, Domain, Param, Schema, State, Value, geometry::Geometry, map::Maps};
+use super::{Amount, Custom, Definition, Quantity, Rule};
+use crate::{
+    Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State, Value, geometry::Geometry, map::Maps,
+};
 
 pub fn schema(definition: &Definition) -> Schema {
     let mut schema =
         Schema::new(Custom::NAME, "A cellular automaton whose states and rules the experiment file gives.");
-    (schema.definition, schema.takes_moves) = (spell(definition), true);
+    (schema.definition, schema.takes_moves) = (canonical_text(definition), true);
     schema.params = built_in_params();
     for (_, _, name) in definition.mentions() {
         if !schema.params.iter().any(|param| param.name == name) {
-            schema.params.push(own_param(definition, name));
+            schema.params.push(user_param(definition, name));
         }
     }
     let people = definition.people();
     for (index, state) in definition.states.iter().enumerate() {
         schema.states.push(State {
             active: state.active,
-            holds_people: people.has(index),
+            holds_people: people.contains(index),
             ..State::inactive(&state.name)
         });
     }
-    schema.legend = looks::legend(definition);
+    schema.legend = legend(definition);
     for rule in &definition.rules {
         let Some(name) = &rule.name else { continue };
         let (from, to) = (&definition.states[rule.from].name, &definition.states[rule.to].name);
@@ -32,7 +34,7 @@ pub fn schema(definition: &Definition) -> Schema {
     schema
 }
 
-/// The parameters that every such model has.
+/// The parameters that every `custom` model has.
 pub fn built_in_params() -> Vec<Param> {
     let [map, density_map] = Maps::params("density");
     let meaning = "Gives the size, and each cell's chance of keeping its person. The others start `empty`.".into();
@@ -40,24 +42,51 @@ pub fn built_in_params() -> Vec<Param> {
     sides.into_iter().chain(Geometry::params()).chain([map, Param { meaning, ..density_map }]).collect()
 }
 
-/// A parameter allows what all of its uses allow. It has no default, so its value always counts in a run's identity.
-fn own_param(definition: &Definition, name: &str) -> Param {
+/// A parameter that the definition names. It allows the values that all of its uses allow. It has no default, so its
+/// value is always part of a run's identity.
+fn user_param(definition: &Definition, name: &str) -> Param {
     let is_used_as = |quantity| definition.mentions().any(|mention| (mention.1, mention.2) == (quantity, name));
-    let is_chance = is_used_as(Quantity::P) || is_used_as(Quantity::InitialShare);
-    let whole = [Quantity::After, Quantity::InitialCount].into_iter().find(|&quantity| is_used_as(quantity));
-    let domain = match (is_chance, whole) {
+    let is_probability = is_used_as(Quantity::P) || is_used_as(Quantity::InitialShare);
+    let integer_use = [Quantity::After, Quantity::InitialCount].into_iter().find(|&quantity| is_used_as(quantity));
+    let domain = match (is_probability, integer_use) {
         (true, Some(_)) => Domain::Int(0, 1),
         (true, None) => Domain::CHANCE,
-        (false, whole) => whole.unwrap_or(Quantity::Far).domain(),
+        (false, integer_use) => integer_use.unwrap_or(Quantity::Far).domain(),
     };
-    let live = whole.is_none() && !is_used_as(Quantity::InitialShare);
+    let live = integer_use.is_none() && !is_used_as(Quantity::InitialShare);
     Param { live, verbatim: true, ..Param::new(name, domain, Value::Null, "A number that the states and rules use.") }
 }
 
-/// A line for each state and rule, with all that bears on results and without what is at its default.
-fn spell(definition: &Definition) -> String {
+/// Colours that are easy to tell apart. Further states get shades of grey.
+const PALETTE: [Color; 8] =
+    [Color::WHITE, Color::RED, Color::GREEN, Color::BLUE, Color::ORANGE, Color::MAGENTA, Color::BLACK, Color::GREY];
+
+/// The legend, with a character and a colour for each state where the user gave none.
+fn legend(Definition { states, .. }: &Definition) -> Vec<Look> {
+    let mut symbols: Vec<_> = states.iter().filter_map(|state| state.symbol).collect();
+    let mut colors: Vec<_> = states.iter().filter_map(|state| state.color).collect();
+    let looks = states.iter().map(|state| {
+        let letters = state.name.chars().filter(|letter| letter.is_alphabetic()).chain('a'..='z').chain('A'..='Z');
+        let symbol = state.symbol.unwrap_or_else(|| take_unused(letters, &mut symbols));
+        let preferred = [(state.empty, Color::LIGHT_GREY), (state.active, Color::RED), (state.active, Color::ORANGE)];
+        let preferred = preferred.into_iter().filter_map(|(fits, color)| fits.then_some(color));
+        let greys = (1..=Definition::MOST_STATES as u8).map(|shade| Color([shade * 7; 3]));
+        let color = state.color.unwrap_or_else(|| take_unused(preferred.chain(PALETTE).chain(greys), &mut colors));
+        Look::new(&state.name, symbol, color).with_shape(if state.empty { Shape::Square } else { Shape::Circle })
+    });
+    looks.collect()
+}
+
+fn take_unused<T: Copy + PartialEq>(mut choices: impl Iterator<Item = T>, used: &mut Vec<T>) -> T {
+    let choice = choices.find(|choice| !used.contains(choice)).expect("there are as many choices as states");
+    used.push(choice);
+    choice
+}
+
+/// One line for each state and rule, with every setting that affects results and differs from its default.
+fn canonical_text(definition: &Definition) -> String {
     let states = definition.states.iter().map(|state| {
-        let start = |key, amount: &Option<Amount>| unless(0.0, key, amount.as_ref()?);
+        let start = |key, amount: &Option<Amount>| unless_default(0.0, key, amount.as_ref()?);
         let fields = [
             state.active.then(|| "active".into()),
             state.empty.then(|| "empty".into()),
@@ -66,10 +95,10 @@ fn spell(definition: &Definition) -> String {
         ];
         line(format!("state \"{}\"", state.name), fields)
     });
-    states.chain(definition.rules.iter().map(|rule| spell_rule(definition, rule))).collect()
+    states.chain(definition.rules.iter().map(|rule| canonical_rule(definition, rule))).collect()
 }
 
-fn spell_rule(definition: &Definition, rule: &Rule) -> String {
+fn canonical_rule(definition: &Definition, rule: &Rule) -> String {
     let quoted = |state: usize| format!("\"{}\"", definition.states[state].name);
     let near: Vec<_> = (0..definition.states.len()).filter(|state| rule.near.contains(state)).map(quoted).collect();
     let listed =
@@ -78,16 +107,16 @@ fn spell_rule(definition: &Definition, rule: &Rule) -> String {
     let fields = [
         (!near.is_empty()).then(|| list("near", near)),
         rule.count.as_ref().map(|counts| list("count", listed(counts))),
-        unless(1.0, Quantity::P, &rule.p),
-        unless(0.0, Quantity::Far, &rule.far),
-        // No cell tries a rule in the step that it enters the state, so 0 is as good as 1.
-        unless(1.0, Quantity::After, &rule.after).filter(|_| rule.after != Amount::Number(0.0)),
+        unless_default(1.0, Quantity::P, &rule.p),
+        unless_default(0.0, Quantity::Far, &rule.far),
+        // No cell tries a rule in the step in which it enters the state, so 0 means the same as 1.
+        unless_default(1.0, Quantity::After, &rule.after).filter(|_| rule.after != Amount::Number(0.0)),
         rule.name.as_ref().map(|name| format!("name = \"{name}\"")),
     ];
     line(format!("rule from {} to {}", quoted(rule.from), quoted(rule.to)), fields)
 }
 
-fn unless(default: f64, quantity: Quantity, amount: &Amount) -> Option<String> {
+fn unless_default(default: f64, quantity: Quantity, amount: &Amount) -> Option<String> {
     (*amount != Amount::Number(default)).then(|| format!("{} = {amount}", quantity.key()))
 }
 

@@ -1,21 +1,18 @@
-//! `sir`: a cellular automaton of people who catch an infection, pass it to their neighbours and recover.
+//! `sir`: a cellular automaton in which people are infected, infect their neighbours and recover.
 //!
-//! [`reference`] reads like the rules. [`tuned`] makes the same draws, quickly.
+//! [`schema`] declares the parameters, [`rules`] turns them into constants, and [`stream`] assigns the random draws.
+//! [`reference`] is the plain implementation, and [`tuned`] computes the same results quickly.
 
-mod band;
-mod cohorts;
-mod grid;
+mod initial_cases;
 mod reference;
 mod rules;
 mod schema;
-mod start;
-mod throws;
+mod stream;
 mod tuned;
-mod young;
 
 use std::sync::Arc;
 
-use rules::{Rules, Spread, State};
+use rules::{Rules, State, Transmission};
 
 use crate::{
     Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, backend::dispatch, map::Maps,
@@ -36,7 +33,7 @@ impl Model for Sir {
 
     fn resolve(&self, params: &mut Params) -> Result<(), ParamError> {
         schema::apply_preset(params);
-        start::resolve(params)?;
+        initial_cases::resolve(params)?;
         Maps::resolve(params, &["density"], if params.word("start") == "edge" { &[] } else { &["initial_infected"] })
     }
 
@@ -58,7 +55,7 @@ impl Point for Rules {
     fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
         let any = |state: State| tally.counts[state as usize] > 0;
         let wanes = self.immune_steps.is_some();
-        Spread::read(params).can_reignite(&tally.counts, wanes)
+        Transmission::read(params).can_reignite(&tally.counts, wanes)
             || actions.infect > 0 && (any(State::Susceptible) || any(State::Recovered) && wanes)
     }
 

@@ -1,8 +1,8 @@
-//! `sir`'s parameters as the numbers that every back end works with.
+//! `sir`'s parameters, turned into the constants that every back end uses.
 
-use super::start::Start;
+use super::initial_cases::InitialCases;
 use crate::{
-    ParamError, Params, Seed, Site,
+    ParamError, Params,
     geometry::{Cell, Geometry},
     lattice::background::Background,
     map::Maps,
@@ -25,42 +25,20 @@ impl State {
         [Self::Susceptible, Self::Exposed, Self::Infected, Self::Recovered, Self::Vaccinated, Self::Empty];
 }
 
-/// What a draw is for. The numbers are part of the stream.
-#[derive(Clone, Copy)]
-pub enum Purpose {
-    Person = 0,
-    StartsImmune = 1,
-    StartsVaccinated = 2,
-    FirstCases = 3,
-    Neighbors = 4,
-    Background = 5,
-    BackgroundHits = 6,
-    Breakthrough = 7,
-    Infect = 8,
-    Vaccinate = 9,
-    Throws = 10,
-}
-
-impl Purpose {
-    pub fn site(self, seed: Seed, step: u64) -> Site {
-        seed.site(self as u16, step)
-    }
-}
-
 #[derive(Clone)]
 pub struct Rules {
     pub geometry: Geometry,
     pub latent_steps: u64,
     pub infectious_steps: u64,
-    /// `None` is for ever.
+    /// `None` if immunity never wanes.
     pub immune_steps: Option<u64>,
     pub maps: Maps,
     /// 1 if there is a `map`.
     pub density: f64,
     pub p_immune: Chance,
     pub p_vaccinated: Chance,
-    pub start: Start,
-    pub spread: Spread,
+    pub initial_cases: InitialCases,
+    pub transmission: Transmission,
 }
 
 impl Rules {
@@ -74,34 +52,34 @@ impl Rules {
             density: params.get("density").number().unwrap_or(1.0),
             p_immune: Chance::new(params.real("p_immune")),
             p_vaccinated: Chance::new(params.real("p_vaccinated")),
-            start: Start::read(params),
-            spread: Spread::read(params),
+            initial_cases: InitialCases::read(params),
+            transmission: Transmission::read(params),
         })
     }
 
-    /// The chance that a cell holds a person.
+    /// The probability that a cell holds a person.
     #[inline]
     pub fn density_at(&self, cell: Cell) -> Chance {
         Chance::new(self.density * self.maps.density_at(cell))
     }
 
-    /// What the `map` has in a cell, if there is one.
-    pub fn mapped(&self, cell: Cell) -> Option<State> {
+    /// The state that the `map` gives a cell, if there is a map.
+    pub fn map_state(&self, cell: Cell) -> Option<State> {
         self.maps.initial.as_ref().map(|map| State::ALL[usize::from(*map.at(cell))])
     }
 }
 
 /// The parameters that can change during a run.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Spread {
+pub struct Transmission {
     pub p_infect: f64,
     far_contacts: f64,
     import_hazard: f64,
-    /// The chance that a vaccine fails against what would have infected a susceptible person.
+    /// The probability that a vaccine fails against a hit that would have infected a susceptible person.
     pub breakthrough: Chance,
 }
 
-impl Spread {
+impl Transmission {
     pub fn read(params: &Params) -> Self {
         Self {
             p_infect: params.real("p_infect"),
@@ -111,11 +89,11 @@ impl Spread {
         }
     }
 
-    pub fn among(&self, infected_neighbors: u32) -> Chance {
+    pub fn neighbor_chance(&self, infected_neighbors: u32) -> Chance {
         Chance::any_of(infected_neighbors, self.p_infect)
     }
 
-    /// Imports and far contacts, given the count of each state.
+    /// The hazard of imports and far contacts, given the count of each state.
     #[inline]
     pub fn background(&self, counts: &[u64]) -> Background {
         if self.far_contacts == 0.0 {
@@ -125,7 +103,7 @@ impl Spread {
         Background::new(self.import_hazard + self.far_contacts * prevalence)
     }
 
-    /// Whether imports can reach someone who is open to them, or will be.
+    /// Whether an import could infect someone, now or after their immunity has waned.
     pub fn can_reignite(&self, counts: &[u64], immunity_wanes: bool) -> bool {
         let any = |state: State| counts[state as usize] > 0;
         self.import_hazard > 0.0

@@ -1,6 +1,6 @@
-//! What `sir` declares, and its presets.
+//! `sir`'s parameters, states and outputs, and its presets.
 
-use super::start::Start;
+use super::initial_cases::InitialCases;
 use crate::{
     Color, Column, ColumnType, Domain, Look, Param, Params, Schema, Shape, State, geometry::Geometry, map::Maps,
 };
@@ -34,7 +34,7 @@ pub fn apply_preset(params: &mut Params) {
 pub fn schema() -> Schema {
     let chance = |name, default: f64, meaning| Param::new(name, Domain::CHANCE, default, meaning);
     let steps =
-        |name, least, default: u64, meaning| Param::new(name, Domain::Int(least, Domain::LONGEST), default, meaning);
+        |name, min, default: u64, meaning| Param::new(name, Domain::Int(min, Domain::LONGEST), default, meaning);
     let presets = Domain::choice(["none"].into_iter().chain(PRESETS.iter().map(|preset| preset.name)));
 
     let mut schema = Schema::new("sir", "A cellular automaton: people catch it from their neighbours, then recover.");
@@ -64,7 +64,7 @@ pub fn schema() -> Schema {
         Param::new("initial_infected", Domain::Int(0, i64::MAX), 1, "First cases. They replace whoever was there."),
         Param::new(
             "start",
-            Domain::choice(Start::NAMES),
+            Domain::choice(InitialCases::NAMES),
             "random",
             "Where the first cases are. `edge` is the whole first column.",
         ),

@@ -1,185 +1,189 @@
-//! `custom` on vectors and threads: the bands of a grid, and what passes between them.
+//! `custom` on vectors and threads. [`crate::lattice`] defines bit plane, tile, band and cell list.
 //!
-//! A band has a plane for each state. A rule with `near` also has a [`lookout`], and one with `after` a [`timer`].
+//! Each [`band`] has a bit plane for each state. A rule with `near` also has a *near plane* of all its `near` states,
+//! with a halo and an active set. A rule with `after` has a queue of the cells that are still waiting, so that no cell
+//! needs an age ([`delay_queue`]). The bands run a step in parallel (`band/mod.rs`):
+//!
+//! 1. Each rule in turn lists the cells for which it fires, and removes them from their state, so that no later rule
+//!    tries them. With `after`, it first takes the cells that are due from its queue. With `near`, it receives its
+//!    halo, counts neighbours in its active tiles with bit-sliced adders, and draws bit-sliced Bernoulli trials. Far
+//!    contacts, and the `p` of a rule without `near`, are a background hazard (Poisson hits, if the hazard is small).
+//! 2. Only then are the listed cells added to their new states, delay queues and near planes, which activates the
+//!    tiles that they affect. So all cells update at once, from the previous step's grid.
+//! 3. Each near plane that changed sends its edge rows to the adjacent bands (halo exchange).
+//!
+//! If the step has actions, the cells to infect are then chosen across the whole grid, and each band infects them and
+//! makes the moves (`band/interventions.rs`).
 
 mod band;
-mod lookout;
-mod timer;
+mod delay_queue;
 
 use band::{Band, Step};
 use ndarray::ArrayViewMut2;
 
 use super::{
-    course::{Counts, Course},
-    rules::{Purpose, Rules, Transition},
+    rules::{Rules, Transition},
+    run_state::{Counts, RunState},
+    stream::Purpose,
 };
 use crate::{
     Actions, Params, Seed, Simulation, Site, Tally, Value,
     geometry::Cell,
-    lattice::{Borders, Layout, Odds, Queue, Rims, Scratch, WORTH_SHARING, background::Background},
+    lattice::{
+        Bands, Halo, Layout, ListQueue, MIN_PARALLEL_TILES, Scratch, Thresholds, background::Background, candidates,
+    },
     random::Chance,
     sampling::{self, Candidates},
     vector::Simd,
 };
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
-    let (size, states) = (rules.geometry.size, rules.states() as u64);
+    let (size, states) = (rules.geometry.size, rules.state_count() as u64);
     let words = Layout::total_words(size, S::LANES);
     let planes = |count: u64| count * words * size_of::<u32>() as u64;
-    let list = |steps: u64| Queue::<u64>::memory::<S>(size, steps);
+    let lists = |count: u64| ListQueue::<u64>::memory::<S>(size, count);
     let of_rule = |rule: &Transition| {
-        // A lookout's borders and marks take less than its plane.
-        let lookout = if rule.near.is_empty() { 0 } else { planes(2) };
-        lookout + if rule.after > 1 { planes(2) + list(rule.after.min(max_steps) + 1) } else { 0 }
+        // A near plane's edge rows and active set take less than a second plane.
+        let near = if rule.near.is_empty() { 0 } else { planes(2) };
+        near + if rule.after > 1 { planes(2) + lists(rule.after.min(max_steps) + 1) } else { 0 }
     };
-    let (map, actions) = (if rules.maps.initial.is_some() { planes(states) } else { 0 }, planes(1) + list(1));
+    let (map, actions) = (if rules.maps.initial.is_some() { planes(states) } else { 0 }, planes(1) + lists(1));
     planes(states) + map + actions + rules.transitions.iter().map(of_rule).sum::<u64>()
 }
 
-/// A rule's chances by the count of neighbours, ready for the kernel.
-fn odds(rule: &Transition) -> Odds {
-    match rule.count {
-        Some(_) => Odds::flat(Chance::new(rule.p)),
-        None => Odds::by_count([8, 1, 2, 3, 4, 5, 6, 7].map(|count| rule.among(count))),
-    }
+/// Each rule's probability of firing because of its neighbours, in bit-sliced form.
+fn thresholds_of(rules: &[Transition]) -> Vec<Thresholds> {
+    let of_rule = |rule: &Transition| match rule.count {
+        Some(_) => Thresholds::constant(Chance::new(rule.p)),
+        None => Thresholds::by_count(|count| rule.neighbor_chance(count)),
+    };
+    rules.iter().map(of_rule).collect()
 }
 
 struct Grid<S> {
-    bands: Vec<Band<S>>,
-    borders: Borders,
+    bands: Bands<S, Band<S>>,
+    /// The sum of the bands' counts.
     counts: Counts,
 }
 
 impl<S: Simd> Grid<S> {
-    /// Does a job on every band and sums their counts. Idle threads may take bands if `shared`.
-    fn each_band(&mut self, shared: bool, job: impl Fn(&mut Band<S>, Rims<'_>, &mut Scratch) + Sync) {
-        self.borders.each_band(&mut self.bands, shared, job);
-        self.counts.sum(self.bands.iter().map(|band| &band.counts));
+    /// [`Bands::for_each`], after which the counts are summed again.
+    fn for_each_band(&mut self, parallel: bool, job: impl Fn(&mut Band<S>, &mut Halo<'_>, &mut Scratch) + Sync) {
+        self.bands.for_each(parallel, job);
+        self.counts.set_to_sum(self.bands.all.iter().map(|band| &band.counts));
     }
 
-    fn band_of(&self, cell: Cell) -> usize {
-        cell.y / self.bands[0].layout.rows.len()
+    /// The cells in `state`. `take` must remove a cell from that state's plane.
+    fn candidates(&mut self, state: usize, take: impl Fn(&mut Band<S>, Cell)) -> impl Candidates {
+        candidates(
+            &mut self.bands,
+            move |bands, cell| bands.containing(cell).is_in_state(cell, state),
+            move |bands, cell| take(bands.containing_mut(cell), cell),
+        )
     }
 
-    /// Offers `take` as many random cells of a state as are wanted, or all. It must take each out of that state.
-    fn pick(&mut self, state: usize, wanted: u64, site: Site, take: impl Fn(&mut Band<S>, Cell)) {
-        let (size, eligible) = (self.bands[0].layout.size, self.counts.states[state]);
-        sampling::without_replacement(
-            &mut Picking { grid: self, state, take },
-            size,
-            eligible,
-            wanted,
-            site.sequence(0),
-        );
+    /// Samples `wanted` cells of `state` without replacement, or all if there are fewer, and passes each to `take`.
+    fn sample(&mut self, state: usize, wanted: u64, site: Site, take: impl Fn(&mut Band<S>, Cell)) {
+        let (size, eligible) = (self.bands.all[0].layout.size, self.counts.states[state]);
+        sampling::without_replacement(&mut self.candidates(state, take), size, eligible, wanted, site.sequence(0));
         self.counts.states[state] -= wanted.min(eligible);
+    }
+
+    fn apply_actions(&mut self, parallel: bool, step: &Step<'_>, actions: &Actions) {
+        self.for_each_band(
+            parallel,
+            #[inline(always)]
+            |band, halo, scratch| band.apply_actions(step, actions, halo, scratch),
+        );
     }
 }
 
 pub struct Tuned<S> {
     rules: Rules,
-    course: Course,
-    odds: Vec<Odds>,
+    run: RunState,
+    thresholds: Vec<Thresholds>,
     backgrounds: Vec<Background>,
     grid: Grid<S>,
 }
 
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
-        let bands: Vec<_> =
-            Layout::bands(rules.geometry.size, S::LANES).map(|layout| Band::new(simd, layout, rules)).collect();
-        let borders = Borders::new(bands.len(), rules.transitions.len(), rules.geometry.torus);
-        Self {
-            rules: rules.clone(),
-            course: Course::new(rules),
-            odds: rules.transitions.iter().map(odds).collect(),
-            backgrounds: Vec::new(),
-            grid: Grid { bands, borders, counts: Counts::new(rules) },
-        }
+        let bands = Bands::new(simd, rules.geometry, rules.transitions.len(), |layout| Band::new(simd, layout, rules));
+        let (grid, thresholds) = (Grid { bands, counts: Counts::new(rules) }, thresholds_of(&rules.transitions));
+        Self { rules: rules.clone(), run: RunState::new(rules), thresholds, backgrounds: Vec::new(), grid }
     }
 }
 
 impl<S: Simd> Simulation for Tuned<S> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        let Self { rules, course, grid, .. } = self;
-        if course.transitions != rules.transitions {
-            self.odds = rules.transitions.iter().map(odds).collect();
+        let Self { rules, run, grid, .. } = self;
+        if run.transitions != rules.transitions {
+            self.thresholds = thresholds_of(&rules.transitions);
         }
-        grid.each_band(true, |band, _, scratch| band.populate(rules, seed, scratch));
-        for (state, start) in rules.starts.iter().enumerate() {
-            grid.pick(0, start.count, Purpose::Count(state).site(seed, 0), |band, cell| band.start_as(state, cell));
+        grid.bands.swap_halo_buffers();
+        grid.for_each_band(
+            true,
+            #[inline(always)]
+            |band, _, scratch| band.populate(rules, seed, scratch),
+        );
+        for (state, initial) in rules.initial.iter().enumerate() {
+            grid.sample(0, initial.count, Purpose::Count(state).site(seed, 0), |band, cell| band.start_in(state, cell));
         }
-        grid.each_band(true, |band, rims, scratch| band.begin(rules, rims, scratch));
-        course.begin(rules, seed, &grid.counts, tally);
+        grid.for_each_band(
+            true,
+            #[inline(always)]
+            |band, halo, scratch| band.begin(rules, halo, scratch),
+        );
+        run.begin(rules, seed, &grid.counts, tally);
     }
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
-        let Self { rules, course, odds, backgrounds, grid } = self;
+        let Self { rules, run, thresholds, backgrounds, grid } = self;
         backgrounds.clear();
-        backgrounds.extend(course.backgrounds(&grid.counts));
+        backgrounds.extend(run.backgrounds(&grid.counts));
         let infection = rules.infection().filter(|_| actions.infect > 0);
-        let step = Step {
-            rules,
-            transitions: &course.transitions,
-            odds,
-            backgrounds,
-            seed: course.seed,
-            number,
-            acted_on: infection.is_some() || !actions.moves.is_empty(),
-        };
-        grid.borders.turn();
-        let shared = grid.bands.iter().map(|band| band.work).sum::<usize>() >= WORTH_SHARING;
-        grid.each_band(shared, |band, rims, scratch| band.step(&step, rims, scratch));
+        let (seed, has_actions) = (run.seed, infection.is_some() || !actions.moves.is_empty());
+        let step = Step { rules, transitions: &run.transitions, thresholds, backgrounds, seed, number, has_actions };
+        grid.bands.swap_halo_buffers();
+        grid.for_each_band(
+            grid.bands.all.iter().map(|band| band.tiles_visited).sum::<usize>() >= MIN_PARALLEL_TILES,
+            #[inline(always)]
+            |band, halo, scratch| band.step(&step, halo, scratch),
+        );
         if let Some((from, _)) = infection {
-            grid.pick(from, actions.infect, Purpose::Infect.site(step.seed, number), |band, cell| {
-                band.pick(from, cell)
-            });
+            let site = Purpose::Infect.site(seed, number);
+            grid.sample(from, actions.infect, site, |band, cell| band.choose_for_infection(from, cell));
         }
-        if step.acted_on {
-            grid.each_band(true, |band, rims, scratch| band.act(&step, actions, rims, scratch));
+        if has_actions {
+            grid.apply_actions(true, &step, actions);
         }
-        course.report(rules, &grid.counts, tally);
+        run.report(rules, &grid.counts, tally);
     }
 
     fn set(&mut self, params: &Params) {
-        self.course.set(&self.rules, params);
-        self.odds = self.course.transitions.iter().map(odds).collect();
-        self.grid.bands.iter_mut().for_each(Band::wake_all);
+        self.run.set(&self.rules, params);
+        self.thresholds = thresholds_of(&self.run.transitions);
+        // With the new probabilities, rules may fire in inactive tiles.
+        self.grid.bands.all.iter_mut().flat_map(Band::near_planes).for_each(|near| near.active.activate_all());
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
         for (y, row) in (top..).zip(window.rows_mut()) {
             let first = Cell { y, x: left };
-            self.grid.bands[self.grid.band_of(first)].paint(first, row);
+            self.grid.bands.containing(first).paint(first, row);
         }
     }
 
     fn infect_cells(&mut self, number: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        let Self { rules, course: Course { transitions, seed, .. }, odds, backgrounds, grid } = self;
-        let Some((state, _)) = rules.infection() else { return };
-        sampling::listed(&mut Picking { grid, state, take: |band: &mut Band<S>, cell| band.pick(state, cell) }, cells);
-        let step = Step { rules, transitions, odds, backgrounds, seed: *seed, number, acted_on: false };
-        grid.each_band(false, |band, rims, scratch| band.act(&step, &Actions::default(), rims, scratch));
+        let Self { rules, run: RunState { transitions, seed, .. }, thresholds, backgrounds, grid } = self;
+        let Some((from, _)) = rules.infection() else { return };
+        sampling::listed(&mut grid.candidates(from, |band, cell| band.choose_for_infection(from, cell)), cells);
+        let step = Step { rules, transitions, thresholds, backgrounds, seed: *seed, number, has_actions: false };
+        grid.apply_actions(false, &step, &Actions::default());
         counts.copy_from_slice(&grid.counts.states);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {
-        self.course.run_outputs(row);
-    }
-}
-
-struct Picking<'a, S, Take> {
-    grid: &'a mut Grid<S>,
-    state: usize,
-    take: Take,
-}
-
-impl<S: Simd, Take: Fn(&mut Band<S>, Cell)> Candidates for Picking<'_, S, Take> {
-    fn is_eligible(&self, cell: Cell) -> bool {
-        self.grid.bands[self.grid.band_of(cell)].holds(self.state, cell)
-    }
-
-    fn take(&mut self, cell: Cell) {
-        let band = self.grid.band_of(cell);
-        (self.take)(&mut self.grid.bands[band], cell);
+        self.run.run_outputs(row);
     }
 }

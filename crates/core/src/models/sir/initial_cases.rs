@@ -1,14 +1,13 @@
-//! Who the first cases are.
+//! The choice of a run's initial cases, which the parameter `start` controls.
 
-use super::rules::Purpose;
 use crate::{
-    ParamError, Params, Seed, Value,
+    ParamError, Params, Site, Value,
     geometry::{Cell, Geometry},
     sampling::{self, Candidates},
 };
 
 #[derive(Clone, Copy)]
-pub enum Start {
+pub enum InitialCases {
     Random { cases: u64 },
     Center { cases: u64 },
     Corner { cases: u64 },
@@ -16,6 +15,7 @@ pub enum Start {
     Edge,
 }
 
+/// With `start = "edge"`, refuses a given `initial_infected` and makes the parameter null.
 pub fn resolve(params: &mut Params) -> Result<(), ParamError> {
     if params.word("start") != "edge" {
         return Ok(());
@@ -28,7 +28,7 @@ pub fn resolve(params: &mut Params) -> Result<(), ParamError> {
     Ok(())
 }
 
-impl Start {
+impl InitialCases {
     pub const NAMES: [&str; 5] = ["random", "center", "corner", "clusters", "edge"];
 
     pub fn read(params: &Params) -> Self {
@@ -42,18 +42,17 @@ impl Start {
         }
     }
 
-    /// Takes the first cases from the `people` candidates.
-    pub fn infect(self, grid: &mut impl Candidates, geometry: Geometry, people: u64, seed: Seed) {
-        let size = geometry.size;
-        let mut draws = Purpose::FirstCases.site(seed, 0).sequence(0);
+    /// Takes the initial cases from the `eligible` candidates of `grid`.
+    pub fn choose(self, mut grid: impl Candidates, eligible: u64, geometry: Geometry, site: Site) {
+        let (grid, size, mut draws) = (&mut grid, geometry.size, site.sequence(0));
         match self {
-            Self::Random { cases } => sampling::without_replacement(grid, size, people, cases, draws),
+            Self::Random { cases } => sampling::without_replacement(grid, size, eligible, cases, draws),
             Self::Center { cases } => {
-                sampling::nearest(grid, geometry, Cell { y: size.height / 2, x: size.width / 2 }, cases.min(people));
+                sampling::nearest(grid, geometry, Cell { y: size.height / 2, x: size.width / 2 }, cases.min(eligible));
             }
-            Self::Corner { cases } => sampling::nearest(grid, geometry, Cell { y: 0, x: 0 }, cases.min(people)),
+            Self::Corner { cases } => sampling::nearest(grid, geometry, Cell { y: 0, x: 0 }, cases.min(eligible)),
             Self::Clusters { cases, clusters } => {
-                let cases = cases.min(people);
+                let cases = cases.min(eligible);
                 for cluster in 0..clusters.min(cases) {
                     let share = cases / clusters + u64::from(cluster < cases % clusters);
                     sampling::nearest(grid, geometry, size.cell(draws.below(size.cells())), share);

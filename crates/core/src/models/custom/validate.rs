@@ -1,11 +1,11 @@
-//! The mistakes that a definition can have, whatever the values of its parameters.
+//! Finds the mistakes in a definition that do not depend on the values of its parameters.
 
 use super::{Amount, Definition, Part, Rule, schema::built_in_params};
 use crate::{Value, names};
 
-/// What shares may exceed 1 by, since decimals such as 0.1 are not exact.
-pub const ROUNDING: f64 = 1e-12;
-/// A bit for each number of neighbours, from 0 to 8.
+/// Shares may add up to this much more than 1, because decimals such as 0.1 are not exact.
+pub const SHARE_TOLERANCE: f64 = 1e-12;
+/// The bit set of all neighbour counts, from 0 to 8.
 const ANY_COUNT: u16 = 0x1FF;
 
 /// A mistake in a [`Definition`].
@@ -15,7 +15,7 @@ const ANY_COUNT: u16 = 0x1FF;
 pub struct Flaw {
     /// The state or rule at fault.
     pub part: Part,
-    /// The key at fault, as an experiment file spells it, unless it is the whole part.
+    /// The key at fault, as an experiment file spells it, or `None` if the whole part is at fault.
     pub key: Option<&'static str>,
     /// What is wrong.
     pub message: String,
@@ -27,7 +27,7 @@ impl Part {
     }
 }
 
-pub fn check(definition: &Definition) -> Result<(), Flaw> {
+pub fn validate(definition: &Definition) -> Result<(), Flaw> {
     let (states, rules) = (definition.states.len(), definition.rules.len());
     if !(1..=Definition::MOST_STATES).contains(&states) {
         let message = format!("a model has from 1 to {} `states`, not {states}", Definition::MOST_STATES);
@@ -81,13 +81,13 @@ fn check_state(definition: &Definition, index: usize) -> Result<(), Flaw> {
     }
     let shares: f64 =
         definition.states[..=index].iter().filter_map(|state| state.initial_share.as_ref()?.number()).sum();
-    if shares > 1.0 + ROUNDING { part.flaw(key, too_many_shares(shares)) } else { Ok(()) }
+    if shares > 1.0 + SHARE_TOLERANCE { part.flaw(key, excess_shares_message(shares)) } else { Ok(()) }
 }
 
-pub fn too_many_shares(sum: f64) -> String {
+pub fn excess_shares_message(sum: f64) -> String {
     format!(
         "the `initial_share`s add up to {}, and may be at most 1",
-        (sum / ROUNDING).round() / (1.0 / ROUNDING).round()
+        (sum / SHARE_TOLERANCE).round() / (1.0 / SHARE_TOLERANCE).round()
     )
 }
 
@@ -114,45 +114,48 @@ fn check_rule(definition: &Definition, index: usize) -> Result<(), Flaw> {
     if rule.p == Amount::Number(0.0) && !has_far {
         return part.flaw("p", "this rule can never fire: its `p` is 0");
     }
-    if is_forestalled(rule, &definition.rules[..index]) {
+    if is_shadowed(rule, &definition.rules[..index]) {
         let message = format!("this rule can never fire: an earlier rule from `{from}` always fires first");
         return part.flaw(None, message);
     }
-    if definition.rules[index + 1..].iter().any(|later| leaves_no_one_for(later, rule)) {
+    if definition.rules[index + 1..].iter().any(|later| always_fires_sooner(later, rule)) {
         let message = format!("this rule can never fire: a later rule takes every cell out of `{from}` sooner");
         return part.flaw("after", message);
     }
     Ok(())
 }
 
-/// Whether a rule is certain to fire before another's wait is over.
-fn leaves_no_one_for(rule: &Rule, other: &Rule) -> bool {
+/// Whether `rule` is certain to take a cell out of its state before the `after` of `other` has passed.
+fn always_fires_sooner(rule: &Rule, other: &Rule) -> bool {
     let waits = rule.after.number().zip(other.after.number());
     let is_certain = rule.near.is_empty() && rule.p == Amount::Number(1.0);
     rule.from == other.from && is_certain && waits.is_some_and(|(own, other)| own.max(1.0) < other)
 }
 
-/// Whether some earlier rule is certain to fire wherever this one could.
-fn is_forestalled(rule: &Rule, earlier: &[Rule]) -> bool {
+/// Whether `earlier` rules are certain to fire wherever `rule` could.
+fn is_shadowed(rule: &Rule, earlier: &[Rule]) -> bool {
     let is_as_soon = |other: &Rule| match (other.after.number(), rule.after.number()) {
         (Some(..=1.0), _) => true,
         (Some(other), Some(own)) => other <= own,
         _ => other.after == rule.after,
     };
-    // Far contacts reach a cell whatever its neighbours are.
-    let mut open = if rule.far == Amount::Number(0.0) { counts_tried(rule) } else { ANY_COUNT };
+    // The neighbour counts at which `rule` could still fire. Far contacts hit a cell whatever its count is.
+    let mut uncovered = if rule.far == Amount::Number(0.0) { counts_tried(rule) } else { ANY_COUNT };
     for other in
         earlier.iter().filter(|other| other.from == rule.from && other.p == Amount::Number(1.0) && is_as_soon(other))
     {
-        let (theirs, ours) = (other.near_set(), rule.near_set());
-        if counts_tried(other) == ANY_COUNT || theirs == ours || other.count.is_none() && theirs.includes(ours) {
-            open &= !counts_tried(other);
+        let (other_near, own_near) = (other.near_set(), rule.near_set());
+        if counts_tried(other) == ANY_COUNT
+            || other_near == own_near
+            || other.count.is_none() && other_near.includes(own_near)
+        {
+            uncovered &= !counts_tried(other);
         }
     }
-    open == 0
+    uncovered == 0
 }
 
-/// The numbers of `near` neighbours with which a rule gets a try.
+/// The bit set of the counts of `near` neighbours at which a rule gets a trial.
 fn counts_tried(rule: &Rule) -> u16 {
     rule.count_bits().unwrap_or(if rule.near.is_empty() { ANY_COUNT } else { ANY_COUNT & !1 })
 }

@@ -1,4 +1,4 @@
-//! What a band holds, seen from outside.
+//! Reading the states of a band's cells, for painting and for choosing cells.
 
 use ndarray::ArrayViewMut1;
 
@@ -6,35 +6,30 @@ use super::Band;
 use crate::{geometry::Cell, models::sir::rules::State, vector::Simd};
 
 impl<S: Simd> Band<S> {
-    /// Whether the first and the last column have held someone infected.
-    pub fn sides_reached(&self) -> [bool; 2] {
-        self.sides_reached
-    }
-
-    /// What a cell holds, but that the exposed read as recovered: they are in no plane. See [`Self::exposed`].
+    /// The state of a cell, except that the exposed read as recovered, as neither has a plane. See [`Self::exposed`].
     #[inline(always)]
     pub fn state(&self, cell: Cell) -> State {
         let word = self.layout.word_of(cell);
-        if self.susceptible.has_any(word) {
+        if self.susceptible.intersects(word) {
             State::Susceptible
-        } else if self.infected.has_any(word) {
+        } else if self.infected.cells.intersects(word) {
             State::Infected
-        } else if self.vaccinated.as_ref().is_some_and(|plane| plane.has_any(word)) {
+        } else if self.vaccinated.as_ref().is_some_and(|plane| plane.intersects(word)) {
             State::Vaccinated
-        } else if self.people.as_ref().is_none_or(|plane| plane.has_any(word)) {
+        } else if self.people.as_ref().is_none_or(|plane| plane.intersects(word)) {
             State::Recovered
         } else {
             State::Empty
         }
     }
 
-    /// [`Self::state`] for a row of cells from `first` on.
+    /// Writes [`Self::state`] for a row of cells that starts at `first`.
     pub fn paint(&self, first: Cell, mut row: ArrayViewMut1<'_, u8>) {
         row.fill(if self.people.is_some() { State::Empty } else { State::Recovered } as u8);
         for (plane, state) in [
             (self.people.as_ref(), State::Recovered),
             (self.vaccinated.as_ref(), State::Vaccinated),
-            (Some(&self.infected), State::Infected),
+            (Some(&self.infected.cells), State::Infected),
             (Some(&self.susceptible), State::Susceptible),
         ] {
             plane.inspect(|plane| plane.paint(&self.layout, first, state as u8, &mut row));

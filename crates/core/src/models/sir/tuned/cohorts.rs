@@ -1,10 +1,10 @@
-//! Who leaves which stage when, without a timer for each cell.
+//! The timing of stages, without a timer for each cell.
 //!
-//! Durations are fixed, so those who catch it in one step go through every stage together, and leave in the order
-//! that they came. One queue therefore holds the recovered, then the infected, then the exposed. A cell is in it at
-//! most once, so no duration can make it longer than the band has cells.
+//! Stages have fixed lengths, so the people who are infected in one step form a *cohort* that goes through every stage
+//! together, and cohorts leave a stage in the order in which they entered it. One queue therefore holds the recovered
+//! cohorts, then the infected, then the exposed. A cell is in the queue at most once, however long the stages are.
 
-use crate::lattice::{Cells, Queue, Word};
+use crate::lattice::{CellSlice, ListQueue, Word};
 
 #[derive(Clone, Copy)]
 pub enum Stage {
@@ -14,15 +14,15 @@ pub enum Stage {
 }
 
 pub struct Cohort {
-    /// The step in which it leaves its stage.
+    /// The step in which the cohort leaves its stage.
     due: u64,
     people: u64,
 }
 
 #[derive(Default)]
 pub struct Cohorts {
-    queue: Queue<Cohort>,
-    /// Where each stage's cohorts start in the queue, and where the last end.
+    queue: ListQueue<Cohort>,
+    /// The index of each stage's first cohort in the queue, followed by the queue's length.
     starts: [usize; 4],
 }
 
@@ -32,18 +32,18 @@ impl Cohorts {
         self.starts = [0; _];
     }
 
-    /// Adds a cohort to `stage`. The stages that come before it in an illness must be empty.
+    /// Appends a cohort to `stage`. The stages that come earlier in an illness must be empty.
     #[inline(always)]
-    pub fn add(&mut self, stage: Stage, due: u64, cells: Cells<'_>, people: u64) {
+    pub fn add(&mut self, stage: Stage, due: u64, cells: CellSlice<'_>, people: u64) {
         self.queue.push(Cohort { due, people }, cells);
         self.starts[stage as usize + 1..].iter_mut().for_each(|start| *start += 1);
     }
 
-    /// If the oldest cohort of a stage leaves it in this step, returns its cells and their number.
+    /// If the oldest cohort of `stage` is due in `step`, moves it on, and returns its cells and their number.
     ///
-    /// It then spends `next_steps` in the next stage. Without any it is forgotten, and must be the oldest of all.
+    /// The cohort then spends `next_steps` in the next stage. With `None` it is dropped, and must be the oldest of all.
     #[inline(always)]
-    pub fn leave(&mut self, stage: Stage, step: u64, next_steps: Option<u64>) -> Option<(Cells<'_>, u64)> {
+    pub fn advance_due(&mut self, stage: Stage, step: u64, next_steps: Option<u64>) -> Option<(CellSlice<'_>, u64)> {
         let oldest = self.starts[stage as usize];
         if oldest == self.starts[stage as usize + 1] || self.queue.label(oldest).due != step {
             return None;
@@ -59,9 +59,9 @@ impl Cohorts {
         Some((self.queue.cells(oldest), people))
     }
 
-    /// Where the next step is likely to read and write.
+    /// For prefetching: the parts of the queue that the next step is likely to read and write.
     #[inline(always)]
-    pub fn storage_ahead(&self) -> [&[u32]; 3] {
+    pub fn next_accesses(&self) -> [&[u32]; 3] {
         [self.starts[Stage::Recovered as usize], self.starts[Stage::Infected as usize], self.queue.len()]
             .map(|index| self.queue.storage_from(index))
     }

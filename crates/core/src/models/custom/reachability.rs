@@ -1,0 +1,62 @@
+//! Whether a run without active cases could get one again. This is a reachability search in the graph of states: it
+//! considers which states hold cells, but not where the cells are.
+
+use super::{
+    definition::StateSet,
+    rules::{Rules, Transition},
+};
+use crate::Actions;
+
+/// The transitions that have a probability above 0.
+pub struct Reachability(Vec<Edge>);
+
+struct Edge {
+    from: usize,
+    to: usize,
+    /// If given, the transition needs a cell in one of these states.
+    needs: Option<StateSet>,
+}
+
+impl Reachability {
+    pub fn new(rules: &[Transition]) -> Self {
+        let can_fire = |&(index, rule): &(usize, &Transition)| {
+            let preempts = |(other_index, other): (usize, &Transition)| {
+                other.from == rule.from && other.is_certain() && (other.after, other_index) < (rule.after, index)
+            };
+            (rule.p > 0.0 || rule.far > 0.0) && !rules.iter().enumerate().any(preempts)
+        };
+        let edge = |(_, rule): (usize, &Transition)| {
+            let needs_no_neighbor =
+                rule.near.is_empty() || rule.p > 0.0 && rule.count.is_some_and(|counts| counts & 1 != 0);
+            Edge { from: rule.from, to: rule.to, needs: (!needs_no_neighbor).then_some(rule.near) }
+        };
+        Self(rules.iter().enumerate().filter(can_fire).map(edge).collect())
+    }
+
+    /// Adds the transitions that `actions` make possible.
+    pub fn with_actions(mut self, rules: &Rules, actions: &Actions) -> Self {
+        let moves = rules.valid_moves(actions).filter(|(_, change)| change.chance > 0.0);
+        let moves = moves.map(|(_, change)| (change.from, change.to));
+        let edges = rules.infection().filter(|_| actions.infect > 0).into_iter().chain(moves);
+        self.0.extend(edges.map(|(from, to)| Edge { from, to, needs: None }));
+        self
+    }
+
+    /// Whether a chain of transitions leads to an active state from the inactive states that hold cells. For a model
+    /// without active states this is always true, so that it never dies out.
+    pub fn can_reignite(&self, active: StateSet, counts: &[u64]) -> bool {
+        let mut reached: StateSet =
+            (0..counts.len()).filter(|&state| counts[state] > 0 && !active.contains(state)).collect();
+        loop {
+            let before = reached;
+            for edge in &self.0 {
+                if reached.contains(edge.from) && edge.needs.is_none_or(|needs| reached.overlaps(needs)) {
+                    reached.insert(edge.to);
+                }
+            }
+            if reached == before {
+                return active.is_empty() || reached.overlaps(active);
+            }
+        }
+    }
+}

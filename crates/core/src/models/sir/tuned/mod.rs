@@ -1,0 +1,233 @@
+//! `sir` on vectors and threads. [`crate::lattice`] defines bit plane, tile, band and cell list.
+//!
+//! A small outbreak cannot fill a vector, so a run starts on the *sparse path* where [`stream`] allows that. Its cases
+//! are then a plain list ([`sparse`]), and a step jumps from one successful contact to the next ([`geometric_skips`]).
+//! Once the outbreak is too large, the bands take the cases over, and the run stays on the *dense path*.
+//!
+//! There, each [`band`] has bit planes of the susceptible, infected and vaccinated. No cell has a timer: people who
+//! were infected in the same step wait as one cell list in a queue ([`cohorts`]). A dense step has these phases, and
+//! the bands run the first five in parallel (`band/mod.rs`):
+//!
+//! 1. Halo exchange: receive the infected of the rows just above and below the band.
+//! 2. For each tile of the active set, count infected neighbours with bit-sliced adders, and draw bit-sliced Bernoulli
+//!    trials for the people at risk. The loop prefetches, because a large grid waits mostly for memory.
+//! 3. Add imports and far contacts (Poisson hits, if they are rare), and draw whose vaccine fails. Up to here the step
+//!    has only listed hits and left the infected plane alone, so all cells update from the previous step's grid.
+//! 4. Queue the hits as a new cohort, and move each cohort that is due to its next stage: infected, recovered, and
+//!    susceptible again. Each move toggles the cohort's bits in the planes, and activates the tiles that it affects.
+//! 5. Send the band's edge rows to the adjacent bands, if the infected plane changed.
+//! 6. If the step has actions, choose whom to infect across the whole grid, and then let each band infect them and
+//!    vaccinate (`band/interventions.rs`).
+
+mod band;
+mod cohorts;
+mod geometric_skips;
+mod sparse;
+
+use band::{Band, Counts, Probabilities, Step};
+use ndarray::ArrayViewMut2;
+use sparse::SparseOutbreak;
+
+use super::{
+    rules::{Rules, State, Transmission},
+    stream::{self, Purpose},
+};
+use crate::{
+    Actions, Params, Seed, Simulation, Tally, Value,
+    geometry::Cell,
+    lattice::{Bands, Layout, ListQueue, MIN_PARALLEL_TILES, candidates},
+    random::Chance,
+    sampling::{self, Candidates},
+    vector::Simd,
+};
+
+pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
+    // A map is kept as a plane for each state.
+    let planes = if rules.maps.initial.is_some() { 5 + State::Empty as u64 } else { 5 };
+    let size = rules.geometry.size;
+    let plane_bytes = Layout::total_words(size, S::LANES) * size_of::<u32>() as u64;
+    let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
+    planes * plane_bytes + ListQueue::<cohorts::Cohort>::memory::<S>(size, cohorts) + sparse::memory(rules)
+}
+
+pub struct Tuned<S> {
+    rules: Rules,
+    probabilities: Probabilities,
+    seed: Seed,
+    bands: Bands<S, Band<S>>,
+    /// The counts of the whole grid.
+    counts: Counts,
+    /// The cases up to the run's last sparse step.
+    sparse: SparseOutbreak,
+    is_sparse: bool,
+}
+
+impl<S: Simd> Tuned<S> {
+    pub fn new(simd: S, rules: &Rules) -> Self {
+        Self {
+            rules: rules.clone(),
+            probabilities: Probabilities::new(rules.transmission),
+            seed: Seed(0),
+            bands: Bands::new(simd, rules.geometry, 1, |layout| Band::new(simd, layout, rules)),
+            counts: Counts::default(),
+            sparse: SparseOutbreak::new(rules),
+            is_sparse: false,
+        }
+    }
+
+    #[inline(always)]
+    fn sparse_path_applies(&self) -> bool {
+        let (transmission, cases) = (&self.probabilities.transmission, self.sparse.cases().len());
+        stream::sparse_path_applies(&self.rules, transmission, &self.counts.states, cases)
+    }
+
+    fn switch_to_dense(&mut self) {
+        if std::mem::take(&mut self.is_sparse) {
+            self.bands.for_each(
+                false,
+                #[inline(always)]
+                |band, halo, scratch| band.add_sparse_cases(self.sparse.cohorts(&self.rules), halo, scratch),
+            );
+            self.counts = Counts::sum(&self.bands.all);
+        }
+    }
+
+    /// The susceptible people. Those who are taken are infected by the next [`Self::apply_actions`].
+    fn susceptible(&mut self) -> impl Candidates {
+        candidates(
+            &mut self.bands,
+            |bands, cell| bands.containing(cell).state(cell) == State::Susceptible,
+            |bands, cell| bands.containing_mut(cell).choose_for_infection(cell),
+        )
+    }
+
+    fn apply_actions(&mut self, parallel: bool, step: u64, vaccinate: Chance) {
+        self.bands.for_each(
+            parallel,
+            #[inline(always)]
+            |band, halo, scratch| band.apply_actions(&self.rules, self.seed, step, vaccinate, halo, scratch),
+        );
+        self.counts = Counts::sum(&self.bands.all);
+    }
+
+    fn report(&self, tally: &mut Tally) {
+        let (counts, immunity_wanes) = (&self.counts, self.rules.immune_steps.is_some());
+        tally.counts.copy_from_slice(&counts.states);
+        (tally.new_infections, tally.changed) = (counts.new_infections, counts.changed);
+        tally.can_reignite = self.probabilities.transmission.can_reignite(&counts.states, immunity_wanes);
+    }
+}
+
+impl<S: Simd> Simulation for Tuned<S> {
+    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
+        self.seed = seed;
+        if self.probabilities.transmission != self.rules.transmission {
+            self.probabilities = Probabilities::new(self.rules.transmission);
+        }
+        self.bands.swap_halo_buffers();
+        self.bands.for_each(
+            true,
+            #[inline(always)]
+            |band, _, scratch| band.populate(&self.rules, seed, scratch),
+        );
+        let [susceptible, _, _, recovered, vaccinated] = Counts::sum(&self.bands.all).states;
+        self.sparse.restart(seed);
+        let uninfected = candidates(
+            &mut self.bands,
+            |bands, cell| {
+                !matches!(bands.containing(cell).state(cell), State::Infected | State::Empty)
+                    && self.rules.map_state(cell) != Some(State::Exposed)
+            },
+            |bands, cell| {
+                bands.containing_mut(cell).add_initial_case(cell);
+                self.sparse.add_initial_case(cell);
+            },
+        );
+        let (eligible, site) = (susceptible + recovered + vaccinated, Purpose::InitialCases.site(seed, 0));
+        self.rules.initial_cases.choose(uninfected, eligible, self.rules.geometry, site);
+        self.counts = Counts::sum(&self.bands.all);
+        self.is_sparse = seed.is_unpaired() && self.sparse_path_applies();
+        if self.is_sparse {
+            self.sparse.begin(&self.rules, &mut self.bands);
+            self.counts.new_infections = self.sparse.cases().len() as u64;
+        } else {
+            self.bands.for_each(
+                true,
+                #[inline(always)]
+                |band, halo, scratch| band.begin_dense(&self.rules, halo, scratch),
+            );
+            self.counts = Counts::sum(&self.bands.all);
+        }
+        self.report(tally);
+    }
+
+    fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
+        let has_actions = *actions != Actions::default();
+        if self.is_sparse && !has_actions && self.sparse_path_applies() {
+            let Self { rules, bands, counts, sparse, .. } = self;
+            bands.simd.vectorize(
+                #[inline(always)]
+                || sparse.step(rules, number, bands, counts),
+            );
+            return self.report(tally);
+        }
+        self.switch_to_dense();
+        let background = self.probabilities.transmission.background(&self.counts.states);
+        let (rules, probabilities, seed) = (&self.rules, &self.probabilities, self.seed);
+        let step = Step { rules, probabilities, background, seed, number, has_actions };
+        self.bands.swap_halo_buffers();
+        self.bands.for_each(
+            self.counts.tiles_visited >= MIN_PARALLEL_TILES,
+            #[inline(always)]
+            |band, halo, scratch| band.step(&step, halo, scratch),
+        );
+        self.counts = Counts::sum(&self.bands.all);
+        if has_actions {
+            let (size, eligible) = (rules.geometry.size, self.counts.states[State::Susceptible as usize]);
+            let draws = Purpose::Infect.site(seed, number).sequence(0);
+            sampling::without_replacement(&mut self.susceptible(), size, eligible, actions.infect, draws);
+            self.apply_actions(true, number, Chance::new(actions.vaccinate));
+        }
+        self.report(tally);
+    }
+
+    fn set(&mut self, params: &Params) {
+        self.probabilities = Probabilities::new(Transmission::read(params));
+        // With the new probabilities, people may be at risk in inactive tiles.
+        self.bands.all.iter_mut().for_each(|band| band.infected.active.activate_all());
+    }
+
+    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
+        let paint_cell = |window: &mut ArrayViewMut2<'_, u8>, cell: Cell, state: State| {
+            if let Some(value) = window.get_mut((cell.y.wrapping_sub(top), cell.x.wrapping_sub(left))) {
+                *value = state as u8;
+            }
+        };
+        for band in &self.bands.all {
+            let rows = band.layout.rows.start.max(top)..band.layout.rows.end.min(top + window.nrows());
+            if !rows.is_empty() {
+                rows.for_each(|y| band.paint(Cell { y, x: left }, window.row_mut(y - top)));
+                band.exposed().for_each(|cell| paint_cell(&mut window, cell, State::Exposed));
+            }
+        }
+        if self.is_sparse {
+            self.sparse.exposed().iter().for_each(|case| paint_cell(&mut window, case.cell(), State::Exposed));
+            self.sparse.infected().iter().for_each(|case| paint_cell(&mut window, case.cell(), State::Infected));
+        }
+    }
+
+    fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        self.switch_to_dense();
+        sampling::listed(&mut self.susceptible(), cells);
+        self.apply_actions(false, step, Chance::NEVER);
+        counts.copy_from_slice(&self.counts.states);
+    }
+
+    fn run_outputs(&self, row: &mut Vec<Value>) {
+        let reached = |side: usize, x: usize| {
+            self.bands.all.iter().any(|band| band.sides_reached[side] || band.exposed().any(|cell| cell.x == x))
+                || self.sparse.has_reached_column(x)
+        };
+        row.push((reached(0, 0) && reached(1, self.rules.geometry.size.width - 1)).into());
+    }
+}
