@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "experiments"
-SEAL_BYTES = 8
+CHECKSUM_BYTES = 8
 DATES = ["2024-03-{}", "{}.03.2024", "3/{}/24", "Friday, {} March 2024", "令和6年3月{}日", "2024-W{}", "453{}", "{}"]
 SMALL_CALIBRATION = ["size=16", "particles=10", "max_runs=60", "project=2"]
 SMALL_SWEEPS = [
@@ -64,7 +64,7 @@ def counts() -> Iterator[bytes]:
 def bundle(folder: Path) -> bytes:
     """A folder's private files without their checksums, as the target `folder` takes them."""
     return b"".join(
-        f"\n==> {path.name}\n".encode() + path.read_bytes()[: None if path.suffix == ".input" else -SEAL_BYTES]
+        f"\n==> {path.name}\n".encode() + path.read_bytes()[: None if path.suffix == ".input" else -CHECKSUM_BYTES]
         for path in sorted((folder / ".epigrid").iterdir())
     )
 

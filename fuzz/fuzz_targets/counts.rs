@@ -10,7 +10,7 @@ count = 'cases'
 priors.p_infect = { from = 0.0, to = 1.0 }
 ";
 
-const READINGS: [&str; 6] = [
+const READING_OPTIONS: [&str; 6] = [
     "date = 'date'",
     "step = 'date'",
     "date = 'date'\ncumulative = true\nuntil = 2024-03-04",
@@ -21,6 +21,9 @@ const READINGS: [&str; 6] = [
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Some((&choice, file)) = bytes.split_first() {
-        epigrid_fuzz::with_file(&[EXPERIMENT, READINGS[usize::from(choice) % READINGS.len()]].concat(), file);
+        epigrid_fuzz::with_file(
+            &[EXPERIMENT, READING_OPTIONS[usize::from(choice) % READING_OPTIONS.len()]].concat(),
+            file,
+        );
     }
 });

@@ -4,10 +4,10 @@
 
 use epigrid_fuzz::with_file;
 
-const USES: [&str; 2] = ["model = 'sir'\nparams.map = 'file'", "model = 'sir'\nparams.density_map = 'file'"];
+const EXPERIMENTS: [&str; 2] = ["model = 'sir'\nparams.map = 'file'", "model = 'sir'\nparams.density_map = 'file'"];
 
-/// Gives each chunk of a PNG its checksum, without which no change would get past the decoder's first test.
-fn reseal(file: &mut [u8]) -> Option<()> {
+/// Corrects the checksum of each chunk of a PNG. Otherwise the decoder would reject every mutation at once.
+fn fix_png_checksums(file: &mut [u8]) -> Option<()> {
     let mut rest = file.starts_with(b"\x89PNG").then_some(file)?.get_mut(8..)?;
     loop {
         let length = u32::from_be_bytes(*rest.split_off_mut(..4)?.first_chunk()?);
@@ -18,6 +18,6 @@ fn reseal(file: &mut [u8]) -> Option<()> {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut file = bytes.to_vec();
-    reseal(&mut file);
-    USES.into_iter().for_each(|text| with_file(text, &file));
+    fix_png_checksums(&mut file);
+    EXPERIMENTS.into_iter().for_each(|text| with_file(text, &file));
 });

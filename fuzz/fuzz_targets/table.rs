@@ -4,9 +4,9 @@
 
 use epigrid_fuzz::with_file;
 
-const USES: [&str; 2] = [
+const EXPERIMENTS: [&str; 2] = [
     "model = 'sir'\ndesign = { kind = 'table', file = 'file' }",
     "model = 'sir'\ndesign = { kind = 'posterior', file = 'file', samples = 5 }",
 ];
 
-libfuzzer_sys::fuzz_target!(|file: &[u8]| USES.into_iter().for_each(|text| with_file(text, file)));
+libfuzzer_sys::fuzz_target!(|file: &[u8]| EXPERIMENTS.into_iter().for_each(|text| with_file(text, file)));

@@ -7,11 +7,11 @@ use epigrid_experiment::{Experiment, Loader};
 use epigrid_runner::{Resources, Runner};
 use toml::Value;
 
-/// An experiment may have up to ten million points. More than these would pass for a hang.
-pub const MOST_POINTS: usize = 500;
+/// An experiment may legally have ten million points, but checking more than this many would look like a hang.
+pub const MAX_POINTS: usize = 500;
 const LEGAL_POINTS: f64 = 1e7;
-const MOST_CELLS: u64 = 1024;
-const MOST_MEMORY: u64 = 4 << 20;
+const MAX_CELLS: u64 = 1024;
+const MAX_MEMORY: u64 = 4 << 20;
 const STEPS: u64 = 3;
 
 /// A runner with one thread.
@@ -21,12 +21,12 @@ pub static RUNNER: LazyLock<Runner> = LazyLock::new(|| {
     Runner::new(Loader::built_in()).resources(resources).force(true)
 });
 
-/// Loads an experiment in which every path leads to `file`, and uses it.
+/// Like [`with_files`], where every path leads to `file`.
 pub fn with_file(text: &str, file: &[u8]) {
     with_files(text, &|_| Ok(file.to_vec()));
 }
 
-/// Loads an experiment. If that works, it must read back as it is written, and its points must run or be refused.
+/// Loads an experiment. If it is valid, writing and reloading it must give the same, and running it must not panic.
 pub fn with_files(text: &str, read_file: &dyn Fn(&Path) -> io::Result<Vec<u8>>) {
     let experiment = match RUNNER.loader().text_with_files("fuzzed.toml", text, read_file) {
         Ok(experiment) => experiment,
@@ -39,7 +39,11 @@ pub fn with_files(text: &str, read_file: &dyn Fn(&Path) -> io::Result<Vec<u8>>) 
     for written in [experiment.to_toml(), experiment.to_commented_toml()] {
         let again = RUNNER.loader().text_with_files("written.toml", &written, &read_copy);
         let again = again.unwrap_or_else(|error| panic!("{written}\ndoes not read back: {error}"));
-        assert_eq!(outline(&again), outline(&experiment), "{written}\nreads back as another experiment");
+        assert_eq!(
+            settings_and_hashes(&again),
+            settings_and_hashes(&experiment),
+            "{written}\nreads back as another experiment"
+        );
     }
     step(&experiment);
 }
@@ -50,15 +54,15 @@ pub fn is_large(text: &str) -> bool {
         let number = |key| value.get(key).and_then(|number| number.as_float().or(Some(number.as_integer()? as f64)));
         let steps = || Some(((number("to")? - number("from")?) / number("step")?).abs());
         let mut counts = [number("samples"), number("count"), steps()].into_iter().flatten();
-        counts.any(|count| (MOST_POINTS as f64..=LEGAL_POINTS).contains(&count))
+        counts.any(|count| (MAX_POINTS as f64..=LEGAL_POINTS).contains(&count))
             || value.as_table().is_some_and(|table| table.values().any(has_many_values))
             || value.as_array().is_some_and(|array| array.iter().any(has_many_values))
     }
     text.parse().is_ok_and(|table| has_many_values(&Value::Table(table)))
 }
 
-/// Its settings, and the hashes of its first, middle and last point.
-fn outline(experiment: &Experiment) -> (String, [Option<(u64, u128)>; 3]) {
+/// An experiment's settings, and the hashes of its first, middle and last point.
+fn settings_and_hashes(experiment: &Experiment) -> (String, [Option<(u64, u128)>; 3]) {
     let hashes = |index| experiment.point(index).ok().map(|point| (point.identity(), point.fingerprint()));
     let points = experiment.points();
     let settings = (points, experiment.replicas(), experiment.max_steps(), experiment.paired(), experiment.series());
@@ -69,7 +73,7 @@ fn outline(experiment: &Experiment) -> (String, [Option<(u64, u128)>; 3]) {
 fn step(experiment: &Experiment) {
     let Ok(point) = experiment.point(experiment.points() / 2) else { return };
     let (scenario, backend) = (point.scenario(), Backend::fastest());
-    if scenario.memory(backend, STEPS) <= MOST_MEMORY && scenario.size().cells() <= MOST_CELLS {
+    if scenario.memory(backend, STEPS) <= MAX_MEMORY && scenario.size().cells() <= MAX_CELLS {
         let mut run = Run::new(scenario, backend, point.run_seed(0), STEPS);
         while run.step() {}
         run.run_row(&mut Vec::new());

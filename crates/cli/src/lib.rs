@@ -71,7 +71,7 @@ pub fn main_as(
 /// may set the process's panic hook, so the runner leaves this to the command and the Python package.
 #[doc(hidden)]
 pub fn silence_parquet_panics() {
-    error::silence_panics(|thread| thread == epigrid_runner::READER_THREAD);
+    error::silence_panics(|thread| thread == epigrid_runner::internal::READER_THREAD);
 }
 
 fn dispatch(command: Command, context: &Context) -> Result {

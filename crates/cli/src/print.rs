@@ -7,7 +7,7 @@ use std::{
 };
 
 use epigrid_core::{Column, Value};
-pub use epigrid_runner::wording::{counted, grouped};
+pub use epigrid_runner::internal::{counted, grouped};
 use serde_json::Value as Json;
 
 static JSON_PRINTED: AtomicBool = AtomicBool::new(false);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use epigrid_runner::{Error, Failure, wording::list_of_failures};
+use epigrid_runner::{Error, Failure, internal::list_of_failures};
 use pyo3::{exceptions::PyKeyboardInterrupt, import_exception, prelude::*};
 
 import_exception!(epigrid._errors, InputError);

@@ -3,7 +3,7 @@
 use std::iter;
 
 use epigrid_core::{Column, ColumnValues, Value};
-use epigrid_runner::{Table, to_arrow};
+use epigrid_runner::{Table, internal::to_arrow};
 use polars_arrow::{
     array::{Array, StructArray},
     datatypes::{ArrowDataType, Field},
@@ -54,7 +54,7 @@ impl Frame {
 /// Reads a table on the calling thread alone. Python's polars needs its threads for that, which a fork leaves behind.
 #[pyfunction]
 pub fn read_parquet(py: Python<'_>, file: &[u8]) -> PyResult<Frame> {
-    let columns = py.detach(|| epigrid_runner::read_parquet(file, usize::MAX).map(Frame::new));
+    let columns = py.detach(|| epigrid_runner::internal::read_parquet(file, usize::MAX).map(Frame::new));
     columns.map_err(|why| FolderError::new_err(format!("cannot read a table: {why}")))
 }
 

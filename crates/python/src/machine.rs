@@ -63,7 +63,7 @@ impl Machine {
         if let Some((_, pool)) = &*kept {
             return Ok(pool.clone());
         }
-        let pool = Arc::new(self.resources.pool().map_err(from_runner)?);
+        let pool = Arc::new(epigrid_runner::internal::thread_pool(&self.resources).map_err(from_runner)?);
         Ok(kept.insert((process::id(), pool)).1.clone())
     }
 }

@@ -1,4 +1,4 @@
-//! What can go wrong, sorted by whose fault it is.
+//! The crate's error type.
 
 use std::{io, path::Path};
 
@@ -6,11 +6,11 @@ use epigrid_experiment::InputError;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call did not finish. None of these loses a run that was stored.
+/// Why a call did not finish. No error loses a run that was already stored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The experiment is at fault.
+    /// The experiment is invalid.
     #[error(transparent)]
     Input(#[from] InputError),
     /// The request does not fit the folder or the machine. Nothing was changed.
@@ -19,7 +19,7 @@ pub enum Error {
     /// Another process is writing to the folder.
     #[error("{0}")]
     Busy(String),
-    /// The system failed, as on a full disk.
+    /// The operating system reported an error, such as a full disk.
     #[error("cannot {action}: {source}")]
     #[non_exhaustive]
     Io {
@@ -34,7 +34,7 @@ pub enum Error {
 }
 
 pub(crate) trait IoContext<T> {
-    /// Says what was being done to which path.
+    /// Turns an I/O error into "cannot `verb` `path`: …".
     fn context(self, verb: &str, path: &Path) -> Result<T>;
 }
 

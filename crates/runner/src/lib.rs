@@ -1,7 +1,8 @@
-//! Runs experiments on every core, and keeps their results in a folder that survives any stop.
+//! Runs experiments on every core, and keeps their results in a folder that can be resumed after any interruption.
 //!
-//! Resuming, extending, sharding and adaptive replicas are one mechanism: the runs that are wanted, less the runs that
-//! the folder holds. The public tables are always rebuilt from the stored runs, so they cannot tell how those came about.
+//! Resuming, extending, sharding and adaptive replicas share one mechanism: list the runs that are wanted, subtract the
+//! runs that the folder holds, and make the rest. The tables are then rebuilt from the stored runs, so they are the
+//! same however the work was split up.
 //!
 //! ```
 //! use epigrid_experiment::Loader;
@@ -15,39 +16,39 @@
 //! assert!(folder.path().join("runs.parquet").exists());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Layers
+//!
+//! A module may import only the modules above it in this list. `tests/layers.rs` checks that.
+//!
+//! 1. `error`: the error type.
+//! 1. `plan`: what to run (points, batches, shards) and under which settings (threads, memory, progress, stopping).
+//! 1. `store`: the results folder on disk, with its manifest, stored runs, lock and file formats.
+//! 1. `analysis`: which runs are missing, and statistics of the stored runs.
+//! 1. `tables`: building the public tables from the stored runs.
+//! 1. `results`: [`Results`], an opened results folder.
+//! 1. `execute`: making runs on this machine or through an executor, and adding them to a folder.
+//! 1. `calibration`: fitting parameters to observed counts.
+//! 1. `runner`: [`Runner`], the entry point.
+//! 1. `internal`: what epigrid's other crates need beyond the public API.
 
+mod analysis;
 mod calibration;
-mod compare;
-mod contrast;
 mod error;
-mod evaluate;
 mod execute;
-mod inventory;
-mod join;
-mod machine;
-mod overview;
+#[doc(hidden)]
+pub mod internal;
 mod plan;
-mod precision;
 mod results;
 mod runner;
-mod shard;
-mod statistics;
 mod store;
 mod tables;
-mod watch;
-#[doc(hidden)]
-pub mod wording;
 
 pub use calibration::{Calibrated, CalibrationStatus, Fit, Score};
 pub use error::Error;
-pub use execute::{Executor, Failure};
-pub use machine::{Bytes, Resources};
+pub use execute::{Failure, Forecast, Outcome};
+pub use plan::{Bytes, Executor, Progress, Resources, Shard, Stage};
 pub use results::{Results, Status};
-pub use runner::{Forecast, Outcome, Runner};
-pub use shard::Shard;
-#[doc(hidden)]
-pub use store::save_report;
-#[doc(hidden)]
-pub use tables::{CsvWriter, READER_THREAD, read_parquet, to_arrow};
-pub use tables::{Format, Table};
-pub use watch::{Progress, Stage};
+pub use runner::Runner;
+pub use store::Format;
+pub use tables::Table;

@@ -17,7 +17,7 @@ use epigrid_core::{
     Value, ndarray::ArrayViewMut2,
 };
 use epigrid_experiment::Loader;
-use epigrid_runner::{Error, Outcome, Resources, Runner, read_parquet};
+use epigrid_runner::{Error, Outcome, Resources, Runner, internal::read_parquet};
 use tempfile::tempdir;
 
 /// A case that lasts a number of steps which follows from the seed and the stream's version.

@@ -81,7 +81,7 @@ pub fn bench(args: &BenchArgs, context: &Context) -> Result {
 fn measure(scenario: &Scenario, backend: Backend, resources: Resources, duration: Duration) -> Result<f64> {
     const STEPS: u64 = 10;
     resources.runs_at_once(Bytes(scenario.memory(backend, STEPS)))?;
-    Ok(resources.pool()?.install(|| {
+    Ok(epigrid_runner::internal::thread_pool(&resources)?.install(|| {
         let (mut run, began) = (Run::new(scenario, backend, Seed(0), STEPS), Instant::now());
         let (mut steps, mut stepping) = (0, Duration::ZERO);
         for seed in 1.. {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use clap::Args;
 use epigrid_experiment::Experiment;
-use epigrid_runner::{Failure, Forecast, Outcome, Shard, wording::list_of_failures};
+use epigrid_runner::{Failure, Forecast, Outcome, Shard, internal::list_of_failures};
 use serde_json::json;
 
 use crate::{

@@ -24,10 +24,10 @@ pub struct StatusArgs {
 /// Fails, with status 1, if a file is damaged. An unfinished folder is no failure.
 pub fn status(args: &StatusArgs, context: &Context) -> Result {
     let runner = Runner::new(context.loader.clone());
-    let shards = runner.shards_in(&args.folder)?;
+    let shards = epigrid_runner::internal::shards_in(&args.folder)?;
     let damaged = if runner.is_calibration(&args.folder)? {
         status_of_calibration(&runner.open_calibration(&args.folder)?, context)?
-    } else if !shards.is_empty() && !runner.is_started(&args.folder)? {
+    } else if !shards.is_empty() && !epigrid_runner::internal::is_started(&args.folder)? {
         status_of_shards(&runner, &args.folder, &shards, context)?
     } else {
         let results = runner.open(&args.folder)?;
@@ -114,7 +114,7 @@ fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &C
     let (mut objects, mut damaged, mut runs) = (Vec::new(), Vec::new(), 0);
     for shard in counts.into_iter().flat_map(Shard::all) {
         let path = folder.join(shard.folder_name());
-        if runner.is_started(&path)? {
+        if epigrid_runner::internal::is_started(&path)? {
             let results = runner.open(&path)?;
             let status = results.status();
             rows.push(vec![

@@ -112,7 +112,7 @@ impl Desk {
     }
 
     pub fn table(&self, name: &str) -> Table {
-        let columns = epigrid_runner::read_parquet(&fs::read(self.path(name)).unwrap(), usize::MAX).unwrap();
+        let columns = epigrid_runner::internal::read_parquet(&fs::read(self.path(name)).unwrap(), usize::MAX).unwrap();
         let values = |values: &epigrid_core::ColumnValues| (0..values.len()).map(|row| values.get(row)).collect();
         Table(columns.iter().map(|(name, column)| (name.clone(), column.kind(), values(column))).collect())
     }

@@ -1,54 +1,58 @@
-//! A calibration's folder, finished or not, as it stood when it was opened.
+//! [`Calibrated`]: reading a calibration's results folder, finished or not.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::{Calibration, Experiment, Prior};
 
 use super::{
+    diagnostics::assess_fit,
+    distance::Simulator,
     fit::{self, Fit},
-    population::{Generation, Marginal, Particle, Search, effective_size},
-    trial::Trials,
-    verdict,
+    memory_check::start_workers,
+    population::{Generation, Marginal, Particle, SearchState, effective_size},
+    state_file,
 };
 use crate::{
-    Format, Runner, Shard, Table,
     error::Result,
-    plan::Plan,
-    store::{Folder, Manifest, Staged},
-    tables::{self, Target},
+    plan::{Plan, Settings},
+    store::{CALIBRATION_TABLES, Folder, Format, Lock, Manifest, StagedTable},
+    tables::{self, RowWriter, Table, TableTarget},
 };
 
-/// The result of a calibration so far.
+/// The result of a calibration, as it was when its folder was opened.
 pub struct Calibrated {
-    pub(crate) folder: Folder,
+    pub(super) folder: Folder,
     pub(crate) manifest: Manifest,
-    pub(super) runner: Runner,
-    pub(super) experiment: Experiment,
-    /// With its last generation closed.
-    pub(super) search: Search,
+    pub(super) settings: Settings,
+    pub(super) plan: Arc<Plan>,
+    /// The state of the search, with any unfinished generation treated as ended.
+    pub(super) search: SearchState,
     pub(super) runs_new: u64,
     pub(super) being_written: bool,
     pub(super) damaged: Vec<PathBuf>,
 }
 
-/// How far a calibration has got, and whether its files are whole.
+/// How far a calibration has got, and whether its files are intact.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CalibrationStatus {
-    /// Whether the search is over, and the tables are whole and hold its result.
+    /// Whether the search is over, and the tables are intact and hold its result.
     pub complete: bool,
     /// Whether another process is writing to the folder.
     pub being_written: bool,
     /// The runs that the search has made.
     pub runs: u64,
-    /// Those of them that the call which returned this made.
+    /// How many of those runs the latest call made.
     pub runs_new: u64,
-    /// Its budget.
+    /// The budget of runs.
     pub max_runs: u64,
-    /// The generations, an unfinished one included.
+    /// The number of generations, including an unfinished one.
     pub generations: usize,
-    /// The rows of the posterior.
+    /// The number of particles, which are the rows of the posterior.
     pub particles: usize,
     /// How many particles of equal weight would be as precise.
     pub effective_sample_size: f64,
@@ -59,22 +63,47 @@ pub struct CalibrationStatus {
 }
 
 impl Calibrated {
-    /// Where the folder is.
+    pub(super) fn new(
+        settings: &Settings,
+        folder: &Folder,
+        manifest: Manifest,
+        plan: Arc<Plan>,
+        mut search: SearchState,
+    ) -> Self {
+        search.end_generation(plan.experiment.calibration().map_or(0, |calibration| calibration.particles));
+        let (folder, settings) = (folder.clone(), settings.clone());
+        Self { folder, manifest, settings, plan, search, runs_new: 0, being_written: false, damaged: Vec::new() }
+    }
+
+    pub(crate) fn open(settings: &Settings, path: &Path) -> Result<Self> {
+        let folder = Folder::new(path);
+        let Some((manifest, copies_agree)) = folder.manifest()?.filter(|(manifest, _)| manifest.calibration) else {
+            return Err(folder.refuse("is not the folder of a calibration"));
+        };
+        let plan = Arc::new(folder.stored_plan(&manifest, settings)?);
+        let (search, state) = (state_file::load(&folder, &manifest, &plan)?, folder.calibration_state());
+        let mut damaged = folder.damaged_public_files(&manifest, copies_agree, &settings.monitor)?;
+        damaged.extend((search.is_none() && (manifest.complete || state.exists())).then_some(state));
+        let calibrated = Self::new(settings, &folder, manifest, plan, search.unwrap_or_default());
+        Ok(Self { being_written: Lock::is_held(&folder), damaged, ..calibrated })
+    }
+
+    /// The folder's path.
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
 
-    /// The experiment that it holds.
+    /// The experiment that the folder holds.
     pub fn experiment(&self) -> &Experiment {
-        &self.experiment
+        &self.plan.experiment
     }
 
-    /// That experiment's `[calibrate]`.
+    /// The experiment's `[calibrate]` table.
     pub fn calibration(&self) -> &Calibration {
-        self.experiment.calibration().expect("only a calibration is opened as one")
+        self.plan.experiment.calibration().expect("only a calibration is opened as one")
     }
 
-    /// How it stands.
+    /// How complete the calibration is.
     pub fn status(&self) -> CalibrationStatus {
         let search = &self.search;
         CalibrationStatus {
@@ -96,12 +125,8 @@ impl Calibrated {
         let priors = &self.calibration().priors;
         let weight = Column::new("weight", ColumnType::Real, "The particle's share of the posterior.");
         let row = |particle: &Particle| {
-            priors
-                .iter()
-                .zip(&particle.shares)
-                .map(|(prior, &share)| prior.value(share))
-                .chain([particle.weight.into()])
-                .collect()
+            let values = priors.iter().zip(&particle.shares).map(|(prior, &share)| prior.value(share));
+            values.chain([particle.weight.into()]).collect()
         };
         Table {
             columns: priors.iter().map(Prior::column).chain([weight]).collect(),
@@ -109,7 +134,8 @@ impl Calibrated {
         }
     }
 
-    /// A row for each prior: `parameter`, its weighted `mean`, `sd`, `q05`, `q50` and `q95`, `prior_from` and `prior_to`.
+    /// A row for each prior, with the columns `parameter`, the weighted `mean`, `sd`, `q05`, `q50` and `q95`,
+    /// `prior_from` and `prior_to`.
     pub fn marginals(&self) -> Table {
         let numbers = ["mean", "sd", "q05", "q50", "q95", "prior_from", "prior_to"];
         let numbers = numbers.map(|name| Column::new(name, ColumnType::Real, "Of the parameter."));
@@ -121,13 +147,8 @@ impl Calibrated {
                 marginal.mean_and_deviation().into_iter().chain(marginal.band()?).chain([prior.from, prior.to]);
             Some([Value::from(prior.name.as_str())].into_iter().chain(numbers.map(Value::from)).collect())
         };
-        Table {
-            columns: [Column::new("parameter", ColumnType::Text, "What was fitted.")]
-                .into_iter()
-                .chain(numbers)
-                .collect(),
-            rows: self.calibration().priors.iter().enumerate().filter_map(row).collect(),
-        }
+        let columns = [&[Column::new("parameter", ColumnType::Text, "What was fitted.")][..], &numbers].concat();
+        Table { columns, rows: self.calibration().priors.iter().enumerate().filter_map(row).collect() }
     }
 
     /// A row for each generation: `generation`, `runs`, `accepted`, `tolerance` and `effective_sample_size`.
@@ -146,29 +167,33 @@ impl Calibrated {
         Table { columns, rows: (1..).zip(&self.search.generations).map(row).collect() }
     }
 
-    /// The posterior's runs beside the data, and the warnings. In an unfinished folder, this runs each particle again.
+    /// Compares the posterior's runs with the data. In an unfinished folder, this runs each particle again.
     pub fn fit(&self) -> Result<Fit> {
         let bands = self.search.bands.clone().map_or_else(|| self.replay(), Ok)?;
-        Ok(verdict::judge(&self.search, self.calibration(), &bands))
+        Ok(assess_fit(&self.search, self.calibration(), &bands))
     }
 
     pub(super) fn replay(&self) -> Result<Vec<[f64; 3]>> {
-        self.folder.check_stream(&self.manifest, &self.experiment)?;
-        let pool = self.runner.pool_for(&self.experiment)?;
-        fit::bands(&self.search.population, Trials::new(&self.experiment, self.calibration(), pool.backend), &pool)
+        self.folder.check_stream(&self.manifest, &self.plan.experiment)?;
+        let pool = start_workers(&self.settings, self.experiment())?;
+        fit::bands(
+            &self.search.population,
+            Simulator::new(&self.plan.experiment, self.calibration(), pool.backend),
+            &pool,
+        )
     }
 
-    pub(super) fn build(&self, target: &Target<'_>) -> Result<Vec<(String, Staged)>> {
+    pub(super) fn write_tables(&self, target: &TableTarget<'_>) -> Result<Vec<StagedTable>> {
         let tables = [self.posterior(), self.fit()?.table, self.generations()];
-        tables::OF_A_CALIBRATION.into_iter().zip(tables).map(|(name, table)| table.write(target, name)).collect()
+        let write = |(stem, table): (&str, Table)| {
+            let mut writer = RowWriter::new(target, stem, table.columns)?;
+            writer.extend(&table.rows).and_then(|()| writer.finish())
+        };
+        CALIBRATION_TABLES.into_iter().zip(tables).map(write).collect()
     }
 
     /// Writes the tables to another folder, and returns their paths.
     pub fn export(&self, out: &Path, format: Format) -> Result<Vec<PathBuf>> {
-        let mut plan = Plan::survey(&self.experiment, Shard::WHOLE, &self.runner)?;
-        plan.stream_version = self.manifest.stream_version;
-        crate::results::export(out, format, &tables::OF_A_CALIBRATION, (plan.digest(), self.runner.force), |target| {
-            self.build(target)
-        })
+        tables::export(out, format, &self.plan, self.settings.force, |target| self.write_tables(target))
     }
 }

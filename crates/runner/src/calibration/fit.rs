@@ -1,4 +1,4 @@
-//! The particles' own runs, made again to their ends, beside the data.
+//! The fit: the particles' runs are replayed to their ends, and their quantiles are compared with the data.
 
 use std::{ops::ControlFlow, sync::atomic::AtomicBool};
 
@@ -6,57 +6,62 @@ use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::{Calibration, Observation};
 
 use super::{
+    distance::Simulator,
     population::{Marginal, Particle},
-    trial::Trials,
 };
-use crate::{Error, Progress, Stage, Table, error::Result, execute::WorkerPool};
+use crate::{
+    error::{Error, Result},
+    execute::WorkerPool,
+    plan::{Progress, Stage},
+    tables::Table,
+};
 
-/// How the posterior's runs meet the data.
+/// How well the posterior's runs match the data.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fit {
     /// A row for each step, from the first row of the data to the end of `project`: `step`, `date`, `observed`,
     /// `held_out`, `q05`, `q50` and `q95`.
     pub table: Table,
-    /// Over the counts that were fitted. There is none before the first run.
+    /// The score on the fitted counts. There is none before the first run.
     pub fitted: Option<Score>,
-    /// Over those that were held out, if any were.
+    /// The score on the held-out counts, if there are any.
     pub held_out: Option<Score>,
     /// What the user should know before trusting the result, as sentences.
     pub warnings: Vec<String>,
 }
 
-/// How well some counts are met.
+/// How well the runs match some of the counts.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Score {
     /// The number of counts.
     pub observations: usize,
-    /// Those that lie between `q05` and `q95`.
+    /// The number of counts that lie between `q05` and `q95`.
     pub inside: usize,
-    /// The sum of their distances from `q50`, as a share of their total.
+    /// The sum of the counts' distances from `q50`, as a fraction of their total.
     pub miss: f64,
-    /// The same for their distances from the band.
+    /// Like `miss`, for the distances from the band between `q05` and `q95`.
     pub(super) outside: f64,
-    /// What `miss` would be if chance alone, as a Poisson count has it, set the counts apart.
+    /// The `miss` that Poisson noise in the counts would cause by itself.
     pub(super) noise: f64,
 }
 
-/// The days that a fit has a row for.
+/// The number of days for which the fit has a row.
 pub fn days(calibration: &Calibration) -> usize {
     (calibration.counts.last_day() + calibration.project + 1) as usize
 }
 
-/// The three quantiles of each day's count. They are of the very runs that were accepted, so that a projection
-/// continues outbreaks that have looked like the data so far.
-pub fn bands(population: &[Particle], trials: Trials, pool: &WorkerPool) -> Result<Vec<[f64; 3]>> {
-    let (days, particles, mut curves) = (days(trials.calibration()), population.to_vec(), Vec::new());
-    let replay = move |index: u32, halt: &AtomicBool| {
+/// The 5, 50 and 95 % quantiles of each day's count. They come from the very runs that were accepted, so a projection
+/// continues outbreaks that have matched the data so far.
+pub fn bands(population: &[Particle], simulator: Simulator, pool: &WorkerPool) -> Result<Vec<[f64; 3]>> {
+    let (days, particles, mut curves) = (days(simulator.calibration()), population.to_vec(), Vec::new());
+    let replay = move |index: u32, cancel: &AtomicBool| {
         let Particle { shares, seed, .. } = &particles[index as usize];
-        let mut run = trials.start(shares, *seed, halt)?;
-        Some((0..days as i64).map(|day| run.count(trials.calibration().counts.window(day))).collect::<Vec<_>>())
+        let mut run = simulator.start(shares, *seed, cancel)?;
+        Some((0..days as i64).map(|day| run.count(simulator.calibration().counts.window(day))).collect::<Vec<_>>())
     };
-    let mut progress = Progress { stage: Stage::Writing, done: 0, total: population.len() as u64, cell_steps: 0 };
+    let mut progress = Progress::new(Stage::Writing, population.len() as u64);
     pool.run_in_order(0..population.len() as u32, replay, &mut progress, |results, _| {
         curves.extend(results);
         Ok(ControlFlow::Continue(()))
@@ -91,15 +96,14 @@ pub fn table(population: &[Particle], calibration: &Calibration, bands: &[[f64; 
             counts.on(day).map(|row| row.count).into(),
             held_out.into(),
         ];
-        own.into_iter()
-            .chain([0, 1, 2].map(|quantile| bands.get(day as usize).map(|band| band[quantile]).into()))
-            .collect()
+        let band = [0, 1, 2].map(|quantile| bands.get(day as usize).map(|band| band[quantile]).into());
+        own.into_iter().chain(band).collect()
     };
     Table { columns, rows: (0..days(calibration) as i64).map(row).collect() }
 }
 
 impl Score {
-    /// Of these rows, summed `block` at a time.
+    /// Scores these rows, after summing them `block` at a time.
     pub(super) fn new(rows: &[Observation], block: usize, bands: &[[f64; 3]]) -> Option<Self> {
         let mut score = Self { observations: 0, inside: 0, miss: 0.0, outside: 0.0, noise: 0.0 };
         let mut total = 0.0;
@@ -114,13 +118,9 @@ impl Score {
             score.noise += observed.abs().sqrt();
             total += observed.abs();
         }
-        // Counts that are all 0 have no total to take a share of.
+        // Avoid dividing by zero if all counts are 0.
         let total = if total > 0.0 { total } else { 1.0 };
-        (score.observations > 0).then(|| Self {
-            miss: score.miss / total,
-            outside: score.outside / total,
-            noise: score.noise / total,
-            ..score
-        })
+        let [miss, outside, noise] = [score.miss, score.outside, score.noise].map(|sum| sum / total);
+        (score.observations > 0).then_some(Self { miss, outside, noise, ..score })
     }
 }

@@ -1,4 +1,4 @@
-//! Weighted samples, and the state of a search: all that a folder keeps of a calibration.
+//! Weighted particles, and the state of a search, which is all that a folder stores of a calibration.
 
 use std::ops::ControlFlow;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A run that came close to the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Particle {
-    /// Where it lies in each prior, from 0 to 1. The priors are uniform there, whatever their scale.
+    /// The particle's position in each prior, from 0 to 1. On this scale every prior is uniform.
     pub shares: Vec<f64>,
     pub seed: u64,
     pub distance: f64,
@@ -15,7 +15,7 @@ pub struct Particle {
 }
 
 impl Particle {
-    /// Lower is better. The seed is random, so it breaks ties fairly, as among outbreaks that all fizzle.
+    /// Lower is better. The seed is random, so it breaks ties fairly, for example among outbreaks that all die out.
     pub fn rank(&self) -> (f64, u64) {
         (self.distance, self.seed)
     }
@@ -25,38 +25,38 @@ impl Particle {
 pub struct Generation {
     pub runs: u64,
     pub accepted: u64,
-    /// The largest distance in the population that it left.
+    /// The largest distance in the population after this generation.
     pub tolerance: Option<f64>,
     pub effective_sample_size: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Search {
-    /// A hash of the experiment that it is for. Results format 1 had none.
+pub struct SearchState {
+    /// A hash of the search's experiment. Results format 1 has none.
     #[serde(default)]
     pub identity: Option<String>,
-    /// Those that are over.
+    /// The finished generations.
     pub generations: Vec<Generation>,
-    /// What they left, the best first. Its weights sum to 1.
+    /// The population after the finished generations, best first. Its weights sum to 1.
     pub population: Vec<Particle>,
-    /// The runs of the generation that is under way, and those of them that beat the population's worst.
+    /// The number of runs in the current generation, and the particles among them that beat the population's worst.
     pub open_runs: u64,
     pub accepted: Vec<Particle>,
     /// The three quantiles of the fit on each day, once they are known.
     pub bands: Option<Vec<[f64; 3]>>,
 }
 
-impl Search {
-    /// Whether a search in this many dimensions could stand like this.
-    pub fn is_sound(&self, dimensions: usize) -> bool {
-        let is_sound = |particle: &Particle| {
+impl SearchState {
+    /// Whether a search in this many dimensions could have reached this state.
+    pub fn is_valid(&self, dimensions: usize) -> bool {
+        let is_valid = |particle: &Particle| {
             particle.shares.len() == dimensions
                 && particle.shares.iter().all(|share| (0.0..=1.0).contains(share))
                 && particle.weight >= 0.0
         };
         let mut runs = self.generations.iter().map(|generation| generation.runs);
         runs.try_fold(self.open_runs, u64::checked_add).is_some()
-            && self.population.iter().chain(&self.accepted).all(is_sound)
+            && self.population.iter().chain(&self.accepted).all(is_valid)
     }
 
     pub fn runs(&self) -> u64 {
@@ -72,14 +72,14 @@ impl Search {
         self.runs() >= max_runs || self.tolerance() == Some(0.0)
     }
 
-    /// Takes the next run, and breaks if that ends the generation.
+    /// Records the next run, and breaks if that ends the generation.
     pub fn record(&mut self, accepted: Option<Particle>, particles: usize) -> ControlFlow<()> {
         (self.open_runs, self.bands) = (self.open_runs + 1, None);
         self.accepted.extend(accepted);
         if self.accepted.len() < particles {
             return ControlFlow::Continue(());
         }
-        self.close(particles);
+        self.end_generation(particles);
         ControlFlow::Break(())
     }
 
@@ -87,37 +87,37 @@ impl Search {
     ///
     /// Both are importance samples of the posterior at the old tolerance, so they are pooled in proportion to their
     /// effective sizes. Dropping the worst then leaves a sample at a lower tolerance, under the same weights.
-    pub fn close(&mut self, particles: usize) {
+    pub fn end_generation(&mut self, particles: usize) {
         if self.open_runs == 0 {
             return;
         }
         let (runs, accepted) = (std::mem::take(&mut self.open_runs), self.accepted.len() as u64);
         for sample in [&mut self.population, &mut self.accepted] {
             let size = effective_size(sample);
-            weigh_to(sample, size);
+            scale_weights_to(sample, size);
         }
         self.population.append(&mut self.accepted);
         self.population.sort_by(|a, b| a.distance.total_cmp(&b.distance).then(a.seed.cmp(&b.seed)));
         self.population.truncate(particles);
-        weigh_to(&mut self.population, 1.0);
+        scale_weights_to(&mut self.population, 1.0);
         let (tolerance, effective_sample_size) = (self.tolerance(), effective_size(&self.population));
         self.generations.push(Generation { runs, accepted, tolerance, effective_sample_size });
     }
 }
 
-fn weigh_to(sample: &mut [Particle], total: f64) {
+fn scale_weights_to(sample: &mut [Particle], total: f64) {
     let sum: f64 = sample.iter().map(|particle| particle.weight).sum();
     sample.iter_mut().for_each(|particle| particle.weight = particle.weight / sum * total);
 }
 
-/// Kish's: how many particles of equal weight would be as precise.
+/// Kish's effective sample size: how many particles of equal weight would be as precise.
 pub fn effective_size(sample: &[Particle]) -> f64 {
     let weights = || sample.iter().map(|particle| particle.weight);
     let sum: f64 = weights().sum();
     if sample.is_empty() { 0.0 } else { sum * sum / weights().map(|weight| weight * weight).sum::<f64>() }
 }
 
-/// The values of one quantity over a population, in order, with their weights.
+/// The weighted distribution of one quantity over a population, as ascending pairs of value and weight.
 pub struct Marginal(Vec<(f64, f64)>);
 
 impl Marginal {
@@ -127,7 +127,7 @@ impl Marginal {
         Self(pairs)
     }
 
-    /// The least value with this share of the weight at or below it.
+    /// The least value with this fraction of the weight at or below it.
     pub fn quantile(&self, share: f64) -> Option<f64> {
         let mut below = 0.0;
         let reached = self.0.iter().find(|(_, weight)| {

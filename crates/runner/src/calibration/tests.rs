@@ -6,20 +6,24 @@ use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 
 use super::{
-    population::{Marginal, Search, effective_size},
-    proposal::Dice,
-    search::{Goal, Measure, carry_on},
-    trial::Trials,
+    abc_smc::{DistanceFn, SearchConfig, run_generations},
+    distance::Simulator,
+    population::{Marginal, SearchState, effective_size},
+    proposal::SearchRng,
 };
-use crate::{Resources, Runner, execute::WorkerPool};
+use crate::{
+    execute::WorkerPool,
+    plan::{Monitor, Resources, thread_pool},
+};
 
 /// The finished search, and the cell-steps of the runs that it used. Runs past the end of a generation do not count.
-fn search(goal: Goal, measure: Measure) -> (Search, u128) {
+fn search(config: SearchConfig, distance_of: DistanceFn) -> (SearchState, u128) {
     let resources = Resources { threads: 2.try_into().unwrap(), ..Resources::detect() };
+    let (threads, monitor) = (thread_pool(&resources).unwrap(), Monitor::default());
     let (pool, mut search) =
-        (WorkerPool::new(&Runner::new(Loader::built_in()), resources, 2).unwrap(), Search::default());
-    let cell_steps = carry_on(&mut search, goal, &measure, &pool, |_| Ok(())).unwrap();
-    search.close(goal.particles);
+        (WorkerPool { backend: Backend::fastest(), threads, workers: 2, monitor }, SearchState::default());
+    let cell_steps = run_generations(&mut search, config, &distance_of, &pool, |_| Ok(())).unwrap();
+    search.end_generation(config.particles);
     (search, cell_steps)
 }
 
@@ -28,12 +32,13 @@ fn search(goal: Goal, measure: Measure) -> (Search, u128) {
 #[test]
 fn weights_give_the_exact_posterior() {
     const NOISE: f64 = 0.03;
-    let measure = |shares: &[f64], seed, _, _: &AtomicBool| {
-        let mut dice = Dice::new(seed, 0, 0);
-        let [x, y] = [shares[0] - 0.3, shares[0] + shares[1] - 0.9].map(|mean| mean + NOISE * dice.normal());
+    let distance_of = |shares: &[f64], seed, _, _: &AtomicBool| {
+        let mut rng = SearchRng::new(seed, 0, 0);
+        let [x, y] = [shares[0] - 0.3, shares[0] + shares[1] - 0.9].map(|mean| mean + NOISE * rng.normal());
         (Some(x.hypot(y)), 0)
     };
-    let (search, _) = search(Goal { seed: 1, dimensions: 3, particles: 3000, max_runs: 120_000 }, Arc::new(measure));
+    let (search, _) =
+        search(SearchConfig { seed: 1, dimensions: 3, particles: 3000, max_runs: 120_000 }, Arc::new(distance_of));
     let (population, tolerance) = (&search.population, search.tolerance().unwrap());
     let (size, spread) = (effective_size(population), NOISE.hypot(tolerance / 2.0));
     assert!(tolerance < NOISE && size > 1000.0, "tolerance {tolerance}, effective size {size}");
@@ -52,8 +57,9 @@ fn weights_give_the_exact_posterior() {
 
 #[test]
 fn a_search_gets_across_a_plateau_of_equal_distances() {
-    let measure = |shares: &[f64], _, _, _: &AtomicBool| (Some(f64::from(shares[0] > 0.01)), 0);
-    let (search, _) = search(Goal { seed: 1, dimensions: 1, particles: 100, max_runs: 100_000 }, Arc::new(measure));
+    let distance_of = |shares: &[f64], _, _, _: &AtomicBool| (Some(f64::from(shares[0] > 0.01)), 0);
+    let (search, _) =
+        search(SearchConfig { seed: 1, dimensions: 1, particles: 100, max_runs: 100_000 }, Arc::new(distance_of));
     assert!(search.tolerance() == Some(0.0) && search.runs() < 10_000, "{:?}", search.generations);
 }
 
@@ -63,13 +69,13 @@ fn giving_runs_up_early_saves_steps_and_changes_nothing() {
     let data: String = (0..40).map(|step| format!("\n{step},{}", step.min(40 - step))).collect();
     let experiment = Loader::built_in().text_with_files("e", text, &|_| Ok(format!("t,n{data}").into())).unwrap();
     let [(early, early_steps), (whole, whole_steps)] = [true, false].map(|gives_up| {
-        let trials = Trials::new(&experiment, experiment.calibration().unwrap(), Backend::fastest());
-        let measure = move |shares: &[f64], seed, tolerance, halt: &AtomicBool| {
-            let mut run = trials.start(shares, seed, halt).unwrap();
+        let simulator = Simulator::new(&experiment, experiment.calibration().unwrap(), Backend::fastest());
+        let distance_of = move |shares: &[f64], seed, tolerance, cancel: &AtomicBool| {
+            let mut run = simulator.start(shares, seed, cancel).unwrap();
             let distance = run.distance(if gives_up { tolerance } else { f64::INFINITY });
             (distance, run.cell_steps())
         };
-        search(Goal { seed: 1, dimensions: 1, particles: 50, max_runs: 3000 }, Arc::new(measure))
+        search(SearchConfig { seed: 1, dimensions: 1, particles: 50, max_runs: 3000 }, Arc::new(distance_of))
     });
     assert!(early == whole && early.generations.len() > 4);
     assert!(early_steps < whole_steps * 9 / 10, "{early_steps} against {whole_steps}");

@@ -1,11 +1,11 @@
-//! The batches that wait to be run, as a multilevel feedback queue.
+//! The batches that are waiting to run, as a multilevel feedback queue.
 //!
-//! A run that looks endless gives way to batches of a lower level, so runs that never die out cannot keep quick ones
-//! from being made. None of this changes a result. The levels, in the order in which they are served, are:
+//! A run that looks endless is *preempted* in favour of batches at a lower level, so that runs which never die out
+//! cannot hold up quick ones. Preemption never changes a result. The levels are served in this order:
 //!
-//! - 0: runs that have not been tried;
-//! - 1: the same, at points where another run gave way;
-//! - 2 and up: runs that gave way, a level higher for each fourfold time that they have had.
+//! - 0: runs that have not been started;
+//! - 1: runs that have not been started, at points where another run was preempted;
+//! - 2 and up: preempted runs, one level higher each time their running time has grown fourfold.
 
 use std::{
     collections::{HashSet, VecDeque},
@@ -14,14 +14,13 @@ use std::{
 
 use crate::plan::Batch;
 
-/// No run gives way before it has had this long.
-pub const FIRST_SLICE: Duration = Duration::from_millis(100);
-/// The lowest level of runs that gave way.
-pub const DEFERRED: usize = 2;
-/// Runs stop giving way once this much work for each worker is paused or was discarded. It bounds what a kill can cost.
-const MOST_DEFERRED_PER_WORKER: Duration = Duration::from_secs(20);
+/// No run is preempted before it has run for this long.
+pub const MIN_TIME_SLICE: Duration = Duration::from_millis(100);
+pub const FIRST_DEFERRED_LEVEL: usize = 2;
+/// Preemption stops once this much work per worker is paused or was discarded, which bounds what a kill can lose.
+const MAX_DEFERRED_PER_WORKER: Duration = Duration::from_secs(20);
 
-/// A run that gave way.
+/// A preempted run whose simulation is kept in memory.
 pub struct Paused<S> {
     pub simulation: S,
     /// How long it has been worked on.
@@ -30,37 +29,33 @@ pub struct Paused<S> {
 
 pub struct Entry<S> {
     pub batch: Batch,
-    /// If there is one, it is the batch's only run.
+    /// If present, the paused run is the batch's only run.
     pub paused: Option<Box<Paused<S>>>,
 }
 
 pub struct Backlog<S> {
     pub stride: u32,
     levels: Vec<VecDeque<Entry<S>>>,
-    /// The points at which a run gave way.
+    /// The points at which a run was preempted.
     slow_points: HashSet<u32>,
     runs: u64,
     paused_runs: usize,
-    /// The work that is paused or was discarded.
+    /// The total running time of the runs that are paused or were discarded.
     deferred_time: Duration,
 }
 
-/// The level of a run that gives way after `elapsed`, if it may by then.
+/// The level of a run that is preempted after `elapsed`, or `None` if it is too early to preempt.
 pub fn level_after(elapsed: Duration) -> Option<usize> {
-    (elapsed.as_micros() / FIRST_SLICE.as_micros()).checked_ilog(4).map(|fourfolds| DEFERRED + fourfolds as usize)
+    (elapsed.as_micros() / MIN_TIME_SLICE.as_micros())
+        .checked_ilog(4)
+        .map(|fourfolds| FIRST_DEFERRED_LEVEL + fourfolds as usize)
 }
 
 impl<S> Backlog<S> {
     pub fn new(batches: Vec<Batch>, stride: u32) -> Self {
         let levels = vec![VecDeque::with_capacity(batches.len()), VecDeque::new()];
-        let mut backlog = Self {
-            stride,
-            levels,
-            slow_points: HashSet::new(),
-            runs: 0,
-            paused_runs: 0,
-            deferred_time: Duration::ZERO,
-        };
+        let (slow_points, deferred_time) = (HashSet::new(), Duration::ZERO);
+        let mut backlog = Self { stride, levels, slow_points, runs: 0, paused_runs: 0, deferred_time };
         batches.into_iter().for_each(|batch| backlog.push_back(batch));
         backlog
     }
@@ -77,9 +72,8 @@ impl<S> Backlog<S> {
         self.levels.iter().flatten().map(|entry| entry.batch)
     }
 
-    /// The batches that have not been tried.
     pub fn untried_batches(&self) -> usize {
-        self.levels[..DEFERRED].iter().map(VecDeque::len).sum()
+        self.levels[..FIRST_DEFERRED_LEVEL].iter().map(VecDeque::len).sum()
     }
 
     pub fn push_back(&mut self, batch: Batch) {
@@ -97,7 +91,7 @@ impl<S> Backlog<S> {
         }
     }
 
-    /// The level of the next batch. Batches whose point has turned out slow since they were added move up first.
+    /// The level of the next batch. Batches whose point has since proved slow are first moved to level 1.
     pub fn next_level(&mut self) -> Option<usize> {
         while let Some(entry) = self.levels[0].pop_front_if(|entry| self.slow_points.contains(&entry.batch.point)) {
             self.levels[1].push_back(entry);
@@ -117,20 +111,20 @@ impl<S> Backlog<S> {
 
     /// Whether the limit on deferred work has room for a run that took `elapsed`.
     pub fn can_defer(&self, elapsed: Duration, workers: usize) -> bool {
-        self.deferred_time + elapsed <= MOST_DEFERRED_PER_WORKER * workers as u32
+        self.deferred_time + elapsed <= MAX_DEFERRED_PER_WORKER * workers as u32
     }
 
-    /// Notes that a run of this point gave way after `elapsed`.
-    pub fn note_slow(&mut self, point: u32, elapsed: Duration) {
+    /// Records that a run of this point was preempted after `elapsed`.
+    pub fn mark_slow(&mut self, point: u32, elapsed: Duration) {
         self.slow_points.insert(point);
         self.deferred_time += elapsed;
     }
 
-    /// Takes back a single run that gave way. Without its simulation, it will start again.
+    /// Queues a single preempted run. If its simulation is not kept, the run will start again from step 0.
     pub fn defer(&mut self, run: Batch, elapsed: Duration, simulation: Option<S>) {
-        self.note_slow(run.point, elapsed);
+        self.mark_slow(run.point, elapsed);
         (self.runs, self.paused_runs) = (self.runs + 1, self.paused_runs + usize::from(simulation.is_some()));
-        let level = level_after(elapsed).unwrap_or(DEFERRED);
+        let level = level_after(elapsed).unwrap_or(FIRST_DEFERRED_LEVEL);
         self.levels.resize_with(self.levels.len().max(level + 1), VecDeque::new);
         let paused = simulation.map(|simulation| Box::new(Paused { simulation, elapsed }));
         self.levels[level].push_back(Entry { batch: run, paused });
@@ -145,14 +139,14 @@ mod tests {
     fn other_points_come_first_then_other_replicas_then_the_paused_runs_that_had_least() {
         let batch = |point, start, end| Batch { point, start, end };
         let mut backlog = Backlog::new(vec![batch(0, 2, 9), batch(1, 0, 9)], 1);
-        backlog.defer(batch(0, 0, 1), FIRST_SLICE * 4, Some("long"));
-        backlog.defer(batch(0, 1, 2), FIRST_SLICE, Some("short"));
-        assert!(!backlog.can_defer(MOST_DEFERRED_PER_WORKER, 1));
+        backlog.defer(batch(0, 0, 1), MIN_TIME_SLICE * 4, Some("long"));
+        backlog.defer(batch(0, 1, 2), MIN_TIME_SLICE, Some("short"));
+        assert!(!backlog.can_defer(MAX_DEFERRED_PER_WORKER, 1));
 
         let entries = std::iter::from_fn(|| backlog.pop());
         let order: Vec<_> = entries.map(|entry| (entry.batch, entry.paused.map(|paused| paused.simulation))).collect();
         let untried = [(batch(1, 0, 9), None), (batch(0, 2, 9), None)];
         assert_eq!(order, [untried, [(batch(0, 1, 2), Some("short")), (batch(0, 0, 1), Some("long"))]].concat());
-        assert!(backlog.can_defer(MOST_DEFERRED_PER_WORKER, 1) && backlog.runs() == 0);
+        assert!(backlog.can_defer(MAX_DEFERRED_PER_WORKER, 1) && backlog.runs() == 0);
     }
 }

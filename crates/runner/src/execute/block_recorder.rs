@@ -1,4 +1,4 @@
-//! The recorder of sweeps: it keeps each run's outputs, and its series if that is wanted, as blocks.
+//! The recorder for sweeps. It packs each run's outputs, and its series if one is wanted, into blocks.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use epigrid_experiment::DesignPoint;
 use super::recorder::{Advance, Recorder, Timer};
 use crate::{
     plan::{Batch, Plan},
-    store::{Block, BlockBuilder, RunId, SEGMENT_ROWS},
+    store::{Block, BlockBuilder, BlockLayout, RunId, SEGMENT_ROWS},
 };
 
 const FULL_BYTES: usize = 256 << 10;
-/// The most seeds that a model is told of at once.
-const MOST_ANNOUNCED: usize = 256;
+/// A model is given the seeds of up to this many runs in advance, so that it can compute them together.
+const MAX_SEEDS_PER_BATCH: usize = 256;
 
 pub struct BlockRecorder {
     plan: Arc<Plan>,
@@ -23,14 +23,13 @@ pub struct BlockRecorder {
     outputs: Vec<Value>,
 }
 
-/// A point's simulation.
 pub struct PointSimulation {
     point: DesignPoint,
     run: Run,
-    /// The run that it is in, or made last.
+    /// The current run, or the last one if that has finished.
     id: RunId,
     is_finished: bool,
-    /// The seeds that the model was told of, and the position of the current run's among them.
+    /// The seeds that the model was given in advance, and the position of the current run among them.
     seeds: Vec<Seed>,
     position: usize,
     series: SeriesBuffer,
@@ -41,12 +40,12 @@ pub struct PointSimulation {
 struct SeriesBuffer {
     columns: Vec<ColumnValues>,
     rows: usize,
-    /// The next step to record. It is never reached in a run whose series is not kept.
-    due: u64,
+    /// The next step to record, or `u64::MAX` if the run gets no series.
+    next_due: u64,
 }
 
 impl SeriesBuffer {
-    /// Notes the run's latest step, and returns whether that filled a segment.
+    /// Records the run's latest step, and returns whether that completed a segment.
     #[inline]
     fn record(&mut self, run: &Run, id: RunId, blocks: &mut BlockBuilder) -> bool {
         run.record_step(&mut self.columns);
@@ -59,22 +58,27 @@ impl SeriesBuffer {
     }
 }
 
+/// The columns that this release records for a plan.
+pub fn block_layout(plan: &Plan) -> Arc<BlockLayout> {
+    BlockLayout::new(plan.experiment.run_columns(), &plan.experiment.schema().recorded_columns())
+}
+
 impl BlockRecorder {
     pub fn factory(plan: &Arc<Plan>, backend: Backend) -> impl Fn() -> Self + use<> {
-        let plan = plan.clone();
+        let (plan, layout) = (plan.clone(), block_layout(plan));
         move || {
-            let blocks = BlockBuilder::new(plan.layout.clone(), plan.experiment.run_columns());
+            let blocks = BlockBuilder::new(layout.clone(), plan.experiment.run_columns());
             Self { plan: plan.clone(), backend, blocks, cell_steps: 0, outputs: Vec::new() }
         }
     }
 
-    /// Takes a simulation of the batch's point to step 0 of the batch's first run.
+    /// Creates or resets the simulation, so that it is at step 0 of the batch's first run.
     fn start(&self, simulation: &mut Option<PointSimulation>, batch: Batch) {
         let (plan, stride) = (&self.plan, self.plan.stride());
         let seeds_of = |point: &DesignPoint| -> Vec<_> {
-            batch.replicas(stride).take(MOST_ANNOUNCED).map(|replica| point.run_seed(replica)).collect()
+            batch.replicas(stride).take(MAX_SEEDS_PER_BATCH).map(|replica| point.run_seed(replica)).collect()
         };
-        // Another point's simulation goes before this one's is made: memory was counted for one.
+        // Drop another point's simulation before creating this one, because memory was budgeted for only one.
         simulation.take_if(|simulation| simulation.id.point != batch.point);
         let current = match simulation {
             Some(old) if batch.start == old.id.replica + stride && old.position + 1 < old.seeds.len() => {
@@ -91,17 +95,17 @@ impl BlockRecorder {
                 let point = plan.point(batch.point).expect("every point was checked before the first run");
                 let seeds = seeds_of(&point);
                 let run = Run::first_of_batch(point.scenario(), self.backend, &seeds, plan.experiment.max_steps());
-                let identity = plan.identity(batch.point).expect("the point was just found");
-                let id = RunId { point: batch.point, identity, replica: batch.start };
+                let point_hash = plan.point_hash(batch.point).expect("the point was just found");
+                let id = RunId { point: batch.point, point_hash, replica: batch.start };
                 let series = SeriesBuffer::default();
                 simulation.insert(PointSimulation { point, run, id, is_finished: false, seeds, position: 0, series })
             }
         };
-        let (series, is_kept) = (&mut current.series, plan.kept_steps(batch.start).is_some());
-        if is_kept && series.columns.is_empty() {
+        let (series, is_recorded) = (&mut current.series, plan.recorded_steps(batch.start).is_some());
+        if is_recorded && series.columns.is_empty() {
             series.columns = self.blocks.step_columns();
         }
-        (series.rows, series.due) = (0, if is_kept { 0 } else { u64::MAX });
+        (series.rows, series.next_due) = (0, if is_recorded { 0 } else { u64::MAX });
         (current.id.replica, current.is_finished) = (batch.start, false);
     }
 }
@@ -122,13 +126,13 @@ impl Recorder for BlockRecorder {
         }
         let PointSimulation { point, run, id, is_finished, series, .. } =
             simulation.as_mut().expect("it was just started");
-        let (kept, first_step) = (self.plan.kept_steps(id.replica), run.steps());
-        // Each call makes a step at least, so a run gets on however often the clock ticks.
+        let (recorded, first_step) = (self.plan.recorded_steps(id.replica), run.steps());
+        // Each call makes at least one step, so a run progresses however often the clock ticks.
         *is_finished = loop {
             let mut is_full = false;
-            if let Some(kept) = kept.filter(|_| run.steps() == series.due || run.has_ended()) {
+            if let Some(recorded) = recorded.filter(|_| run.steps() == series.next_due || run.has_ended()) {
                 is_full = series.record(run, *id, &mut self.blocks) && self.is_full();
-                series.due = kept.after(series.due);
+                series.next_due = recorded.after(series.next_due);
             }
             if !run.step() {
                 break true;
@@ -139,8 +143,8 @@ impl Recorder for BlockRecorder {
         };
         self.cell_steps += u128::from(run.steps() - first_step) * u128::from(self.plan.points[id.point as usize].cells);
         if !*is_finished {
-            let share = run.steps() as f64 / self.plan.experiment.max_steps() as f64;
-            return Advance::Unfinished { share, is_persistent: is_persistent(run, point) };
+            let fraction = run.steps() as f64 / self.plan.experiment.max_steps() as f64;
+            return Advance::Unfinished { fraction, is_persistent: is_persistent(run, point) };
         }
         self.outputs.clear();
         run.run_row(&mut self.outputs);

@@ -1,23 +1,23 @@
-//! What a worker needs to know about the kind of runs that it makes.
+//! The interface between a worker and the kind of run that it makes, and the clock that divides a worker's time.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
-use crate::{Progress, plan::Batch};
+use crate::plan::{Batch, Progress};
 
-/// Makes runs on one thread, and keeps what is wanted of them.
+/// Makes runs on one thread, and keeps *records* of them: blocks for a sweep, or distances for a calibration.
 pub trait Recorder {
     /// A run in progress. It is reused for the next run, and moves to another worker if the run is paused.
     type Simulation: Send + 'static;
     type Records: Default + Send + 'static;
 
-    /// Makes the first run of `batch`, or goes on with it. It may return early once the timer has ticked or the
-    /// recorder is full, and is then called again with the same first run.
+    /// Starts or continues the first run of `batch`. The call may return early once the timer has ticked or the
+    /// recorder is full, and is then repeated with the same first run.
     fn advance(&mut self, simulation: &mut Option<Self::Simulation>, batch: Batch, timer: Timer<'_>) -> Advance;
 
-    /// Whether its records should be handed in now.
+    /// Whether the records should be sent to the calling thread now.
     fn is_full(&self) -> bool;
 
     /// The records and the cell-steps since the last call.
@@ -27,14 +27,14 @@ pub trait Recorder {
 pub enum Advance {
     Finished,
     Unfinished {
-        /// The share of `max_steps` that the run has made.
-        share: f64,
-        /// Whether it has gone on for longer than an outbreak that burns out would.
+        /// The fraction of `max_steps` that the run has made.
+        fraction: f64,
+        /// Whether the run has lasted longer than an outbreak that burns out would.
         is_persistent: bool,
     },
 }
 
-/// The calling thread ticks this, so that a worker needs only a load at each step to keep time.
+/// A counter that the calling thread increments at each tick, so a worker keeps time with one atomic load a step.
 #[derive(Default)]
 pub struct Clock {
     ticks: AtomicU64,
@@ -56,7 +56,7 @@ impl Clock {
     }
 }
 
-/// Runs out at the clock's next tick.
+/// Expires at the clock's next tick.
 #[derive(Clone, Copy)]
 pub struct Timer<'a> {
     pub clock: &'a Clock,
@@ -70,7 +70,7 @@ impl Timer<'_> {
     }
 }
 
-/// How much work some records stand for.
+/// The work that a worker did since it last sent its records.
 #[derive(Default, Serialize, Deserialize)]
 pub struct WorkDone {
     pub runs: u64,
@@ -79,13 +79,13 @@ pub struct WorkDone {
 }
 
 impl WorkDone {
-    /// Adds it to the totals, of which `failures` keeps only the first.
+    /// Adds this work to the totals. `failures` keeps only the lowest-numbered runs.
     pub fn add_to(self, progress: &mut Progress, failures: &mut Vec<Failure>) {
-        const MOST_FAILURES: usize = 100;
+        const MAX_FAILURES: usize = 100;
         progress.done += self.runs;
         progress.cell_steps += self.cell_steps;
         failures.extend(self.failures);
         failures.sort_unstable();
-        failures.truncate(MOST_FAILURES);
+        failures.truncate(MAX_FAILURES);
     }
 }

@@ -22,7 +22,7 @@ pub fn inject_fault() -> io::Result<()> {
     Ok(())
 }
 
-/// Calls `attempt` with the first change failing, then the second, and so on until none does.
+/// Calls `attempt` with the first change failing, then the second, and so on until it succeeds.
 fn with_each_fault(
     mut prepare: impl FnMut(&Path),
     mut attempt: impl FnMut(&Path) -> Result<(), Error>,
@@ -43,15 +43,9 @@ fn with_each_fault(
 }
 
 fn public_files(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let paths = [folder.to_owned(), folder.join("series")]
-        .into_iter()
-        .flat_map(fs::read_dir)
-        .flatten()
-        .map(|entry| entry.unwrap().path());
-    paths
-        .filter(|path| path.is_file())
-        .map(|path| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read(path).unwrap()))
-        .collect()
+    let entries = [folder.to_owned(), folder.join("series")].into_iter().flat_map(fs::read_dir).flatten();
+    let files = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+    files.map(|path| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read(path).unwrap())).collect()
 }
 
 const FIRST: &str =
@@ -61,7 +55,7 @@ fn run(text: &str, force: bool, folder: &Path) -> Result<(), Error> {
     Runner::new(Loader::built_in()).force(force).run(&Loader::built_in().text("test", text)?, folder).map(drop)
 }
 
-/// After `earlier`, a run of `text` that fails anywhere and is repeated leaves the files of one that did not fail.
+/// Checks that a run of `text` after `earlier`, if it fails anywhere and is repeated, leaves the usual files.
 fn assert_survives_each_fault(earlier: Option<&str>, text: &str, force: bool) {
     let prepare = |folder: &Path| earlier.into_iter().for_each(|earlier| run(earlier, false, folder).unwrap());
     assert_folder_survives_each_fault(&prepare, text, force);
@@ -171,12 +165,12 @@ fn changes_to_a_folder_of_format_1_survive_each_fault() {
 
     // A new comment leaves the folder in format 1. If that is cut short, the next call migrates it.
     let noted = Loader::built_in().text("test", &format!("# A note.\n{text}")).unwrap();
-    let reword = |folder: &Path| Runner::new(Loader::built_in()).run(&noted, folder);
+    let update_comments = |folder: &Path| Runner::new(Loader::built_in()).run(&noted, folder);
     with_each_fault(
         prepare,
-        |folder| reword(folder).map(drop),
+        |folder| update_comments(folder).map(drop),
         |folder| {
-            let outcome = reword(folder).unwrap();
+            let outcome = update_comments(folder).unwrap();
             assert!(outcome.runs_new == 0 && outcome.results.status().complete);
             assert!(public_files(folder)["experiment.toml"].starts_with(b"# A note."));
         },

@@ -1,11 +1,11 @@
-//! Keeps two writers out of one folder. A dead writer blocks no one.
+//! Allows only one writer in a folder at a time, without letting a dead writer block the next one.
 //!
 //! A writer takes the system's file lock, which ends with its process. On some clusters that lock is missing or holds
-//! only within a node, so every writer also holds a *lease*: a directory of its own with a file that it touches each
-//! second. Another writer may evict a lease that has gone silent, by moving the directory away.
+//! only within a node, so every writer also holds a *lease*: a directory with a heartbeat file that it touches each
+//! second. Another writer may evict a lease whose heartbeat has stopped, by moving the directory away.
 //!
-//! The lease is also the writer's [`Staging`] directory, and every change to the folder is a rename out of it or into
-//! it. So once a writer was evicted, or its folder deleted, its changes fail, however long it had been paused.
+//! The lease is also the writer's [`Staging`] directory, and every change to the folder is a rename into or out of it.
+//! So a writer that was evicted, or whose folder was deleted, can change nothing, however long it was paused.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -20,14 +20,18 @@ use std::{
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Folder, Staging, disk, manifest::hex};
+use super::{
+    Folder, Staging,
+    checked_read::{default_if_missing, hex, list_folder},
+    create_folder,
+};
 use crate::{
     error::{Error, IoContext, Result},
-    watch::Watch,
+    plan::Monitor,
 };
 
-/// Long enough for a reader's probe, or a writer that was just killed, to let go.
-const PATIENCE: Duration = Duration::from_millis(300);
+/// Long enough for a reader that is testing the lock, or a writer that was just killed, to release it.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(300);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A lease has expired after this many heartbeats were missed.
 const MISSED_BEATS: u32 = 15;
@@ -43,10 +47,10 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn acquire(folder: &Folder, watch: &Watch) -> Result<Self> {
-        disk::create_folder(&folder.private())?;
+    pub fn acquire(folder: &Folder, monitor: &Monitor) -> Result<Self> {
+        create_folder(&folder.private())?;
         let file = FileLock::acquire(folder)?;
-        Ok(Self { lease: Lease::acquire(folder, file.0.is_some(), HEARTBEAT, watch)?, _file: file })
+        Ok(Self { lease: Lease::acquire(folder, file.0.is_some(), HEARTBEAT, monitor)?, _file: file })
     }
 
     /// Whether a writer is at work in the folder.
@@ -68,7 +72,7 @@ fn busy(folder: &Folder) -> Error {
     Error::Busy(format!("{} is locked: another epigrid is writing to it", folder.path().display()))
 }
 
-/// Holds no file where the file system has no locks.
+/// Holds `None` on a file system without locks.
 struct FileLock(Option<File>);
 
 impl FileLock {
@@ -78,7 +82,7 @@ impl FileLock {
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(Some(file))),
-                Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => thread::sleep(PATIENCE / 20),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_TIMEOUT => thread::sleep(LOCK_TIMEOUT / 20),
                 Err(TryLockError::WouldBlock) => return Err(busy(folder)),
                 Err(TryLockError::Error(_)) => return Ok(Self(None)),
             }
@@ -87,13 +91,13 @@ impl FileLock {
 }
 
 impl Drop for FileLock {
-    /// Closing the file would not do: a process that was forked meanwhile has it open too.
+    /// Closing the file is not enough, because a process that was forked meanwhile has it open too.
     fn drop(&mut self) {
         _ = self.0.as_ref().map(File::unlock);
     }
 }
 
-/// A directory called `writer-HOST-PROCESS-RANDOM`, and the thread that keeps it fresh.
+/// A directory called `writer-HOST-PROCESS-RANDOM`, and the thread that touches its heartbeat file.
 struct Lease {
     staging: Staging,
     stop: mpsc::Sender<()>,
@@ -101,19 +105,19 @@ struct Lease {
 }
 
 impl Lease {
-    fn acquire(folder: &Folder, has_file_lock: bool, heartbeat: Duration, watch: &Watch) -> Result<Self> {
+    fn acquire(folder: &Folder, has_file_lock: bool, heartbeat: Duration, monitor: &Monitor) -> Result<Self> {
         let earlier = leases(folder)?;
         // A restarted container gives its process the id that the dead writer had.
         let is_own_process = |lease: &Path| has_file_lock && local_process(lease) == Some(process::id());
         for lease in earlier.iter().filter(|lease| !is_own_process(lease)) {
-            if is_alive(lease, heartbeat, watch)? {
+            if is_alive(lease, heartbeat, monitor)? {
                 return Err(busy(folder));
             }
         }
         let lease = Self::start(folder, heartbeat)?;
         for (number, expired) in earlier.iter().enumerate() {
             let evicted = lease.staging.path().join(format!("evicted-{number}"));
-            disk::absent_as_default(fs::rename(expired, &evicted)).context("remove", expired)?;
+            default_if_missing(fs::rename(expired, &evicted)).context("remove", expired)?;
             _ = fs::remove_dir_all(evicted);
         }
         // Of two writers that start at once, at least one sees the other here.
@@ -146,11 +150,11 @@ impl Drop for Lease {
 }
 
 fn leases(folder: &Folder) -> Result<Vec<PathBuf>> {
-    let names = disk::list(&folder.private())?.into_iter().filter(|name| name.starts_with(PREFIX));
+    let names = list_folder(&folder.private())?.into_iter().filter(|name| name.starts_with(PREFIX));
     Ok(names.map(|name| folder.private().join(name)).filter(|path| path.is_dir()).collect())
 }
 
-/// Opening the file makes NFS fetch its time anew.
+/// The time of a lease's last heartbeat. The file is opened because that makes NFS refresh its cached time.
 fn last_beat(lease: &Path) -> Option<SystemTime> {
     File::open(lease.join(HEARTBEAT_FILE)).and_then(|file| file.metadata()?.modified()).ok()
 }
@@ -160,11 +164,11 @@ fn age(time: SystemTime) -> Duration {
 }
 
 /// Watches a lease until its next heartbeat, or until it has expired.
-fn is_alive(lease: &Path, heartbeat: Duration, watch: &Watch) -> Result<bool> {
+fn is_alive(lease: &Path, heartbeat: Duration, monitor: &Monitor) -> Result<bool> {
     let (Some(first), started) = (last_beat(lease), Instant::now()) else { return Ok(false) };
     let longest = (heartbeat * MISSED_BEATS).saturating_sub(age(first)).max(heartbeat * WATCHED_BEATS);
     while started.elapsed() < longest && !has_exited(lease) {
-        watch.check()?;
+        monitor.check_stop()?;
         thread::sleep(heartbeat / 20);
         match last_beat(lease) {
             Some(latest) if latest == first => {}
@@ -197,12 +201,12 @@ mod tests {
     use super::*;
 
     fn without_file_lock(folder: &Folder, heartbeat: Duration) -> Result<Lease> {
-        Lease::acquire(folder, false, heartbeat, &Watch::default())
+        Lease::acquire(folder, false, heartbeat, &Monitor::default())
     }
 
     fn folder_in(scratch: &tempfile::TempDir) -> Folder {
         let folder = Folder::new(scratch.path());
-        disk::create_folder(&folder.private()).unwrap();
+        create_folder(&folder.private()).unwrap();
         folder
     }
 
@@ -213,7 +217,7 @@ mod tests {
         let first = without_file_lock(&folder, HEARTBEAT / 50).unwrap();
         assert!(Lock::is_held(&folder));
         assert!(matches!(without_file_lock(&folder, HEARTBEAT), Err(Error::Busy(_))));
-        first.staging.check().unwrap();
+        first.staging.check_lease().unwrap();
         drop(first);
         assert!(!Lock::is_held(&folder));
         without_file_lock(&folder, HEARTBEAT).unwrap();
@@ -235,6 +239,6 @@ mod tests {
         }
         drop(paused);
         assert_eq!(fs::read(table).unwrap(), b"new");
-        successor.staging.check().unwrap();
+        successor.staging.check_lease().unwrap();
     }
 }

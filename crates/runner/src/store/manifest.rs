@@ -1,4 +1,4 @@
-//! What a folder's runs belong to, and which of its files are epigrid's.
+//! The manifest, which records a folder's experiment and lists the files that epigrid wrote there.
 
 use std::{
     collections::BTreeMap,
@@ -8,7 +8,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Shard, plan::Plan};
+use super::hex;
+use crate::plan::{Plan, Shard};
 
 pub const PROGRAM: &str = "epigrid";
 pub const FORMAT_VERSION: u32 = 2;
@@ -21,27 +22,24 @@ pub struct Manifest {
     pub format_version: u32,
     pub model: String,
     pub stream_version: u32,
-    /// Whether every run is there and the tables hold them all.
+    /// Whether every run is stored and the tables hold all of them.
     pub complete: bool,
     pub shard: Option<String>,
     /// Whether the folder is a calibration's, which holds a search in place of runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub calibration: bool,
-    /// The text of `experiment.toml`, which a user may edit there.
+    /// The text of `experiment.toml`. That file itself is only a copy, which a user may edit.
     pub experiment: String,
     /// The checksum of each file that the experiment reads.
     pub inputs: BTreeMap<String, String>,
-    /// The index in the experiment of each point, by number, as stretches of `[first index, length]`.
+    /// The index in the experiment of each point number, run-length encoded as `[first index, length]`.
     pub point_order: Vec<[u32; 2]>,
-    /// The public files that epigrid has written or is about to, with their checksums once they are known to be current.
+    /// The public files that epigrid has written or is about to write. A file has a checksum once it is known to be
+    /// current.
     pub files: BTreeMap<String, Option<String>>,
     /// The swept key and its value that `effects.parquet` compares with, until the runs change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<(String, String)>,
-}
-
-pub fn hex(digest: u64) -> String {
-    format!("{digest:016x}")
 }
 
 impl Manifest {
@@ -74,7 +72,7 @@ impl Manifest {
         self.shard.as_ref()?.parse().ok()
     }
 
-    /// The index of each point by number, if the stretches hold each of `points` indices once.
+    /// Expands `point_order`. Returns `None` unless it holds each index below `points` exactly once.
     pub fn order(&self, points: usize) -> Option<Vec<u32>> {
         let (mut seen, mut order) = (vec![false; points], Vec::with_capacity(points));
         for index in self.point_order.iter().flat_map(|&[first, length]| first..first.saturating_add(length)) {
@@ -86,8 +84,8 @@ impl Manifest {
         (order.len() == points).then_some(order)
     }
 
-    /// Whether every path in it stays inside the folder. They are read and removed, and a folder can come from anyone.
-    pub fn is_contained(&self) -> bool {
+    /// Whether every path stays inside the folder. These paths are read and removed, and a folder can come from anyone.
+    pub fn has_only_local_paths(&self) -> bool {
         let mut paths = self.files.keys().chain(self.inputs.keys()).chain(self.inputs.values());
         paths.all(|path| Path::new(path).components().all(|part| matches!(part, Component::Normal(_))))
     }

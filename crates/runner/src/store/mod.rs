@@ -1,38 +1,45 @@
-//! The results folder on disk.
+//! The results folder on disk. `docs/reference/format.md` specifies its format.
 //!
-//! Runs are kept as [`Block`]s of packed columns in private, checksummed [`Parts`], and the [`Manifest`] says which
-//! experiment they belong to. Every file is written under a temporary name, synced and renamed, so a stop at any
-//! instant leaves a folder that is consistent, if unfinished. `docs/format.md` gives the format.
+//! Runs are packed into [`Block`]s, and blocks are stored in private files called *parts*, which form a [`PartSet`].
+//! The [`Manifest`] says which experiment they belong to. Only the [`Writer`], which holds the [`Lock`], adds runs.
+//! Every file is written atomically, so an interruption at any moment leaves a consistent folder.
 
+mod atomic_write;
+mod bit_packing;
 mod block;
-mod disk;
+mod block_layout;
+mod checked_read;
 #[cfg(test)]
 mod fault_tests;
+mod file_ownership;
 mod folder;
 mod format1;
-mod group;
-mod layout;
 mod lock;
 mod manifest;
-mod packing;
+mod manifest_file;
+pub mod parquet;
 mod part;
-mod parts;
-mod public_files;
-mod report;
-mod segment;
+mod part_set;
+mod report_file;
+mod run_group;
+mod series_segment;
+mod stored_experiment;
+mod table_names;
 mod writer;
 
+pub use atomic_write::{NewFile, StagedFile, Staging, create_folder};
+pub use bit_packing::min_max;
 pub use block::{Block, BlockBuilder, RunId, SEGMENT_ROWS, SeriesBytes};
-pub use disk::{NewFile, Staged, Staging, create_folder, read_sealed};
-pub use folder::Folder;
-pub use group::{Group, GroupScan, read_outputs};
-pub use layout::Layout;
+pub use block_layout::BlockLayout;
+pub use checked_read::{hex, read_checked};
+pub use file_ownership::Outdated;
+pub use folder::{Folder, SLURM_LOGS};
 pub use lock::Lock;
-pub use manifest::{FORMAT_VERSION, Manifest, hex};
-pub use packing::bounds;
-pub use part::BlockScan;
-pub use parts::Parts;
-pub use public_files::Outdated;
-pub use report::save_report;
-pub use segment::{Segment, read_steps};
-pub use writer::{Earlier, Writer, add_table, reword};
+pub use manifest::{FORMAT_VERSION, Manifest};
+use part::BlockScan;
+pub use part_set::PartSet;
+pub use report_file::save_report;
+pub use run_group::{GroupScan, RunGroup, read_outputs};
+pub use series_segment::{Segment, read_steps};
+pub use table_names::{CALIBRATION_TABLES, Format, SERIES_FOLDER, SWEEP_TABLES, series_stem};
+pub use writer::{ExistingContents, StagedTable, Writer, add_table, update_comments};

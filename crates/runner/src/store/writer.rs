@@ -1,7 +1,7 @@
-//! The one process that may change a folder, and the order of its changes.
+//! The writer, which makes all changes to a locked folder in an order that is safe to interrupt.
 //!
-//! `complete` is cleared first and set last. A file is named in the manifest before it is written and removed before
-//! it is forgotten, so epigrid always knows its own files from a user's.
+//! The manifest's `complete` flag is cleared first and set last. A file is listed in the manifest before it is written,
+//! and removed before it is unlisted, so epigrid can always tell its own files from a user's.
 
 use std::{
     fs,
@@ -14,25 +14,30 @@ use epigrid_experiment::Experiment;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    Block, Folder, Lock, Manifest, Parts, Staged, Staging, disk, folder::EXPERIMENT, manifest::hex,
-    report::remove_report,
+    Block, Folder, Lock, Manifest, PartSet, StagedFile, Staging,
+    atomic_write::install_all,
+    checked_read::{default_if_missing, file_checksum, hex},
+    folder::EXPERIMENT,
+    part_set::MAX_PART_BYTES,
+    report_file::remove_report,
 };
 use crate::{
     error::{Error, IoContext, Result},
-    plan::Plan,
-    watch::Watch,
+    plan::{Monitor, Plan, Shard},
 };
 
-/// A kill costs at most this much finished work.
+/// A kill loses at most this much finished work.
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
-pub(super) const LARGEST_PART: usize = 16 << 20;
+
+/// A finished table that is not yet in place, with its file name within the folder.
+pub type StagedTable = (String, StagedFile);
 
 pub struct Writer {
     pub folder: Folder,
     pub manifest: Manifest,
-    pub parts: Parts,
+    pub parts: PartSet,
     plan: Arc<Plan>,
-    watch: Watch,
+    monitor: Monitor,
     pending: Vec<Block>,
     pending_bytes: usize,
     last_commit: Instant,
@@ -40,86 +45,90 @@ pub struct Writer {
 }
 
 /// What a folder held before a writer began.
-pub struct Earlier {
+pub struct ExistingContents {
     pub manifest: Option<Manifest>,
-    /// The runs to build on. Without them, the earlier runs and files go.
-    pub parts: Option<Parts>,
+    /// The runs to keep. With `None` the writer starts over, and removes the existing runs and files.
+    pub parts: Option<PartSet>,
     /// Whether the parts must be rewritten: they were converted from format 1, or hold another experiment's blocks.
     pub needs_rewrite: bool,
 }
 
 impl Writer {
-    /// Makes a folder ready for the runs of `plan`, which `manifest` describes.
+    /// Prepares a folder for the runs of `plan`, and writes the new manifest and the copies of the experiment's files.
     pub fn begin(
         folder: &Folder,
         lock: Lock,
-        Earlier { manifest: earlier, parts, needs_rewrite }: Earlier,
-        (plan, mut manifest): (Arc<Plan>, Manifest),
-        watch: &Watch,
+        ExistingContents { manifest: existing, parts, needs_rewrite }: ExistingContents,
+        plan: Arc<Plan>,
+        shard: Option<Shard>,
+        monitor: &Monitor,
     ) -> Result<Self> {
+        let mut manifest = Manifest::new(&plan, shard);
         let (staging, inputs, text) = (lock.staging(), plan.experiment.inputs(), manifest.experiment.clone());
         let copies = inputs.iter().map(|input| (input.name.as_str(), input.bytes.as_slice()));
         let copies: Vec<_> = copies.chain([(EXPERIMENT, text.as_bytes())]).collect();
-        manifest.files.extend(earlier.iter().flat_map(|earlier| earlier.files.keys()).map(|name| (name.clone(), None)));
-        let doubtful = folder.doubtful_files()?;
-        // It will be out of the way before this manifest is saved.
-        manifest.files.extend(doubtful.iter().filter(|&name| name == EXPERIMENT).map(|name| (name.clone(), None)));
+        manifest
+            .files
+            .extend(existing.iter().flat_map(|existing| existing.files.keys()).map(|name| (name.clone(), None)));
+        let to_set_aside = folder.files_to_set_aside()?;
+        // A doubtful `experiment.toml` is set aside before this manifest is saved, so its name can be claimed.
+        manifest.files.extend(to_set_aside.iter().filter(|&name| name == EXPERIMENT).map(|name| (name.clone(), None)));
         for (name, bytes) in &copies {
-            // A copy that is already there is left its owner's.
-            match disk::digest_of_file(&folder.path().join(name), || Ok(()))? {
-                Some(digest) if !manifest.files.contains_key(*name) && digest == xxh3_64(bytes) => {}
+            // If a user's file already has these contents, it stays the user's.
+            match file_checksum(&folder.path().join(name), &Monitor::default())? {
+                Some(checksum) if !manifest.files.contains_key(*name) && checksum == xxh3_64(bytes) => {}
                 _ => claim(folder, &mut manifest, name)?,
             }
         }
 
         staging.remove_leftovers(&folder.private())?;
-        doubtful.iter().try_for_each(|name| set_aside(folder, name, staging))?;
-        earlier.iter().try_for_each(|earlier| keep_edits(folder, earlier, &copies, staging))?;
-        let mut parts = parts.map_or_else(|| start_over(folder, earlier.as_ref(), staging), Ok)?;
+        to_set_aside.iter().try_for_each(|name| set_aside(folder, name, staging))?;
+        existing.iter().try_for_each(|existing| back_up_edits(folder, existing, &copies, staging))?;
+        let mut parts = parts.map_or_else(|| start_over(folder, existing.as_ref(), staging), Ok)?;
         if needs_rewrite {
-            // Format 1 ignores the new part. So a migration takes effect only with the manifest, and the old parts go last.
-            parts.rewrite(&folder.private(), &plan, staging, watch)?;
+            // Format 1 ignores the new part, so a migration takes effect only when the manifest is saved.
+            parts.rewrite(&folder.private(), &plan, staging, monitor)?;
         }
         for input in inputs {
-            staging.write(folder.kept_input(&manifest.inputs[&input.name]), &input.bytes)?;
+            staging.write(folder.input_copy(&manifest.inputs[&input.name]), &input.bytes)?;
         }
         folder.save(&manifest, staging)?;
         parts.remove_others(staging)?;
         for (name, bytes) in copies {
-            if let Some(digest) = manifest.files.get_mut(name) {
+            if let Some(checksum) = manifest.files.get_mut(name) {
                 staging.write(folder.path().join(name), bytes)?;
-                *digest = Some(hex(xxh3_64(bytes)));
+                *checksum = Some(hex(xxh3_64(bytes)));
             }
         }
         folder.save_private(&manifest, staging)?;
-        for digest in earlier.iter().flat_map(|earlier| earlier.inputs.values()) {
-            if !manifest.inputs.values().any(|kept| kept == digest) {
-                staging.remove(&folder.kept_input(digest))?;
+        for checksum in existing.iter().flat_map(|existing| existing.inputs.values()) {
+            if !manifest.inputs.values().any(|kept| kept == checksum) {
+                staging.remove(&folder.input_copy(checksum))?;
             }
         }
-        let (folder, watch, last_commit) = (folder.clone(), watch.clone(), Instant::now());
-        Ok(Self { folder, manifest, parts, plan, watch, pending: Vec::new(), pending_bytes: 0, last_commit, lock })
+        let (folder, monitor, last_commit) = (folder.clone(), monitor.clone(), Instant::now());
+        Ok(Self { folder, manifest, parts, plan, monitor, pending: Vec::new(), pending_bytes: 0, last_commit, lock })
     }
 
     pub fn staging(&self) -> &Staging {
         self.lock.staging()
     }
 
-    /// Takes blocks, and commits them once they are many or old. It fails within a second of losing the folder.
+    /// Queues blocks, and commits the queue once it is large or old. It fails within a second of losing the lease.
     pub fn add(&mut self, blocks: Vec<Block>) -> Result<()> {
         self.pending_bytes += blocks.iter().map(|block| block.size() + size_of::<Block>()).sum::<usize>();
         self.pending.extend(blocks);
-        let is_due = self.pending_bytes >= LARGEST_PART || self.last_commit.elapsed() >= COMMIT_EVERY;
+        let is_due = self.pending_bytes >= MAX_PART_BYTES || self.last_commit.elapsed() >= COMMIT_EVERY;
         if is_due { self.commit() } else { Ok(()) }
     }
 
     pub fn commit(&mut self) -> Result<()> {
         let staging = self.lock.staging();
-        staging.check()?;
+        staging.check_lease()?;
         self.parts.commit(&mut self.pending, staging)?;
         (self.pending_bytes, self.last_commit) = (0, Instant::now());
         // After Ctrl-C the last runs are still stored, and the compaction is left to the next writer.
-        match self.parts.compact(&self.plan, staging, &self.watch) {
+        match self.parts.compact(&self.plan, staging, &self.monitor) {
             Err(Error::Interrupted) => Ok(()),
             compacted => compacted,
         }
@@ -127,20 +136,20 @@ impl Writer {
 
     /// Merges all parts into one, which drops the runs that are there twice.
     pub fn compact_all(&mut self) -> Result<()> {
-        self.parts.rewrite(&self.folder.private(), &self.plan, self.lock.staging(), &self.watch)
+        self.parts.rewrite(&self.folder.private(), &self.plan, self.lock.staging(), &self.monitor)
     }
 
     /// Puts the tables in place, and removes epigrid's own files that the experiment no longer has.
-    pub fn publish(&mut self, tables: Vec<(String, Staged)>, complete: bool) -> Result<()> {
+    pub fn publish(&mut self, tables: Vec<StagedTable>, complete: bool) -> Result<()> {
         let staging = self.lock.staging();
-        staging.check()?;
+        staging.check_lease()?;
         for (name, _) in &tables {
             claim(&self.folder, &mut self.manifest, name)?;
         }
         self.folder.save_private(&self.manifest, staging)?;
-        self.manifest.files.extend(tables.iter().map(|(name, staged)| (name.clone(), Some(hex(staged.digest)))));
-        disk::install_all(tables.into_iter().map(|(_, staged)| staged))?;
-        for (name, _) in self.manifest.files.extract_if(.., |_, digest| digest.is_none()) {
+        self.manifest.files.extend(tables.iter().map(|(name, staged)| (name.clone(), Some(hex(staged.checksum)))));
+        install_all(tables.into_iter().map(|(_, staged)| staged))?;
+        for (name, _) in self.manifest.files.extract_if(.., |_, checksum| checksum.is_none()) {
             remove_public(&self.folder, &name, staging)?;
         }
         remove_report(self.folder.path(), staging)?;
@@ -149,14 +158,8 @@ impl Writer {
     }
 }
 
-/// Adds a table that is no part of a finished folder. It gets no checksum, so it may be deleted, and it goes when the
-/// runs change.
-pub fn add_table(
-    folder: &Folder,
-    lock: &Lock,
-    manifest: &mut Manifest,
-    (name, staged): (String, Staged),
-) -> Result<()> {
+/// Adds an optional table. It gets no checksum, so a user may delete it, and it is removed when the runs change.
+pub fn add_table(folder: &Folder, lock: &Lock, manifest: &mut Manifest, (name, staged): StagedTable) -> Result<()> {
     claim(folder, manifest, &name)?;
     // The manifest must never name one baseline while the table has another.
     lock.staging().remove(&staged.target)?;
@@ -164,11 +167,11 @@ pub fn add_table(
     staged.install()
 }
 
-/// Gives a finished folder the experiment's new comments and layout, and leaves its tables and its report.
-pub fn reword(folder: &Folder, lock: &Lock, manifest: &mut Manifest, experiment: &Experiment) -> Result<()> {
-    let (staging, earlier, text) = (lock.staging(), manifest.clone(), experiment.to_commented_toml());
+/// Updates the comments and formatting of a finished folder's experiment, and keeps its tables and its report.
+pub fn update_comments(folder: &Folder, lock: &Lock, manifest: &mut Manifest, experiment: &Experiment) -> Result<()> {
+    let (staging, existing, text) = (lock.staging(), manifest.clone(), experiment.to_commented_toml());
     claim(folder, manifest, EXPERIMENT)?;
-    keep_edits(folder, &earlier, &[(EXPERIMENT, text.as_bytes())], staging)?;
+    back_up_edits(folder, &existing, &[(EXPERIMENT, text.as_bytes())], staging)?;
     (manifest.complete, manifest.experiment) = (false, text.clone());
     folder.save(manifest, staging)?;
     staging.write(folder.path().join(EXPERIMENT), text.as_bytes())?;
@@ -177,55 +180,52 @@ pub fn reword(folder: &Folder, lock: &Lock, manifest: &mut Manifest, experiment:
     folder.save(manifest, staging)
 }
 
-/// Notes that a file is epigrid's to write, unless someone else's has that name.
+/// Lists a file in the manifest as epigrid's. Fails if a user's file has that name.
 fn claim(folder: &Folder, manifest: &mut Manifest, name: &str) -> Result<()> {
     if !manifest.files.contains_key(name) && folder.path().join(name).symlink_metadata().is_ok() {
-        return Err(folder.refuse_obstacle(name));
+        return Err(folder.refuse_name_clash(name));
     }
     manifest.files.insert(name.into(), None);
     Ok(())
 }
 
-/// Sets aside the copies of the experiment and its inputs that someone has edited, before they are written anew.
-fn keep_edits(folder: &Folder, earlier: &Manifest, copies: &[(&str, &[u8])], staging: &Staging) -> Result<()> {
-    for name in earlier.inputs.keys().map(String::as_str).chain([EXPERIMENT]) {
-        let (Some(Some(written)), path) = (earlier.files.get(name), folder.path().join(name)) else { continue };
-        let bytes = disk::absent_as_default(fs::read(&path)).context("read", &path)?;
-        let digest = hex(xxh3_64(&bytes));
-        if !bytes.is_empty() && digest != *written && !copies.contains(&(name, &bytes)) {
-            staging.write(folder.path().join(format!("{name}.edited-{}", &digest[..6])), &bytes)?;
+/// Saves a backup of each copy of the experiment or its inputs that a user has edited, before it is overwritten.
+fn back_up_edits(folder: &Folder, existing: &Manifest, copies: &[(&str, &[u8])], staging: &Staging) -> Result<()> {
+    for name in existing.inputs.keys().map(String::as_str).chain([EXPERIMENT]) {
+        let (Some(Some(written)), path) = (existing.files.get(name), folder.path().join(name)) else { continue };
+        let bytes = default_if_missing(fs::read(&path)).context("read", &path)?;
+        let checksum = hex(xxh3_64(&bytes));
+        if !bytes.is_empty() && checksum != *written && !copies.contains(&(name, &bytes)) {
+            staging.write(folder.path().join(format!("{name}.edited-{}", &checksum[..6])), &bytes)?;
         }
     }
     Ok(())
 }
 
-/// Moves a file to a name that no reader takes for a result's. It leaves `series`, all of which some readers read.
+/// Renames a file so that no reader takes it for a result. It leaves `series`, since some readers load all files there.
 fn set_aside(folder: &Folder, name: &str, staging: &Staging) -> Result<()> {
     let path = folder.path().join(name);
-    let digest = hex(disk::digest_of_file(&path, || Ok(()))?.unwrap_or_default());
-    staging.rename(&path, &folder.path().join(format!("{}.kept-{digest}", name.replace('/', "-"))))
+    let checksum = hex(file_checksum(&path, &Monitor::default())?.unwrap_or_default());
+    staging.rename(&path, &folder.path().join(format!("{}.kept-{checksum}", name.replace('/', "-"))))
 }
 
-/// The old runs go while the old manifest stands, so that they can never be taken for the new experiment's.
-fn start_over(folder: &Folder, earlier: Option<&Manifest>, staging: &Staging) -> Result<Parts> {
-    if let Some(earlier) = earlier {
-        let files = earlier.files.keys().map(|name| (name.clone(), None)).collect();
-        folder.save(&Manifest { complete: false, files, ..earlier.clone() }, staging)?;
-        earlier.files.keys().try_for_each(|name| remove_public(folder, name, staging))?;
+/// Removes the old runs and files while the old manifest is in place, so that they never pass for the new experiment's.
+fn start_over(folder: &Folder, existing: Option<&Manifest>, staging: &Staging) -> Result<PartSet> {
+    if let Some(existing) = existing {
+        let files = existing.files.keys().map(|name| (name.clone(), None)).collect();
+        folder.save(&Manifest { complete: false, files, ..existing.clone() }, staging)?;
+        existing.files.keys().try_for_each(|name| remove_public(folder, name, staging))?;
     }
     remove_report(folder.path(), staging)?;
-    staging.remove(&folder.search())?;
-    let mut parts = Parts::empty(&folder.private());
+    staging.remove(&folder.calibration_state())?;
+    let mut parts = PartSet::empty(&folder.private());
     parts.remove_others(staging).map(|()| parts)
 }
 
 fn remove_public(folder: &Folder, name: &str, staging: &Staging) -> Result<()> {
     staging.remove(&folder.path().join(name))?;
-    // This fails, as it should, at the first folder that has anything left in it.
-    _ = Path::new(name)
-        .ancestors()
-        .skip(1)
-        .filter(|parent| *parent != Path::new(""))
-        .try_for_each(|parent| fs::remove_dir(folder.path().join(parent)));
+    // Remove parent folders that are now empty. The first one that is not makes this fail, as intended.
+    let parents = Path::new(name).ancestors().skip(1).filter(|parent| *parent != Path::new(""));
+    _ = parents.map(|parent| folder.path().join(parent)).try_for_each(fs::remove_dir);
     Ok(())
 }

@@ -4,14 +4,14 @@ use std::{borrow::Borrow, fmt::Write as _, io};
 
 use epigrid_core::{Column, Value};
 
-/// Writes rows as CSV. Numbers read back to the same bits, and a spreadsheet takes no text for a formula.
+/// Writes rows as CSV. Numbers read back to the same bits, and text is escaped so that no spreadsheet sees a formula.
 pub struct CsvWriter<W: io::Write> {
     writer: csv::Writer<W>,
     field: String,
 }
 
 impl<W: io::Write> CsvWriter<W> {
-    /// Starts with the header.
+    /// Creates a writer and writes the header.
     pub fn new(out: W, columns: &[Column]) -> io::Result<Self> {
         let mut writer = Self::without_header(out);
         writer.push(columns.iter().map(|column| Value::from(column.name.as_str())))?;
@@ -36,13 +36,13 @@ impl<W: io::Write> CsvWriter<W> {
         self.writer.write_record(None::<&[u8]>).map_err(into_io)
     }
 
-    /// Writes what is buffered.
+    /// Flushes the buffer and returns the output.
     pub fn finish(self) -> io::Result<W> {
         self.writer.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 }
 
-/// Keeps the kind of an I/O error, by which a caller knows a closed pipe.
+/// Converts an error and keeps its I/O kind, so that a caller can recognise a closed pipe.
 fn into_io(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,

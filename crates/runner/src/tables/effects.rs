@@ -1,149 +1,130 @@
-//! A row for each point and output: how it differs from its baseline.
+//! The effects table: for each point and output, how the mean differs from that of the point's baseline.
 
-use std::{collections::HashSet, env, iter, path::PathBuf};
+use std::{collections::HashSet, env, iter, path::Path};
 
 use epigrid_core::{Column, ColumnType, Value};
 
-use super::{RowWriter, Table, Target, number, point_column, spool::Spool, whole_number};
+use super::{RowWriter, Table, TableTarget, int_column, point_column, point_value, spill_file::SpillFile};
 use crate::{
-    contrast::Contrast, error::Result, inventory::StoredRuns, plan::Plan, statistics::Output, store::Staged,
-    watch::Watch,
+    analysis::{MeanComparison, NumericOutput, StoredRuns},
+    error::{IoContext, Result},
+    plan::Plan,
+    store::StagedTable,
 };
 
-/// Replicas that are read back at a time.
-const STRETCH: usize = 4096;
+const REPLICAS_PER_READ: usize = 4096;
 
-/// Every run's outputs, at the place that its point and replica give. NaN stands for none.
-struct Outputs {
-    width: usize,
-    spool: Spool,
-    /// Each point's first row, and then the end.
+/// The numeric outputs of the runs, with random access by point and replica. NaN marks a missing value.
+struct OutputMatrix<'a> {
+    runs: StoredRuns<'a>,
+    outputs: Vec<NumericOutput>,
+    scratch: &'a Path,
+    /// One row for each replica, with one number for each output.
+    file: SpillFile,
+    /// The first row of each point, followed by the total number of rows.
     starts: Vec<usize>,
 }
 
-impl Outputs {
-    /// Points that are not `wanted` get no rows.
-    fn gather(
-        runs: StoredRuns<'_>,
-        outputs: &[Output],
-        scratch: PathBuf,
-        wanted: impl Fn(u32) -> bool,
-    ) -> Result<Self> {
-        let mut all = Self { width: outputs.len(), spool: Spool::new(scratch), starts: vec![0] };
-        let mut groups = runs.groups()?;
-        for point in 0..runs.plan.points.len() {
+impl<'a> OutputMatrix<'a> {
+    /// Reads the runs of the `wanted` points. A large matrix goes to a temporary file under `scratch`.
+    fn read(runs: StoredRuns<'a>, scratch: &'a Path, wanted: impl Fn(u32) -> bool) -> Result<Self> {
+        let (outputs, mut scan) = (NumericOutput::all(&runs.plan.experiment), runs.scan()?);
+        let (mut file, mut starts) = (SpillFile::new(scratch), vec![0]);
+        for point in 0..runs.plan.points.len() as u32 {
             let mut rows = 0;
-            if wanted(point as u32) {
-                groups.for_each_run(point as u32, |replica, row| {
-                    (rows..replica).try_for_each(|_| all.spool.push(iter::repeat_n(f64::NAN, all.width)))?;
+            if wanted(point) {
+                scan.for_each_run(point, |replica, row| {
+                    let gap = iter::repeat_n(f64::NAN, (replica - rows) as usize * outputs.len());
                     rows = replica + 1;
-                    all.spool.push(outputs.iter().map(|output| output.of(row).unwrap_or(f64::NAN)))
+                    let values = outputs.iter().map(|output| output.value_in(row).unwrap_or(f64::NAN));
+                    file.push(gap.chain(values)).context("write to", scratch)
                 })?;
             }
-            all.starts.push(all.starts[point] + rows as usize);
+            starts.push(starts[point as usize] + rows as usize);
         }
-        Ok(all)
+        Ok(Self { runs, outputs, scratch, file, starts })
     }
 
-    fn contrast(&mut self, point: usize, baseline: usize, paired: bool, watch: &Watch) -> Result<Vec<Contrast>> {
-        let mut contrasts = vec![Contrast::default(); self.width];
-        for first in (0..).step_by(STRETCH) {
-            watch.check()?;
+    fn compare(&mut self, point: usize, baseline: usize) -> Result<Vec<MeanComparison>> {
+        let (width, paired) = (self.outputs.len(), self.runs.plan.experiment.paired());
+        let mut comparisons = vec![MeanComparison::default(); width];
+        let rows_of = |point: usize| self.starts[point + 1] - self.starts[point];
+        for first in (0..rows_of(point).max(rows_of(baseline))).step_by(REPLICAS_PER_READ) {
+            self.runs.check_stop()?;
             let mut read = |point: usize| {
-                let at = |row: usize| (self.starts[point] + row).min(self.starts[point + 1]) * self.width;
-                self.spool.read(at(first)..at(first + STRETCH)).map(<[f64]>::to_vec)
+                let at = |row: usize| (self.starts[point] + row.min(rows_of(point))) * width;
+                self.file.read(at(first)..at(first + REPLICAS_PER_READ)).context("read from", self.scratch)
             };
             let (own, other) = (read(point)?, read(baseline)?);
-            if own.is_empty() && other.is_empty() {
-                break;
-            }
             for at in 0..own.len().max(other.len()) {
                 let value = |values: &[f64]| values.get(at).copied().filter(|value| !value.is_nan());
-                contrasts[at % self.width].add(value(&own), value(&other), paired);
+                comparisons[at % width].add(value(&own), value(&other), paired);
             }
         }
-        Ok(contrasts)
+        Ok(comparisons)
     }
 
-    /// A row for each output of a point.
-    fn rows(
-        &mut self,
-        plan: &Plan,
-        outputs: &[Output],
-        (own, baseline): (u32, u32),
-        watch: &Watch,
-    ) -> Result<Vec<Vec<Value>>> {
-        let point = plan.point(own)?;
-        let contrasts = self.contrast(own as usize, baseline as usize, plan.experiment.paired(), watch)?;
-        let row = |(output, contrast): (&Output, Contrast)| {
-            let means =
-                [contrast.point, contrast.baseline].map(|moments| (moments.count > 0.0).then_some(moments.mean));
-            let mut row: Vec<_> = [number(own), number(baseline)].into_iter().chain(point.values().cloned()).collect();
-            row.extend([output.column.name.as_str().into(), (contrast.point.count as u64).into()]);
-            row.extend(means.into_iter().chain(contrast.difference()).chain(contrast.relative()).map(Value::from));
+    /// The table's rows for one point, one for each output.
+    fn table_rows(&mut self, (point, baseline): (u32, u32)) -> Result<Vec<Vec<Value>>> {
+        let mut keys = vec![point_value(point), point_value(baseline)];
+        keys.extend(self.runs.plan.point(point)?.values().cloned());
+        let comparisons = self.compare(point as usize, baseline as usize)?;
+        let row = |(output, comparison): (&NumericOutput, MeanComparison)| {
+            let mut row = keys.clone();
+            row.extend([output.column.name.as_str().into(), (comparison.point.count as u64).into()]);
+            row.extend([comparison.point.mean(), comparison.baseline.mean()].map(Value::from));
+            row.extend(comparison.difference_and_relative().into_iter().flatten().map(Value::from));
             row
         };
-        Ok(outputs.iter().zip(contrasts).map(row).collect())
+        Ok(self.outputs.iter().zip(comparisons).map(row).collect())
     }
 }
 
 fn columns(plan: &Plan) -> Vec<Column> {
-    let real = |name, meaning| Column::new(name, ColumnType::Real, meaning);
-    let estimates =
-        [("difference", "`mean` less `baseline_mean`."), ("relative", "`difference` over `baseline_mean`.")];
-    let mut columns = [
-        vec![point_column(), whole_number("baseline_point", "The point that it is compared with.")],
-        plan.experiment.columns(),
-    ]
-    .concat();
+    let real = |name: &str, meaning| Column::new(name, ColumnType::Real, meaning);
+    let estimate = |name, meaning| ["", "_low", "_high"].map(|end| real(&format!("{name}{end}"), meaning));
+    let mut columns = vec![point_column(), int_column("baseline_point", "The point that it is compared with.")];
+    columns.extend(plan.experiment.columns());
     columns.extend([
         Column::new("output", ColumnType::Text, "What is compared."),
-        whole_number("replicas", "The point's runs that count; if the runs are paired, the pairs."),
+        int_column("replicas", "The point's runs that count; if the runs are paired, the pairs."),
         real("mean", "The output's mean at the point."),
         real("baseline_mean", "Its mean at the baseline."),
     ]);
-    for (name, meaning) in estimates {
-        columns
-            .extend(["", "_low", "_high"].map(|end| Column::new(&format!("{name}{end}"), ColumnType::Real, meaning)));
-    }
+    columns.extend(estimate("difference", "`mean` less `baseline_mean`."));
+    columns.extend(estimate("relative", "`difference` over `baseline_mean`."));
     columns
 }
 
-/// Each point that has a baseline, and that baseline, by number. `baselines` is by index.
+/// The numbers of each point that has a baseline and of that baseline. `baselines` maps indices to indices.
 fn pairs(plan: &Plan, baselines: &[Option<usize>]) -> impl Iterator<Item = (u32, u32)> {
     let numbers = plan.numbers_by_index();
     (0..).zip(plan.order()).filter_map(move |(point, index)| Some((point, numbers[baselines[index as usize]?])))
 }
 
-/// Builds the table, and returns it with the rows of its first `most_points` points.
-pub fn effects(
-    runs @ StoredRuns { plan, watch, .. }: StoredRuns<'_>,
+/// Writes the table, and also returns the rows of its first `max_points` points.
+pub fn write_effects(
+    runs: StoredRuns<'_>,
     baselines: &[Option<usize>],
-    most_points: usize,
-    target: &Target<'_>,
-) -> Result<((String, Staged), Table)> {
-    let (outputs, scratch) = (Output::all(&plan.experiment), target.staging.path().into());
-    let mut all = Outputs::gather(runs, &outputs, scratch, |_| true)?;
-    let mut head = Table { columns: columns(plan), rows: Vec::new() };
-    let mut table = RowWriter::new(target, "effects", head.columns.clone())?;
-    for (place, pair) in pairs(plan, baselines).enumerate() {
-        let rows = all.rows(plan, &outputs, pair, watch)?;
-        rows.iter().try_for_each(|row| table.push(row))?;
-        head.rows.extend(rows.into_iter().filter(|_| place < most_points));
+    max_points: usize,
+    target: &TableTarget<'_>,
+) -> Result<(StagedTable, Table)> {
+    let mut matrix = OutputMatrix::read(runs, target.staging.path(), |_| true)?;
+    let mut head = Table { columns: columns(runs.plan), rows: Vec::new() };
+    let mut writer = RowWriter::new(target, "effects", head.columns.clone())?;
+    for (position, pair) in pairs(runs.plan, baselines).enumerate() {
+        let rows = matrix.table_rows(pair)?;
+        writer.extend(&rows)?;
+        head.rows.extend(rows.into_iter().filter(|_| position < max_points));
     }
-    Ok((table.finish()?, head))
+    Ok((writer.finish()?, head))
 }
 
-/// Only the rows of the first `most_points` points. It writes nothing to the folder.
-pub fn effects_head(
-    runs @ StoredRuns { plan, watch, .. }: StoredRuns<'_>,
-    baselines: &[Option<usize>],
-    most_points: usize,
-) -> Result<Table> {
-    let pairs: Vec<_> = pairs(plan, baselines).take(most_points).collect();
+/// Computes the rows of the first `max_points` points, without writing to the folder.
+pub fn effects_head(runs: StoredRuns<'_>, baselines: &[Option<usize>], max_points: usize) -> Result<Table> {
+    let (pairs, scratch) = (pairs(runs.plan, baselines).take(max_points).collect::<Vec<_>>(), env::temp_dir());
     let wanted: HashSet<_> = pairs.iter().flat_map(|&(point, baseline)| [point, baseline]).collect();
-    let outputs = Output::all(&plan.experiment);
-    let mut all = Outputs::gather(runs, &outputs, env::temp_dir(), |point| wanted.contains(&point))?;
-    let rows = pairs.into_iter().map(|pair| all.rows(plan, &outputs, pair, watch)).collect::<Result<Vec<_>>>()?;
-    Ok(Table { columns: columns(plan), rows: rows.concat() })
+    let mut matrix = OutputMatrix::read(runs, &scratch, |point| wanted.contains(&point))?;
+    let rows = pairs.into_iter().map(|pair| matrix.table_rows(pair)).collect::<Result<Vec<_>>>()?;
+    Ok(Table { columns: columns(runs.plan), rows: rows.concat() })
 }

@@ -1,9 +1,9 @@
-//! A row for each recorded step.
+//! The series table: a row for each recorded step of each run.
 
 use epigrid_core::{Column, ColumnValues, Value};
 use epigrid_experiment::Experiment;
 
-use super::{SERIES, empty_columns, point_column, repeat_row, whole_number};
+use super::{empty_columns, int_column, point_column, point_value, repeat_row, replica_column};
 use crate::{
     error::Result,
     plan::Plan,
@@ -12,46 +12,37 @@ use crate::{
 
 pub const ROWS_PER_FILE: usize = 10_000_000;
 
-pub fn stem(file: usize) -> String {
-    format!("{SERIES}/part-{file:05}")
-}
-
 /// `step` and the swept parameters, which the series and the curves both have.
 pub fn step_and_swept(experiment: &Experiment) -> Vec<Column> {
     let all = experiment.columns();
     let swept = experiment.swept_columns().into_iter().map(|position| all[position].clone());
-    [whole_number("step", "The step.")].into_iter().chain(swept).collect()
+    [int_column("step", "The step.")].into_iter().chain(swept).collect()
 }
 
 pub fn swept_values(plan: &Plan, point: u32) -> Result<Vec<Value>> {
-    let point = plan.point(point)?;
-    Ok(plan
-        .experiment
-        .swept_columns()
-        .into_iter()
-        .filter_map(|position| point.values().nth(position).cloned())
-        .collect())
+    let (point, swept) = (plan.point(point)?, plan.experiment.swept_columns());
+    Ok(swept.into_iter().filter_map(|position| point.values().nth(position).cloned()).collect())
 }
 
-/// A segment, and where its rows stand in the table.
+/// A segment, with the run that it belongs to.
 pub struct PlacedSegment {
     pub point: u32,
     pub replica: u32,
     pub last_step: u32,
-    /// Within its run's series.
+    /// The segment's first row within its run's series.
     pub first_row: u32,
     pub segment: Segment,
 }
 
-pub struct SeriesLayout {
+pub struct SeriesTable {
     /// The columns before a step's outputs.
     keys: Vec<Column>,
     outputs: Vec<Column>,
 }
 
-impl SeriesLayout {
+impl SeriesTable {
     pub fn of(experiment: &Experiment) -> Self {
-        let own = vec![point_column(), whole_number("replica", "The run's number at its point.")];
+        let own = vec![point_column(), replica_column()];
         Self { keys: [own, step_and_swept(experiment)].concat(), outputs: experiment.schema().step_columns() }
     }
 
@@ -59,21 +50,20 @@ impl SeriesLayout {
         [&self.keys[..], &self.outputs].concat()
     }
 
-    /// The rows of these segments.
     pub fn rows(&self, plan: &Plan, segments: &[PlacedSegment]) -> Result<Vec<ColumnValues>> {
         let rows_of = |segments: &[PlacedSegment]| segments.iter().map(|placed| placed.segment.rows as usize).sum();
         let (mut table, all_rows) = (empty_columns(&self.keys), rows_of(segments));
         table.iter_mut().for_each(|column| column.reserve(all_rows));
         let [points, replicas, steps, swept @ ..] = &mut table[..] else { unreachable!("these three come first") };
         for of_point in segments.chunk_by(|a, b| a.point == b.point) {
-            points.repeat(&super::number(of_point[0].point), rows_of(of_point));
+            points.repeat(&point_value(of_point[0].point), rows_of(of_point));
             repeat_row(swept, swept_values(plan, of_point[0].point)?.iter(), rows_of(of_point));
         }
         for &PlacedSegment { replica, last_step, first_row, ref segment, .. } in segments {
-            let kept = plan.kept_steps(replica).expect("only a recorded run has segments");
+            let recorded = plan.recorded_steps(replica).expect("only a recorded run has segments");
             let rows = first_row as usize..(first_row + segment.rows) as usize;
             replicas.extend_slots(rows.clone().map(|_| replica.into()));
-            steps.extend_slots(rows.map(|row| kept.step(row, last_step).into()));
+            steps.extend_slots(rows.map(|row| recorded.step(row, last_step).into()));
         }
         let slices: Vec<_> = segments.iter().map(|placed| (&placed.segment, 0..placed.segment.rows as usize)).collect();
         table.extend(read_steps(plan.experiment.schema(), &slices, &self.outputs)?);

@@ -1,27 +1,31 @@
-//! One HTML file that shows a results folder, works offline, and is small enough to send.
+//! The report: one HTML file that shows a results folder, works offline, and is small enough to send.
 
+mod commands;
+mod data;
 mod page;
-mod words;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 
-use epigrid_runner::{Calibrated, Error, Results, save_report};
+use epigrid_runner::{
+    Calibrated, Error, Results,
+    internal::{is_shard_folder_name, save_report},
+};
 use serde_json::Value as Json;
 
-/// No report is larger.
-const MOST_BYTES: usize = 4_900_000;
-/// The numbers that nearly always fit in that. If they do not, half as many are tried.
-const ROOM: usize = 560_000;
+const MAX_BYTES: usize = 4_900_000;
+/// This many numbers nearly always fit in [`MAX_BYTES`]. If they do not, the budget is halved.
+const NUMBER_BUDGET: usize = 560_000;
 
 /// A report that has been written.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
-    /// Where it is.
+    /// The file's path.
     pub path: PathBuf,
-    /// Its size.
+    /// The file's size.
     pub bytes: usize,
-    /// What it warns its reader of, a sentence or two each.
+    /// The warnings that the report shows, a sentence or two each.
     pub warnings: Vec<String>,
 }
 
@@ -30,10 +34,10 @@ pub struct Report {
 /// It replaces an earlier report, and refuses to replace any other file.
 pub fn write_report(results: &mut Results, to: Option<&Path>) -> Result<Report, Error> {
     let (folder, status) = (results.path().to_owned(), results.status());
-    let warnings = words::warnings(&status, results.experiment());
-    write(&folder, to, warnings, |name, room| {
-        let mut data = results.overview(room)?;
-        data["commands"] = words::commands(name, &status, &data).into();
+    let warnings = warnings::sweep_warnings(&status, results.experiment());
+    write(&folder, to, warnings, |name, budget| {
+        let mut data = data::sweep_data(results, budget)?;
+        data["commands"] = commands::sweep_commands(name, &status, &data).into();
         (data["runs"], data["isComplete"]) = (status.runs.into(), status.complete.into());
         Ok(data)
     })
@@ -42,31 +46,38 @@ pub fn write_report(results: &mut Results, to: Option<&Path>) -> Result<Report, 
 /// Like [`write_report`], for a calibration: its posterior, and the fit against the data.
 pub fn write_calibration_report(calibrated: &Calibrated, to: Option<&Path>) -> Result<Report, Error> {
     let (status, fit) = (calibrated.status(), calibrated.fit()?);
-    let warnings = [words::calibration_warnings(&status), fit.warnings.clone()].concat();
-    write(calibrated.path(), to, warnings, |name, room| {
-        let mut data = calibrated.overview(&fit, room)?;
-        data["commands"] = words::calibration_commands(name).into();
+    let warnings = [warnings::calibration_warnings(&status), fit.warnings.clone()].concat();
+    write(calibrated.path(), to, warnings, |name, budget| {
+        let mut data = data::calibration_data(calibrated, &fit, budget)?;
+        data["commands"] = commands::calibration_commands(name).into();
         (data["runs"], data["isComplete"]) = (status.runs.into(), status.complete.into());
         Ok(data)
     })
 }
 
-/// `data` is given the folder's name, and the room for numbers.
+/// Renders and saves the largest page that fits. `data` is given the folder's name and the budget of numbers.
 fn write(
     folder: &Path,
     to: Option<&Path>,
     warnings: Vec<String>,
     mut data: impl FnMut(&str, usize) -> Result<Json, Error>,
 ) -> Result<Report, Error> {
-    let name = words::name_of(folder);
-    for room in (0..8).map(|halvings| ROOM >> halvings) {
-        let page = page::render(&name, &warnings, data(&name, room)?);
-        if page.len() <= MOST_BYTES {
+    let name = folder_name(folder);
+    for budget in (0..8).map(|halvings| NUMBER_BUDGET >> halvings) {
+        let page = page::render(&name, &warnings, data(&name, budget)?);
+        if page.len() <= MAX_BYTES {
             let (path, bytes) = save_report(folder, to, &page)?;
             return Ok(Report { path, bytes, warnings });
         }
     }
     Err(Error::Refused(format!("{} has too many outputs or parameters for a report", folder.display())))
+}
+
+/// The folder's name without its path, which the report's reader should not see. A shard is named after its parent.
+fn folder_name(folder: &Path) -> String {
+    let whole = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    let mut names = whole.iter().rev().map(|name| name.to_string_lossy());
+    names.find(|name| !is_shard_folder_name(name)).unwrap_or_default().into()
 }
 
 #[cfg(test)]
@@ -78,7 +89,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         // A `<` takes six bytes in the page.
         let text = |length: usize| Ok(serde_json::json!({ "text": "<".repeat(length) }));
-        let report = write(folder.path(), None, Vec::new(), |_, room| text(2 * room)).unwrap();
-        assert!((6 * ROOM..5_000_000).contains(&report.bytes));
+        let report = write(folder.path(), None, Vec::new(), |_, budget| text(2 * budget)).unwrap();
+        assert!((6 * NUMBER_BUDGET..5_000_000).contains(&report.bytes));
     }
 }

@@ -1,4 +1,4 @@
-//! The page's styles, scripts and data as one file.
+//! Assembling the report's styles, scripts and data into one HTML file.
 
 use serde_json::Value as Json;
 
@@ -8,7 +8,7 @@ macro_rules! assets {
 
 const STYLES: &[&str] =
     &assets!["theme.css", "report/page.css", "report/controls.css", "report/charts.css", "report/print.css"];
-/// Each after those that it imports.
+/// Each module comes after the modules that it imports.
 const MODULES: &[&str] = &assets![
     "report/data.js",
     "report/format.js",
@@ -33,22 +33,22 @@ const TEMPLATE: &str = include_str!("../../assets/report/page.html");
 pub fn render(name: &str, warnings: &[String], mut data: Json) -> String {
     (data["name"], data["version"]) = (name.into(), env!("CARGO_PKG_VERSION").into());
     data["warnings"] = warnings.into();
-    // Without a `<`, nothing in a script can end it or open a comment. In JSON it occurs only within strings.
+    // Escaping `<` keeps the data from ending the script or opening a comment. In JSON, `<` occurs only in strings.
     let data = data.to_string().replace('<', "\\u003c");
-    let script: String = MODULES.iter().map(|module| without_links(module)).collect();
+    let script: String = MODULES.iter().map(|module| strip_imports_and_exports(module)).collect();
     let parts = [
         format!("<title>{} · epigrid</title>", name.replace('&', "&amp;").replace('<', "&lt;")),
         format!("<style>\n{}</style>", STYLES.concat()),
         format!("<script type=\"application/json\" id=\"data\">{data}</script>"),
         format!("<script type=\"module\">\n{script}</script>"),
     ];
-    // The template is split first, so that no text of the user's is ever searched for a gap.
+    // Only the template is searched for gaps, so a gap marker in the user's text has no effect.
     let mut parts = parts.iter().map(String::as_str);
     TEMPLATE.split("<!-- gap -->").flat_map(|fixed| [fixed, parts.next().unwrap_or_default()]).collect()
 }
 
-/// A module without its imports and exports. In one file they share a scope, so no two may declare the same name.
-fn without_links(module: &str) -> String {
+/// The modules share one scope once they are joined, so no two may declare the same name.
+fn strip_imports_and_exports(module: &str) -> String {
     let (mut text, mut is_import) = (String::new(), false);
     for line in module.lines() {
         is_import |= line.starts_with("import ");

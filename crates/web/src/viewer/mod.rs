@@ -62,7 +62,7 @@ impl Viewer {
         }
         let place = menu.iter().position(|(name, _)| name == title);
         menu.splice(place.map_or(0..0, |place| place..place + 1), [(title.into(), first)]);
-        let (pool, budget) = (resources.pool()?, Budget::new(resources));
+        let (pool, budget) = (epigrid_runner::internal::thread_pool(&resources)?, Budget::new(resources));
         Ok(Self(Arc::new(Shared { menu, first: place.unwrap_or(0), backend, pool, budget })))
     }
 

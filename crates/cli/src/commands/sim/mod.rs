@@ -146,7 +146,7 @@ fn show(
     let (scenario, backend, resources) = (point.scenario(), machine.backend(), machine.resources());
     let memory = scenario.memory(backend, experiment.max_steps()).saturating_add(view.memory(scenario));
     resources.runs_at_once(Bytes(memory))?;
-    let (pool, stop) = (resources.pool()?, context.signals.defer());
+    let (pool, stop) = (epigrid_runner::internal::thread_pool(&resources)?, context.signals.defer());
     let mut views = Views::open(view, scenario, experiment.max_steps(), context.json)?;
     let run = pool.install(|| {
         let mut run = Run::new(scenario, backend, seed, experiment.max_steps());

@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use epigrid_core::{Column, ColumnType, Run, Scenario, Value};
 use epigrid_picture::{Gif, Style, write_png, write_text};
-use epigrid_runner::CsvWriter;
+use epigrid_runner::internal::CsvWriter;
 
 use crate::{
     error::{Error, Result},

@@ -89,7 +89,7 @@ pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
         }?);
     }
 
-    let logs = out.join(Runner::SLURM_LOGS);
+    let logs = out.join(epigrid_runner::internal::SLURM_LOGS);
     fs::create_dir_all(&logs).map_err(|error| Error::cannot_write(&logs, &error))?;
     let array_job = array.map(|script| submit(&script, &logs)).transpose()?;
     if let Some(job) = &array_job {
@@ -147,7 +147,7 @@ fn unfinished_shards(args: &SlurmArgs, experiment: &Experiment, out: &Path, cont
     let runs_in_whole = runner.forecast(experiment, out)?.runs_done;
     let (mut unfinished, mut runs_in_shards) = (Vec::new(), 0);
     for shard in Shard::all(args.shards) {
-        let is_started = runner.is_started(&out.join(shard.folder_name()))?;
+        let is_started = epigrid_runner::internal::is_started(&out.join(shard.folder_name()))?;
         let forecast = is_started.then(|| runner.clone().shard(Some(shard)).forecast(experiment, out)).transpose()?;
         runs_in_shards += forecast.as_ref().map_or(0, |forecast| forecast.runs_done);
         if forecast.is_none_or(|forecast| forecast.is_unfinished) {

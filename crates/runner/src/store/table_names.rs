@@ -1,0 +1,55 @@
+//! The file names of the tables. A *stem* is a name without its extension, such as `runs` or `series/part-00000`.
+
+use epigrid_experiment::Experiment;
+
+pub const SERIES_FOLDER: &str = "series";
+pub const SWEEP_TABLES: [&str; 5] = ["runs", "summary", "curves", "sensitivity", "effects"];
+pub const CALIBRATION_TABLES: [&str; 3] = ["posterior", "fit", "generations"];
+
+/// A file format for tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// What results folders hold.
+    Parquet,
+    /// Comma-separated text, with nulls left empty.
+    Csv,
+}
+
+impl Format {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Parquet => ".parquet",
+            Self::Csv => ".csv",
+        }
+    }
+
+    pub(crate) fn file_name(self, stem: &str) -> String {
+        format!("{stem}{}", self.extension())
+    }
+
+    /// Whether `name` is a series file, or one of the tables in `stems`, in this format.
+    pub(crate) fn is_table_name(self, name: &str, stems: &[&str]) -> bool {
+        name.strip_suffix(self.extension()).is_some_and(|stem| {
+            match stem.strip_prefix(SERIES_FOLDER).and_then(|rest| rest.strip_prefix("/part-")) {
+                Some(number) => number.parse::<u32>().is_ok(),
+                None => stems.contains(&stem),
+            }
+        })
+    }
+}
+
+pub fn series_stem(file: usize) -> String {
+    format!("{SERIES_FOLDER}/part-{file:05}")
+}
+
+/// The tables in a finished folder of this experiment. Of the series, only the first file is listed.
+pub fn expected_stems(experiment: &Experiment) -> Vec<String> {
+    if experiment.calibration().is_some() {
+        return CALIBRATION_TABLES.map(String::from).into();
+    }
+    let mut stems = vec!["runs".into(), "summary".into()];
+    stems.extend(experiment.series().into_iter().flat_map(|_| ["curves".into(), series_stem(0)]));
+    stems.extend(experiment.saltelli().map(|_| "sensitivity".into()));
+    stems
+}

@@ -1,0 +1,59 @@
+//! Epidemic curves: the rows of the curves table, for as many points and steps as the budget allows.
+
+use epigrid_core::Column;
+use epigrid_runner::{
+    Error,
+    internal::{PointSeries, SweepSource},
+};
+use serde_json::{Value as Json, json};
+
+use super::{estimates_json, sample_evenly, truncated};
+
+/// Points are left out rather than giving a curve fewer steps than this.
+const MIN_STEPS: usize = 80;
+/// No chart can show more steps than this.
+const MAX_STEPS: usize = 1500;
+/// A long curve is computed this many rows at a time.
+const ROWS_AT_ONCE: usize = 1 << 16;
+
+/// The curves of some of `points`, which are ascending. Returns null if the experiment records no series.
+pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result<Json, Error> {
+    let Some(every) = source.experiment.series().map(|series| series.every) else { return Ok(Json::Null) };
+    let counts = PointSeries::counts(source.experiment);
+    let row_budget = budget / (1 + 3 * counts.len());
+    let chosen = sample_evenly(points.len(), row_budget / MIN_STEPS);
+    let steps_per_curve = (row_budget / chosen.len()).clamp(2, MAX_STEPS) as u64;
+    let (mut scan, mut curves) = (source.runs.scan()?, Vec::new());
+    for point in chosen.iter().map(|&at| points[at]) {
+        let series = PointSeries::read(&mut scan, point)?;
+        let (last_step, all_rows) = (u64::from(series.last_step), series.rows());
+        let stride = last_step.div_ceil(every * steps_per_curve).max(1);
+        let (mut steps, mut rows) = (Vec::new(), Vec::new());
+        for start in (0..all_rows).step_by(ROWS_AT_ONCE) {
+            let range = start..all_rows.min(start + ROWS_AT_ONCE);
+            let table = source.threads.install(|| series.statistics(&counts, range.clone()))?;
+            for row in range.filter(|&row| (row as u64).is_multiple_of(stride) || row + 1 == all_rows) {
+                steps.push(last_step.min(row as u64 * every));
+                rows.push(table.iter().map(|column| column.number(row - start)).collect::<Vec<_>>());
+            }
+        }
+        // A row has a mean and three quantiles for each count. The page does not show the median.
+        let of_count = |count: usize| estimates_json(rows.iter().map(|row| [0, 1, 3].map(|at| row[4 * count + at])));
+        let (replicas, every, counts) =
+            (series.replicas(), every * stride, (0..counts.len()).map(of_count).collect::<Json>());
+        if replicas > 0 {
+            curves.push(
+                json!({ "point": point, "replicas": replicas, "every": every, "steps": steps, "counts": counts }),
+            );
+        }
+    }
+    let describe = |column: &Column| json!({ "name": truncated(&column.name), "meaning": truncated(&column.meaning) });
+    Ok(json!({
+        "counts": counts.iter().map(describe).collect::<Json>(),
+        // The first counts are those of the states.
+        "areActive": source.experiment.schema().states.iter().map(|state| state.active).collect::<Json>(),
+        "every": every,
+        "chosen": chosen.len(),
+        "points": curves,
+    }))
+}
