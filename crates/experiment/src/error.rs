@@ -1,16 +1,17 @@
-//! Bad input, and the place in a file or on the command line that it came from.
+//! The error for bad input, with the place in a file or on the command line that it came from.
 
 use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use epigrid_core::names;
 
-/// A file's text, or a flag's.
+/// The text that errors point into: a file's contents, or a flag's value.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
     pub kind: SourceKind,
-    /// Whether its letters beyond ASCII may have been misread.
+    /// Whether the encoding is a guess, so that non-ASCII letters may have been misread.
     pub encoding_is_guessed: bool,
 }
 
@@ -18,7 +19,7 @@ pub(crate) struct Source {
 pub(crate) enum SourceKind {
     File,
     Flag,
-    /// A table of typed columns. It has no text, and a place in it is a row number from 1, or 0 for the names.
+    /// A table of typed columns, which has no text. A span starts at a row number from 1, or at 0 for the header.
     Columns,
 }
 
@@ -40,7 +41,7 @@ impl Source {
     }
 }
 
-/// Where something was written.
+/// The place where a key or value was written.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub source: Arc<Source>,
@@ -52,15 +53,15 @@ impl Origin {
         InputError { message: message.into(), origin: Some(self.clone()) }
     }
 
-    /// What tells it from every other place.
-    pub fn identity(&self) -> Identity {
+    /// A hash key that distinguishes this place from every other.
+    pub fn id(&self) -> OriginId {
         (Arc::as_ptr(&self.source), self.span.clone())
     }
 }
 
-pub(crate) type Identity = (*const Source, Range<usize>);
+pub(crate) type OriginId = (*const Source, Range<usize>);
 
-/// Something wrong with an experiment. It displays as the message, then the line at fault.
+/// A mistake in an experiment. It displays as the message, followed by the offending line.
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct InputError {
     message: String,
@@ -76,12 +77,12 @@ impl InputError {
         self.origin.as_ref()
     }
 
-    /// What is wrong, without where.
+    /// The message, without the place.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// The name of the file at fault and the line in it, from 1, unless an override or no one place is.
+    /// The file's name and the line number, from 1. `None` if the error is in an override, or has no single place.
     pub fn place(&self) -> Option<(&str, usize)> {
         let Origin { source, span } = self.origin.as_ref().filter(|origin| !origin.source.is_flag())?;
         if source.kind == SourceKind::Columns {
@@ -93,10 +94,10 @@ impl InputError {
 
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// Enough for any message of ours. What is longer quotes a runaway value.
-        const LONGEST_MESSAGE: usize = 1000;
-        const LONGEST_QUOTED_LINE: usize = 10_000;
-        let shown = self.message.chars().take(LONGEST_MESSAGE).map(|c| if c.is_control() { '\u{FFFD}' } else { c });
+        /// A message only gets longer than this by quoting a huge value.
+        const MAX_MESSAGE_CHARS: usize = 1000;
+        const MAX_QUOTED_LINE_BYTES: usize = 10_000;
+        let shown = self.message.chars().take(MAX_MESSAGE_CHARS).map(|c| if c.is_control() { '\u{FFFD}' } else { c });
         f.write_str(&shown.collect::<String>())?;
         let Some(Origin { source, span }) = &self.origin else { return Ok(()) };
         match (source.kind, span.start) {
@@ -111,7 +112,7 @@ impl fmt::Display for InputError {
         let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[line_start..].lines().next().unwrap_or_default();
         let number = self.place().map_or(1, |(_, number)| number);
-        if line.len() > LONGEST_QUOTED_LINE {
+        if line.len() > MAX_QUOTED_LINE_BYTES {
             return write!(f, "\n --> {}:{number}", source.name);
         }
         let within = |offset: usize| line.floor_char_boundary(offset.saturating_sub(line_start));
@@ -120,4 +121,9 @@ impl fmt::Display for InputError {
         let rendered = Renderer::plain().render(&[Level::ERROR.primary_title("").element(snippet)]);
         write!(f, "\n{}", rendered.split_once('\n').map_or("", |(_title, rest)| rest))
     }
+}
+
+/// A suggestion to append to a message, or nothing if no known name is close to the typed one.
+pub(crate) fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    names::nearest(typed, known).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }

@@ -9,50 +9,69 @@
 //! assert_eq!(experiment.point(4)?.scenario().params().real("p_infect"), 0.3);
 //! # Ok::<(), epigrid_experiment::InputError>(())
 //! ```
+//!
+//! These are the private modules, from the bottom up. Each imports only from those listed before it.
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `error` | Errors that point at a line of a file, or at a flag. |
+//! | `document` | TOML as a tree with source positions: parsing, editing and writing. |
+//! | `unicode` | Decoding and normalising text. |
+//! | `table` | CSV and Parquet tables, and the numbers and dates in their cells. |
+//! | `files` | Opening the maps and tables that an experiment names, in any file format. |
+//! | `settings` | `seed`, `replicas`, `max_steps`, `paired` and `[output]`. |
+//! | `params` | The keys that can be given a value, and the forms that a value can take. |
+//! | `sweep` | `[params]`, `[sweep]` and `[design]`, expanded into points. |
+//! | `custom` | `[states]` and `[[rules]]`. |
+//! | `calibration` | `[calibrate]`: the observed series and the priors. |
+//! | `experiment` | The checked [`Experiment`], its points and seeds, and comparisons of two experiments. |
+//! | `loader` | The [`Loader`], which applies `--set` and calls all the readers in order. |
 
-mod baseline;
 mod calibration;
-mod change;
-mod copy_name;
-mod csv;
 mod custom;
-mod design;
 mod document;
-mod draft;
 mod error;
 mod experiment;
-mod format1_text;
-mod inputs;
-mod interventions;
-mod keys;
+mod files;
 mod loader;
-mod npy;
-mod overrides;
-mod point;
-mod range;
+mod params;
 mod settings;
 mod sweep;
-mod template;
-mod text;
-mod writing;
+mod table;
+mod unicode;
 
-pub use calibration::{Calibration, Counts, Prior};
-#[doc(hidden)]
-pub use calibration::{Distance, Observation, Trial, Window};
-#[doc(hidden)]
-pub use design::{Saltelli, random_index};
-#[doc(hidden)]
-pub use draft::Draft;
+pub use calibration::{Calibration, observations::Counts, priors::Prior};
 pub use error::InputError;
-pub use experiment::Experiment;
-#[doc(hidden)]
-pub use format1_text::repair_format1_text;
-pub use inputs::Input;
-pub use loader::Loader;
-pub use point::DesignPoint;
+pub use experiment::{Experiment, point::DesignPoint};
+pub use files::Input;
+pub use loader::{Loader, template::template};
 pub use settings::{Precision, Replicas, Series};
-pub use template::template;
 
 /// The former name of [`DesignPoint`].
 #[deprecated(note = "use `DesignPoint`")]
 pub type Point = DesignPoint;
+
+/// What epigrid's other crates need beyond the public API. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        calibration::{
+            observations::{Distance, Observation, ObservedSeries, Window},
+            observed_series,
+            priors::{prior_can_widen, prior_column, prior_quantile},
+            scale_and_offset,
+        },
+        document::repair_format1_text,
+        experiment::{
+            Trial,
+            baseline::baselines,
+            calibration_diff::{calibration_conflict, calibration_identity},
+            diff::{is_same_experiment, sweep_conflict, why_point_is_gone},
+            point::fingerprint,
+            repeats_warning, saltelli, swept_columns, trial, with_stream,
+        },
+        files::read_input,
+        loader::{editable_point::EditablePoint, is_model_name, unset, with_parquet, without_overrides},
+        sweep::{Saltelli, random_index},
+    };
+}

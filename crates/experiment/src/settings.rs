@@ -1,10 +1,10 @@
-//! The keys of an experiment that are not about its points.
+//! Reads the settings that apply to a whole experiment: `seed`, `replicas`, `max_steps`, `paired` and `[output]`.
 
 use epigrid_core::{Column, ColumnType, Domain};
 
 use crate::{
     InputError,
-    document::{Item, Node, Table},
+    document::{Node, Table},
 };
 
 pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
@@ -22,25 +22,25 @@ pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
     "rules",
     "calibrate",
 ];
-pub(crate) const MOST_POINTS: u64 = 10_000_000;
-pub(crate) const MOST_RUNS: u64 = 4_000_000_000;
-const MOST_REPLICAS: u64 = 100_000_000;
-pub(crate) const MOST_STEPS: u64 = 100_000_000;
+pub(crate) const MAX_POINTS: u64 = 10_000_000;
+pub(crate) const MAX_RUNS: u64 = 4_000_000_000;
+const MAX_REPLICAS: u64 = 100_000_000;
+pub(crate) const MAX_STEPS: u64 = 100_000_000;
 pub(crate) const DEFAULT_MAX_STEPS: u64 = 1000;
 
 /// How many runs each point gets.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Replicas {
-    /// The fewest.
+    /// The smallest number of runs.
     pub min: u32,
-    /// The most. It equals `min` unless there is a `precision`.
+    /// The largest number of runs. It equals `min` unless there is a `precision`.
     pub max: u32,
-    /// What lets a point stop before `max`.
+    /// The target that lets a point stop before `max`.
     pub precision: Option<Precision>,
 }
 
-/// How well the mean of an output must be known.
+/// How precisely the mean of an output must be estimated.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Precision {
@@ -54,9 +54,9 @@ pub struct Precision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Series {
-    /// Steps that are a multiple of this are kept, and each run's last.
+    /// A step is recorded if it is a multiple of this, or is the run's last.
     pub every: u64,
-    /// Replicas below this are kept.
+    /// Replicas with a number below this are recorded.
     pub replicas: u32,
 }
 
@@ -73,13 +73,11 @@ impl Settings {
     pub fn read(root: &Table, outputs: &[Column], paired_by_default: bool) -> Result<Self, InputError> {
         let output = root.get("output").map(|output| output.fields("output", &["series"])).transpose()?;
         Ok(Self {
-            seed: root.get("seed").map_or(Ok(0), |node| node.count("seed", 0, u64::MAX))?,
+            seed: root.count_or("seed", 0, 0, u64::MAX)?,
             replicas: root.get("replicas").map_or(Ok(Replicas::fixed(1)), |node| Replicas::read(node, outputs))?,
-            max_steps: root
-                .get("max_steps")
-                .map_or(Ok(DEFAULT_MAX_STEPS), |node| node.count("max_steps", 0, MOST_STEPS))?,
-            paired: root.get("paired").map_or(Ok(paired_by_default), |node| node.flag("paired"))?,
-            series: output.and_then(|output| output.get("series")).map_or(Ok(None), Series::read)?,
+            max_steps: root.count_or("max_steps", DEFAULT_MAX_STEPS, 0, MAX_STEPS)?,
+            paired: root.flag_or("paired", paired_by_default)?,
+            series: output.map_or(Ok(None), Series::read)?,
         })
     }
 }
@@ -92,34 +90,31 @@ impl Replicas {
     }
 
     fn read(node: &Node, outputs: &[Column]) -> Result<Self, InputError> {
-        if !matches!(node.item, Item::Table(_)) {
-            return Ok(Self::fixed(node.count("replicas", 1, MOST_REPLICAS)? as u32));
+        if !node.is_table() {
+            return Ok(Self::fixed(node.count("replicas", 1, MAX_REPLICAS)? as u32));
         }
         let fields = node.fields("replicas", &["min", "max", "of", "within"])?;
-        let max = node.required("replicas", "max")?.count("max", 1, MOST_REPLICAS)?;
-        let min = fields.get("min").map_or(Ok(Self::DEFAULT_MIN.min(max)), |node| node.count("min", 1, max))?;
+        let max = node.required("replicas", "max")?.count("max", 1, MAX_REPLICAS)?;
+        let min = fields.count_or("min", Self::DEFAULT_MIN.min(max), 1, max)?;
         let outputs =
             outputs.iter().filter(|column| column.kind != ColumnType::Text).map(|column| column.name.as_str());
-        let of = node.required("replicas", "of")?.word("of", &outputs.chain(["major"]).collect::<Vec<_>>())?;
+        let of = node.required("replicas", "of")?.choice("of", &outputs.chain(["major"]).collect::<Vec<_>>())?;
         let within = node.required("replicas", "within")?.real("within", &Domain::Positive(f64::INFINITY))?;
         Ok(Self { min: min as u32, max: max as u32, precision: Some(Precision { of, within }) })
     }
 }
 
 impl Series {
-    pub(crate) const ALL: Self = Self { every: 1, replicas: MOST_REPLICAS as u32 };
+    pub(crate) const ALL: Self = Self { every: 1, replicas: MAX_REPLICAS as u32 };
 
-    fn read(node: &Node) -> Result<Option<Self>, InputError> {
-        if !matches!(node.item, Item::Table(_)) {
-            return Ok(node.flag("series")?.then_some(Self::ALL));
-        }
+    fn read(output: &Table) -> Result<Option<Self>, InputError> {
+        let Some(node) = output.get("series").filter(|node| node.is_table()) else {
+            return Ok(output.flag_or("series", false)?.then_some(Self::ALL));
+        };
         let fields = node.fields("series", &["every", "replicas"])?;
         Ok(Some(Self {
-            every: fields.get("every").map_or(Ok(1), |node| node.count("every", 1, MOST_STEPS))?,
-            replicas: fields
-                .get("replicas")
-                .map_or(Ok(MOST_REPLICAS), |node| node.count("replicas", 1, MOST_REPLICAS))?
-                as u32,
+            every: fields.count_or("every", 1, 1, MAX_STEPS)?,
+            replicas: fields.count_or("replicas", MAX_REPLICAS, 1, MAX_REPLICAS)? as u32,
         }))
     }
 }

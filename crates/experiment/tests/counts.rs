@@ -1,12 +1,12 @@
 //! Case counts as agencies publish them, and the rest of `[calibrate]`.
 
 use epigrid_core::Value;
-use epigrid_experiment::{Experiment, InputError, Loader};
+use epigrid_experiment::{Experiment, InputError, Loader, internal};
 
 const KEYS: &str = "date = 'date'\ncount = 'cases'";
 const CLEAN: &str = "date,cases\n2020-02-28,7\n2020-02-29,1234\n2020-03-02,56\n";
 
-/// `keys` go under `[calibrate]`, and may go on with further tables. Any file but `d.csv` is a posterior.
+/// `keys` go under `[calibrate]`, and may be followed by further tables. Every file except `d.csv` holds `posterior`.
 fn load_with(loader: Loader, keys: &str, data: &[u8], posterior: &str) -> Result<Experiment, InputError> {
     let priors = if keys.contains("priors") { "" } else { "priors.p_infect = { from = 0, to = 1 }" };
     let text = format!("model = 'sir'\n[calibrate]\ndata = 'd.csv'\n{priors}\n{keys}");
@@ -24,8 +24,11 @@ fn load(keys: &str, data: impl AsRef<[u8]>) -> Result<Experiment, InputError> {
 fn read(keys: &str, data: impl AsRef<[u8]>) -> (Option<String>, Vec<(i64, f64)>) {
     let experiment =
         load(keys, &data).unwrap_or_else(|error| panic!("{}\n{error}", String::from_utf8_lossy(data.as_ref())));
-    let counts = &experiment.calibration().unwrap().counts;
-    (counts.first_date(), counts.rows.iter().map(|row| (row.day, row.count)).collect())
+    let calibration = experiment.calibration().unwrap();
+    (
+        calibration.counts.first_date(),
+        internal::observed_series(calibration).rows.iter().map(|row| (row.day, row.count)).collect(),
+    )
 }
 
 #[track_caller]
@@ -73,6 +76,8 @@ fn every_usual_spelling_of_a_date_reads_the_same() {
         "20200228T180000Z|2020-02-29T18|2020-03-02 - 2020-03-08",
         "R2.2.28|R2.2.29|平成32年3月2日",
         "28 lutego 2020 r.|29 Şubat 2020|2 marca 2020",
+        "пт 28 февраль 2020|29 fevrier 2020|Montag, 2. Mrz 2020",
+        "vrijdag 28 februari 2020|29 luty 2020|الإثنين 2 مارس 2020",
         "2020-W09-5|2020-W09-6|2020-W10-1",
         "1582848000|1582934400000|1583107200",
     ] {
@@ -215,9 +220,13 @@ fn bad_settings_are_named() {
 fn running_totals_become_rises_that_span_the_gaps() {
     let experiment =
         load(&format!("{KEYS}\ncumulative = true"), "date,cases\n2020-01-01,5\n2020-01-02,9\n2020-01-05,8").unwrap();
-    let counts = &experiment.calibration().unwrap().counts;
-    let rows: Vec<_> = counts.rows.iter().map(|row| (row.count, row.window.before, row.window.last)).collect();
-    assert_eq!((rows, counts.total()), (vec![(5.0, None, 0), (4.0, Some(0), 1), (-1.0, Some(1), 4)], 8.0));
+    let calibration = experiment.calibration().unwrap();
+    let rows: Vec<_> = internal::observed_series(calibration)
+        .rows
+        .iter()
+        .map(|row| (row.count, row.window.before, row.window.last))
+        .collect();
+    assert_eq!((rows, calibration.counts.total()), (vec![(5.0, None, 0), (4.0, Some(0), 1), (-1.0, Some(1), 4)], 8.0));
 }
 
 #[test]
@@ -225,14 +234,17 @@ fn weekly_rows_are_sums_only_if_aggregate_says_so() {
     for (more, last, notes) in [("", 7, 1), ("aggregate = 7", 13, 0)] {
         let experiment = load(&format!("step = 'day'\ncount = 'n'\n{more}"), "day,n\n3,1\n10,2\n24,3").unwrap();
         let calibration = experiment.calibration().unwrap();
-        assert_eq!((calibration.counts.window(7).last, calibration.counts.notes.len()), (last, notes));
-        assert_eq!(calibration.scale_and_offset(&[0.5]), (1.0, 3));
+        assert_eq!(
+            (internal::observed_series(calibration).window(7).last, calibration.counts.notes.len()),
+            (last, notes)
+        );
+        assert_eq!(internal::scale_and_offset(calibration, &[0.5]), (1.0, 3));
     }
     let (keys, uneven) = ("step = 'day'\ncount = 'n'", "day,n\n0,1\n7,2\n15,3\n22,4\n29,5");
     assert_refused(load(&format!("{keys}\naggregate = 7"), uneven), &["mostly 7 days apart"]);
     assert_eq!(load(keys, uneven).unwrap().calibration().unwrap().counts.notes.len(), 1);
     let midweek = load(&format!("{keys}\naggregate = 7\nuntil = 8"), "day,n\n0,1\n7,2\n14,3").unwrap();
-    assert_eq!(midweek.calibration().unwrap().until, 13);
+    assert_eq!(internal::observed_series(midweek.calibration().unwrap()).until, 13);
 }
 
 #[test]
@@ -241,7 +253,7 @@ fn a_start_date_moves_with_the_offset() {
     let experiment =
         load(&format!("{KEYS}\n{more}\n[interventions.l]\nstart_date = 2020-03-01\nduration = 20"), CLEAN).unwrap();
     for (share, expected) in [(0.0, [0, 11, 1]), (0.5, [2, 20, 31]), (1.0, [11, 20, 999])] {
-        let scenario = experiment.trial(&[share, share]).unwrap().scenario;
+        let scenario = internal::trial(&experiment, &[share, share]).unwrap().scenario;
         assert_eq!(
             ["start_step", "duration", "infect"].map(|key| scenario.interventions()[0].values.count(key)),
             expected
@@ -258,13 +270,13 @@ fn a_setting_fixes_what_had_a_prior_or_gives_it_one() {
     let experiment = load_with(loader, &format!("{KEYS}\n[params]\ndensity = 1"), CLEAN.as_bytes(), "").unwrap();
     let names: Vec<_> = experiment.calibration().unwrap().priors.iter().map(|prior| prior.name.as_str()).collect();
     assert_eq!(names, ["density", "scale"]);
-    assert_eq!(experiment.trial(&[0.0, 0.0]).unwrap().scenario.params().real("p_infect"), 0.2);
+    assert_eq!(internal::trial(&experiment, &[0.0, 0.0]).unwrap().scenario.params().real("p_infect"), 0.2);
 
     let loader = Loader::built_in().set("calibrate.offset=3").set("particles=40");
     let keys = format!("{KEYS}\npriors = {{ offset = {{ from = 0, to = 9 }}, scale = {{ from = 1, to = 2 }} }}");
     let experiment = load_with(loader, &keys, CLEAN.as_bytes(), "").unwrap();
     let calibration = experiment.calibration().unwrap();
-    assert_eq!((calibration.scale_and_offset(&[0.5]), calibration.particles), ((1.5, 3), 40));
+    assert_eq!((internal::scale_and_offset(calibration, &[0.5]), calibration.particles), ((1.5, 3), 40));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use epigrid_core::{Backend, Color, Domain, Run, Seed};
-use epigrid_experiment::{Experiment, InputError, Loader, template};
+use epigrid_experiment::{Experiment, InputError, Loader, internal, template};
 
 const WARDS: &str = r#"model = "custom"
 [params]
@@ -198,6 +198,17 @@ fn a_parameter_allows_what_all_its_uses_allow() {
 }
 
 #[test]
+fn a_colour_is_a_css_name_or_opaque_hex() {
+    for written in ["Rebecca Purple", "#639", "#663399"] {
+        assert_eq!(load(&[("purple", written)]).schema().legend[2].color, Color([0x66, 0x33, 0x99]));
+    }
+    for written in ["639", "#639f", "#663399ff", "#66339g", "rgb(0,0,0)", "transparent"] {
+        assert_refused(&[("purple", written)], 7, "must be a colour's name");
+    }
+    assert_refused(&[("purple", "dark gry")], 7, "did you mean `darkgrey`");
+}
+
+#[test]
 fn states_get_the_looks_that_are_given_and_else_unused_ones() {
     let edits = [
         ("\"white\"", "'Light Gray'"),
@@ -246,7 +257,7 @@ fn the_template_the_examples_and_the_docs_load_and_survive_being_written_out() {
         let experiment = experiment.unwrap_or_else(|error| panic!("{error}"));
         let read = |_: &Path| Ok(experiment.inputs()[0].bytes.clone());
         let again = loader.text_with_files("experiment.toml", &experiment.to_toml(), &read).unwrap();
-        assert!(again.is_same_as(&experiment));
+        assert!(internal::is_same_experiment(&again, &experiment));
         assert_eq!(identity(&again), identity(&experiment));
     }
 }

@@ -69,7 +69,7 @@ fn a_scheduled_halt_stops_infection_on_exactly_its_steps() {
 }
 
 #[test]
-fn a_paired_run_is_the_untouched_one_until_the_first_comes_on() {
+fn paired_runs_are_equal_until_an_intervention_starts() {
     for (model, spread) in MODELS {
         let intervention = format!("{{ start_above = 0.06, delay = 1, scale.{spread} = 0.3, infect = 2 }}");
         let experiment = load(&format!(
@@ -86,7 +86,7 @@ fn a_paired_run_is_the_untouched_one_until_the_first_comes_on() {
 }
 
 #[test]
-fn a_triggered_one_follows_prevalence_and_comes_on_again() {
+fn a_triggered_intervention_follows_prevalence_and_restarts() {
     let endemic =
         "model = 'sir'\nmax_steps = 300\nparams = { p_infect = 0.12, immune_steps = 10, initial_infected = 50 }";
     for delay in [0, 2] {
@@ -104,7 +104,7 @@ fn a_triggered_one_follows_prevalence_and_comes_on_again() {
 }
 
 #[test]
-fn every_set_comes_before_every_scale_and_chances_are_clipped() {
+fn every_set_comes_before_every_scale_and_probabilities_are_clipped() {
     let start = "model = 'sir'\nmax_steps = 1\nparams = { start = 'center', p_infect = 0 }";
     let seen =
         run(&format!("{start}\ninterventions = {{ a.scale.p_infect = 4, b.set.p_infect = 0, c.set.p_infect = 0.5 }}"));

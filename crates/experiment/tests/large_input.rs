@@ -1,4 +1,4 @@
-//! Files with very many of something. Comparing each with each would take hours over any of these.
+//! Very large inputs, on which a quadratic algorithm would take hours.
 
 use epigrid_experiment::{Experiment, InputError, Loader};
 
@@ -11,7 +11,7 @@ fn load(text: &str, file: &str) -> Result<Experiment, InputError> {
     Loader::built_in().text_with_files("large.toml", &format!("model = 'sir'\n{text}"), &|_| Ok(file.into()))
 }
 
-/// The pattern `count` times, with its number for each `#`.
+/// The pattern repeated `count` times, with each `#` replaced by the number of the repeat.
 fn numbered(pattern: &str, count: usize) -> String {
     (0..count).map(|number| pattern.replace('#', &number.to_string())).collect()
 }

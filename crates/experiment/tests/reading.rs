@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fs};
 
 use epigrid_core::Value;
-use epigrid_experiment::{Experiment, Loader};
+use epigrid_experiment::{Experiment, Loader, internal};
 
 fn load(text: &str) -> Experiment {
     Loader::built_in().text("test.toml", text).unwrap_or_else(|error| panic!("{error}"))
@@ -25,7 +25,7 @@ fn seed(experiment: &Experiment, point: usize, replica: u32) -> u64 {
     experiment.point(point).unwrap().run_seed(replica).0
 }
 
-/// All that decides the results.
+/// Everything that determines the results.
 fn meaning(experiment: &Experiment) -> (Vec<u64>, u32, u64, bool) {
     let seeds = (0..experiment.points()).map(|point| seed(experiment, point, 0)).collect();
     (seeds, experiment.replicas().max, experiment.max_steps(), experiment.series().is_some())
@@ -141,7 +141,7 @@ fn keys_of_interventions_are_swept_with_or_without_quotes_and_win_over_their_tab
     assert_eq!(column(&quoted, "lockdown.scale.p_infect"), ["0.2", "0.5", "0.2", "0.5"]);
     assert_eq!(meaning(&quoted), meaning(&bare));
     assert_eq!(seed(&quoted, 0, 0), seed(&quoted, 1, 0));
-    assert_eq!(quoted.baselines("lockdown.enabled", "false").unwrap(), [None, None, Some(0), Some(1)]);
+    assert_eq!(internal::baselines(&quoted, "lockdown.enabled", "false").unwrap(), [None, None, Some(0), Some(1)]);
 }
 
 fn design(kind: &str, samples: usize) -> Experiment {
@@ -152,17 +152,17 @@ fn design(kind: &str, samples: usize) -> Experiment {
 }
 
 #[test]
-fn hypercubes_and_sobol_points_fill_each_stretch_evenly() {
+fn hypercubes_and_sobol_points_fill_each_stratum_evenly() {
     for kind in ["lhs", "sobol"] {
         let experiment = design(kind, 64);
-        let stretches = |name, count: usize, stretch: &dyn Fn(f64) -> f64| {
+        let assert_even = |name, count: usize, stratum: &dyn Fn(f64) -> f64| {
             let mut filled = vec![0; count];
-            column(&experiment, name).iter().for_each(|value| filled[stretch(value.parse().unwrap()) as usize] += 1);
+            column(&experiment, name).iter().for_each(|value| filled[stratum(value.parse().unwrap()) as usize] += 1);
             assert_eq!(filled, vec![2 * 64 / count; count], "{name} of {kind}");
         };
-        stretches("p_infect", 64, &|p| p * 64.0);
-        stretches("latent_steps", 4, &|steps| steps - 1.0);
-        stretches("p_import", 4, &|p| p.log10() + 8.0);
+        assert_even("p_infect", 64, &|p| p * 64.0);
+        assert_even("latent_steps", 4, &|steps| steps - 1.0);
+        assert_even("p_import", 4, &|p| p.log10() + 8.0);
     }
 }
 
@@ -173,7 +173,7 @@ fn more_samples_begin_with_the_same_ones() {
         assert!(more.len() > fewer.len() && more.starts_with(&fewer), "{kind}");
     }
     assert!(design("saltelli", 1).paired() && !design("sobol", 1).paired());
-    assert!(design("lhs", 20).conflict_with(&design("lhs", 10)).unwrap().contains("cannot be extended"));
+    assert!(internal::sweep_conflict(&design("lhs", 20), &design("lhs", 10)).unwrap().contains("cannot be extended"));
 }
 
 fn table(csv: &str, more: &str) -> Result<Experiment, String> {
@@ -217,7 +217,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
 }
 
 #[test]
-fn a_maps_name_does_not_depend_on_its_place_among_its_namesakes() {
+fn colliding_map_names_do_not_depend_on_their_order() {
     let names = |paths: &[&str]| {
         let text = format!("model = 'sir'\nsweep.map = {paths:?}");
         let experiment = Loader::built_in().text_with_files("test", &text, &|_| Ok("si".into()))?;

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use epigrid_experiment::{Experiment, Loader};
+use epigrid_experiment::{Experiment, Loader, internal};
 use proptest::{prelude::*, test_runner::RngSeed};
 
-/// A TOML string with every character escaped, which owes nothing to the writer under test.
+/// A TOML string with every character escaped, written independently of the writer under test.
 fn escaped(text: &str) -> String {
     format!("\"{}\"", text.chars().map(|letter| format!("\\U{:08X}", u32::from(letter))).collect::<String>())
 }
@@ -50,5 +50,5 @@ fn a_sweep_that_lists_a_million_values_reads_back_from_a_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, experiment.to_commented_toml()).unwrap();
     assert!(file.as_file().metadata().unwrap().len() > 16 << 20);
-    assert!(Loader::built_in().file(file.path()).unwrap().is_same_as(&experiment));
+    assert!(internal::is_same_experiment(&Loader::built_in().file(file.path()).unwrap(), &experiment));
 }

@@ -1,4 +1,4 @@
-//! Why a map could not be read, and where.
+//! The error for a map that cannot be read, with the position of the problem.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{message}", place.map(|place| format!("{place}: ")).unwrap_or_default())]
 pub struct ReadError {
-    /// Where the fault is, unless it is the whole map's.
+    /// `None` if the problem concerns the whole map.
     place: Option<Place>,
     /// What is wrong, and what is allowed.
     message: String,
@@ -22,7 +22,7 @@ impl ReadError {
     }
 }
 
-/// A place in a map, numbered as an editor for its format shows it.
+/// A position in a map, numbered as a text editor or an image editor shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     /// A character of a text, counted from 1.

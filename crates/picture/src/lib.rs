@@ -1,7 +1,7 @@
-//! Grids to and from text, PNG and GIF. Nothing here touches a file or names a model.
+//! Reads and writes grids as text and PNG, and writes them as GIF. Nothing here opens a file or depends on one model.
 //!
-//! A grid holds indices into its schema's legend, which says how each kind of cell looks; the writers panic on an index
-//! beyond it. A picture is the grid alone, with square cells and row 0 on top.
+//! A grid holds indices into its schema's legend, whose entries (*looks*) give each kind of cell a character, colour
+//! and shape. The writers panic on an index beyond it. A picture is just the grid, with square cells and row 0 on top.
 //!
 //! ```
 //! use epigrid_core::models;
@@ -16,16 +16,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod canvas;
-mod decode;
-mod encode;
 mod error;
+mod image_writers;
+mod png_reader;
+mod renderer;
 mod shapes;
 mod style;
-mod text;
+mod text_grid;
 
-pub use decode::{read_density_png, read_png};
-pub use encode::{Gif, write_png};
 pub use error::ReadError;
+pub use image_writers::{Gif, write_png};
+pub use png_reader::{read_density_png, read_png};
 pub use style::{Style, StyleError};
-pub use text::{read_text, write_text};
+pub use text_grid::{read_text, write_text};

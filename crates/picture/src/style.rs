@@ -8,17 +8,17 @@ use epigrid_core::names;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Style {
-    /// A square in its colour.
+    /// A square in the cell's colour.
     #[default]
     Colormap,
-    /// Its shape, on white. Cells of under five pixels a side have no room for one, and are drawn as in a colour map.
+    /// The cell's shape on white. Cells of under five pixels a side are too small for that, and are drawn as squares.
     Fancy,
 }
 
 impl Style {
     const ALL: [Self; 2] = [Self::Colormap, Self::Fancy];
 
-    /// Its name on the command line.
+    /// The style's name on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Colormap => "colormap",
@@ -33,7 +33,7 @@ impl fmt::Display for Style {
     }
 }
 
-/// A name that is no style.
+/// The error for an unknown style name.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("there is no style `{0}`; {hint}", hint = names::hint(.0, Style::ALL.map(Style::name)))]
 pub struct StyleError(String);

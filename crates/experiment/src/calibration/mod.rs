@@ -1,22 +1,21 @@
-//! `[calibrate]`: the counts to fit, how a run is held against them, and the priors.
+//! Reads `[calibrate]`: the counts to fit, how a run is compared with them, and the priors.
 
-mod change;
-mod counts;
-mod observations;
-mod priors;
+mod count_table;
+pub(crate) mod observations;
+pub(crate) mod priors;
 
 use epigrid_core::{Column, ColumnType, Domain, Schema, names};
-pub use observations::{Counts, Observation, Window};
-pub(crate) use priors::OWN;
-pub use priors::{Prior, Trial};
+use observations::{Counts, Distance, ObservedSeries};
+use priors::{Prior, prior_quantile};
 
 use crate::{
     InputError,
-    csv::dates,
     document::{Node, Table},
-    inputs::Inputs,
-    keys::Keys,
-    settings::MOST_RUNS,
+    files::InputFiles,
+    params::keys::{Keys, MAX_DAYS, OBSERVATION_KEYS, OFFSET_DOMAIN, SCALE_DOMAIN},
+    settings::MAX_RUNS,
+    sweep::{Axis, Design, Sweep},
+    table::date_column,
 };
 
 pub(crate) const KEYS: [&str; 19] = [
@@ -40,127 +39,107 @@ pub(crate) const KEYS: [&str; 19] = [
     "max_runs",
     "priors",
 ];
-/// For the span of the data, for `offset` and for `project`.
-const MOST_DAYS: i64 = 100_000;
-const SCALES: Domain = Domain::Positive(1e15);
-pub(crate) const OFFSETS: Domain = Domain::Int(-MOST_DAYS, MOST_DAYS);
 const DEFAULT_PARTICLES: u64 = 500;
 const DEFAULT_RUNS_PER_PARTICLE: u64 = 200;
 
-/// What to fit, and to what.
+/// A calibration: the parameters to fit, and the data to fit them to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Calibration {
-    /// What is fitted, in the file's order.
+    /// The fitted parameters, in the file's order.
     pub priors: Vec<Prior>,
     /// The data.
     pub counts: Counts,
-    /// The column of a run's series that they observe.
+    /// The column of a run's series that is compared with the data.
     pub matched: Column,
-    /// The last day that is fitted. Later ones are held out.
-    #[doc(hidden)]
-    pub until: i64,
-    /// Counts are summed over blocks of this many days before they are compared.
-    #[doc(hidden)]
-    pub aggregate: i64,
-    /// How they are compared.
-    #[doc(hidden)]
-    pub distance: Distance,
-    /// The days to simulate past the last row.
+    /// How many days to simulate past the last row.
     pub project: i64,
     /// The size of the posterior sample.
     pub particles: usize,
-    /// The runs that the search makes.
+    /// How many runs the search makes.
     pub max_runs: u64,
     pub(crate) cumulative: bool,
-    /// These two hold unless they have a prior.
+    /// The fixed `scale` and `offset`. Each applies unless it has a prior.
     pub(crate) scale: f64,
     pub(crate) offset: i64,
 }
 
-/// The scale on which a run is compared with the counts. The distance is the root of the mean squared difference there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Distance {
-    /// Square roots, on which small and large counts have much the same noise.
-    Sqrt,
-    /// The counts themselves, so that the peak decides.
-    Linear,
-    /// The logarithm of 1 + the count, so that the tails weigh as much as the peak.
-    Log,
-}
-
-impl Distance {
-    const ALL: [Self; 3] = [Self::Sqrt, Self::Linear, Self::Log];
-
-    /// Its name in a file.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sqrt => "sqrt",
-            Self::Linear => "linear",
-            Self::Log => "log",
-        }
-    }
-
-    /// A count on this scale. One that a correction has made negative is taken as 0.
-    pub fn transform(self, count: f64) -> f64 {
-        match self {
-            Self::Sqrt => count.max(0.0).sqrt(),
-            Self::Linear => count.max(0.0),
-            Self::Log => libm::log1p(count.max(0.0)),
-        }
-    }
-
-    fn read(node: &Node) -> Result<Self, InputError> {
-        let name = node.word("distance", &Self::ALL.map(Self::name))?;
-        Ok(Self::ALL.into_iter().find(|distance| distance.name() == name).unwrap_or(Self::Sqrt))
-    }
-}
-
 impl Calibration {
-    pub(crate) fn read(node: &Node, keys: &Keys<'_>, inputs: &mut Inputs<'_>) -> Result<Self, InputError> {
+    pub(crate) fn read(node: &Node, keys: &Keys<'_>, inputs: &mut InputFiles<'_>) -> Result<Self, InputError> {
         let fields = node.fields("calibrate", &KEYS)?;
-        let count =
-            |key, default, least, most| fields.get(key).map_or(Ok(default), |node| node.count(key, least, most));
         let priors = priors::read(node.required("calibrate", "priors")?, keys)?;
-        let particles = count("particles", DEFAULT_PARTICLES, 10, 100_000)?;
-        let max_runs = count("max_runs", DEFAULT_RUNS_PER_PARTICLE * particles, particles, MOST_RUNS)?;
-        let aggregate = count("aggregate", 1, 1, MOST_DAYS as u64)? as i64;
-        let cumulative = fields.get("cumulative").map_or(Ok(false), |node| node.flag("cumulative"))?;
+        let particles = fields.count_or("particles", DEFAULT_PARTICLES, 10, 100_000)?;
+        let max_runs = fields.count_or("max_runs", DEFAULT_RUNS_PER_PARTICLE * particles, particles, MAX_RUNS)?;
+        let aggregate = fields.count_or("aggregate", 1, 1, MAX_DAYS as u64)? as i64;
+        let cumulative = fields.flag_or("cumulative", false)?;
         let matched = read_match(fields, cumulative, keys.schema)?;
 
-        let rows = counts::read(node, inputs)?;
+        let rows = count_table::read(node, inputs)?;
         let (start, is_dated) = (rows.counts[0].0, rows.is_dated);
-        let said_cumulative = fields.get("cumulative").filter(|_| cumulative).map(|node| &node.origin);
-        let counts = Counts::new(rows, &matched, said_cumulative, aggregate)?;
+        let mut counts = Counts::new(rows, &matched, fields.get("cumulative").filter(|_| cumulative), aggregate)?;
         let offset = match fields.get("offset") {
-            Some(node) => node.real("offset", &OFFSETS)? as i64,
+            Some(node) => node.real("offset", &OFFSET_DOMAIN)? as i64,
             None if is_dated => 0,
-            None if start.abs() <= MOST_DAYS => start,
-            None => {
-                return Err(node
-                    .origin
-                    .error(format!("the data start at step {start}; give an `offset` of at most {MOST_DAYS}")));
-            }
+            None if start.abs() <= MAX_DAYS => start,
+            None => Err(node.error(format!("the data start at step {start}; give an `offset` of at most {MAX_DAYS}")))?,
         };
-        let until = fields.get("until").map_or(Ok(counts.last_day()), |node| read_until(node, start, is_dated))?;
-        // A row that sums a week takes all its days into the fit.
-        let covered = counts.rows.iter().take_while(|row| row.day <= until).map(|row| row.window.last);
+        if let Some(until) = fields.get("until") {
+            counts.series.hold_out_after(read_until(until, start, is_dated)?);
+        }
+        counts.series.distance = fields.get("distance").map_or(Ok(Distance::Sqrt), Distance::read)?;
+        let project = fields.count_or("project", 0, 0, MAX_DAYS as u64)? as i64;
+        let scale = fields.get("scale").map_or(Ok(1.0), |node| node.real("scale", &SCALE_DOMAIN))?;
         Ok(Self {
-            until: covered.fold(until, i64::max).min(counts.last_day()),
-            distance: fields.get("distance").map_or(Ok(Distance::Sqrt), Distance::read)?,
-            project: count("project", 0, 0, MOST_DAYS as u64)? as i64,
-            scale: fields.get("scale").map_or(Ok(1.0), |node| node.real("scale", &SCALES))?,
-            particles: particles as usize,
             priors,
             counts,
             matched,
-            aggregate,
+            project,
+            particles: particles as usize,
             max_runs,
             cumulative,
+            scale,
             offset,
         })
     }
+
+    /// The design of a calibration: a single point, with each parameter in the middle of its prior.
+    pub(crate) fn design(&self, root: &Table) -> Result<Design<'static>, InputError> {
+        if let Some(node) = root.get("design").or(root.get("sweep")) {
+            return Err(node.error(
+                "a calibration has no `[sweep]` or `[design]`: what is fitted goes under `[calibrate.priors]`. To run scenarios from its result, add a design of `kind` \"posterior\"",
+            ));
+        }
+        let priors = self.priors.iter().filter(|prior| !prior.is_observation_key());
+        let (keys, values): (Vec<_>, _) =
+            priors.map(|prior| ((prior.key.clone(), prior.origin.clone()), prior_quantile(prior, 0.5))).unzip();
+        Ok(if keys.is_empty() { Design::Grid } else { Design::Midpoint(Axis { keys, values }) })
+    }
+
+    /// Refuses a posterior that lacks a fitted parameter, which would otherwise silently take its default.
+    pub(crate) fn check_posterior(&self, sweep: &Sweep) -> Result<(), InputError> {
+        let has_offset = sweep.posterior_sample(0).offset.is_some();
+        let is_given = |prior: &Prior| match prior.is_observation_key() {
+            true => prior.name != "offset" || has_offset || sweep.keys().all(|(key, _)| !key.is_date),
+            false => sweep.keys().any(|(key, _)| key.overlaps(&prior.key)),
+        };
+        let Some(Prior { name, origin, .. }) = self.priors.iter().find(|prior| !is_given(prior)) else { return Ok(()) };
+        Err(origin.error(format!("`{name}` has a prior, but the design's posterior has no column for it")))
+    }
+}
+
+/// A calibration's data, and how runs are compared with them.
+pub fn observed_series(calibration: &Calibration) -> &ObservedSeries {
+    &calibration.counts.series
+}
+
+/// The `scale` and the `offset`, with each prior at the quantile that `fractions` gives for it.
+pub fn scale_and_offset(calibration: &Calibration, fractions: &[f64]) -> (f64, i64) {
+    let [scale, offset] = OBSERVATION_KEYS.map(|name| {
+        let mut priors = calibration.priors.iter().zip(fractions);
+        let (prior, &fraction) = priors.find(|(prior, _)| prior.is_observation_key() && prior.name == name)?;
+        prior_quantile(prior, fraction).number()
+    });
+    (scale.unwrap_or(calibration.scale), offset.map_or(calibration.offset, |offset| offset as i64))
 }
 
 fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Column, InputError> {
@@ -168,7 +147,7 @@ fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Colum
     columns.retain(|column| column.kind == ColumnType::Int);
     let node = fields.get("match");
     let typed = node.map_or(Ok("new_infections"), |node| node.text("match"))?.trim();
-    let error = |message: String| node.map_or_else(|| InputError::new(&message), |node| node.origin.error(&message));
+    let error = |message: String| node.map_or_else(|| InputError::new(&message), |node| node.error(&message));
     let exact = columns.iter().find(|column| column.name == typed);
     let Some(column) = exact.or_else(|| columns.iter().find(|column| names::same(typed, &column.name))) else {
         let hint = names::hint(typed, columns.iter().map(|column| column.name.as_str()));
@@ -177,9 +156,8 @@ fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Colum
             schema.name
         )));
     };
-    if cumulative
-        && (column.name == "active" || schema.states.iter().any(|state| state.active && state.name == column.name))
-    {
+    let is_active_state = schema.states.iter().any(|state| state.active && state.name == column.name);
+    if cumulative && (column.name == "active" || is_active_state) {
         return Err(error(format!(
             "`{typed}` rises and falls, so `cumulative` counts cannot `match` it; running totals of cases match `new_infections`"
         )));
@@ -187,15 +165,14 @@ fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Colum
     Ok(column.clone())
 }
 
-/// The day of `until`, in data whose first row has the time `start`.
+/// Reads `until` as a number of days after `start`, which is the time of the first row.
 fn read_until(node: &Node, start: i64, is_dated: bool) -> Result<i64, InputError> {
     let time = match is_dated {
-        true => dates::days_from(counts::EPOCH, dates::read(node, "until")?),
+        true => date_column::days_between(date_column::UNIX_EPOCH, date_column::read(node, "until")?),
         false => node.real("until", &Domain::Int(-Domain::LONGEST, Domain::LONGEST))? as i64,
     };
     if time < start {
-        Err(node.origin.error("`until` is before the first row, which leaves nothing to fit"))
-    } else {
-        Ok(time - start)
+        return Err(node.error("`until` is before the first row, which leaves nothing to fit"));
     }
+    Ok(time - start)
 }

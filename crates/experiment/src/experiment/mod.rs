@@ -1,0 +1,291 @@
+//! A checked experiment, and the points that it asks for.
+
+pub(crate) mod baseline;
+pub(crate) mod calibration_diff;
+pub(crate) mod diff;
+pub(crate) mod point;
+
+use std::sync::Arc;
+
+use epigrid_core::{Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value};
+use point::DesignPoint;
+
+use crate::{
+    InputError,
+    calibration::{Calibration, priors::prior_quantile, scale_and_offset},
+    document::{Table, value_to_toml, writer::Writer},
+    files::Input,
+    params::{
+        interventions::Interventions,
+        keys::{Key, Keys, Target},
+    },
+    settings::{Replicas, Series, Settings},
+    sweep::{Saltelli, Sampler, Sweep},
+    table::date_column,
+};
+
+/// An experiment file that has been read. Cloning it is cheap.
+///
+/// Each value has been checked on its own. Whether the values of a point go together is checked by [`Self::point`].
+#[derive(Clone)]
+pub struct Experiment {
+    pub(crate) spec: Arc<Spec>,
+    model: Arc<dyn Model>,
+}
+
+/// Everything that was read from the file.
+pub(crate) struct Spec {
+    pub interventions: Interventions,
+    pub outputs: Vec<Column>,
+    /// What the result tables have a column for, in order.
+    pub columns: Arc<[Target]>,
+    pub settings: Settings,
+    pub sweep: Sweep,
+    pub sampler: Option<Sampler>,
+    /// The `[calibrate]` table. With a posterior design, it only supplies the dates.
+    pub calibration: Option<Calibration>,
+    pub is_posterior: bool,
+    pub inputs: Vec<Input>,
+    pub document: Table,
+}
+
+impl Experiment {
+    pub(crate) fn new(spec: Spec, model: Arc<dyn Model>) -> Result<Self, InputError> {
+        let experiment = Self { spec: Arc::new(spec), model };
+        // Extreme values tend to come first or last, so this finds most mistakes in a huge sweep at once.
+        experiment.point(0)?;
+        experiment.point(experiment.points() - 1)?;
+        Ok(experiment)
+    }
+
+    fn find_key(&self, typed: &str) -> Option<Key> {
+        Keys { schema: self.schema(), interventions: &self.spec.interventions, models: &[] }.find(typed)
+    }
+
+    /// The model's schema.
+    pub fn schema(&self) -> &Schema {
+        self.model.schema()
+    }
+
+    /// The seed from which every run's seed is derived.
+    pub fn seed(&self) -> u64 {
+        self.spec.settings.seed
+    }
+
+    /// How many runs each point gets.
+    pub fn replicas(&self) -> &Replicas {
+        &self.spec.settings.replicas
+    }
+
+    /// The step at which a run is cut short.
+    pub fn max_steps(&self) -> u64 {
+        self.spec.settings.max_steps
+    }
+
+    /// Whether a replica has the same random numbers at every point.
+    pub fn paired(&self) -> bool {
+        self.spec.settings.paired
+    }
+
+    /// Which steps are recorded, if any.
+    pub fn series(&self) -> Option<Series> {
+        self.spec.settings.series
+    }
+
+    /// The `kind` of its design, such as `grid` or `lhs`.
+    pub fn design(&self) -> String {
+        let kind = self.spec.document.get("design").and_then(|design| design.required("", "kind").ok()?.text("").ok());
+        kind.unwrap_or("grid").trim().to_lowercase()
+    }
+
+    /// The calibration, if the experiment is one. It then has a single point, at the middle of every prior.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.spec.calibration.as_ref().filter(|_| !self.spec.is_posterior)
+    }
+
+    /// The number of points.
+    pub fn points(&self) -> usize {
+        self.spec.sweep.points()
+    }
+
+    /// The point at `index`, or an error if its values do not go together. The last key of the sweep changes fastest.
+    pub fn point(&self, index: usize) -> Result<DesignPoint, InputError> {
+        let sample = self.spec.sweep.posterior_sample(index);
+        let middle_offset = || self.calibration().map(|fit| scale_and_offset(fit, &vec![0.5; fit.priors.len()]).1);
+        let scenario =
+            self.scenario(self.spec.sweep.at(index), sample.offset.or_else(middle_offset)).map_err(|error| {
+                let context = (self.points() > 1).then(|| format!(" (at the point with {})", self.describe(index)));
+                self.locate_error(&error, &context.unwrap_or_default())
+            })?;
+        Ok(DesignPoint::new(scenario, self.spec.columns.clone(), sample.repeat, self.seed(), self.paired()))
+    }
+
+    /// Attaches a model's error to the line that gives the offending key, and appends `context` to the message.
+    fn locate_error(&self, error: &ParamError, context: &str) -> InputError {
+        let given = |name: &String| {
+            let offending = self.find_key(name)?;
+            self.spec.sweep.keys().find(|(key, _)| key.overlaps(&offending)).map(|(_, origin)| origin)
+        };
+        let intervention = |name: &String| Some(&self.spec.interventions.named[self.find_key(name)?.intervention()?].1);
+        let message = format!("{error}{context}");
+        match error.names.iter().find_map(given).or_else(|| error.names.iter().find_map(intervention)) {
+            Some(origin) => origin.error(message),
+            None => InputError::new(message),
+        }
+    }
+
+    /// Builds a scenario from the fixed values and the `varied` ones. A fitted `offset` is the step of the data's first
+    /// row, and replaces the calibration's fixed one when dates are converted to steps.
+    fn scenario<'a>(
+        &'a self,
+        varied: impl Iterator<Item = (&'a Key, &'a Value)>,
+        offset: Option<i64>,
+    ) -> Result<Scenario, ParamError> {
+        let (mut params, mut dated) = (Params::defaults(self.model.schema()), Vec::new());
+        let Interventions { named, keys } = &self.spec.interventions;
+        let mut interventions: Vec<_> =
+            named.iter().map(|(name, _)| Intervention { name: name.clone(), values: Params::defaults(keys) }).collect();
+        for (key, value) in self.spec.sweep.fixed.iter().flat_map(|axis| axis.row(0)).chain(varied) {
+            for target in &key.targets {
+                match target.intervention {
+                    None => params.set(&self.schema().params[target.index].name, value.clone())?,
+                    Some(position) if key.is_date => dated.push((position, self.date_to_step(key, value, offset)?)),
+                    Some(position) => {
+                        interventions[position].values.set(&keys.params[target.index].name, value.clone())?
+                    }
+                }
+            }
+        }
+        for (position, step) in dated {
+            let values = &mut interventions[position].values;
+            values.set("start_step", Value::Int(step.max(0)))?;
+            // Nothing can act before step 1. Shorten an intervention that began earlier, so it still ends on its date.
+            if let Some(duration) = values.get("duration").number().filter(|_| step < 1) {
+                values.set("duration", Value::Int((duration as i64 + step - 1).max(0)))?;
+            }
+        }
+        Scenario::with_interventions(self.model.as_ref(), params, interventions)
+    }
+
+    fn date_to_step(&self, key: &Key, date: &Value, offset: Option<i64>) -> Result<i64, ParamError> {
+        let step = self.spec.calibration.as_ref().and_then(|calibration| {
+            let day = date_column::days_between(calibration.counts.series.first_date?, date.text()?.parse().ok()?);
+            Some(day + offset.unwrap_or(calibration.offset))
+        });
+        let name = &key.name;
+        let problem = "needs a `[calibrate]` table whose data have a `date`; without one, give `start_step`";
+        step.ok_or_else(|| ParamError::new(&[name], format!("`{name}` {problem}")))
+    }
+
+    /// The columns of [`DesignPoint::values`]: every parameter, then the keys of interventions.
+    pub fn columns(&self) -> Vec<Column> {
+        let Interventions { named, keys } = &self.spec.interventions;
+        let column = |target: &Target| {
+            let (prefix, schema) = target
+                .intervention
+                .map_or((String::new(), self.schema()), |position| (format!("{}.", named[position].0), keys));
+            let param = &schema.params[target.index];
+            Column::new(&(prefix + &param.name), param.domain.column_type(), &param.meaning)
+        };
+        self.spec.columns.iter().map(column).collect()
+    }
+
+    /// The columns of a run's outputs.
+    pub fn run_columns(&self) -> &[Column] {
+        &self.spec.outputs
+    }
+
+    /// The keys of the sweep, as the file names them, and their values at a point.
+    pub fn swept(&self, index: usize) -> impl Iterator<Item = (&str, &Value)> {
+        self.spec.sweep.at(index).map(|(key, value)| (key.name.as_str(), value))
+    }
+
+    /// A point's swept values, for a message.
+    pub fn describe(&self, index: usize) -> String {
+        describe_values(self.spec.sweep.at(index))
+    }
+
+    /// The files that the experiment reads.
+    pub fn inputs(&self) -> &[Input] {
+        &self.spec.inputs
+    }
+
+    /// The experiment as TOML, with its overrides applied. Saved next to [`Self::inputs`], it loads as the same
+    /// experiment.
+    pub fn to_toml(&self) -> String {
+        self.write_toml(false)
+    }
+
+    /// Like [`Self::to_toml`], with the comments that stood above and beside its keys.
+    pub fn to_commented_toml(&self) -> String {
+        self.write_toml(true)
+    }
+
+    fn write_toml(&self, with_comments: bool) -> String {
+        let copy_names =
+            self.inputs().iter().flat_map(|input| input.origins.iter().map(|origin| (origin.id(), &*input.name)));
+        Writer::write(&self.spec.document, copy_names.collect(), with_comments)
+    }
+}
+
+fn describe_values<'a>(values: impl Iterator<Item = (&'a Key, &'a Value)>) -> String {
+    values.map(|(key, value)| format!("{} = {}", key.name, value_to_toml(value))).collect::<Vec<_>>().join(", ")
+}
+
+/// The experiment with this version of its model's random stream, if the model still has that version.
+pub fn with_stream(experiment: &Experiment, version: u32) -> Option<Experiment> {
+    let Experiment { spec, model } = experiment.clone();
+    let model = if version == model.schema().stream_version { model } else { model.with_stream(version)? };
+    Some(Experiment { spec, model })
+}
+
+/// The layout of the points, if the design is Saltelli's.
+pub fn saltelli(Experiment { spec, .. }: &Experiment) -> Option<Saltelli> {
+    (spec.sampler == Some(Sampler::Saltelli)).then(|| spec.sweep.saltelli())
+}
+
+/// The positions of the swept columns in [`Experiment::columns`], in the sweep's order.
+pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
+    let targets = spec.sweep.at(0).flat_map(|(key, _)| &key.targets);
+    targets.filter_map(|target| spec.columns.binary_search(target).ok()).collect()
+}
+
+/// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.
+pub fn repeats_warning(experiment: &Experiment) -> Option<String> {
+    // A posterior's repeats get runs of their own, and Saltelli's estimators need their repeats.
+    let noun = match experiment.design().as_str() {
+        "lhs" | "sobol" | "random" => "samples",
+        "table" => "rows",
+        _ => return None,
+    };
+    let axis = experiment.spec.sweep.swept.first()?;
+    let repeats = Some(axis.repeated_rows()).filter(|&repeats| repeats > 0)?;
+    Some(format!(
+        "the design repeats earlier values in {repeats} of its {} {noun}, and equal values give the very same runs; \
+         for more runs of a point, raise `replicas`",
+        axis.rows()
+    ))
+}
+
+/// One candidate of a calibration: a value for every prior, ready to run.
+pub struct Trial {
+    /// The model with these values.
+    pub scenario: Scenario,
+    /// Counts per simulated person.
+    pub scale: f64,
+    /// The step of the data's first row.
+    pub offset: i64,
+}
+
+/// The trial with each prior at the quantile that `fractions` gives for it, unless those values do not go together.
+pub fn trial(experiment: &Experiment, fractions: &[f64]) -> Result<Trial, InputError> {
+    let calibration = experiment.calibration().ok_or_else(|| InputError::new("the experiment is no calibration"))?;
+    let priors = calibration.priors.iter();
+    let values: Vec<_> = priors.clone().zip(fractions).map(|(prior, &at)| prior_quantile(prior, at)).collect();
+    let varied = priors.map(|prior| &prior.key).zip(&values);
+    let (scale, offset) = scale_and_offset(calibration, fractions);
+    let scenario = experiment.scenario(varied.clone(), Some(offset)).map_err(|error| {
+        experiment.locate_error(&error, &format!(" (where the priors give {})", describe_values(varied)))
+    })?;
+    Ok(Trial { scenario, scale, offset })
+}

@@ -1,0 +1,228 @@
+//! Opens the maps and tables that an experiment names. Their bytes are kept, so that results can hold a copy.
+
+pub(crate) mod copy_names;
+mod npy;
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use encoding_rs::Encoding;
+use epigrid_core::{ColumnValues, Domain, Map, Schema, Value, ndarray::Array2};
+use npy::NpyArray;
+
+use crate::{
+    document::Node,
+    error::{InputError, Origin, Source},
+    table::{self, DataTable},
+    unicode,
+};
+
+const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+const PARQUET_SIGNATURE: &[u8] = b"PAR1";
+const MAX_INPUT_MIB: u64 = 2048;
+const MAX_TABLE_MIB: usize = 512;
+/// The memory that all maps may take together. A sweep holds them all at once, and a small PNG can hold many cells.
+const MAX_MAPS_GIB: u64 = 4;
+/// A density takes eight bytes once it is read, however few it takes in the file.
+const MAX_DENSITY_CELLS: usize = 1 << 28;
+
+/// A file that an experiment reads.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Input {
+    /// The relative path by which [`Experiment::to_toml`](crate::Experiment::to_toml) names it.
+    pub name: String,
+    /// The file's contents.
+    pub bytes: Vec<u8>,
+    pub(crate) path: PathBuf,
+    /// The places where the experiment names the file.
+    pub(crate) origins: Vec<Origin>,
+}
+
+pub(crate) type ReadFile<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
+
+/// Decodes the names and columns of a Parquet file with at most the given number of cells, or says why it cannot.
+pub type ReadParquet = fn(&[u8], usize) -> Result<Vec<(String, ColumnValues)>, String>;
+
+/// The files that have been opened while an experiment is loaded. Each is read only once.
+pub(crate) struct InputFiles<'a> {
+    /// The folder of the experiment file.
+    folder: &'a Path,
+    read_file: ReadFile<'a>,
+    read_parquet: Option<ReadParquet>,
+    files: Vec<Input>,
+    /// Each file's index in `files`.
+    by_path: HashMap<PathBuf, usize>,
+    /// Each file's path as the experiment wrote it.
+    written: Vec<PathBuf>,
+    /// The files' provisional names, in lower case.
+    names: HashSet<String>,
+    /// The maps that have been read, by file index and by whether they are density maps.
+    maps: HashMap<(usize, bool), Value>,
+    /// The memory that the cells of `maps` take.
+    map_bytes: u64,
+}
+
+impl<'a> InputFiles<'a> {
+    pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
+        let (files, by_path, written, names, maps) = Default::default();
+        Self { folder, read_file, read_parquet, files, by_path, written, names, maps, map_bytes: 0 }
+    }
+
+    /// Gives the files their final names, which depend on the whole set. Returns whether a map was renamed. A map's
+    /// value includes its name, so the maps must then be read again.
+    pub fn finalize_names(&mut self) -> bool {
+        let names = copy_names::final_names(&self.written);
+        let is_map_renamed = self.maps.keys().any(|&(file, _)| self.files[file].name != names[file]);
+        self.files.iter_mut().zip(names).for_each(|(file, name)| file.name = name);
+        if is_map_renamed {
+            (self.maps, self.map_bytes) = Default::default();
+        }
+        is_map_renamed
+    }
+
+    pub fn into_files(self) -> Vec<Input> {
+        self.files
+    }
+
+    /// Reads the map or density map whose path is the value of `node`.
+    pub fn map(&mut self, node: &Node, key: &str, is_density: bool, schema: &Schema) -> Result<Value, InputError> {
+        let index = self.open(node, key)?;
+        if let Some(map) = self.maps.get(&(index, is_density)) {
+            return Ok(map.clone());
+        }
+        let file = &self.files[index];
+        let map = if is_density {
+            let cells = read_densities(file, node)?;
+            self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
+            Value::DensityMap(Arc::new(Map::new(&file.name, cells)))
+        } else {
+            let cells = read_labels(file, node, schema)?;
+            self.map_bytes += cells.len() as u64;
+            Value::Map(Arc::new(Map::new(&file.name, cells)))
+        };
+        if self.map_bytes > MAX_MAPS_GIB << 30 {
+            return Err(node.error(format!(
+                "with this one, the maps take more than the limit of {MAX_MAPS_GIB} GiB of memory; split the sweep"
+            )));
+        }
+        self.maps.insert((index, is_density), map.clone());
+        Ok(map)
+    }
+
+    /// Reads the table whose path is the value of `node`. In a CSV file, the header is the row with the most names that
+    /// `is_name` accepts, and `encoding` applies unless the file is UTF-8 or UTF-16.
+    pub fn table(
+        &mut self,
+        node: &Node,
+        key: &str,
+        encoding: Option<&'static Encoding>,
+        is_name: impl Fn(&str) -> bool,
+    ) -> Result<DataTable, InputError> {
+        let index = self.open(node, key)?;
+        let file = &self.files[index];
+        if !file.bytes.starts_with(PARQUET_SIGNATURE) {
+            return DataTable::from_csv(decode_csv(file, node, encoding)?, is_name);
+        }
+        let name = file.path.display().to_string();
+        let read = self.read_parquet.ok_or_else(|| "only a runner's loader reads Parquet".to_owned());
+        let columns = read.and_then(|read| read(&file.bytes, table::MAX_CELLS));
+        DataTable::from_columns(&name, columns.map_err(|why| node.error(format!("cannot read {name}: {why}")))?)
+    }
+
+    fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
+        let written = Path::new(node.text(key)?);
+        let path = if node.origin.source.is_flag() { written.into() } else { self.folder.join(written) };
+        let index = *self.by_path.entry(copy_names::without_dots(&path)).or_insert(self.files.len());
+        if index == self.files.len() {
+            let bytes = (self.read_file)(&path)
+                .map_err(|error| node.error(format!("cannot read {}: {error}", path.display())))?;
+            let name = copy_names::provisional_name(written, &mut self.names);
+            self.files.push(Input { name, bytes, path, origins: Vec::new() });
+            self.written.push(written.into());
+        }
+        self.files[index].origins.push(node.origin.clone());
+        Ok(index)
+    }
+}
+
+/// Reads a map or a table from the disk, within the limit on their size.
+pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+    read_limited(path, MAX_INPUT_MIB)
+}
+
+/// Reads a file of at most `mebibytes`. A larger file, or an endless one such as a device, is refused.
+pub(crate) fn read_limited(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
+    let (file, limit, mut bytes) = (File::open(path)?, mebibytes << 20, Vec::new());
+    if file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is over the limit of {mebibytes} MiB")));
+    }
+    Ok(bytes)
+}
+
+fn decode_text(file: &Input, node: &Node, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {
+    let name = file.path.display().to_string();
+    if file.bytes.starts_with(b"PK\x03\x04") {
+        return Err(node.error(format!("{name} is a workbook or an archive; save it as CSV")));
+    }
+    Ok(Arc::new(unicode::decode(&name, &file.bytes, encoding)))
+}
+
+fn decode_csv(file: &Input, node: &Node, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {
+    if file.bytes.len() > MAX_TABLE_MIB << 20 {
+        return Err(node.error(format!("{} is over the limit of {MAX_TABLE_MIB} MiB for a table", file.path.display())));
+    }
+    decode_text(file, node, encoding)
+}
+
+/// Reads a `map` from a NumPy array of labels, a PNG or text. Each cell is an index into the model's legend.
+fn read_labels(file: &Input, node: &Node, schema: &Schema) -> Result<Array2<u8>, InputError> {
+    if file.bytes.starts_with(PNG_SIGNATURE) {
+        return epigrid_picture::read_png(&file.bytes, schema).map_err(|error| file_error(file, node, error));
+    }
+    if !file.bytes.starts_with(npy::SIGNATURE) {
+        let text = &decode_text(file, node, None)?.text;
+        return epigrid_picture::read_text(text, schema).map_err(|error| file_error(file, node, error));
+    }
+    let labels = schema.labels();
+    let legend_index = |number| Some(labels.iter().position(|&label| f64::from(label) == number)? as u8);
+    open_npy(file, node)?.into_cells(legend_index).map_err(|cell| {
+        let known: Vec<_> =
+            labels.iter().zip(&schema.legend).map(|(label, look)| format!("{label} ({})", look.name)).collect();
+        file_error(file, node, format!("{cell} is no label of `{}`, which has {}", schema.name, known.join(", ")))
+    })
+}
+
+/// Reads a `density_map` from a NumPy array, a grey PNG or a CSV matrix. Each cell is a number from 0 to 1.
+fn read_densities(file: &Input, node: &Node) -> Result<Array2<f64>, InputError> {
+    if file.bytes.starts_with(PNG_SIGNATURE) {
+        return epigrid_picture::read_density_png(&file.bytes).map_err(|error| file_error(file, node, error));
+    }
+    if !file.bytes.starts_with(npy::SIGNATURE) {
+        return DataTable::read_matrix(decode_csv(file, node, None)?, &Domain::CHANCE);
+    }
+    let array @ NpyArray { rows, columns, .. } = open_npy(file, node)?;
+    if rows * columns > MAX_DENSITY_CELLS {
+        let problem = format!("{columns} by {rows} cells are over the limit of 2^28 for a density map");
+        return Err(file_error(file, node, problem));
+    }
+    // Adding 0 turns -0 into 0, so that both give the same digest.
+    let cells = array.into_cells(|number| (0.0..=1.0).contains(&number).then_some(number + 0.0));
+    cells.map_err(|cell| file_error(file, node, format!("{cell} is not a number from 0 to 1")))
+}
+
+fn open_npy<'a>(file: &'a Input, node: &Node) -> Result<NpyArray<'a>, InputError> {
+    let problem = "expected a whole array of numbers, with rows and columns";
+    NpyArray::open(&file.bytes).ok_or_else(|| file_error(file, node, problem))
+}
+
+/// An error in the contents of `file`, reported at the `node` that names the file.
+fn file_error(file: &Input, node: &Node, problem: impl Display) -> InputError {
+    node.error(format!("{}: {problem}", file.path.display()))
+}

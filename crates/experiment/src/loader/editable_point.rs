@@ -1,0 +1,181 @@
+//! One point of an experiment whose values can be edited as text. The viewer's form is built on it.
+//!
+//! An edit is always a single value of a known key, so it can neither start a sweep nor name a file to read.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{self, Path},
+};
+
+use epigrid_core::{ColumnType, Domain, Param, ParamError, Schema, Value};
+
+use super::{Loader, template::template, without_overrides};
+use crate::{
+    document::{Entry, Item, Node, Table, is_among, writer::Writer},
+    error::{InputError, Origin, Source},
+    experiment::Experiment,
+    files::Input,
+    params::keys::Target,
+    settings::{DEFAULT_MAX_STEPS, MAX_STEPS},
+};
+
+const FILE_NAME: &str = "experiment.toml";
+/// The top-level keys that cannot be edited, and are copied unchanged into the point's file.
+const COPIED_KEYS: [&str; 5] = ["model", "replicas", "output", "states", "rules"];
+
+/// A point whose values can be edited. Values are passed as text, by the name of their key.
+pub struct EditablePoint {
+    loader: Loader,
+    experiment: Experiment,
+    keys: Vec<Param>,
+    /// Each key's path in the document, such as `["params", "width"]`.
+    paths: Vec<Vec<String>>,
+    given: BTreeMap<String, String>,
+}
+
+impl EditablePoint {
+    /// The point at `index` of an experiment that `loader` has read.
+    pub fn new(loader: &Loader, experiment: &Experiment, index: usize) -> Result<Self, InputError> {
+        let scenario = experiment.point(index)?.scenario().clone();
+        let mut point = Self {
+            loader: without_overrides(loader),
+            experiment: experiment.clone(),
+            keys: Vec::new(),
+            paths: Vec::new(),
+            given: BTreeMap::new(),
+        };
+        let mut add_setting = |name, max, default: u64, value: u64, meaning| {
+            let given = (value != default).then(|| value.into());
+            point.add(Param::new(name, Domain::Int(0, max), default, meaning), &[name], given.as_ref());
+        };
+        add_setting("seed", i64::MAX, 0, experiment.seed(), "Another seed gives another run.");
+        let meaning = "The step at which a run is cut short.";
+        add_setting("max_steps", MAX_STEPS as i64, DEFAULT_MAX_STEPS, experiment.max_steps(), meaning);
+        for &Target { intervention, index } in experiment.spec.columns.iter() {
+            let owner = intervention.map(|position| &scenario.interventions()[position]);
+            let values = owner.map_or(scenario.params(), |owner| &owner.values);
+            let param @ Param { name, .. } = &values.schema().params[index];
+            let (mut key, given) = (param.clone(), values.is_given(name).then(|| &values.values()[index]));
+            match owner {
+                None => point.add(key, &["params", name], given),
+                Some(owner) => {
+                    key.name = format!("{}.{name}", owner.name);
+                    point.add(key, &["interventions", &owner.name, name], given);
+                }
+            }
+        }
+        Ok(point)
+    }
+
+    /// A model with its defaults and the loader's overrides. For `custom`, the middle point of its [`template()`].
+    pub fn of_model(loader: &Loader, name: &str) -> Result<Self, InputError> {
+        let schema = loader.find_model(name)?.schema();
+        if schema.definition.is_empty() {
+            return Self::new(loader, &loader.model(name)?, 0);
+        }
+        let example = loader.text(name, &template(schema))?;
+        Self::new(loader, &example, example.points() / 2)
+    }
+
+    fn add(&mut self, key: Param, path: &[&str], given: Option<&Value>) {
+        self.given.extend(given.map(|value| (key.name.clone(), value.to_string())));
+        self.keys.push(key);
+        self.paths.push(path.iter().map(|&part| part.into()).collect());
+    }
+
+    /// The model's schema.
+    pub fn schema(&self) -> &Schema {
+        self.experiment.schema()
+    }
+
+    /// The editable keys: `seed`, `max_steps`, and then the [columns](Experiment::columns) of the experiment.
+    pub fn keys(&self) -> &[Param] {
+        &self.keys
+    }
+
+    /// The values that the experiment gives. The other keys are at their defaults.
+    pub fn given(&self) -> &BTreeMap<String, String> {
+        &self.given
+    }
+
+    /// Builds a one-point experiment that gives exactly these values, and its TOML, which names maps by full paths.
+    ///
+    /// No file is read: a map can only be left out, or kept as in [`Self::given`]. Each error names its key, if any.
+    pub fn load(&self, values: &BTreeMap<String, String>) -> Result<(Experiment, String), Vec<ParamError>> {
+        let text = Writer::write(&self.document(values)?, Default::default(), false);
+        let read_from_memory = |path: &Path| {
+            let input = self.experiment.inputs().iter().find(|input| Path::new(&full_path(input)) == path);
+            input.map(|input| input.bytes.clone()).ok_or_else(|| io::ErrorKind::NotFound.into())
+        };
+        match self.loader.text_with_files(FILE_NAME, &text, &read_from_memory) {
+            Ok(experiment) => Ok((experiment, text)),
+            Err(error) => Err(vec![ParamError::new(self.offending_key(&error, text).as_slice(), error.message())]),
+        }
+    }
+
+    fn document(&self, values: &BTreeMap<String, String>) -> Result<Table, Vec<ParamError>> {
+        let origin = Source::file(FILE_NAME, String::new()).at(0..0);
+        let entry = |key: &str, value| Entry::new(key, Node { item: Item::Scalar(value), origin: origin.clone() });
+        let mut root = self.experiment.spec.document.clone();
+        root.0.retain(|entry| is_among(&entry.key, &COPIED_KEYS));
+        root.0.extend(self.experiment.paired().then(|| entry("paired", true.into())));
+
+        let unknown = values.keys().filter(|&name| self.keys.iter().all(|key| key.name != *name));
+        let mut errors: Vec<_> =
+            unknown.map(|name| ParamError::new(&[], format!("there is no key `{name}`"))).collect();
+        for (key, path) in self.keys.iter().zip(&self.paths) {
+            let (name, parents) = path.split_last().expect("a path ends in its key");
+            match values.get(&key.name).map(|text| self.parse_value(key, text)) {
+                Some(Ok(value)) => subtable(&mut root, parents, &origin).0.push(entry(name, value)),
+                Some(Err(message)) => errors.push(ParamError::new(&[&key.name], message)),
+                None => {}
+            }
+        }
+        if errors.is_empty() { Ok(root) } else { Err(errors) }
+    }
+
+    fn parse_value(&self, key: &Param, text: &str) -> Result<Value, String> {
+        if matches!(key.domain, Domain::Map | Domain::DensityMap) {
+            let is_own = self.given.get(&key.name).is_some_and(|own| own == text);
+            let input = self.experiment.inputs().iter().find(|input| is_own && input.name == text);
+            let refusal = || format!("`{}` names a file, so only the experiment file or `--set` can give it", key.name);
+            return input.map(|input| full_path(input).as_str().into()).ok_or_else(refusal);
+        }
+        key.domain.admit(&text.into()).ok_or_else(|| {
+            // Show a number in the message without quotes.
+            let number = text.trim().parse().map(Value::Int).or_else(|_| text.trim().parse().map(Value::Real));
+            let number = number.ok().filter(|_| key.domain.column_type() != ColumnType::Text);
+            key.domain.refusal(&key.name, &number.unwrap_or_else(|| text.into()))
+        })
+    }
+
+    /// The key whose value in `text` an error points at.
+    fn offending_key(&self, error: &InputError, text: String) -> Option<&str> {
+        let (span, root) = (&error.origin()?.span, Table::parse(&Source::file(FILE_NAME, text)).ok()?);
+        let index =
+            self.paths.iter().position(|path| node_at(&root, path).is_some_and(|node| node.origin.span == *span))?;
+        Some(&self.keys[index].name)
+    }
+}
+
+/// The table at `path`, created if needed. Only the last entry is reused, so add keys one table at a time.
+fn subtable<'a>(table: &'a mut Table, path: &[String], origin: &Origin) -> &'a mut Table {
+    let Some((first, rest)) = path.split_first() else { return table };
+    // Compare exactly, because the names of two interventions may differ only in letter case.
+    if table.0.last().is_none_or(|last| last.key != *first) {
+        table.0.push(Entry::new(first, Node::empty_table(origin)));
+    }
+    let last = table.0.last_mut().and_then(|last| last.node.table_mut(first).ok());
+    subtable(last.expect("the last entry is a table"), rest, origin)
+}
+
+fn node_at<'a>(table: &'a Table, path: &[String]) -> Option<&'a Node> {
+    let (first, rest) = path.split_first()?;
+    let node = &table.0.iter().find(|entry| entry.key == *first)?.node;
+    if rest.is_empty() { Some(node) } else { node_at(node.table(first).ok()?, rest) }
+}
+
+fn full_path(input: &Input) -> String {
+    path::absolute(&input.path).unwrap_or_else(|_| input.path.clone()).to_string_lossy().into_owned()
+}

@@ -1,0 +1,46 @@
+//! The starter experiment file that `epigrid new` prints.
+
+use std::fmt::Write;
+
+use epigrid_core::{Domain, Schema, Value, models::custom::Custom};
+
+use crate::document::value_to_toml;
+
+/// A commented experiment that runs as it is, and shows every parameter of the model.
+pub fn template(schema: &Schema) -> String {
+    if schema.name == Custom::NAME {
+        return include_str!("custom_template.toml").into();
+    }
+    let Schema { name, summary, params, .. } = schema;
+    let mut text = format!(
+        "# {summary}
+# Run this file with `epigrid run FILE`, or watch one run of it with `epigrid sim FILE`.
+model = {}
+seed = 1            # another seed gives other runs
+replicas = 20       # runs at each point of the sweep
+max_steps = 1000    # a run that has not died out stops here
+paired = false      # true: replica r has the same random numbers at every point
+
+# Values for all runs. These are the defaults: remove a `#` to change one.
+[params]
+",
+        value_to_toml(&name.as_str().into())
+    );
+    let swept = params.iter().find(|param| param.live && param.domain == Domain::CHANCE);
+    for param in params.iter().filter(|param| swept.is_none_or(|swept| swept.name != param.name)) {
+        let (example, unset) = match (&param.default, &param.domain) {
+            (Value::Null, Domain::Map) => ("\"map.txt\"".into(), " Not set by default."),
+            (Value::Null, Domain::DensityMap) => ("\"density.png\"".into(), " Not set by default."),
+            (Value::Null, _) => ("0".into(), " Not set by default."),
+            (default, _) => (value_to_toml(default), ""),
+        };
+        let is_choice = matches!(param.domain, Domain::Choice(_));
+        let choices = if is_choice { format!(" One of {}.", param.domain) } else { String::new() };
+        _ = writeln!(text, "# {:<32} # {}{choices}{unset}", format!("{} = {example}", param.name), param.meaning);
+    }
+    text += "\n# Each combination of these values is a point. A key takes a list, or a range with a `step` or a `count`.\n[sweep]\n";
+    if let Some(swept) = swept {
+        _ = writeln!(text, "{} = {{ from = 0.02, to = 0.2, step = 0.02 }}    # {}", swept.name, swept.meaning);
+    }
+    text + "# size = [64, 128]\n\n[output]\nseries = false      # true: also keep every step of every run, and their mean curves\n"
+}
