@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 
 ROOT = Path(__file__).parent.parent
 BINARY = ROOT / "target" / "release" / "epigrid"
-"""The command as Cargo builds it, which owes nothing to the package."""
-PATIENCE = 120
-"""Seconds after which something is taken to hang."""
+"""The command as Cargo builds it, independently of the package."""
+TIMEOUT = 120
+"""Seconds after which a process is assumed to hang."""
 
 SWEEP = {
     "model": "sir",
@@ -44,23 +44,23 @@ def script(code, **options):
 
 def output_of(process):
     try:
-        printed = process.communicate(timeout=PATIENCE)[0]
+        printed = process.communicate(timeout=TIMEOUT)[0]
     finally:
         process.kill()
     assert process.returncode == 0
     return printed
 
 
-def same(left, right):
+def assert_same(left, right):
     assert_frame_equal(left, right, check_exact=True)
 
 
-def same_tables(left, right):
-    same(left.runs, right.runs)
-    same(left.summary, right.summary)
+def assert_same_tables(left, right):
+    assert_same(left.runs, right.runs)
+    assert_same(left.summary, right.summary)
     if right.series is not None:
-        same(left.curves, right.curves)
-        same(left.series.collect(), right.series.collect())
+        assert_same(left.curves, right.curves)
+        assert_same(left.series.collect(), right.series.collect())
 
 
 def files_of(folder):

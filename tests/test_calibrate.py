@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import epigrid
-from support import ROOT, SWEEP, command, files_of, same
+from support import ROOT, SWEEP, assert_same, command, files_of
 
 FILE = ROOT / "experiments" / "calibrate.toml"
 DATA = FILE.parent / "data" / "outbreak.csv"
@@ -35,7 +35,7 @@ def test_a_file_a_dict_and_the_command_give_the_same_tables():
         pickle.loads(pickle.dumps(epigrid.calibrate(experiment()))),
     ):
         for table in ("posterior", "fit", "generations"):
-            same(getattr(found, table), pl.read_parquet(f"r/{table}.parquet"))
+            assert_same(getattr(found, table), pl.read_parquet(f"r/{table}.parquet"))
     assert files_of("r") == before
 
 

@@ -10,24 +10,24 @@ import polars as pl
 import pytest
 
 import epigrid
-from support import FIRE, SWEEP, SWEEP_FILE, same
+from support import FIRE, SWEEP, SWEEP_FILE, assert_same
 
-CHANCES = SWEEP["sweep"]["p_infect"]
+PROBABILITIES = SWEEP["sweep"]["p_infect"]
 
 
 @pytest.mark.parametrize(
     "points",
     [
-        pl.DataFrame({"p_infect": CHANCES}),
-        pl.LazyFrame({"p_infect": CHANCES}, {"p_infect": pl.Float32}),
-        pd.DataFrame({"p_infect": CHANCES}, index=[7, 2, 4]),
-        {"p_infect": np.array(CHANCES), "boundary": "closed"},
-        [{"p_infect": chance} for chance in CHANCES],
-        np.array([(chance,) for chance in CHANCES], [("p_infect", "f8")]),
+        pl.DataFrame({"p_infect": PROBABILITIES}),
+        pl.LazyFrame({"p_infect": PROBABILITIES}, {"p_infect": pl.Float32}),
+        pd.DataFrame({"p_infect": PROBABILITIES}, index=[7, 2, 4]),
+        {"p_infect": np.array(PROBABILITIES), "boundary": "closed"},
+        [{"p_infect": chance} for chance in PROBABILITIES],
+        np.array([(chance,) for chance in PROBABILITIES], [("p_infect", "f8")]),
     ],
 )
 def test_any_kind_of_points_gives_the_sweeps_table(points):
-    same(epigrid.evaluate("sir", points, replicas=12, seed=3, size=16), epigrid.run(SWEEP).runs)
+    assert_same(epigrid.evaluate("sir", points, replicas=12, seed=3, size=16), epigrid.run(SWEEP).runs)
     assert list(Path().iterdir()) == []
 
 
@@ -46,9 +46,9 @@ def test_any_kind_of_points_gives_the_sweeps_table(points):
 )
 def test_columns_replace_the_values_of_an_experiment(experiment, key, values):
     swept = epigrid.run(experiment, set={key: values}).runs
-    same(epigrid.evaluate(experiment, {key: values}), swept)
+    assert_same(epigrid.evaluate(experiment, {key: values}), swept)
     with ThreadPoolExecutor(2) as pool:
-        same(epigrid.evaluate(experiment, {key: values}, executor=pool), swept)
+        assert_same(epigrid.evaluate(experiment, {key: values}, executor=pool), swept)
 
 
 def test_rows_keep_their_order_and_may_repeat():
@@ -56,7 +56,7 @@ def test_rows_keep_their_order_and_may_repeat():
     runs = epigrid.evaluate("e.toml", {"p_infect": [0.3, 0.05, 0.3]}, replicas=2)
     assert runs.select("point", "replica").rows() == [(point, replica) for point in range(3) for replica in range(2)]
     assert runs["p_infect"].to_list() == [0.3, 0.3, 0.05, 0.05, 0.3, 0.3]
-    same(runs.filter(point=0).drop("point"), runs.filter(point=2).drop("point"))
+    assert_same(runs.filter(point=0).drop("point"), runs.filter(point=2).drop("point"))
 
 
 def test_every_float_arrives_to_the_bit():
@@ -100,9 +100,11 @@ def test_an_array_without_names_is_refused():
 def test_a_named_index_is_a_column_and_a_series_a_row_or_a_column():
     frame = pd.DataFrame({"p_infect": [0.3, 0.1], "infectious_steps": [2, 3]})
     runs, indexed = epigrid.evaluate("sir", frame, size=8), frame.set_index("infectious_steps")
-    same(epigrid.evaluate("sir", indexed, size=8), runs)
-    same(epigrid.run({"model": "sir", "params": {"size": 8}, "design": {"kind": "table", "file": indexed}}).runs, runs)
-    same(epigrid.evaluate("sir", frame.iloc[0], size=8), runs.head(1))
+    assert_same(epigrid.evaluate("sir", indexed, size=8), runs)
+    assert_same(
+        epigrid.run({"model": "sir", "params": {"size": 8}, "design": {"kind": "table", "file": indexed}}).runs, runs
+    )
+    assert_same(epigrid.evaluate("sir", frame.iloc[0], size=8), runs.head(1))
     for column in (frame["p_infect"], pl.Series("p_infect", [0.3, 0.1])):
         assert epigrid.evaluate("sir", column, size=8)["p_infect"].to_list() == [0.3, 0.1]
 

@@ -1,4 +1,4 @@
-"""Runs that are made elsewhere equal a local run's, whatever happens to the workers."""
+"""Runs that are made through an executor equal a local run's, whatever happens to the workers."""
 
 import json
 import multiprocessing
@@ -13,7 +13,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import epigrid
-from support import FIRE, PATIENCE, SWEEP, files_of, same_tables
+from support import FIRE, SWEEP, TIMEOUT, assert_same_tables, files_of
 
 ADAPTIVE = SWEEP | {"replicas": {"min": 10, "max": 200, "of": "attack_rate", "within": 0.05}}
 LONG_SERIES = SWEEP | {"replicas": 1, "max_steps": 5000, "params": {"size": 4, "p_import": 0.1, "immune_steps": 1}}
@@ -21,14 +21,14 @@ NO_TIME = {"secs": 0, "nanos": 0}
 MANY = SWEEP | {"replicas": 3000, "output": {}}
 
 
-class Tapped(Executor):
-    """Hands tasks on to another executor, after `tap` has had each with its number."""
+class Intercepting(Executor):
+    """Passes each task and its number to `intercept`, and then forwards the task to another executor."""
 
-    def __init__(self, inner, tap):
-        self.inner, self.tap, self.futures, self._max_workers = inner, tap, [], 2
+    def __init__(self, inner, intercept):
+        self.inner, self.intercept, self.futures, self._max_workers = inner, intercept, [], 2
 
     def submit(self, function, task, *args):
-        task = self.tap(len(self.futures), task) or task
+        task = self.intercept(len(self.futures), task) or task
         self.futures.append(task if isinstance(task, Future) else self.inner.submit(function, task, *args))
         return self.futures[-1]
 
@@ -63,15 +63,15 @@ def client(tmp_path_factory):
 @pytest.mark.parametrize("experiment", [SWEEP, ADAPTIVE, LONG_SERIES, FIRE])
 def test_threads_and_dask_give_a_local_runs_tables(experiment, threads, client):
     local = epigrid.run(experiment)
-    same_tables(epigrid.run(experiment, executor=threads, threads=2), local)
-    same_tables(epigrid.run(experiment, executor=client), local)
+    assert_same_tables(epigrid.run(experiment, executor=threads, threads=2), local)
+    assert_same_tables(epigrid.run(experiment, executor=client), local)
 
 
 def test_maps_travel_with_the_tasks(client):
     Path("here.txt").write_text("hhhh\nhihw\n")
     assert not any(client.run(os.path.exists, "here.txt").values())
     experiment = {"model": "town", "replicas": 9, "sweep": {"map": ["here.txt", np.array([[5, 10, 5]])]}}
-    same_tables(epigrid.run(experiment, executor=client), epigrid.run(experiment))
+    assert_same_tables(epigrid.run(experiment, executor=client), epigrid.run(experiment))
 
 
 def test_an_executor_extends_a_folder_whose_points_have_moved(threads):
@@ -80,7 +80,7 @@ def test_an_executor_extends_a_folder_whose_points_have_moved(threads):
         epigrid.run(SWEEP, out=out)
     remote = epigrid.run(more, out="remote", executor=threads)
     assert remote.runs_new == 4 * 14 - 36
-    same_tables(remote, epigrid.run(more, out="local"))
+    assert_same_tables(remote, epigrid.run(more, out="local"))
 
 
 def test_a_dask_worker_is_killed_midway_and_no_row_is_lost(client):
@@ -102,20 +102,20 @@ def test_a_dask_worker_is_killed_midway_and_no_row_is_lost(client):
             return inner.submit(kill_worker_once, *call) if self.sent == 6 else inner.submit(*call)
 
     mark, inner = Path("killed").absolute(), client.get_executor(pure=False)
-    same_tables(epigrid.run(MANY, executor=Killing()), epigrid.run(MANY))
+    assert_same_tables(epigrid.run(MANY, executor=Killing()), epigrid.run(MANY))
     assert len(before - set(client.run(os.getpid).values())) == 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_process_pool_leaves_the_folder_unlocked(method):
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
-        same_tables(epigrid.run(SWEEP, out="r", executor=pool), epigrid.run(SWEEP))
+        assert_same_tables(epigrid.run(SWEEP, out="r", executor=pool), epigrid.run(SWEEP))
         assert epigrid.run(SWEEP, out="r", set={"replicas": 13}).runs_new == 3
 
 
 def test_a_broken_pool_loses_nothing_that_was_finished():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        executor = Tapped(pool, lambda number, _: pool.submit(os._exit, 1) if number == 5 else None)
+        executor = Intercepting(pool, lambda number, _: pool.submit(os._exit, 1) if number == 5 else None)
         with pytest.raises(BrokenExecutor, match="carries on"):
             epigrid.run(MANY, out="r", executor=executor)
     replies = [head_of(future.result()) for future in executor.futures[:5]]
@@ -124,40 +124,40 @@ def test_a_broken_pool_loses_nothing_that_was_finished():
     assert not partial.complete and "unfinished" in repr(partial)
     resumed = epigrid.run(MANY, out="r")
     assert resumed.runs_new == partial.runs_missing
-    same_tables(resumed, epigrid.run(MANY))
+    assert_same_tables(resumed, epigrid.run(MANY))
 
 
 def test_a_lost_task_is_sent_again_but_not_for_ever(threads):
-    lose_some = Tapped(threads, lambda number, _: failed(ConnectionError()) if number in (1, 2) else None)
-    same_tables(epigrid.run(SWEEP, executor=lose_some), epigrid.run(SWEEP))
+    lose_some = Intercepting(threads, lambda number, _: failed(ConnectionError()) if number in (1, 2) else None)
+    assert_same_tables(epigrid.run(SWEEP, executor=lose_some), epigrid.run(SWEEP))
     with pytest.raises(ModuleNotFoundError):
-        epigrid.run(SWEEP, executor=Tapped(threads, lambda *_: failed(ModuleNotFoundError("epigrid"))))
+        epigrid.run(SWEEP, executor=Intercepting(threads, lambda *_: failed(ModuleNotFoundError("epigrid"))))
 
 
 @pytest.mark.parametrize(
     ("change", "named"), [({"stream_version": 99}, "stream version 99"), ({"release": "9"}, "epigrid 9")]
 )
 def test_a_worker_that_would_draw_other_numbers_is_refused(change, named, client):
-    executor = Tapped(client.get_executor(pure=False), lambda _, task: edited(task, **change))
+    executor = Intercepting(client.get_executor(pure=False), lambda _, task: edited(task, **change))
     with pytest.raises(epigrid.InputError, match=named):
         epigrid.run(SWEEP, out="r", executor=executor)
     assert epigrid.load("r").runs.is_empty()
 
 
 @pytest.mark.parametrize(
-    ("tap", "error"),
+    ("intercept", "error"),
     [
         (lambda _, task: edited(task, release="9"), epigrid.InputError),
         (lambda *_: failed(ModuleNotFoundError("epigrid")), ModuleNotFoundError),
     ],
 )
-def test_force_discards_nothing_until_the_workers_have_answered(tap, error, threads):
+def test_force_discards_nothing_until_the_workers_have_answered(intercept, error, threads):
     epigrid.run(SWEEP, out="r")
     before, other = files_of("r"), SWEEP | {"seed": 4}
     with pytest.raises(error):
-        epigrid.run(other, out="r", force=True, executor=Tapped(threads, tap))
+        epigrid.run(other, out="r", force=True, executor=Intercepting(threads, intercept))
     assert files_of("r") == before
-    same_tables(epigrid.run(other, out="r", force=True, executor=threads), epigrid.run(other))
+    assert_same_tables(epigrid.run(other, out="r", force=True, executor=threads), epigrid.run(other))
 
 
 @pytest.mark.parametrize("replicas", [20, {"min": 4, "max": 20, "of": "steps", "within": 1e-9}])
@@ -175,7 +175,7 @@ def test_points_that_never_die_out_do_not_hold_every_slot(replicas, threads):
             return failed(BrokenExecutor())
 
     with pytest.raises(BrokenExecutor):
-        epigrid.run(stalled, out="r", executor=Tapped(threads, stop_at_the_slow_points))
+        epigrid.run(stalled, out="r", executor=Intercepting(threads, stop_at_the_slow_points))
     assert epigrid.load("r").runs["point"].to_list() == [2] * 20 + [3] * 20
 
 
@@ -198,12 +198,12 @@ def test_runs_that_come_back_undone_are_sent_again(threads):
         reply["left"] = [batch for _, batch in head_of(task)["batches"]]
         return threads.submit(str.encode, json.dumps(reply) + "\n") if number % 2 else None
 
-    same_tables(epigrid.run(SWEEP, executor=Tapped(threads, return_undone)), epigrid.run(SWEEP))
+    assert_same_tables(epigrid.run(SWEEP, executor=Intercepting(threads, return_undone)), epigrid.run(SWEEP))
 
 
 def test_tasks_grow_with_their_speed_and_few_are_in_flight(threads):
     in_flight = []
-    executor = Tapped(threads, lambda *_: in_flight.append(sum(not future.done() for future in executor.futures)))
+    executor = Intercepting(threads, lambda *_: in_flight.append(sum(not future.done() for future in executor.futures)))
     runs = epigrid.run(MANY | {"params": {"size": 2}}, executor=executor).runs.height
     assert max(in_flight) < 2 * 2
     assert len(executor.futures) < runs / 10
@@ -218,7 +218,7 @@ def test_a_second_writer_is_refused(threads):
                 epigrid.run(SWEEP, out="r")
             refusals.append(refusal)
 
-    epigrid.run(SWEEP, out="r", executor=Tapped(threads, intrude))
+    epigrid.run(SWEEP, out="r", executor=Intercepting(threads, intrude))
     assert refusals
 
 
@@ -231,4 +231,4 @@ def test_workers_drop_the_runs_of_a_call_that_has_ended(kind, client):
         threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
             epigrid.run(endless, executor=executor)
-        assert executor.submit(abs, -1).result(PATIENCE) == 1
+        assert executor.submit(abs, -1).result(TIMEOUT) == 1

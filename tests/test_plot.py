@@ -7,7 +7,7 @@ import pytest
 import epigrid
 from support import SWEEP
 
-CHANCES = [0.3, 0.05, 0.1]
+PROBABILITIES = [0.3, 0.05, 0.1]
 SAMPLED = {"p_infect": {"from": 0.01, "to": 0.3}, "density": {"from": 0.5, "to": 1}}
 
 
@@ -40,7 +40,7 @@ def test_the_series_of_one_point_give_a_curve_for_each_state():
 
 
 def test_one_number_gives_a_line_with_its_interval():
-    results = run({"p_infect": CHANCES, "boundary": ["closed", "torus"]})
+    results = run({"p_infect": PROBABILITIES, "boundary": ["closed", "torus"]})
     ax, torus = drawn(results), results.summary.filter(boundary="torus").sort("p_infect")
     assert legend(ax) == ["boundary = closed", "boundary = torus"]
     assert np.array_equal(ax.lines[1].get_xydata(), torus.select("p_infect", "attack_rate_mean"))
@@ -49,7 +49,7 @@ def test_one_number_gives_a_line_with_its_interval():
 
 
 def test_two_numbers_give_a_heat_map():
-    results = run({"density": [1, 0.5], "p_infect": CHANCES})
+    results = run({"density": [1, 0.5], "p_infect": PROBABILITIES})
     ax = drawn(results, "steps")
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("p_infect", "density")
     expected = results.summary.sort("density", "p_infect")["steps_mean"].to_numpy().reshape(2, 3)
@@ -93,5 +93,5 @@ def test_no_sweep_gives_a_histogram_in_the_users_own_axes():
 )
 def test_a_picture_that_cannot_be_drawn_is_refused(options, message):
     with pytest.raises(epigrid.InputError, match=message):
-        run({"p_infect": CHANCES}).plot(**options)
+        run({"p_infect": PROBABILITIES}).plot(**options)
     assert plt.get_fignums() == []

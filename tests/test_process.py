@@ -1,4 +1,4 @@
-"""The package as a guest in a process: Ctrl-C, other threads, forks, and the command."""
+"""How the package behaves within a process: Ctrl-C, other threads, forks, and the command."""
 
 import os
 import pty
@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import epigrid
-from support import PATIENCE, ROOT, SWEEP, SWEEP_FILE, command, files_of, output_of, same, script
+from support import ROOT, SWEEP, SWEEP_FILE, TIMEOUT, assert_same, command, files_of, output_of, script
 
 COMMAND = Path(sys.executable).parent / "epigrid"
 ENDLESS = {"model": "sir", "replicas": 10**8, "params": {"size": 32, "p_infect": 0.2}}
@@ -21,7 +21,7 @@ ENDEMIC = "size=512, p_import=0.01, immune_steps=3"
 
 
 def wait_for_runs(folder, process):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not list(Path(folder).glob(".epigrid/*.part")):
         assert process.poll() is None and time.monotonic() < deadline
         time.sleep(0.02)
@@ -44,7 +44,9 @@ def test_ctrl_c_raises_and_the_folder_resumes(executor):
     before, partial = files_of("r"), epigrid.load("r")
     assert files_of("r") == before
     assert partial.runs.height > 0 and partial.runs.height + partial.runs_missing == ENDLESS["replicas"]
-    same(partial.runs.head(1), epigrid.run(ENDLESS, set={"replicas": partial.runs["replica"][0] + 1}).runs.tail(1))
+    assert_same(
+        partial.runs.head(1), epigrid.run(ENDLESS, set={"replicas": partial.runs["replica"][0] + 1}).runs.tail(1)
+    )
 
     again = script(f"import epigrid; epigrid.run({ENDLESS}, out='r')", stderr=subprocess.DEVNULL)
     while epigrid.load("r").runs_missing == partial.runs_missing:
@@ -120,7 +122,7 @@ def test_a_terminal_gets_a_bar():
     seen = b""
     try:
         while b"runs/s" not in seen:
-            assert select.select([ours], [], [], PATIENCE)[0]
+            assert select.select([ours], [], [], TIMEOUT)[0]
             seen += os.read(ours, 1000)
     finally:
         process.kill()
@@ -150,7 +152,7 @@ def test_ctrl_c_ends_the_wheels_command_without_a_traceback():
     process = subprocess.Popen([COMMAND, "run", "e.toml", "--out", "r"], stderr=subprocess.PIPE, text=True)
     wait_for_runs("r", process)
     process.send_signal(signal.SIGINT)
-    said = process.communicate(timeout=PATIENCE)[1]
+    said = process.communicate(timeout=TIMEOUT)[1]
     assert process.returncode == 130 and "Interrupted" in said and "Traceback" not in said
 
 

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import duckdb
 import pandas as pd
@@ -13,8 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
-ROOT = Path(__file__).parent.parent
-EPIGRID = ROOT / "target" / "release" / "epigrid"
+from support import BINARY, ROOT
 
 EXPERIMENTS = {
     # More than one row group, with nulls that come and go, and parameters in stretches both long and short.
@@ -28,7 +26,7 @@ EXPERIMENTS = {
 
 
 def epigrid(folder, *args):
-    subprocess.run([EPIGRID, *args], cwd=folder, check=True, capture_output=True)
+    subprocess.run([BINARY, *args], cwd=folder, check=True, capture_output=True)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -88,7 +86,7 @@ def queries(tmp_path_factory):
 
 
 def assert_answers(found, path, key, value, order):
-    """It has the rows that the filter leaves of the whole table, in descending order."""
+    """Checks that `found` has exactly the table's rows that pass the filter, in descending order."""
     whole = pl.from_arrow(pq.read_table(path))
     expected = whole.filter(pl.col(key) == value)
     assert 0 < expected.height < whole.height

@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import epigrid
-from support import FIRE, SWEEP, SWEEP_FILE, command, files_of, same, same_tables
+from support import FIRE, SWEEP, SWEEP_FILE, assert_same, assert_same_tables, command, files_of
 
 
 def test_a_file_a_dict_and_the_command_give_the_same_tables():
@@ -23,10 +23,10 @@ def test_a_file_a_dict_and_the_command_give_the_same_tables():
     command("run", "sweep.toml", "--out", "command")
     from_file = epigrid.run("sweep.toml", threads=1)
     assert from_file.path == Path("results/sweep").absolute()
-    same(from_file.runs, pl.read_parquet("command/runs.parquet"))
-    same(from_file.series.collect(), pl.read_parquet("command/series/*.parquet"))
-    same_tables(epigrid.run(SWEEP, backend="reference"), from_file)
-    same_tables(epigrid.load("command"), from_file)
+    assert_same(from_file.runs, pl.read_parquet("command/runs.parquet"))
+    assert_same(from_file.series.collect(), pl.read_parquet("command/series/*.parquet"))
+    assert_same_tables(epigrid.run(SWEEP, backend="reference"), from_file)
+    assert_same_tables(epigrid.load("command"), from_file)
 
 
 def test_a_folder_is_extended_and_earlier_results_stay_as_they_were():
@@ -78,7 +78,7 @@ def test_a_map_may_be_a_path_an_array_or_a_saved_array():
     maps = [Path("m.txt"), labels, labels.tolist(), labels.astype(float), "m.npy"]
     runs = [epigrid.run({"model": "town", "replicas": 5, "params": {"map": map}}).runs.drop("map") for map in maps]
     for other in runs[1:]:
-        same(other, runs[0])
+        assert_same(other, runs[0])
 
 
 def test_arrays_can_be_swept_and_their_folder_runs_again():
@@ -109,13 +109,13 @@ def test_a_design_may_be_a_frame():
         ({"model": 'x"\n[y]'}, "there is no model"),
     ],
 )
-def test_a_fault_in_a_dict_is_named_and_nothing_is_written(change, message):
+def test_an_error_in_a_dict_is_named_and_nothing_is_written(change, message):
     with pytest.raises(epigrid.InputError, match=re.escape(message)):
         epigrid.run(SWEEP | change, out="r")
     assert not Path("r").exists()
 
 
-def test_a_fault_in_a_file_is_shown_with_its_line():
+def test_an_error_in_a_file_is_shown_with_its_line():
     Path("e.toml").write_text("model = 'sir'\n[params]\np_infect = 7")
     with pytest.raises(ValueError, match=r"e\.toml:3"):
         epigrid.run("e.toml")
@@ -146,7 +146,7 @@ def test_frames_outlive_their_temporary_folder(largest_copy, tmp_path, monkeypat
     gc.collect()
     assert list(tmp_path.iterdir()) == []
     assert series.collect().height == runs["steps"].sum() + runs.height
-    same(copy.runs, runs)
+    assert_same(copy.runs, runs)
 
 
 def test_a_damaged_folder_loads_with_a_warning_and_is_left_alone():
@@ -155,7 +155,7 @@ def test_a_damaged_folder_loads_with_a_warning_and_is_left_alone():
     shutil.rmtree("r/series")
     before = files_of("r")
     with pytest.warns(UserWarning, match="runs.parquet"):
-        same_tables(epigrid.load("r"), whole)
+        assert_same_tables(epigrid.load("r"), whole)
     assert files_of("r") == before
 
 
@@ -172,8 +172,8 @@ def test_compare_gives_the_commands_effects():
     command("compare", "r", "--baseline", "halt.enabled=false")
     expected = pl.read_parquet("r/effects.parquet")
     Path("r/effects.parquet").unlink()
-    same(epigrid.compare(results, {"halt.enabled": False}), expected)
-    same(epigrid.compare("r", baseline="halt.enabled=false"), expected)
+    assert_same(epigrid.compare(results, {"halt.enabled": False}), expected)
+    assert_same(epigrid.compare("r", baseline="halt.enabled=false"), expected)
     with pytest.raises(epigrid.InputError, match="not swept"):
         epigrid.compare(results, "p_infect=1")
 

@@ -13,9 +13,9 @@ pub const INTERRUPTED: u8 = 130;
 pub enum Error {
     BadInput(String),
     Failed(String),
-    /// What is left to say about where things stand.
+    /// Holds a message that says how far the work got.
     Interrupted(String),
-    /// Whoever read the output has seen enough.
+    /// The reader of standard output has exited, as `head` does.
     PipeClosed,
 }
 
@@ -28,7 +28,7 @@ impl Error {
         Self::Failed(format!("cannot write {}: {error}", path.display()))
     }
 
-    /// An error of a run, which says so if the same command will carry on from where it stopped.
+    /// Converts a runner's error, and adds a hint if repeating the command will resume the work.
     pub fn resumable(error: epigrid_runner::Error) -> Self {
         const ADVICE: &str = "The runs that were stored are safe: the same command carries on from them.";
         match error {
@@ -54,14 +54,14 @@ impl Error {
     }
 }
 
-/// Prints why the arguments were not taken, or the help that they ask for, and returns the exit status.
+/// Prints a usage error or the requested help, and returns the exit status.
 pub fn report_usage(error: &clap::Error, args: &[OsString]) -> u8 {
     _ = error.print();
     if error.use_stderr() && args.iter().take_while(|&arg| arg != "--").any(|arg| arg == "--json") {
-        // The first paragraph names the fault, and the rest is advice.
+        // The first paragraph states the error, and the rest is advice.
         let text = error.to_string();
-        let fault = text.split("\n\n").next().unwrap_or_default();
-        _ = print::json(&json!({ "error": fault.trim_start_matches("error: ").trim_end() }));
+        let message = text.split("\n\n").next().unwrap_or_default();
+        _ = print::json(&json!({ "error": message.trim_start_matches("error: ").trim_end() }));
     }
     error.exit_code() as u8
 }
@@ -83,7 +83,7 @@ impl From<epigrid_runner::Error> for Error {
     }
 }
 
-/// For writes to the standard output.
+/// Converts a failed write to standard output.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -93,11 +93,11 @@ impl From<io::Error> for Error {
     }
 }
 
-/// Keeps the threads whose names are chosen from printing a panic, because it is caught and reported as an error.
-pub fn silence_panics(is_chosen: fn(&str) -> bool) {
+/// Hides the panic messages of threads whose names match, because their panics are caught and reported as errors.
+pub fn silence_panics(is_silenced: fn(&str) -> bool) {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !std::thread::current().name().is_some_and(is_chosen) {
+        if !std::thread::current().name().is_some_and(is_silenced) {
             print(panic);
         }
     }));

@@ -1,6 +1,6 @@
 //! The `epigrid` command, with the built-in models.
 
-// It asks for huge pages, which make the steps of a large grid about a tenth quicker.
+// mimalloc asks for huge pages, which make the steps of a large grid about 10 % faster.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,37 +1,43 @@
-//! A file that the user named. What was there before stays until the new one is whole.
+//! Writes a file that the user named. An existing file is replaced only once the new one is complete.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
+
+use tempfile::{Builder, TempPath};
 
 use crate::error::{Error, Result};
 
 pub struct OutputFile {
     writer: BufWriter<File>,
     path: PathBuf,
-    /// Where it is written meanwhile. A pipe or a device is written to directly.
-    draft: Option<PathBuf>,
+    /// Holds the contents until [`Self::finish`]. `None` for a pipe, device or link, which is written directly.
+    temporary: Option<TempPath>,
 }
 
 impl OutputFile {
-    /// Fails now, before any work, if the file cannot be written.
+    /// Opens the file at once, so that an unwritable path fails before any work is done.
     pub fn create(path: &Path) -> Result<Self> {
-        let is_plain = path.symlink_metadata().map_or(true, |existing| existing.is_file());
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let draft = is_plain.then(|| path.with_file_name(format!(".{name}.{}.tmp", std::process::id())));
-        let file = match &draft {
-            Some(draft) => File::create_new(draft),
-            None => File::create(path),
+        let opened = if path.symlink_metadata().map_or(true, |existing| existing.is_file()) {
+            // `tempfile`'s own way of opening would make the file readable only by its owner.
+            let prefix = format!(".{}.", path.file_name().unwrap_or_default().to_string_lossy());
+            let create = |path: &Path| File::create_new(path);
+            let temporary =
+                Builder::new().prefix(&prefix).suffix(".tmp").make_in(path.parent().unwrap_or(path), create);
+            temporary.map(|temporary| temporary.into_parts()).map(|(file, path)| (file, Some(path)))
+        } else {
+            File::create(path).map(|file| (file, None))
         };
-        let file = file.map_err(|error| Error::BadInput(format!("cannot write {}: {error}", path.display())))?;
-        Ok(Self { writer: BufWriter::new(file), path: path.into(), draft })
+        let (file, temporary) =
+            opened.map_err(|error| Error::BadInput(format!("cannot write {}: {error}", path.display())))?;
+        Ok(Self { writer: BufWriter::new(file), path: path.into(), temporary })
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         self.writer.flush()?;
-        self.draft.as_ref().map_or(Ok(()), |draft| fs::rename(draft, &self.path))
+        Ok(self.temporary.map_or(Ok(()), |temporary| temporary.persist(&self.path))?)
     }
 }
 
@@ -42,11 +48,5 @@ impl Write for OutputFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.writer.flush()
-    }
-}
-
-impl Drop for OutputFile {
-    fn drop(&mut self) {
-        _ = self.draft.take().map(fs::remove_file);
     }
 }

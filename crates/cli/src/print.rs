@@ -1,18 +1,20 @@
-//! Numbers, tables and JSON for people and programs to read.
+//! Formats and prints numbers, tables and JSON. Results go to standard output, and messages to standard error.
 
 use std::{
     fmt::Display,
     io::{self, Write},
+    path::PathBuf,
     sync::atomic::{AtomicBool, Ordering},
 };
 
 use epigrid_core::{Column, Value};
+use epigrid_runner::Table;
 pub use epigrid_runner::internal::{counted, grouped};
 use serde_json::Value as Json;
 
 static JSON_PRINTED: AtomicBool = AtomicBool::new(false);
 
-/// A message on the standard error. That no one reads it is no reason to stop.
+/// Prints a message to standard error. A failed write is ignored, so that a closed pipe does not stop the work.
 pub fn say(message: impl Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
@@ -25,14 +27,13 @@ pub fn line(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
 }
 
-/// Prints the one object that `--json` promises.
+/// Prints the result of a command under `--json`, which allows only one object on standard output.
 pub fn json(object: &Json) -> io::Result<()> {
     JSON_PRINTED.store(true, Ordering::Relaxed);
     line(object)
 }
 
-/// The keys of both objects in one.
-pub fn joined(mut object: Json, more: Json) -> Json {
+pub fn merge_objects(mut object: Json, more: Json) -> Json {
     if let (Json::Object(object), Json::Object(more)) = (&mut object, more) {
         object.extend(more);
     }
@@ -43,7 +44,7 @@ pub fn json_was_printed() -> bool {
     JSON_PRINTED.load(Ordering::Relaxed)
 }
 
-/// JSON has no infinity, so that is the text `"inf"`, as experiment files accept it.
+/// JSON has no infinity, so an infinite value becomes the text `"inf"`, which experiment files also accept.
 pub fn to_json(value: &Value) -> Json {
     match *value {
         Value::Null => Json::Null,
@@ -58,18 +59,26 @@ pub fn row_to_json<'a>(columns: &[Column], row: impl IntoIterator<Item = &'a Val
     columns.iter().zip(row).map(|(column, value)| (column.name.clone(), to_json(value))).collect()
 }
 
-/// A whole number where that fits, since readers of JSON know none beyond 64 bits.
-pub fn big_to_json(count: u128) -> Json {
+pub fn rows_to_json(table: &Table) -> Json {
+    table.rows.iter().map(|row| row_to_json(&table.columns, row)).collect()
+}
+
+pub fn paths_to_json(paths: &[PathBuf]) -> Json {
+    paths.iter().map(|path| path.display().to_string()).collect()
+}
+
+/// A count as an integer, or as a float beyond 64 bits, since JSON readers support no wider integers.
+pub fn u128_to_json(count: u128) -> Json {
     u64::try_from(count).map_or((count as f64).into(), Json::from)
 }
 
-/// `12.3 G`.
-pub fn scaled(number: f64) -> String {
+/// Formats a number with an SI prefix, such as `12.3 G`.
+pub fn with_si_prefix(number: f64) -> String {
     let power = (number.max(1.0).log10() as usize / 3).min(5);
     format!("{:.1} {}", number / 1000f64.powi(power as i32), ["", "k", "M", "G", "T", "P"][power]).trim_end().into()
 }
 
-/// A value of a parameter, to six digits.
+/// Formats a parameter's value with at most six significant digits.
 pub fn brief(value: &Value) -> String {
     match *value {
         Value::Null => "-".into(),
@@ -94,7 +103,7 @@ pub fn table(rows: &[Vec<String>], left: usize) -> io::Result<()> {
     Ok(())
 }
 
-/// Prints a line for each name and what there is to say about it.
-pub fn facts(rows: impl IntoIterator<Item = (&'static str, String)>) -> io::Result<()> {
+/// Prints a two-column table of names and values.
+pub fn fields(rows: impl IntoIterator<Item = (&'static str, String)>) -> io::Result<()> {
     table(&rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect::<Vec<_>>(), 2)
 }

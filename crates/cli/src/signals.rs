@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin.
+//! Handles Ctrl-C (SIGINT), SIGTERM and SIGXFSZ.
 
 use std::sync::{
     Arc,
@@ -9,32 +9,32 @@ use signal_hook::{consts, flag};
 
 use crate::error::{Error, INTERRUPTED, Result};
 
-/// A signal ends the process at once, until there is work to put in order first. Then it takes a second Ctrl-C.
+/// A signal ends the process at once until [`Self::defer`] is called. After that, only a second Ctrl-C does.
 pub struct Signals {
-    ends_at_once: Arc<AtomicBool>,
+    exit_immediately: Arc<AtomicBool>,
     received: Arc<AtomicBool>,
 }
 
 impl Signals {
-    pub fn catch() -> Result<Self> {
-        let signals = Self { ends_at_once: Arc::new(true.into()), received: Arc::default() };
+    pub fn install() -> Result<Self> {
+        let signals = Self { exit_immediately: Arc::new(true.into()), received: Arc::default() };
         let register = || {
             for signal in [consts::SIGINT, consts::SIGTERM] {
-                flag::register_conditional_shutdown(signal, INTERRUPTED.into(), signals.ends_at_once.clone())?;
+                flag::register_conditional_shutdown(signal, INTERRUPTED.into(), signals.exit_immediately.clone())?;
                 flag::register(signal, signals.received.clone())?;
             }
-            // Caught, a limit on the size of files is an error like a full disk, and not the end of the process.
+            // With SIGXFSZ caught, exceeding the file size limit fails the write instead of killing the process.
             #[cfg(unix)]
             flag::register(consts::SIGXFSZ, Arc::default())?;
-            flag::register(consts::SIGINT, signals.ends_at_once.clone())
+            flag::register(consts::SIGINT, signals.exit_immediately.clone())
         };
         register().map_err(|error| Error::Failed(format!("cannot catch signals: {error}")))?;
         Ok(signals)
     }
 
-    /// From now on a signal only sets the flag that this returns.
+    /// Makes a signal only set the returned flag, so that the caller can save its work before it exits.
     pub fn defer(&self) -> Arc<AtomicBool> {
-        self.ends_at_once.store(false, Ordering::SeqCst);
+        self.exit_immediately.store(false, Ordering::SeqCst);
         self.received.clone()
     }
 }

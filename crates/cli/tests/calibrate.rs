@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 
-use common::{Desk, assert_ending, numbers, signal, wait_until};
+use common::{TestDir, assert_exit, numbers, signal, wait_until};
 use rand::Rng;
 use serde_json::Value as Json;
 
@@ -13,16 +13,16 @@ const FIT: &str =
     "[calibrate]\ndata = 'd.csv'\nstep = 'step'\ncount = 'new_infections'\nparticles = 100\nmax_runs = 3000
 [calibrate.priors]\nfar_contacts = { from = 0.05, to = 2, scale = 'log' }\n";
 
-/// A desk with a calibration as `e.toml`, and as `d.csv` the series of a run of `model` with these settings.
-fn desk_with(model: &str, fit: &str, truth: &str) -> Desk {
-    let desk = Desk::with(&format!("{model}{fit}"));
-    desk.write("truth.toml", model);
-    desk.ok(&format!("sim truth.toml --max-steps 30 --csv d.csv {truth}"));
-    desk
+/// A folder with a calibration in `e.toml`, and in `d.csv` the series of a run of `model` with the `truth` settings.
+fn calibration_dir(model: &str, fit: &str, truth: &str) -> TestDir {
+    let dir = TestDir::with(&format!("{model}{fit}"));
+    dir.write("truth.toml", model);
+    dir.ok(&format!("sim truth.toml --max-steps 30 --csv d.csv {truth}"));
+    dir
 }
 
-fn usual_desk() -> Desk {
-    desk_with(MODEL, FIT, "--set far_contacts=0.5")
+fn default_calibration_dir() -> TestDir {
+    calibration_dir(MODEL, FIT, "--set far_contacts=0.5")
 }
 
 fn interval(result: &Json, parameter: &str) -> [f64; 2] {
@@ -30,7 +30,7 @@ fn interval(result: &Json, parameter: &str) -> [f64; 2] {
     ["q05", "q95"].map(|end| row[end].as_f64().unwrap())
 }
 
-/// With the truth drawn from the prior, a right posterior covers it as often as it claims, at any tolerance.
+/// If the true value is drawn from the prior, a correct 90 % interval covers it 90 % of the time, at any tolerance.
 #[test]
 fn intervals_are_narrow_and_cover_the_truth_nine_times_in_ten() {
     const OUTBREAKS: u32 = 60;
@@ -41,7 +41,7 @@ fn intervals_are_narrow_and_cover_the_truth_nine_times_in_ten() {
         let shares = [(); 2].map(|()| f64::from(rng.next_u32()) / 2f64.powi(32));
         let truth = [("far_contacts", 0.2 * 4f64.powf(shares[0])), ("lockdown.scale.far_contacts", shares[1])];
         let settings: String = truth.iter().map(|(name, value)| format!(" --set {name}={value:.6}")).collect();
-        let result = desk_with(&model, &fit, &format!("--seed {seed}{settings}"))
+        let result = calibration_dir(&model, &fit, &format!("--seed {seed}{settings}"))
             .json(&format!("calibrate e.toml --set seed={seed}"));
         for (index, (name, value)) in truth.into_iter().enumerate() {
             let [low, high] = interval(&result, name);
@@ -51,7 +51,7 @@ fn intervals_are_narrow_and_cover_the_truth_nine_times_in_ten() {
         misfits += u32::from(result["warnings"].to_string().contains("cannot fit"));
     }
     println!("covered {covered:?} of {OUTBREAKS}, mean widths {widths:?}, {misfits} misfits");
-    // 108 of 120 are due, with a standard error of 3.3. The priors' own intervals are 0.54 and 0.9 wide.
+    // 108 of 120 are expected, with a standard error of 3.3. The priors' own intervals are 0.54 and 0.9 wide.
     assert!((covered[0] + covered[1]).abs_diff(108) <= 10 && widths[0] < 0.27 && widths[1] < 0.6 && misfits == 0);
 }
 
@@ -62,18 +62,18 @@ rules = [{ from = 'well', to = 'ill', near = 'ill', p = 0, far = 'beta' }, { fro
     let fit = "[calibrate]\ndata = 'd.csv'\nstep = 'day'\ncount = 'n'\nmatch = 'ill'\nparticles = 400\nmax_runs = 30000
 [calibrate.priors]\nbeta = { from = 0.1, to = 1.5 }\ndays = { from = 1, to = 10 }
 scale = { from = 0.5, to = 20, scale = 'log' }\noffset = { from = 0, to = 10 }";
-    let desk = desk_with(model, fit, "--set beta=0.6 --set days=5");
-    let ill = desk
+    let dir = calibration_dir(model, fit, "--set beta=0.6 --set days=5");
+    let ill = dir
         .read("d.csv")
         .lines()
         .skip(5)
         .map(|row| row.split(',').nth(2).unwrap().parse().unwrap())
         .collect::<Vec<u32>>();
     let rows = ill.iter().enumerate().filter(|(day, _)| day % 5 != 3).map(|(day, ill)| format!("\n{day},{}", 3 * ill));
-    desk.write("d.csv", format!("day,n{}", rows.collect::<String>()));
-    let result = desk.json("calibrate e.toml");
+    dir.write("d.csv", format!("day,n{}", rows.collect::<String>()));
+    let result = dir.json("calibrate e.toml");
     for (name, truth, widest) in [("beta", 0.6, 0.4), ("days", 5.0, 3.0), ("scale", 3.0, 2.0), ("offset", 4.0, 4.0)] {
-        // Half as wide again makes a 90 % interval one of 99 %.
+        // Widening a 90 % interval by half makes it a 99 % interval.
         let [low, high] = interval(&result, name);
         assert!(
             (truth - low.midpoint(high)).abs() <= 0.8 * (high - low) && high - low <= widest,
@@ -85,26 +85,26 @@ scale = { from = 0.5, to = 20, scale = 'log' }\noffset = { from = 0, to = 10 }";
 
 #[test]
 fn the_fit_has_missing_held_out_and_projected_days_and_held_out_counts_change_nothing() {
-    let desk = Desk::with(&format!(
+    let dir = TestDir::with(&format!(
         "{MODEL}{}",
         FIT.replace("step = 'step'", "date = 'day'\nuntil = 2020-03-01\nproject = 200")
     ));
     for (out, last) in [("a", 30), ("b", 900)] {
-        desk.write(
+        dir.write(
             "d.csv",
             format!("day,new_infections\n2020-02-27,20\n2020-02-28,12\n2020-03-01,25\n2020-03-02,{last}"),
         );
-        let warnings = desk.json(&format!("calibrate e.toml --out {out}"))["warnings"].to_string();
+        let warnings = dir.json(&format!("calibrate e.toml --out {out}"))["warnings"].to_string();
         assert_eq!(warnings.contains("does not predict"), out == "b", "{warnings}");
     }
-    assert_eq!(desk.table("a/posterior.parquet"), desk.table("b/posterior.parquet"));
-    let (fit, posterior) = (desk.table("a/fit.parquet"), desk.table("a/posterior.parquet"));
+    assert_eq!(dir.table("a/posterior.parquet"), dir.table("b/posterior.parquet"));
+    let (fit, posterior) = (dir.table("a/fit.parquet"), dir.table("a/posterior.parquet"));
     assert_eq!(posterior.names(), ["far_contacts", "weight"]);
     assert!(posterior.height() == 100 && (numbers(&posterior, "weight").iter().sum::<f64>() - 1.0).abs() < 1e-12);
     assert!(fit.height() == 205 && numbers(&fit, "q95")[204] == 0.0, "runs that have ended have no new infections");
 
-    desk.ok("export a --out csv --csv");
-    let text = desk.read("csv/fit.csv");
+    dir.ok("export a --out csv --csv");
+    let text = dir.read("csv/fit.csv");
     let expected = [
         "step,date,observed,held_out,q05,q50,q95",
         "0,2020-02-27,20.0,false,20.0,20.0,20.0",
@@ -115,100 +115,100 @@ fn the_fit_has_missing_held_out_and_projected_days_and_held_out_counts_change_no
         "5,2020-03-03,,false",
     ];
     assert!(text.lines().zip(expected).all(|(line, start)| line.starts_with(start)), "{text}");
-    let read = desk.json("calibrate e.toml --dry-run");
+    let read = dir.json("calibrate e.toml --dry-run");
     assert_eq!(
         ["observations", "total", "first_date", "last_date"].map(|key| read[key].to_string()),
         ["4", "957", "\"2020-02-27\"", "\"2020-03-02\""]
     );
-    assert!(!desk.path("results").exists());
+    assert!(!dir.path("results").exists());
 }
 
 #[test]
 fn running_totals_give_the_posterior_of_their_daily_counts() {
-    let desk = usual_desk();
+    let dir = default_calibration_dir();
     let daily: Vec<_> = (0..20).map(|day| 20 + day * (19 - day)).collect();
     let rows = (0..20).map(|day| format!("\n{day},{},{}", daily[day], daily[..=day].iter().sum::<usize>()));
-    desk.write("d.csv", format!("step,new_infections,sum{}", rows.collect::<String>()));
+    dir.write("d.csv", format!("step,new_infections,sum{}", rows.collect::<String>()));
     let command = "calibrate e.toml --set calibrate.aggregate=3 --set calibrate.distance=log";
-    desk.ok(&format!("{command} --out a"));
-    desk.ok(&format!("{command} --out b --set calibrate.count=sum --set calibrate.cumulative=true"));
-    desk.assert_same_tables("a", "b");
+    dir.ok(&format!("{command} --out a"));
+    dir.ok(&format!("{command} --out b --set calibrate.count=sum --set calibrate.cumulative=true"));
+    dir.assert_same_tables("a", "b");
 }
 
 #[test]
 fn it_says_when_the_model_cannot_fit_or_a_posterior_piles_up_and_not_otherwise() {
-    let desk = usual_desk();
-    let warnings = |more: &str| desk.json(&format!("calibrate e.toml --force {more}"))["warnings"].to_string();
+    let dir = default_calibration_dir();
+    let warnings = |more: &str| dir.json(&format!("calibrate e.toml --force {more}"))["warnings"].to_string();
     assert_eq!(warnings(""), "[]");
     assert_eq!(warnings("--set far_contacts={from=0,to=20}"), "[]", "near an edge is not at it");
     assert!(warnings("--set far_contacts={from=0.05,to=0.4}").contains("`far_contacts` piles up at the upper edge"));
     assert!(warnings("--set far_contacts={from=0.65,to=3}").contains("piles up at the lower edge"));
     assert!(warnings("--set calibrate.scale=0.3").contains("cannot fit"));
     let two_waves = (0..60).map(|day| format!("\n{day},{}", 80 - 5 * (day % 30 - 15i32).abs()));
-    desk.write("d.csv", format!("step,new_infections{}", two_waves.collect::<String>()));
+    dir.write("d.csv", format!("step,new_infections{}", two_waves.collect::<String>()));
     assert!(warnings("").contains("cannot fit"));
 }
 
 #[test]
 fn threads_back_ends_and_a_raised_budget_change_nothing() {
-    let desk = usual_desk();
-    assert_eq!(desk.json("calibrate e.toml --out a --threads 1 --backend reference")["runs"], 3000);
+    let dir = default_calibration_dir();
+    assert_eq!(dir.json("calibrate e.toml --out a --threads 1 --backend reference")["runs"], 3000);
     let mut before = 0;
     for (max_runs, threads) in [(100, 2), (1234, 7), (3000, 3), (3000, 1)] {
         let result =
-            desk.json(&format!("calibrate e.toml --out b --threads {threads} --set calibrate.max_runs={max_runs}"));
+            dir.json(&format!("calibrate e.toml --out b --threads {threads} --set calibrate.max_runs={max_runs}"));
         assert!(result["runs"] == max_runs && result["runs_new"] == max_runs - before && result["particles"] == 100);
         before = max_runs;
     }
-    desk.assert_same_tables("a", "b");
+    dir.assert_same_tables("a", "b");
 }
 
 #[test]
 fn a_stop_or_a_kill_loses_nothing_and_a_second_writer_is_kept_out() {
-    let (desk, mut runs) = (usual_desk(), 0);
+    let (dir, mut runs) = (default_calibration_dir(), 0);
     let endless = "calibrate e.toml --out a --threads 1 --backend reference --set calibrate.max_runs=1e9";
-    let stored = || desk.json("status a")["runs"].as_u64().unwrap();
+    let stored = || dir.json("status a")["runs"].as_u64().unwrap();
     for name in ["KILL", "INT"] {
-        let child = desk.spawn(endless);
-        wait_until("more runs are stored", || desk.path("a/.epigrid/calibration").exists() && stored() > runs);
-        let second = desk.command(endless).output().unwrap();
+        let child = dir.spawn(endless);
+        wait_until("more runs are stored", || dir.path("a/.epigrid/calibration").exists() && stored() > runs);
+        let second = dir.command(endless).output().unwrap();
         signal(&child, name);
         let ending = child.wait_with_output().unwrap();
-        assert_ending(&second, 1, "locked");
+        assert_exit(&second, 1, "locked");
         if name == "INT" {
-            assert_ending(&ending, 130, "carries on");
+            assert_exit(&ending, 130, "carries on");
         }
         runs = stored();
     }
-    assert!(desk.ok("status a").contains("unfinished"));
-    desk.ok("export a --out so-far");
+    assert!(dir.ok("status a").contains("unfinished"));
+    dir.ok("export a --out so-far");
     let finish = format!("calibrate e.toml --set calibrate.max_runs={}", runs + 500);
-    assert_eq!(desk.json(&format!("{finish} --out a"))["runs_new"], 500);
-    desk.ok(&format!("{finish} --out b"));
-    desk.assert_same_tables("a", "b");
+    assert_eq!(dir.json(&format!("{finish} --out a"))["runs_new"], 500);
+    dir.ok(&format!("{finish} --out b"));
+    dir.assert_same_tables("a", "b");
 }
 
 #[test]
-fn a_folder_is_mended_and_runs_again_from_its_own_copies() {
-    let desk = usual_desk();
-    desk.ok("calibrate e.toml --out a");
-    fs::remove_file(desk.path("d.csv")).unwrap();
-    desk.ok("calibrate a/experiment.toml --out b");
+fn a_folder_is_repaired_and_runs_again_from_its_own_copies() {
+    let dir = default_calibration_dir();
+    dir.ok("calibrate e.toml --out a");
+    fs::remove_file(dir.path("d.csv")).unwrap();
+    dir.ok("calibrate a/experiment.toml --out b");
     for (damaged, runs_new) in [("b/fit.parquet", 0), ("b/.epigrid/calibration", 3000)] {
-        desk.write(damaged, "damage");
-        desk.fails("status b", 1, damaged);
-        assert_eq!(desk.json("calibrate a/experiment.toml --out b")["runs_new"], runs_new);
-        desk.assert_same_tables("a", "b");
+        dir.write(damaged, "damage");
+        dir.fails("status b", 1, damaged);
+        assert_eq!(dir.json("calibrate a/experiment.toml --out b")["runs_new"], runs_new);
+        dir.assert_same_tables("a", "b");
     }
 }
 
 #[test]
 fn another_change_or_command_is_refused_by_name() {
-    let desk = usual_desk();
-    desk.ok("calibrate e.toml");
-    desk.ok("run truth.toml");
-    desk.write("mine/notes.txt", "mine");
-    let before = desk.files("results");
+    let dir = default_calibration_dir();
+    dir.ok("calibrate e.toml");
+    dir.ok("run truth.toml");
+    dir.write("mine/notes.txt", "mine");
+    let before = dir.files("results");
     for (command, expected) in [
         ("calibrate e.toml --set seed=1", "`seed` was 0 and is now 1"),
         ("calibrate e.toml --set p_infect=0.02", "`p_infect` was 0.01 and is now 0.02"),
@@ -227,49 +227,49 @@ fn another_change_or_command_is_refused_by_name() {
         ("run truth.toml --out results/e", "holds a calibration"),
         ("replay results/e --point 0 --replica 0", "holds a calibration"),
     ] {
-        desk.fails(command, 2, expected);
+        dir.fails(command, 2, expected);
     }
-    assert!(desk.files("results") == before && !desk.path("big").exists() && !desk.path("bad").exists());
-    assert_eq!(desk.json("calibrate e.toml --set seed=1 --force")["runs_new"], 3000);
+    assert!(dir.files("results") == before && !dir.path("big").exists() && !dir.path("bad").exists());
+    assert_eq!(dir.json("calibrate e.toml --set seed=1 --force")["runs_new"], 3000);
 }
 
 #[test]
 fn scenarios_are_drawn_from_a_posterior_and_compared() {
-    let desk = usual_desk();
-    desk.ok("calibrate e.toml --out fit");
-    desk.ok("export fit --out csv --csv");
+    let dir = default_calibration_dir();
+    dir.ok("calibrate e.toml --out fit");
+    dir.ok("export fit --out csv --csv");
     let design = "design = { kind = 'posterior', file = 'fit/posterior.parquet', samples = 20 }";
-    desk.write(
+    dir.write(
         "s.toml",
         format!("{MODEL}{design}\ninterventions.shots.vaccinate = 0.2\nsweep.shots.enabled = [false, true]"),
     );
-    desk.ok("run s.toml --out a");
-    desk.ok("run s.toml --out b --set design.file=csv/posterior.csv");
-    desk.assert_same_tables("a", "b");
-    let particles = numbers(&desk.table("fit/posterior.parquet"), "far_contacts");
-    assert!(numbers(&desk.table("a/runs.parquet"), "far_contacts").iter().all(|value| particles.contains(value)));
-    assert_eq!(desk.json("run a/experiment.toml --out a --set design.samples=30")["runs_new"], 20);
-    desk.fails("run a/experiment.toml --out a --set design.samples=25", 2, "`samples` was 30 and is now 25");
+    dir.ok("run s.toml --out a");
+    dir.ok("run s.toml --out b --set design.file=csv/posterior.csv");
+    dir.assert_same_tables("a", "b");
+    let particles = numbers(&dir.table("fit/posterior.parquet"), "far_contacts");
+    assert!(numbers(&dir.table("a/runs.parquet"), "far_contacts").iter().all(|value| particles.contains(value)));
+    assert_eq!(dir.json("run a/experiment.toml --out a --set design.samples=30")["runs_new"], 20);
+    dir.fails("run a/experiment.toml --out a --set design.samples=25", 2, "`samples` was 30 and is now 25");
 
-    let effects = desk.json("compare a --baseline shots.enabled=false")["effects"].clone();
+    let effects = dir.json("compare a --baseline shots.enabled=false")["effects"].clone();
     let averted = effects.as_array().unwrap().iter().filter(|row| row["output"] == "total_infections");
     assert_eq!(averted.filter(|row| row["difference"].as_f64().unwrap() < 0.0).count(), 30);
-    desk.write("fit/posterior.parquet", "PAR1 and no more");
-    desk.fails("run s.toml --out c", 2, "not a whole Parquet file");
+    dir.write("fit/posterior.parquet", "PAR1 and no more");
+    dir.fails("run s.toml --out c", 2, "not a whole Parquet file");
 }
 
 /// The fixture is never regenerated, so this pins the search's random numbers as well as the format.
 #[test]
-fn the_calibration_of_an_earlier_release_opens_comes_out_again_and_extends() {
-    let (desk, again) = (Desk::with(""), "calibrate v1-calibration/experiment.toml");
-    desk.copy_fixture("v1-calibration");
-    assert_eq!(desk.json("status v1-calibration")["complete"], true);
-    desk.ok("export v1-calibration --out exported");
-    desk.ok(&format!("{again} --out fresh"));
+fn the_calibration_of_an_earlier_release_opens_is_reproduced_and_extends() {
+    let (dir, again) = (TestDir::with(""), "calibrate v1-calibration/experiment.toml");
+    dir.copy_fixture("v1-calibration");
+    assert_eq!(dir.json("status v1-calibration")["complete"], true);
+    dir.ok("export v1-calibration --out exported");
+    dir.ok(&format!("{again} --out fresh"));
     for table in ["posterior.parquet", "fit.parquet", "generations.parquet"] {
         let [stored, others @ ..] =
-            ["v1-calibration", "exported", "fresh"].map(|at| desk.table(&format!("{at}/{table}")));
+            ["v1-calibration", "exported", "fresh"].map(|at| dir.table(&format!("{at}/{table}")));
         assert!(others.iter().all(|other| *other == stored), "{table}");
     }
-    assert_eq!(desk.json(&format!("{again} --out v1-calibration --set max_runs=150"))["runs_new"], 50);
+    assert_eq!(dir.json(&format!("{again} --out v1-calibration --set max_runs=150"))["runs_new"], 50);
 }

@@ -4,7 +4,7 @@ mod common;
 
 use std::{fs, process::Command};
 
-use common::{Desk, EPIGRID, fixture, numbers, succeeds};
+use common::{EPIGRID, TestDir, fixture, numbers, succeeds};
 
 /// Finished sweeps with at most two replicas.
 const FINISHED: [&str; 11] = [
@@ -23,114 +23,114 @@ const FINISHED: [&str; 11] = [
 const QUOTED_NAME: &str =
     "model = 'sir'\nparams.size = 8\n[interventions.\"mayor's \\\"stay home\\\" order\"]\nscale = { p_infect = 0.5 }";
 
-/// The folder's own file, but for the one whose file the release wrote as invalid TOML.
+/// A fixture's experiment file. One fixture needs a replacement, because the release wrote it as invalid TOML.
 fn experiment_of(folder: &str) -> String {
     if folder == "v1-quoted-name" { "e.toml".into() } else { format!("{folder}/experiment.toml") }
 }
 
 #[test]
 fn reading_a_folder_gives_its_values_and_changes_nothing() {
-    let desk = Desk::with("");
+    let dir = TestDir::with("");
     for folder in FINISHED {
-        desk.copy_fixture(folder);
-        let before = desk.files(folder);
-        let (stored, status) = (desk.table(&format!("{folder}/runs.parquet")), desk.json(&format!("status {folder}")));
+        dir.copy_fixture(folder);
+        let before = dir.files(folder);
+        let (stored, status) = (dir.table(&format!("{folder}/runs.parquet")), dir.json(&format!("status {folder}")));
         assert_eq!((&status["complete"], &status["runs"]), (&true.into(), &stored.height().into()));
         for (point, replica) in numbers(&stored, "point").into_iter().zip(numbers(&stored, "replica")) {
-            desk.ok(&format!("replay {folder} --point {point} --replica {replica}"));
+            dir.ok(&format!("replay {folder} --point {point} --replica {replica}"));
         }
-        desk.ok(&format!("report {folder} --out {folder}.html"));
-        desk.ok(&format!("export {folder} --out {folder}-exported"));
-        desk.assert_same_values(folder, &format!("{folder}-exported"));
-        assert!(desk.files(folder) == before, "{folder}");
+        dir.ok(&format!("report {folder} --out {folder}.html"));
+        dir.ok(&format!("export {folder} --out {folder}-exported"));
+        dir.assert_same_values(folder, &format!("{folder}-exported"));
+        assert!(dir.files(folder) == before, "{folder}");
     }
 }
 
 #[test]
 fn the_experiment_files_give_the_same_rows() {
-    let desk = Desk::with(QUOTED_NAME);
+    let dir = TestDir::with(QUOTED_NAME);
     // The first was extended, so its file numbers the points otherwise.
     for folder in &FINISHED[1..] {
-        desk.copy_fixture(folder);
-        desk.ok(&format!("run {} --out {folder}-again", experiment_of(folder)));
+        dir.copy_fixture(folder);
+        dir.ok(&format!("run {} --out {folder}-again", experiment_of(folder)));
         if *folder == "v1-interventions" {
-            desk.ok("compare v1-interventions-again --baseline lockdown.enabled=false");
+            dir.ok("compare v1-interventions-again --baseline lockdown.enabled=false");
         }
-        desk.assert_same_values(folder, &format!("{folder}-again"));
+        dir.assert_same_values(folder, &format!("{folder}-again"));
     }
 }
 
 #[test]
 fn an_extension_migrates_a_folder_and_keeps_its_runs() {
-    let desk = Desk::with(QUOTED_NAME);
+    let dir = TestDir::with(QUOTED_NAME);
     for folder in FINISHED {
-        desk.copy_fixture(folder);
+        dir.copy_fixture(folder);
         let (run, stored) =
-            (format!("run {} --out {folder}", experiment_of(folder)), desk.table(&format!("{folder}/runs.parquet")));
+            (format!("run {} --out {folder}", experiment_of(folder)), dir.table(&format!("{folder}/runs.parquet")));
         let replicas = numbers(&stored, "replica").into_iter().fold(0.0, f64::max) + 1.0;
-        assert_eq!(desk.json(&run)["runs_new"], 0);
+        assert_eq!(dir.json(&run)["runs_new"], 0);
         assert!(
-            desk.read(&format!("{folder}/manifest.json")).contains("\"format_version\": 1"),
+            dir.read(&format!("{folder}/manifest.json")).contains("\"format_version\": 1"),
             "there was nothing to do"
         );
 
-        let extended = desk.json(&format!("{run} --set replicas={}", replicas + 1.0));
+        let extended = dir.json(&format!("{run} --set replicas={}", replicas + 1.0));
         assert_eq!(extended["runs_new"], extended["points"]);
-        assert!(desk.read(&format!("{folder}/manifest.json")).contains("\"format_version\": 2"));
-        assert!(desk.parts(folder).iter().all(|part| !part.ends_with("00000000-0.part")));
-        let runs = desk.table(&format!("{folder}/runs.parquet"));
+        assert!(dir.read(&format!("{folder}/manifest.json")).contains("\"format_version\": 2"));
+        assert!(dir.parts(folder).iter().all(|part| !part.ends_with("00000000-0.part")));
+        let runs = dir.table(&format!("{folder}/runs.parquet"));
         assert!(runs.filter("replica", |replica| replica.number() < Some(replicas)) == stored, "{folder}");
-        assert_eq!(desk.json(&format!("status {folder}"))["complete"], true);
+        assert_eq!(dir.json(&format!("status {folder}"))["complete"], true);
     }
 }
 
 /// The run that was cut short is made again, in format 2, while its first rows are still those of format 1.
 #[test]
 fn a_higher_max_steps_gives_the_tables_of_a_fresh_folder() {
-    let desk = Desk::with("");
+    let dir = TestDir::with("");
     for folder in ["v1-long-series", "v1-thinned"] {
-        desk.copy_fixture(folder);
+        dir.copy_fixture(folder);
         for out in [folder, "fresh"] {
-            desk.ok(&format!("run {folder}/experiment.toml --out {out} --set max_steps=4400"));
+            dir.ok(&format!("run {folder}/experiment.toml --out {out} --set max_steps=4400"));
         }
-        desk.assert_same_tables(folder, "fresh");
-        fs::remove_dir_all(desk.path("fresh")).unwrap();
+        dir.assert_same_tables(folder, "fresh");
+        fs::remove_dir_all(dir.path("fresh")).unwrap();
     }
 }
 
 #[test]
 fn an_unfinished_folder_is_finished_as_the_release_would_have() {
-    let desk = Desk::with("");
-    desk.copy_fixture("v1-unfinished");
-    let status = desk.json("status v1-unfinished");
+    let dir = TestDir::with("");
+    dir.copy_fixture("v1-unfinished");
+    let status = dir.json("status v1-unfinished");
     assert_eq!([&status["runs"], &status["runs_missing"]], [8, 4]);
-    assert_eq!(desk.json("run v1-unfinished/experiment.toml --out v1-unfinished")["runs_new"], 4);
-    desk.assert_same_values("v1-unfinished", fixture("v1-unfinished-when-finished").to_str().unwrap());
+    assert_eq!(dir.json("run v1-unfinished/experiment.toml --out v1-unfinished")["runs_new"], 4);
+    dir.assert_same_values("v1-unfinished", fixture("v1-unfinished-when-finished").to_str().unwrap());
 }
 
 #[test]
 fn shards_merge_also_with_those_of_this_release() {
-    let desk = Desk::with("");
-    desk.copy_fixture("v1-shards");
-    let before = desk.files("v1-shards");
-    desk.ok("merge v1-shards --out merged");
-    desk.assert_same_values("merged", fixture("v1-shards-when-merged").to_str().unwrap());
-    desk.ok("run v1-shards/shard-1-of-2/experiment.toml --out new --shard 1/2");
-    desk.ok("merge v1-shards/shard-0-of-2 new --out mixed");
-    desk.assert_same_tables("merged", "mixed");
-    assert!(desk.files("v1-shards") == before);
+    let dir = TestDir::with("");
+    dir.copy_fixture("v1-shards");
+    let before = dir.files("v1-shards");
+    dir.ok("merge v1-shards --out merged");
+    dir.assert_same_values("merged", fixture("v1-shards-when-merged").to_str().unwrap());
+    dir.ok("run v1-shards/shard-1-of-2/experiment.toml --out new --shard 1/2");
+    dir.ok("merge v1-shards/shard-0-of-2 new --out mixed");
+    dir.assert_same_tables("merged", "mixed");
+    assert!(dir.files("v1-shards") == before);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_folder_with_more_parts_than_file_handles_opens_and_migrates() {
-    let desk = Desk::with("");
-    desk.copy_fixture("v1-town");
-    let part = fs::read(&desk.parts("v1-town")[0]).unwrap();
-    (1..1100).for_each(|serial| desk.write(&format!("v1-town/.epigrid/{serial:08}-0.part"), &part));
+    let dir = TestDir::with("");
+    dir.copy_fixture("v1-town");
+    let part = fs::read(&dir.parts("v1-town")[0]).unwrap();
+    (1..1100).for_each(|serial| dir.write(&format!("v1-town/.epigrid/{serial:08}-0.part"), &part));
     for command in ["status v1-town", "run v1-town/experiment.toml --out v1-town --set replicas=3"] {
         let script = format!("ulimit -n 64; exec \"$0\" {command}");
-        succeeds(Command::new("sh").args(["-c", &script, EPIGRID]).current_dir(desk.path("")));
+        succeeds(Command::new("sh").args(["-c", &script, EPIGRID]).current_dir(dir.path("")));
     }
-    assert!(desk.parts("v1-town").len() <= 3);
+    assert!(dir.parts("v1-town").len() <= 3);
 }

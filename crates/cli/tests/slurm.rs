@@ -10,16 +10,16 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use common::{Desk, succeeds, wait_until};
+use common::{TestDir, succeeds, wait_until};
 
 struct Cluster {
-    desk: Desk,
+    dir: TestDir,
     daemons: Vec<Child>,
 }
 
 impl Cluster {
     fn start() -> Self {
-        let (desk, user) = (Desk::with(""), succeeds(Command::new("id").arg("-un")));
+        let (dir, user) = (TestDir::with(""), succeeds(Command::new("id").arg("-un")));
         let host = succeeds(&mut Command::new("hostname"));
         let is_loopback =
             (host.trim(), 0).to_socket_addrs().is_ok_and(|mut found| found.all(|address| address.ip().is_loopback()));
@@ -31,7 +31,7 @@ impl Cluster {
 
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [controller_port, node_port] = listeners.map(|listener| listener.local_addr().unwrap().port());
-        let (folder, user) = (desk.path("").display().to_string(), user.trim());
+        let (folder, user) = (dir.path("").display().to_string(), user.trim());
         let settings = format!(
             "ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={controller_port}\nSlurmdPort={node_port}
             SlurmUser={user}\nSlurmdUser={user}\nStateSaveLocation={folder}state\nSlurmdSpoolDir={folder}spool
@@ -42,10 +42,10 @@ impl Cluster {
             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\nSchedulerParameters=batch_sched_delay=0,sched_interval=1
             NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000\nPartitionName=main Nodes=ALL Default=YES State=UP"
         );
-        desk.write("slurm.conf", settings.lines().map(|line| format!("{}\n", line.trim())).collect::<String>());
-        ["state/.keep", "spool/.keep"].into_iter().for_each(|name| desk.write(name, ""));
+        dir.write("slurm.conf", settings.lines().map(|line| format!("{}\n", line.trim())).collect::<String>());
+        ["state/.keep", "spool/.keep"].into_iter().for_each(|name| dir.write(name, ""));
 
-        let mut cluster = Self { desk, daemons: Vec::new() };
+        let mut cluster = Self { dir, daemons: Vec::new() };
         for daemon in ["/usr/sbin/slurmctld -D", "/usr/sbin/slurmd -D -N localhost"] {
             let started = cluster.tool(daemon).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
             cluster.daemons.push(started.expect("Debian's slurmctld, slurmd and slurm-client must be installed"));
@@ -57,7 +57,7 @@ impl Cluster {
     fn tool(&self, line: &str) -> Command {
         let (program, args) = line.split_once(' ').unwrap();
         let mut command = Command::new(program);
-        command.args(args.split(' ')).env("SLURM_CONF", self.desk.path("slurm.conf"));
+        command.args(args.split(' ')).env("SLURM_CONF", self.dir.path("slurm.conf"));
         command
     }
 
@@ -80,37 +80,37 @@ fn an_array_that_loses_a_task_is_submitted_again_and_equals_a_local_run() {
     const FILE: &str = "it's a \"sweep\" $HOME.toml";
     const OUT: &str = "my `results` 100%; *";
     const COMMENT: &str = r#"it's "mine" # \ $USER"#;
-    let (cluster, desk) = (Cluster::start(), Desk::with(""));
-    desk.write(FILE, "model = 'sir'\nreplicas = 9000\nparams.size = 256\nsweep.p_infect = [0.07, 0.1, 0.2]\noutput.series = { replicas = 5 }");
+    let (cluster, dir) = (Cluster::start(), TestDir::with(""));
+    dir.write(FILE, "model = 'sir'\nreplicas = 9000\nparams.size = 256\nsweep.p_infect = [0.07, 0.1, 0.2]\noutput.series = { replicas = 5 }");
     let submit = || -> serde_json::Value {
-        let mut command = desk.command(
+        let mut command = dir.command(
             "slurm --shards 3 --submit --json --cpus 1 --mem 1G --time 10 --partition main --set boundary='torus'",
         );
         command
             .args([FILE, "--out", OUT, "--sbatch", &format!("--comment={COMMENT}")])
-            .env("SLURM_CONF", cluster.desk.path("slurm.conf"));
+            .env("SLURM_CONF", cluster.dir.path("slurm.conf"));
         serde_json::from_str(&succeeds(&mut command)).unwrap()
     };
 
     let first = submit();
     let job = first["array_job"].as_str().unwrap();
     assert_eq!(succeeds(&mut cluster.tool(&format!("squeue -h -j {job}_2 -o %k"))).trim_end(), COMMENT);
-    wait_until("task 1 has stored some runs", || !desk.parts(&format!("{OUT}/shard-1-of-3")).is_empty());
+    wait_until("task 1 has stored some runs", || !dir.parts(&format!("{OUT}/shard-1-of-3")).is_empty());
     succeeds(&mut cluster.tool(&format!("scancel {job}_1")));
     cluster.wait_for_jobs();
     assert!(
-        desk.read(&format!("{OUT}/slurm-logs/slurm-{}.out", first["merge_job"].as_str().unwrap()))
+        dir.read(&format!("{OUT}/slurm-logs/slurm-{}.out", first["merge_job"].as_str().unwrap()))
             .contains("unfinished: shard-1-of-3.")
     );
-    assert!(desk.read(&format!("{OUT}/slurm-logs/slurm-{job}_0.out")).contains("on 1 thread "));
+    assert!(dir.read(&format!("{OUT}/slurm-logs/slurm-{job}_0.out")).contains("on 1 thread "));
 
     let second = submit();
     assert_eq!(second["unfinished"], serde_json::json!([1]));
     cluster.wait_for_jobs();
     assert!(
-        desk.read(&format!("{OUT}/slurm-logs/slurm-{}_1.out", second["array_job"].as_str().unwrap()))
+        dir.read(&format!("{OUT}/slurm-logs/slurm-{}_1.out", second["array_job"].as_str().unwrap()))
             .contains("that were there")
     );
-    succeeds(desk.command("run --out local --set boundary=torus").arg(FILE));
-    desk.assert_same_tables(OUT, "local");
+    succeeds(dir.command("run --out local --set boundary=torus").arg(FILE));
+    dir.assert_same_tables(OUT, "local");
 }

@@ -1,4 +1,4 @@
-//! Long work on a thread of its own, while the caller waits without the GIL and looks out for Ctrl-C.
+//! Runs long work on a separate thread, while the caller releases the GIL and checks for Ctrl-C.
 
 use std::{
     panic,
@@ -10,46 +10,48 @@ use std::{
 use pyo3::prelude::*;
 
 /// How long Ctrl-C may go unnoticed.
-pub const GLANCE: Duration = Duration::from_millis(50);
+pub const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct Background<T> {
+pub struct BackgroundTask<T> {
     thread: JoinHandle<T>,
-    /// Nothing is sent. It hangs up when the work ends.
+    /// Carries no messages. The channel disconnects when the work ends.
     ended: Receiver<()>,
 }
 
-impl<T: Send + 'static> Background<T> {
+impl<T: Send + 'static> BackgroundTask<T> {
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> PyResult<Self> {
-        let (working, ended) = mpsc::channel();
+        let (sender, ended) = mpsc::channel();
         let thread = thread::Builder::new().spawn(move || {
-            let _working = working;
+            let _sender = sender;
             work()
         })?;
         Ok(Self { thread, ended })
     }
 
-    /// Waits for the end, calling `meanwhile` at each glance. It fails early if that or a signal handler does.
-    pub fn wait(&mut self, py: Python<'_>, mut meanwhile: impl FnMut() -> PyResult<()>) -> PyResult<()> {
+    /// Waits for the work to end, and calls `on_poll` after each check for signals. Returns early if `on_poll` or a
+    /// signal handler raises an exception.
+    pub fn wait(&mut self, py: Python<'_>, mut on_poll: impl FnMut() -> PyResult<()>) -> PyResult<()> {
         loop {
             let ended = &mut self.ended;
-            let has_ended = py.detach(move || ended.recv_timeout(GLANCE) == Err(RecvTimeoutError::Disconnected));
+            let has_ended =
+                py.detach(move || ended.recv_timeout(SIGNAL_CHECK_INTERVAL) == Err(RecvTimeoutError::Disconnected));
             py.check_signals()?;
-            meanwhile()?;
+            on_poll()?;
             if has_ended {
                 return Ok(());
             }
         }
     }
 
-    /// The outcome of work that has ended.
+    /// Returns the result of work that has ended.
     pub fn finish(self, py: Python<'_>) -> T {
         py.detach(|| self.thread.join()).unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
 
-/// Does work that changes nothing. After Ctrl-C it is left to end by itself.
-pub fn interruptibly<T: Send + 'static>(py: Python<'_>, work: impl FnOnce() -> T + Send + 'static) -> PyResult<T> {
-    let mut background = Background::start(work)?;
+/// Runs work that has no side effects. After Ctrl-C the thread is left to finish in the background.
+pub fn run_interruptibly<T: Send + 'static>(py: Python<'_>, work: impl FnOnce() -> T + Send + 'static) -> PyResult<T> {
+    let mut background = BackgroundTask::start(work)?;
     background.wait(py, || Ok(()))?;
     Ok(background.finish(py))
 }

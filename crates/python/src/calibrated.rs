@@ -1,4 +1,4 @@
-//! What a calibration has found.
+//! A calibration's results, copied into an object that Python can read.
 
 use std::path::PathBuf;
 
@@ -18,7 +18,8 @@ pub struct Calibrated {
     marginals: Frame,
     generations: Frame,
     fit: Frame,
-    /// For the fitted counts and those held out: which they are, how many, how many lie in the band, and the miss.
+    /// For the fitted and the held-out counts: a label, their number, the number inside the 90 % band, and the relative
+    /// error of the median.
     scores: Vec<(&'static str, usize, usize, f64)>,
     warnings: Vec<String>,
     complete: bool,
@@ -29,7 +30,7 @@ pub struct Calibrated {
 }
 
 impl Calibrated {
-    pub fn of(calibrated: &epigrid_runner::Calibrated) -> Result<Self, Error> {
+    pub fn new(calibrated: &epigrid_runner::Calibrated) -> Result<Self, Error> {
         let (calibration, status, fit) = (calibrated.calibration(), calibrated.status(), calibrated.fit()?);
         let named =
             |name, score: Option<Score>| score.map(|score| (name, score.observations, score.inside, score.miss));

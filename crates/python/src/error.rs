@@ -1,4 +1,4 @@
-//! The command's errors as the package's exceptions.
+//! Converts Rust errors into the package's exceptions.
 
 use std::fmt::Display;
 
@@ -9,22 +9,24 @@ import_exception!(epigrid._errors, InputError);
 import_exception!(epigrid._errors, FolderError);
 import_exception!(epigrid._errors, RunError);
 
-/// What messages call things on the command line, and what they are in Python.
-const SPELLINGS: [(&str, &str); 4] = [
+/// Command-line terms that appear in messages, and their Python equivalents.
+const PYTHON_TERMS: [(&str, &str); 4] = [
     ("`--force`", "`force=True`"),
     ("`--out`", "`out`"),
     ("`epigrid run`", "`epigrid.run`"),
     ("`epigrid calibrate`", "`epigrid.calibrate`"),
 ];
 
-pub fn refusal(message: impl Display) -> PyErr {
-    InputError::new_err(SPELLINGS.iter().fold(message.to_string(), |text, (shell, python)| text.replace(shell, python)))
+pub fn input_error(message: impl Display) -> PyErr {
+    InputError::new_err(
+        PYTHON_TERMS.iter().fold(message.to_string(), |text, (shell, python)| text.replace(shell, python)),
+    )
 }
 
-/// It keeps the message and the place apart too, for the package to reword places in text that it wrote itself.
+/// Also attaches the message and its location separately, so that Python can reword a location in generated text.
 pub fn from_input(error: &epigrid_experiment::InputError) -> PyErr {
-    let Some(place) = error.place() else { return refusal(error.message()) };
-    let raised = refusal(error);
+    let Some(place) = error.place() else { return input_error(error.message()) };
+    let raised = input_error(error);
     let noted = Python::attach(|py| raised.value(py).setattr("_parts", (error.message(), place)));
     noted.err().unwrap_or(raised)
 }
@@ -32,15 +34,15 @@ pub fn from_input(error: &epigrid_experiment::InputError) -> PyErr {
 pub fn from_runner(error: Error) -> PyErr {
     match error {
         Error::Input(error) => from_input(&error),
-        Error::Refused(message) => refusal(message),
+        Error::Refused(message) => input_error(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-        // An executor's own exception comes back as it was.
+        // An exception from the executor is raised unchanged.
         Error::Io { source, .. } if source.get_ref().is_some_and(|inner| inner.is::<PyErr>()) => source.into(),
         other => FolderError::new_err(other.to_string()),
     }
 }
 
-pub fn require_none(failures: &[Failure]) -> PyResult<()> {
+pub fn raise_if_any_failed(failures: &[Failure]) -> PyResult<()> {
     let lines = list_of_failures(failures);
     if failures.is_empty() { Ok(()) } else { Err(RunError::new_err(format!("some runs failed{lines}"))) }
 }

@@ -1,23 +1,24 @@
-//! Reading an experiment from a file, or from text that the package wrote.
+//! Loads an experiment from a file, or from TOML that the package generated from a dict.
 
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
 };
 
-use epigrid_core::Shape;
+use epigrid_core::{Role, Shape};
+use epigrid_experiment::internal;
 use epigrid_experiment::Loader;
 use epigrid_runner::Runner;
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 
-use crate::{background::interruptibly, error::from_input};
+use crate::{background::run_interruptibly, error::from_input};
 
 #[pyclass(frozen, module = "epigrid._native")]
 pub struct Experiment(pub epigrid_experiment::Experiment);
 
 #[pymethods]
 impl Experiment {
-    /// Reads `text`, or without any the file `name`. Input files are looked for in `files` before the disk.
+    /// Reads `text`, or the file `name` if there is no text. Input files are looked up in `files` first, then on disk.
     #[new]
     fn new(
         py: Python<'_>,
@@ -33,24 +34,24 @@ impl Experiment {
         let load = move || {
             let read = |path: &Path| match path.file_name().and_then(|name| files.get(Path::new(name))) {
                 Some(file) => Ok(file.to_vec()),
-                None => Loader::read_input(path),
+                None => internal::read_input(path),
             };
             match text {
                 Some(text) => loader.text_with_files(&name.to_string_lossy(), &text, &read),
                 None => loader.file_with_files(&name, &read),
             }
         };
-        interruptibly(py, load)?.map(Self).map_err(|error| from_input(&error))
+        run_interruptibly(py, load)?.map(Self).map_err(|error| from_input(&error))
     }
 
     /// Whether the text is meant as a model, and not as a file.
     #[staticmethod]
     fn is_model_name(text: PathBuf) -> bool {
-        Loader::built_in().is_model_name(&text)
+        Loader::internal::is_model_name(built_in(), &text)
     }
 
     fn warning_of_repeats(&self, py: Python<'_>) -> Option<String> {
-        py.detach(|| self.0.warning_of_repeats())
+        py.detach(|| internal::repeats_warning(&self.0))
     }
 
     #[getter]
@@ -66,6 +67,12 @@ impl Experiment {
     #[getter]
     fn max_steps(&self) -> u64 {
         self.0.max_steps()
+    }
+
+    /// The name of the run column that holds the attack rate.
+    #[getter]
+    fn attack_rate_column(&self) -> Option<&str> {
+        self.0.run_columns().iter().find(|column| column.role == Some(Role::AttackRate)).map(|column| &*column.name)
     }
 
     /// The keys of the sweep.

@@ -1,4 +1,4 @@
-//! How a results folder stands.
+//! The status of a sweep's results folder, copied into an object that Python can read.
 
 use std::path::PathBuf;
 
@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 
 use crate::experiment::Experiment;
 
-/// It keeps none of the folder's files open.
+/// Holds none of the folder's files open.
 #[pyclass(frozen, get_all, module = "epigrid._native")]
-pub struct Folder {
+pub struct FolderStatus {
     experiment: Py<Experiment>,
     complete: bool,
     runs: u64,
@@ -19,8 +19,8 @@ pub struct Folder {
     damaged: Vec<PathBuf>,
 }
 
-impl Folder {
-    pub fn of(py: Python<'_>, results: &Results) -> PyResult<Self> {
+impl FolderStatus {
+    pub fn new(py: Python<'_>, results: &Results) -> PyResult<Self> {
         let status = results.status();
         Ok(Self {
             experiment: Py::new(py, Experiment(results.experiment().clone()))?,

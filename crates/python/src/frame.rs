@@ -1,4 +1,4 @@
-//! Tables on their way to Python, as Arrow columns that polars takes without a copy.
+//! Passes tables to Python as Arrow columns, which polars takes without copying.
 
 use std::iter;
 
@@ -51,14 +51,14 @@ impl Frame {
     }
 }
 
-/// Reads a table on the calling thread alone. Python's polars needs its threads for that, which a fork leaves behind.
+/// Reads a table using only the calling thread. polars' own reader needs its thread pool, which a forked process lacks.
 #[pyfunction]
 pub fn read_parquet(py: Python<'_>, file: &[u8]) -> PyResult<Frame> {
     let columns = py.detach(|| epigrid_runner::internal::read_parquet(file, usize::MAX).map(Frame::new));
     columns.map_err(|why| FolderError::new_err(format!("cannot read a table: {why}")))
 }
 
-/// Takes rows, and keeps columns.
+/// Collects rows into columns.
 pub struct FrameBuilder(Vec<(String, ColumnValues)>);
 
 impl FrameBuilder {

@@ -1,6 +1,6 @@
-//! The native part of the Python package. It converts, calls the runner and maps errors.
+//! The native part of the Python package. It only converts values, calls the runner and maps errors.
 //!
-//! `package/epigrid/_native.pyi` declares what is here, and a test holds it to that.
+//! `package/epigrid/_native.pyi` declares this module's types, and a test checks that the two agree.
 
 mod background;
 mod calibrated;
@@ -15,7 +15,7 @@ mod simulation;
 
 use pyo3::prelude::*;
 
-// As in the command.
+// The command's allocator, which asks for huge pages and so speeds up large grids.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -32,7 +32,7 @@ mod _native {
     use crate::{
         calibrated::Calibrated,
         experiment::{Experiment, Look},
-        folder::Folder,
+        folder::FolderStatus,
         frame::{Frame, read_parquet},
         machine::Machine,
         runner::Runner,
@@ -52,7 +52,7 @@ mod _native {
     #[pyfunction]
     fn main(py: Python<'_>, launcher: Vec<String>, args: Vec<OsString>) -> u8 {
         let status = py.detach(|| epigrid::main_as(launcher, args, epigrid::Loader::built_in()));
-        // Rust would do this at the end of a program of its own.
+        // Rust flushes standard output only when its own `main` returns.
         _ = io::stdout().flush();
         status
     }

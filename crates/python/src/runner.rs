@@ -1,4 +1,4 @@
-//! The runner's calls, each of which Ctrl-C can stop.
+//! Exposes the runner to Python. Ctrl-C can stop each call.
 
 use std::{
     path::PathBuf,
@@ -13,12 +13,12 @@ use epigrid_runner::{Error, Format, Progress};
 use pyo3::prelude::*;
 
 use crate::{
-    background::Background,
+    background::BackgroundTask,
     calibrated::Calibrated,
-    error::{from_runner, require_none},
-    executor::Dispatch,
+    error::{from_runner, raise_if_any_failed},
+    executor::TaskDispatcher,
     experiment::Experiment,
-    folder::Folder,
+    folder::FolderStatus,
     frame::{Frame, FrameBuilder},
     machine::Machine,
 };
@@ -26,30 +26,33 @@ use crate::{
 #[pyclass(frozen, module = "epigrid._native")]
 pub struct Runner {
     runner: epigrid_runner::Runner,
-    /// Is told the stage, the runs done and the runs wanted. It stops the call by raising.
+    /// Called with the stage, the runs done and the total. It can stop the work by raising an exception.
     observer: Option<Py<PyAny>>,
 }
 
 #[pymethods]
 impl Runner {
     #[new]
-    #[pyo3(signature = (machine, *, force=false, dispatch=None, observer=None))]
-    fn new(machine: &Machine, force: bool, dispatch: Option<Py<PyAny>>, observer: Option<Py<PyAny>>) -> Self {
+    #[pyo3(signature = (machine, *, force=false, dispatcher=None, observer=None))]
+    fn new(machine: &Machine, force: bool, dispatcher: Option<Py<PyAny>>, observer: Option<Py<PyAny>>) -> Self {
         let runner = epigrid_runner::Runner::new(Loader::built_in());
         let runner = runner.backend(machine.backend).resources(machine.resources).force(force);
-        Self { runner: dispatch.map(Dispatch).into_iter().fold(runner, epigrid_runner::Runner::executor), observer }
+        Self {
+            runner: dispatcher.map(TaskDispatcher).into_iter().fold(runner, epigrid_runner::Runner::executor),
+            observer,
+        }
     }
 
     /// Returns the folder, and how many runs this call made.
-    fn run(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<(Folder, u64)> {
+    fn run(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<(FolderStatus, u64)> {
         let experiment = experiment.0.clone();
         let outcome = self.call(py, move |runner| runner.run(&experiment, &out))?;
-        require_none(&outcome.failures)?;
-        Ok((Folder::of(py, &outcome.results)?, outcome.runs_new))
+        raise_if_any_failed(&outcome.failures)?;
+        Ok((FolderStatus::new(py, &outcome.results)?, outcome.runs_new))
     }
 
     /// The tables of a folder that is not complete are built in `scratch`.
-    fn open(&self, py: Python<'_>, path: PathBuf, scratch: PathBuf) -> PyResult<Folder> {
+    fn open(&self, py: Python<'_>, path: PathBuf, scratch: PathBuf) -> PyResult<FolderStatus> {
         let results = self.call(py, move |runner| {
             let mut results = runner.open(&path)?;
             if !results.status().complete {
@@ -57,23 +60,23 @@ impl Runner {
             }
             Ok(results)
         })?;
-        Folder::of(py, &results)
+        FolderStatus::new(py, &results)
     }
 
     fn calibrate(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<Calibrated> {
         let experiment = experiment.0.clone();
-        self.call(py, move |runner| Calibrated::of(&runner.calibrate(&experiment, &out)?))
+        self.call(py, move |runner| Calibrated::new(&runner.calibrate(&experiment, &out)?))
     }
 
     /// None if the folder holds no calibration.
     fn open_calibration(&self, py: Python<'_>, path: PathBuf) -> PyResult<Option<Calibrated>> {
         self.call(py, move |runner| {
-            runner.is_calibration(&path)?.then(|| Calibrated::of(&runner.open_calibration(&path)?)).transpose()
+            runner.is_calibration(&path)?.then(|| Calibrated::new(&runner.open_calibration(&path)?)).transpose()
         })
     }
 
-    fn compare(&self, py: Python<'_>, path: PathBuf, name: String, value: String) -> PyResult<Folder> {
-        Folder::of(py, &self.call(py, move |runner| runner.compare(&path, (&name, &value), 0))?.0)
+    fn compare(&self, py: Python<'_>, path: PathBuf, name: String, value: String) -> PyResult<FolderStatus> {
+        FolderStatus::new(py, &self.call(py, move |runner| runner.compare(&path, (&name, &value), 0))?.0)
     }
 
     fn report(&self, py: Python<'_>, path: PathBuf, to: Option<PathBuf>) -> PyResult<PathBuf> {
@@ -93,7 +96,7 @@ impl Runner {
             let failures = runner.evaluate(&experiment, |row| frame.push(row))?;
             Ok((frame.finish(), failures))
         })?;
-        require_none(&failures).map(|()| frame)
+        raise_if_any_failed(&failures).map(|()| frame)
     }
 
     fn perform(&self, py: Python<'_>, task: Vec<u8>) -> PyResult<Vec<u8>> {
@@ -102,24 +105,25 @@ impl Runner {
 }
 
 impl Runner {
-    /// After Ctrl-C this waits while the runner stores what is finished, unless a second one comes.
+    /// Runs `work` in the background. After Ctrl-C, waits until the finished runs are stored or a second Ctrl-C arrives.
     fn call<T: Send + 'static>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&epigrid_runner::Runner) -> Result<T, Error> + Send + 'static,
     ) -> PyResult<T> {
         let (stop, latest) = (Arc::<AtomicBool>::default(), Arc::<Mutex<Option<Progress>>>::default());
-        let noted = latest.clone();
-        let note = move |progress| *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
-        let runner = self.runner.clone().stop_on(stop.clone()).observe(note);
-        let mut background = Background::start(move || work(&runner))?;
+        let latest_writer = latest.clone();
+        let record_progress =
+            move |progress| *latest_writer.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+        let runner = self.runner.clone().stop_on(stop.clone()).observe(record_progress);
+        let mut background = BackgroundTask::start(move || work(&runner))?;
 
-        let tell_observer = || {
+        let notify_observer = || {
             let progress = latest.lock().unwrap_or_else(PoisonError::into_inner).take();
             let (Some(observer), Some(progress)) = (&self.observer, progress) else { return Ok(()) };
             observer.call1(py, (progress.stage.to_string(), progress.done, progress.total)).map(drop)
         };
-        if let Err(interruption) = background.wait(py, tell_observer) {
+        if let Err(interruption) = background.wait(py, notify_observer) {
             stop.store(true, Ordering::Relaxed);
             background.wait(py, || Ok(()))?;
             return Err(interruption);

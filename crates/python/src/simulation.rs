@@ -1,4 +1,4 @@
-//! One run, which the caller steps.
+//! A single run that Python steps by hand.
 
 use std::{
     sync::{Mutex, PoisonError},
@@ -14,15 +14,15 @@ use pyo3::{
 };
 
 use crate::{
-    background::{GLANCE, interruptibly},
-    error::{from_input, from_runner, refusal},
+    background::{SIGNAL_CHECK_INTERVAL, run_interruptibly},
+    error::{from_input, from_runner, input_error},
     experiment::Experiment,
     machine::Machine,
 };
 
 #[pyclass(module = "epigrid._native")]
 pub struct Simulation {
-    /// Python wants its objects to be `Sync`. It hands out `&mut self` to one thread at a time, so this is never locked.
+    /// The mutex only makes the class `Sync`, as PyO3 requires. Every method takes `&mut self`, so it is never locked.
     run: Mutex<Run>,
     scenario: Scenario,
     run_columns: Vec<Column>,
@@ -40,22 +40,22 @@ impl Simulation {
         let point = experiment.point(point).map_err(|error| from_input(&error))?;
         let (scenario, seed, max_steps) = (point.scenario().clone(), point.run_seed(replica), experiment.max_steps());
         machine.resources.runs_at_once(Bytes(scenario.memory(machine.backend, max_steps))).map_err(from_runner)?;
-        let pool = machine.lasting_pool(py)?;
+        let pool = machine.cached_pool(py)?;
         let start = move || pool.install(|| Run::new(point.scenario(), machine.backend, seed, max_steps));
-        let (run, run_columns) = (interruptibly(py, start)?.into(), experiment.run_columns().to_vec());
+        let (run, run_columns) = (run_interruptibly(py, start)?.into(), experiment.run_columns().to_vec());
         Ok(Self { run, scenario, run_columns, machine, run_seed: seed.0 })
     }
 
-    /// Returns whether it made them all.
+    /// Returns false if the run ended before it had made all the steps.
     fn step(&mut self, py: Python<'_>, mut steps: u64) -> PyResult<bool> {
-        let (pool, run) = (self.machine.lasting_pool(py)?, self.run());
+        let (pool, run) = (self.machine.cached_pool(py)?, self.run());
         while steps > 0 && !run.has_ended() {
             py.detach(|| {
                 pool.install(|| {
                     let started = Instant::now();
                     while run.step() {
                         steps -= 1;
-                        if steps == 0 || started.elapsed() > GLANCE {
+                        if steps == 0 || started.elapsed() > SIGNAL_CHECK_INTERVAL {
                             break;
                         }
                     }
@@ -66,23 +66,23 @@ impl Simulation {
         Ok(steps == 0)
     }
 
-    /// Takes all the values, which are spelt out as text, or none.
+    /// Sets parameters from text. If any value is invalid, none is set.
     fn set(&mut self, values: Vec<(String, String)>) -> PyResult<()> {
         let mut trial = self.scenario.params().clone();
         for (name, value) in &values {
             let schema = trial.schema();
             if schema.find_param(name).is_some_and(|index| !schema.params[index].live) {
-                // The run refuses it whatever the value, in its own words.
-                return self.run().set(name, Value::Null).map_err(refusal);
+                // This parameter cannot change during a run. Let `Run::set` produce the error message.
+                return self.run().set(name, Value::Null).map_err(input_error);
             }
-            trial.set(name, spelt(value)).map_err(refusal)?;
+            trial.set(name, parse_value(value)).map_err(input_error)?;
         }
-        values.iter().try_for_each(|(name, value)| self.run().set(name, spelt(value)).map_err(refusal))
+        values.iter().try_for_each(|(name, value)| self.run().set(name, parse_value(value)).map_err(input_error))
     }
 
     /// The cells' labels, row after row, and the number of rows.
     fn grid<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
-        let (pool, labels, run) = (self.machine.lasting_pool(py)?, self.scenario.schema().labels(), self.run());
+        let (pool, labels, run) = (self.machine.cached_pool(py)?, self.scenario.schema().labels(), self.run());
         let grid = py.detach(move || pool.install(move || Run::grid(run).mapv_into(|look| labels[usize::from(look)])));
         Ok((PyByteArray::new(py, grid.as_slice().unwrap_or_default()), grid.nrows()))
     }
@@ -111,7 +111,7 @@ impl Simulation {
     }
 }
 
-fn spelt(text: &str) -> Value {
+fn parse_value(text: &str) -> Value {
     text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Real)).unwrap_or_else(|_| text.into())
 }
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use epigrid_core::Value;
+use epigrid_experiment::internal;
 use epigrid_experiment::{DesignPoint, Experiment};
 
 use crate::{
@@ -96,7 +97,7 @@ impl Results {
         max_points: usize,
     ) -> Result<(Self, Table)> {
         let (mut results, folder, (name, value)) = (Self::open(settings, path)?, Folder::new(path), baseline);
-        let baselines = results.experiment().baselines(name, value)?;
+        let baselines = internal::baselines(results.experiment(), name, value)?;
         let lock = Lock::acquire(&folder, &settings.monitor)?;
         if folder.manifest()?.is_none_or(|(manifest, _)| manifest != results.manifest) {
             // Another writer changed the folder after it was opened and before it was locked.
@@ -189,7 +190,7 @@ impl Results {
             let (threads, memory) = (self.settings.thread_pool()?, self.settings.resources().memory);
             let mut built = tables::build_tables(self.stored_runs(), target, &threads, memory)?;
             if let Some((name, value)) = self.baseline() {
-                let baselines = self.plan.experiment.baselines(name, value)?;
+                let baselines = internal::baselines(&self.plan.experiment, name, value)?;
                 built.push(tables::write_effects(self.stored_runs(), &baselines, 0, target)?.0);
             }
             Ok(built)

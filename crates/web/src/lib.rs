@@ -5,4 +5,4 @@ mod viewer;
 
 pub use report::{Report, write_calibration_report, write_report};
 #[doc(hidden)]
-pub use viewer::{Listening, Viewer};
+pub use viewer::Viewer;

@@ -1,4 +1,4 @@
-//! `epigrid bench`.
+//! `epigrid bench`: measures each model's speed, by back end and thread count.
 
 use std::{
     num::NonZero,
@@ -11,10 +11,10 @@ use epigrid_runner::{Bytes, Resources};
 use serde_json::json;
 
 use crate::{
-    Context,
-    args::Machine,
+    context::Context,
     error::{Error, Result},
-    print::{self, counted, say, scaled},
+    options::MachineArgs,
+    print::{self, counted, say, with_si_prefix},
 };
 
 #[derive(Args)]
@@ -26,12 +26,12 @@ pub struct BenchArgs {
     #[arg(long, value_name = "N", default_value_t = 1024)]
     size: u32,
 
-    /// How long each measurement takes, at least
+    /// The minimum duration of each measurement
     #[arg(long, default_value_t = 0.5, value_parser = parse_seconds)]
     seconds: f64,
 
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineArgs,
 }
 
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {
@@ -50,8 +50,8 @@ pub fn bench(args: &BenchArgs, context: &Context) -> Result {
         .chain(threads.iter().map(|threads| counted(threads.get() as u64, "thread")));
     let (mut rows, mut objects) = (vec![header.collect::<Vec<_>>()], Vec::new());
     for model in chosen.map_or(context.loader.models(), std::slice::from_ref) {
-        let (name, scenario) =
-            (&model.schema().name, Scenario::busy(model.as_ref(), args.size).map_err(Error::bad_input)?);
+        let name = &model.schema().name;
+        let scenario = Scenario::busy(model.as_ref(), args.size).map_err(Error::bad_input)?;
         say(format_args!("Measuring {name}…"));
         for &backend in &backends {
             let mut row = vec![name.clone(), backend.to_string()];
@@ -65,7 +65,7 @@ pub fn bench(args: &BenchArgs, context: &Context) -> Result {
                     "threads": threads,
                     "cell_steps_per_second": rate,
                 }));
-                row.push(scaled(rate));
+                row.push(with_si_prefix(rate));
             }
             rows.push(row);
         }
@@ -77,7 +77,7 @@ pub fn bench(args: &BenchArgs, context: &Context) -> Result {
     Ok(print::line(format_args!("\nCell-steps a second, on one grid of {0} × {0} with cases all over it.", args.size))?)
 }
 
-/// Cell-steps a second. Every back end times the same few steps, as often as fits; starts are left out.
+/// Returns cell-steps a second. Every back end repeats the same short runs for `duration`, and restarts are not timed.
 fn measure(scenario: &Scenario, backend: Backend, resources: Resources, duration: Duration) -> Result<f64> {
     const STEPS: u64 = 10;
     resources.runs_at_once(Bytes(scenario.memory(backend, STEPS)))?;

@@ -1,17 +1,17 @@
-//! `epigrid export`.
+//! `epigrid export`: writes a results folder's tables to another folder, as Parquet or CSV.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use epigrid_runner::{Format, Runner};
+use epigrid_runner::Format;
 
-use super::calibrate;
 use crate::{
-    Context,
+    calibration_summary,
+    context::Context,
     error::Result,
-    print::{self, counted, warn},
-    progress::Meter,
-    summary::{print_caveats, status_to_json},
+    print::{counted, warn},
+    progress::ProgressDisplay,
+    sweep_summary::{print_caveats, status_to_json, warn_of_missing_runs},
 };
 
 #[derive(Args)]
@@ -34,34 +34,28 @@ pub struct ExportArgs {
 }
 
 pub fn export(args: &ExportArgs, context: &Context) -> Result {
-    let (runner, meter) =
-        Meter::attach(Runner::new(context.loader.clone()).force(args.force).stop_on(context.signals.defer()));
+    let (runner, progress) = ProgressDisplay::attach(context.interruptible_runner().force(args.force));
     let format = if args.csv { Format::Csv } else { Format::Parquet };
     if runner.is_calibration(&args.folder)? {
         let calibrated = runner.open_calibration(&args.folder)?;
         let files = calibrated.export(&args.out, format)?;
-        drop(meter);
+        drop(progress);
         if !calibrated.status().complete {
             warn("the calibration is unfinished, so the tables hold its best runs so far");
         }
-        return print_export(&files, "the calibration", calibrate::status_to_json(&calibrated), context);
+        return print_export(&files, "the calibration", calibration_summary::status_to_json(&calibrated), context);
     }
     let mut results = runner.open(&args.folder)?;
     let files = results.export(&args.out, format)?;
-    drop(meter);
+    drop(progress);
     let status = results.status();
-    if status.runs_missing > 0 {
-        warn(format_args!("the folder is unfinished, so the tables lack {}", counted(status.runs_missing, "run")));
-    }
+    warn_of_missing_runs(&status, "the folder is unfinished, so the tables lack");
     print_export(&files, &counted(status.runs, "run"), status_to_json(&results), context)?;
     if context.json { Ok(()) } else { print_caveats(&status, results.experiment().max_steps()) }
 }
 
 fn print_export(files: &[PathBuf], what: &str, mut status: serde_json::Value, context: &Context) -> Result {
     let paths: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
-    if context.json {
-        status["files"] = paths.into();
-        return Ok(print::json(&status)?);
-    }
-    Ok(print::line(format_args!("Wrote {what} to:\n  {}", paths.join("\n  ")))?)
+    status["files"] = paths.as_slice().into();
+    context.print(&status, format_args!("Wrote {what} to:\n  {}", paths.join("\n  ")))
 }

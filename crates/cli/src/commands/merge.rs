@@ -1,16 +1,15 @@
-//! `epigrid merge`.
+//! `epigrid merge`: joins shards into one results folder.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use epigrid_runner::Runner;
 
 use crate::{
-    Context,
+    context::Context,
     error::Result,
-    print::{self, counted, warn},
-    progress::Meter,
-    summary::{print_summary, print_whereabouts, status_to_json, warn_of_damage},
+    print,
+    progress::ProgressDisplay,
+    sweep_summary::{print_results_location, print_summary, status_to_json, warn_of_damage, warn_of_missing_runs},
 };
 
 #[derive(Args)]
@@ -23,7 +22,7 @@ pub struct MergeArgs {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    /// Join what there is, even if shards are missing or unfinished
+    /// Join the runs that exist, even if shards are missing or unfinished
     #[arg(long)]
     partial: bool,
 
@@ -33,19 +32,15 @@ pub struct MergeArgs {
 }
 
 pub fn merge(args: &MergeArgs, context: &Context) -> Result {
-    let (runner, meter) =
-        Meter::attach(Runner::new(context.loader.clone()).force(args.force).stop_on(context.signals.defer()));
+    let (runner, progress) = ProgressDisplay::attach(context.interruptible_runner().force(args.force));
     let mut outcome = runner.merge(&args.folders, &args.out, args.partial)?;
-    drop(meter);
+    drop(progress);
     warn_of_damage(&outcome);
-    let status = outcome.results.status();
-    if status.runs_missing > 0 {
-        warn(format_args!("the merged folder lacks {}", counted(status.runs_missing, "run")));
-    }
+    warn_of_missing_runs(&outcome.results.status(), "the merged folder lacks");
     if context.json {
         return Ok(print::json(&status_to_json(&outcome.results))?);
     }
     print_summary(&mut outcome.results)?;
-    print_whereabouts(&args.out);
+    print_results_location(&args.out);
     Ok(())
 }

@@ -1,18 +1,18 @@
-//! `epigrid models` and `epigrid new`.
+//! `epigrid models` and `epigrid new`: describe the models, and print a template for an experiment file.
 
 use epigrid_core::{Column, Domain, Param, Schema};
 use epigrid_experiment::template;
 use serde_json::{Value as Json, json};
 
 use crate::{
-    Context,
+    context::Context,
     error::Result,
     print::{self, brief, to_json},
 };
 
 pub fn new(model: &str, context: &Context) -> Result {
     let text = template(context.loader.find_model(model)?.schema());
-    Ok(if context.json { print::json(&json!({ "experiment": text })) } else { print::line(text.trim_end()) }?)
+    context.print(&json!({ "experiment": text }), text.trim_end())
 }
 
 pub fn models(name: Option<&str>, context: &Context) -> Result {
@@ -20,9 +20,7 @@ pub fn models(name: Option<&str>, context: &Context) -> Result {
     match (name.map(|name| context.loader.find_model(name)).transpose()?, context.json) {
         (Some(model), true) => print::json(&schema_to_json(model.schema()))?,
         (Some(model), false) => describe(model.schema())?,
-        (None, true) => {
-            print::json(&json!({ "models": all.map(|schema| schema_to_json(schema)).collect::<Vec<_>>() }))?
-        }
+        (None, true) => print::json(&json!({ "models": all.map(|schema| schema_to_json(schema)).collect::<Json>() }))?,
         (None, false) => {
             print::table(&all.map(|schema| vec![schema.name.clone(), schema.summary.clone()]).collect::<Vec<_>>(), 2)?;
             print::line(
@@ -38,11 +36,8 @@ fn describe(schema: &Schema) -> Result {
         print::line(format_args!("\n{title}")).and_then(|()| print::table(&rows, usize::MAX))
     };
     let param = |param: &Param| {
-        let row = vec![
-            format!("  {}{}", param.name, if param.live { " *" } else { "" }),
-            brief(&param.default),
-            param.meaning.clone(),
-        ];
+        let name = format!("  {}{}", param.name, if param.live { " *" } else { "" });
+        let row = vec![name, brief(&param.default), param.meaning.clone()];
         let choices = matches!(param.domain, Domain::Choice(_))
             .then(|| vec![String::new(), String::new(), format!("One of {}.", param.domain)]);
         [row].into_iter().chain(choices)
@@ -62,10 +57,8 @@ fn describe(schema: &Schema) -> Result {
         "Parameters and their defaults (* can change during a run; `size` sets `width` and `height`)",
         schema.params.iter().flat_map(param).collect(),
     )?;
-    section(
-        "Cells in maps",
-        schema.legend.iter().map(|look| vec![format!("  {}", look.symbol), look.name.clone()]).collect(),
-    )?;
+    let symbols = schema.legend.iter().map(|look| vec![format!("  {}", look.symbol), look.name.clone()]);
+    section("Cells in maps", symbols.collect())?;
     section("Each step reports", columns(schema.step_columns()))?;
     Ok(section("Each run reports", columns(schema.run_columns()))?)
 }

@@ -1,24 +1,25 @@
-//! `epigrid run`.
+//! `epigrid run`: runs an experiment into a results folder, and prints a summary.
 
 use std::time::Instant;
 
 use clap::Args;
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 use epigrid_runner::{Failure, Forecast, Outcome, Shard, internal::list_of_failures};
 use serde_json::json;
 
 use crate::{
-    Context,
+    context::Context,
     error::{Error, Result, silence_panics},
-    job::{Job, JobArgs},
-    print::{self, big_to_json, counted, grouped, joined, say, scaled},
-    progress::Meter,
-    summary::{print_summary, print_whereabouts, status_to_json, warn_of_damage},
+    options::{Job, JobArgs},
+    print::{self, counted, grouped, merge_objects, say, u128_to_json, with_si_prefix},
+    progress::ProgressDisplay,
+    sweep_summary::{print_results_location, print_summary, status_to_json, warn_of_damage},
 };
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Run only share I of N, from 0, into DIR/shard-I-of-N. It builds only on the runs in that folder
+    /// Run only shard I of N, counted from 0, into DIR/shard-I-of-N. Only the runs in that folder are reused
     #[arg(long, value_name = "I/N", display_order = 2)]
     shard: Option<Shard>,
 
@@ -30,8 +31,8 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     let started = Instant::now();
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
     let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
-    let with_machine = |object| joined(object, json!({ "backend": backend.name(), "threads": threads }));
-    experiment.warning_of_repeats().into_iter().for_each(print::warn);
+    let with_machine = |object| merge_objects(object, json!({ "backend": backend.name(), "threads": threads }));
+    internal::repeats_warning(experiment).into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {
@@ -43,47 +44,42 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
 
     // A run that panics is reported by point and replica at the end.
     silence_panics(|thread| thread.starts_with("epigrid-"));
-    let (runner, meter) = Meter::attach(runner.stop_on(context.signals.defer()));
+    let (runner, progress) = ProgressDisplay::attach(runner.stop_on(context.signals.defer()));
     let mut outcome = runner.run(&experiment, &out).map_err(Error::resumable)?;
-    drop(meter);
+    drop(progress);
     let (seconds, status) = (started.elapsed().as_secs_f64(), outcome.results.status());
     warn_of_damage(&outcome);
 
     let printed = if context.json {
         let call = json!({
             "runs_new": outcome.runs_new,
-            "cell_steps_new": big_to_json(outcome.cell_steps_new),
+            "cell_steps_new": u128_to_json(outcome.cell_steps_new),
             "seconds": seconds,
         });
-        print::json(&with_machine(joined(status_to_json(&outcome.results), call))).map_err(Error::from)
+        print::json(&with_machine(merge_objects(status_to_json(&outcome.results), call))).map_err(Error::from)
     } else {
-        print_summary(&mut outcome.results).map(|()| say_what_was_made(&outcome, seconds, &machine))
+        print_summary(&mut outcome.results).map(|()| print_throughput(&outcome, seconds, &machine))
     };
-    if status.runs_missing > 0 { Err(failed(&outcome.failures, status.runs_missing)) } else { printed }
+    if status.runs_missing > 0 { Err(failed_runs_error(&outcome.failures, status.runs_missing)) } else { printed }
 }
 
-fn say_what_was_made(outcome: &Outcome, seconds: f64, machine: &str) {
+fn print_throughput(outcome: &Outcome, seconds: f64, machine: &str) {
     let kept = match outcome.results.status().runs - outcome.runs_new {
         0 => String::new(),
         kept => format!(", besides {} that were there,", grouped(kept)),
     };
-    let speed = scaled(outcome.cell_steps_new as f64 / seconds);
+    let speed = with_si_prefix(outcome.cell_steps_new as f64 / seconds);
+    let new = counted(outcome.runs_new, "run");
     match outcome.runs_new {
         0 => say("Nothing was left to run."),
-        new => say(format_args!(
-            "Made {}{kept} in {seconds:.2} s on {machine}: {speed} cell-steps a second.",
-            counted(new, "run")
-        )),
+        _ => say(format_args!("Made {new}{kept} in {seconds:.2} s on {machine}: {speed} cell-steps a second.")),
     }
-    print_whereabouts(outcome.results.path());
+    print_results_location(outcome.results.path());
 }
 
-fn failed(failures: &[Failure], missing: u64) -> Error {
-    let lines = list_of_failures(failures);
-    Error::Failed(format!(
-        "{} failed; all others are stored, and `epigrid replay` repeats a failure{lines}",
-        counted(missing, "run")
-    ))
+fn failed_runs_error(failures: &[Failure], missing: u64) -> Error {
+    let (runs, lines) = (counted(missing, "run"), list_of_failures(failures));
+    Error::Failed(format!("{runs} failed; all others are stored, and `epigrid replay` repeats a failure{lines}"))
 }
 
 fn forecast_to_json(forecast: &Forecast, experiment: &Experiment) -> serde_json::Value {
@@ -104,15 +100,10 @@ fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -
     let replicas = experiment.replicas();
     let swept: Vec<_> = experiment.swept(0).map(|(name, _)| name).collect();
     let over = if swept.is_empty() { String::new() } else { format!(", over {}", swept.join(", ")) };
+    let (min, max) = (replicas.min, replicas.max);
     let (replicas, at_least) = match &replicas.precision {
-        Some(precision) => (
-            format!(
-                "{} to {}, until {} is known within ± {}",
-                replicas.min, replicas.max, precision.of, precision.within
-            ),
-            "at least ",
-        ),
-        None => (grouped(replicas.max.into()), ""),
+        Some(goal) => (format!("{min} to {max}, until {} is known within ± {}", goal.of, goal.within), "at least "),
+        None => (grouped(max.into()), ""),
     };
     let rows = [
         ("model", experiment.schema().name.clone()),
@@ -123,5 +114,5 @@ fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -
         ("machine", machine.into()),
         ("results", forecast.folder.display().to_string()),
     ];
-    Ok(print::facts(rows)?)
+    Ok(print::fields(rows)?)
 }

@@ -1,4 +1,4 @@
-//! `epigrid status`.
+//! `epigrid status`: shows how far a results folder or its shards have got, and lists damaged files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +6,12 @@ use clap::Args;
 use epigrid_runner::{Calibrated, Results, Runner, Shard};
 use serde_json::json;
 
-use super::calibrate;
 use crate::{
-    Context,
+    calibration_summary,
+    context::Context,
     error::{Error, Result},
     print::{self, grouped},
-    summary::{print_caveats, status_to_json},
+    sweep_summary::{print_caveats, status_to_json},
 };
 
 #[derive(Args)]
@@ -21,23 +21,23 @@ pub struct StatusArgs {
     folder: PathBuf,
 }
 
-/// Fails, with status 1, if a file is damaged. An unfinished folder is no failure.
+/// Fails, with status 1, if a file is damaged. An unfinished folder is not an error.
 pub fn status(args: &StatusArgs, context: &Context) -> Result {
     let runner = Runner::new(context.loader.clone());
     let shards = epigrid_runner::internal::shards_in(&args.folder)?;
     let damaged = if runner.is_calibration(&args.folder)? {
-        status_of_calibration(&runner.open_calibration(&args.folder)?, context)?
+        print_calibration_status(&runner.open_calibration(&args.folder)?, context)?
     } else if !shards.is_empty() && !epigrid_runner::internal::is_started(&args.folder)? {
-        status_of_shards(&runner, &args.folder, &shards, context)?
+        print_shard_statuses(&runner, &args.folder, &shards, context)?
     } else {
         let results = runner.open(&args.folder)?;
         if context.json {
             print::json(&status_to_json(&results))?;
         } else {
-            print_status(&results)?;
+            print_sweep_status(&results)?;
             if !shards.is_empty() {
                 print::line("")?;
-                status_of_shards(&runner, &args.folder, &shards, context)?;
+                print_shard_statuses(&runner, &args.folder, &shards, context)?;
             }
         }
         results.status().damaged
@@ -50,12 +50,12 @@ pub fn status(args: &StatusArgs, context: &Context) -> Result {
     }
 }
 
-fn state(results: &Results) -> &'static str {
+fn sweep_state(results: &Results) -> &'static str {
     let status = results.status();
-    state_of(status.being_written, &status.damaged, status.complete)
+    state_label(status.being_written, &status.damaged, status.complete)
 }
 
-fn state_of(being_written: bool, damaged: &[PathBuf], complete: bool) -> &'static str {
+fn state_label(being_written: bool, damaged: &[PathBuf], complete: bool) -> &'static str {
     match (being_written, damaged, complete) {
         (true, ..) => "being written",
         (_, [_, ..], _) => "damaged",
@@ -64,49 +64,46 @@ fn state_of(being_written: bool, damaged: &[PathBuf], complete: bool) -> &'stati
     }
 }
 
-fn files(damaged: &[PathBuf]) -> (&'static str, String) {
+fn files_row(damaged: &[PathBuf]) -> (&'static str, String) {
     ("files", if damaged.is_empty() { "all whole".into() } else { format!("{} damaged", damaged.len()) })
 }
 
 /// Returns the damaged files.
-fn status_of_calibration(calibrated: &Calibrated, context: &Context) -> Result<Vec<PathBuf>> {
+fn print_calibration_status(calibrated: &Calibrated, context: &Context) -> Result<Vec<PathBuf>> {
     let status = calibrated.status();
     if context.json {
-        print::json(&calibrate::status_to_json(calibrated))?;
+        print::json(&calibration_summary::status_to_json(calibrated))?;
     } else {
-        let state = ("state", state_of(status.being_written, &status.damaged, status.complete).into());
+        let state = ("state", state_label(status.being_written, &status.damaged, status.complete).into());
         let model = ("model", format!("{}, a calibration", calibrated.experiment().schema().name));
-        print::facts(
-            [state, model].into_iter().chain(calibrate::search_facts(calibrated)).chain([files(&status.damaged)]),
+        print::fields(
+            [state, model]
+                .into_iter()
+                .chain(calibration_summary::search_fields(calibrated))
+                .chain([files_row(&status.damaged)]),
         )?;
     }
     Ok(status.damaged)
 }
 
-fn print_status(results: &Results) -> Result {
+fn print_sweep_status(results: &Results) -> Result {
     let (status, experiment) = (results.status(), results.experiment());
     let shard = status.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
     let at_least = if experiment.replicas().precision.is_some() && status.runs_missing > 0 { "at least " } else { "" };
+    let (points, unfinished) = (grouped(experiment.points() as u64), grouped(status.points_unfinished));
     let rows = [
-        ("state", state(results).into()),
+        ("state", sweep_state(results).into()),
         ("model", format!("{}{shard}", experiment.schema().name)),
-        (
-            "points",
-            format!(
-                "{}, of which {} unfinished",
-                grouped(experiment.points() as u64),
-                grouped(status.points_unfinished)
-            ),
-        ),
+        ("points", format!("{points}, of which {unfinished} unfinished")),
         ("runs", format!("{} done, {at_least}{} missing", grouped(status.runs), grouped(status.runs_missing))),
-        files(&status.damaged),
+        files_row(&status.damaged),
     ];
-    print::facts(rows)?;
+    print::fields(rows)?;
     print_caveats(&status, experiment.max_steps())
 }
 
 /// Prints a line for each shard, and returns the damaged files.
-fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &Context) -> Result<Vec<PathBuf>> {
+fn print_shard_statuses(runner: &Runner, folder: &Path, found: &[Shard], context: &Context) -> Result<Vec<PathBuf>> {
     let mut counts: Vec<_> = found.iter().map(|shard| shard.count()).collect();
     counts.sort_unstable();
     counts.dedup();
@@ -117,12 +114,8 @@ fn status_of_shards(runner: &Runner, folder: &Path, found: &[Shard], context: &C
         if epigrid_runner::internal::is_started(&path)? {
             let results = runner.open(&path)?;
             let status = results.status();
-            rows.push(vec![
-                shard.folder_name(),
-                state(&results).into(),
-                grouped(status.runs),
-                grouped(status.runs_missing),
-            ]);
+            let state = sweep_state(&results).into();
+            rows.push(vec![shard.folder_name(), state, grouped(status.runs), grouped(status.runs_missing)]);
             objects.push(status_to_json(&results));
             damaged.extend(status.damaged);
             runs += status.runs;

@@ -1,22 +1,27 @@
-//! `epigrid view`.
+//! `epigrid view`: starts the live viewer's server, and opens a browser on it.
 
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    net::{SocketAddr, TcpListener},
+    path::PathBuf,
+};
 
 use clap::Args;
-use epigrid_experiment::Draft;
-use epigrid_web::{Listening, Viewer};
+use epigrid_experiment::internal;
+use epigrid_experiment::EditablePoint;
+use epigrid_web::Viewer;
 use serde_json::json;
 
 use super::sim::choose_point;
 use crate::{
-    Context,
-    args::{Machine, Overrides},
+    context::Context,
     error::{Error, Result},
-    print::{self, say},
+    options::{MachineArgs, Overrides},
+    print::say,
 };
 
-/// Tried first, so that a tab from last time only needs a reload.
-const USUAL_PORT: u16 = 8642;
+/// A fixed port is tried first, so that a tab left open from an earlier session only needs a reload.
+const DEFAULT_PORT: u16 = 8642;
 
 #[derive(Args)]
 pub struct ViewArgs {
@@ -27,7 +32,7 @@ pub struct ViewArgs {
     #[command(flatten)]
     overrides: Overrides,
 
-    /// Which point to start from, by its place in the file's sweep [default: 0]
+    /// Which point to start from, by its position in the file's sweep [default: 0]
     #[arg(long, value_name = "P", requires = "source")]
     point: Option<usize>,
 
@@ -40,44 +45,41 @@ pub struct ViewArgs {
     no_open: bool,
 
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineArgs,
 }
 
 pub fn view(args: &ViewArgs, context: &Context) -> Result {
     let (title, draft) = first_draft(args, context)?;
     let viewer = Viewer::new(&context.loader, &title, draft, args.machine.backend(), args.machine.resources())?;
-    let server = listen(&viewer, args.port)?;
-    let url = server.url();
-    if context.json { print::json(&json!({ "url": url, "port": server.port() })) } else { print::line(&url) }?;
+    let (listener, address) = listen(args.port)?;
+    let url = format!("http://{address}/");
+    context.print(&json!({ "url": url, "port": address.port() }), &url)?;
     say("The viewer is at this address until you press Ctrl-C.");
     if !args.no_open && open::that_detached(&url).is_err() {
         say("No browser could be started, so open the address yourself.");
     }
-    server.serve().map_err(|error| Error::Failed(format!("the viewer stopped: {error}")))
+    viewer.serve(listener).map_err(|error| Error::Failed(format!("the viewer stopped: {error}")))
 }
 
-/// What a new tab shows, and its title in the menu.
-fn first_draft(args: &ViewArgs, context: &Context) -> Result<(String, Draft)> {
-    let loader = args.overrides.on(&context.loader);
+/// Returns the menu title and the settings that a new tab starts with.
+fn first_draft(args: &ViewArgs, context: &Context) -> Result<(String, EditablePoint)> {
+    let loader = args.overrides.apply_to(&context.loader);
     let first_model = || loader.models().first().map(|model| PathBuf::from(&model.schema().name));
     let source = args.source.clone().or_else(first_model).unwrap_or_default();
-    if loader.is_model_name(&source) {
+    if internal::is_model_name(loader, &source) {
         if args.point.is_some() {
             return Err(Error::bad_input("`--point` picks a point of an experiment file, and this is a model"));
         }
-        let draft = Draft::of_model(&loader, &source.to_string_lossy())?;
+        let draft = EditablePoint::of_model(&loader, &source.to_string_lossy())?;
         return Ok((draft.schema().name.clone(), draft));
     }
     let experiment = loader.file(&source)?;
-    let draft = Draft::new(&loader, &experiment, choose_point(&experiment, args.point)?)?;
+    let draft = EditablePoint::new(&loader, &experiment, choose_point(&experiment, args.point)?)?;
     Ok((source.file_name().unwrap_or_default().to_string_lossy().into_owned(), draft))
 }
 
-fn listen(viewer: &Viewer, port: Option<u16>) -> Result<Listening> {
-    let listening = match port {
-        Some(port) => viewer.listen(port),
-        None => viewer.listen(USUAL_PORT).or_else(|_| viewer.listen(0)),
-    };
+fn listen(port: Option<u16>) -> Result<(TcpListener, SocketAddr)> {
+    let listening = port.map_or_else(|| Viewer::bind(DEFAULT_PORT).or_else(|_| Viewer::bind(0)), Viewer::bind);
     let port = port.unwrap_or(0);
     listening.map_err(|error| {
         Error::Failed(match error.kind() {

@@ -1,4 +1,4 @@
-//! Drives the real binary in a scratch folder. Each test file uses only some of this.
+//! Runs the real binary in a temporary folder. Each test file uses only some of these helpers.
 #![allow(dead_code)]
 
 use std::{
@@ -41,28 +41,27 @@ impl Table {
         (*kind, values)
     }
 
-    /// The rows whose value in this column is chosen.
+    /// The rows whose value in column `name` satisfies `is_chosen`.
     pub fn filter(&self, name: &str, is_chosen: impl Fn(&Value) -> bool) -> Self {
         let chosen = |values: &[Value]| {
-            values
-                .iter()
-                .zip(self.column(name).1)
-                .filter(|(_, key)| is_chosen(key))
-                .map(|(value, _)| value.clone())
-                .collect()
+            let rows = values.iter().zip(self.column(name).1);
+            rows.filter(|(_, key)| is_chosen(key)).map(|(value, _)| value.clone()).collect()
         };
         Self(self.0.iter().map(|(name, kind, values)| (name.clone(), *kind, chosen(values))).collect())
     }
 }
 
-pub struct Desk(tempfile::TempDir);
+/// A temporary working directory in which to run the command.
+pub struct TestDir(tempfile::TempDir);
 
-impl Desk {
+pub type Desk = TestDir;
+
+impl TestDir {
     /// A folder with this experiment as `e.toml`.
     pub fn with(experiment: &str) -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("e.toml", experiment);
-        desk
+        let dir = Self(tempfile::tempdir().unwrap());
+        dir.write("e.toml", experiment);
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -94,7 +93,7 @@ impl Desk {
         self.command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
-    /// What a command that must succeed prints.
+    /// Runs a command that must succeed, and returns its standard output.
     #[track_caller]
     pub fn ok(&self, args: &str) -> String {
         succeeds(&mut self.command(args))
@@ -105,10 +104,10 @@ impl Desk {
         serde_json::from_str(&self.ok(&format!("{args} --json"))).unwrap()
     }
 
-    /// Fails unless the command ends with this status, and a message that holds `expected`.
+    /// Fails unless the command ends with this status, and a message that contains `expected`.
     #[track_caller]
     pub fn fails(&self, args: &str, status: i32, expected: &str) {
-        assert_ending(&self.command(args).output().unwrap(), status, expected);
+        assert_exit(&self.command(args).output().unwrap(), status, expected);
     }
 
     pub fn table(&self, name: &str) -> Table {
@@ -125,10 +124,8 @@ impl Desk {
                 if path.is_dir() {
                     folders.push(path);
                 } else {
-                    files.insert(
-                        path.strip_prefix(self.path(folder)).unwrap().display().to_string(),
-                        fs::read(path).unwrap(),
-                    );
+                    let name = path.strip_prefix(self.path(folder)).unwrap().display().to_string();
+                    files.insert(name, fs::read(path).unwrap());
                 }
             }
         }
@@ -177,7 +174,7 @@ pub fn succeeds(command: &mut Command) -> String {
 }
 
 #[track_caller]
-pub fn assert_ending(output: &Output, status: i32, expected: &str) {
+pub fn assert_exit(output: &Output, status: i32, expected: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(status) && message.contains(expected), "{}: {message}", output.status);
 }

@@ -7,15 +7,13 @@
 """
 
 from importlib import import_module as _import
-from os import getpid as _getpid
 
+from . import _fork as _fork
 from ._errors import Error, FolderError, InputError, RunError
 from ._native import VERSION as __version__
 
-# `typing` takes longer to import than the command takes to start.
+# Not imported from `typing`, because that import would take longer than the rest of the command's start-up.
 TYPE_CHECKING = False
-
-_IMPORTED_BY = _getpid()
 
 __all__ = [
     "Calibration",
@@ -42,8 +40,8 @@ if TYPE_CHECKING:
     from ._results import Results
     from ._simulation import Simulation
 else:
-    # Each name is imported when it is first used, so that the command needs none of them.
-    _HOMES = {
+    # Each name is imported when it is first used, so that the `epigrid` command does not pay for it.
+    _MODULE_OF = {
         "Calibration": "_calibration",
         "calibrate": "_folders",
         "Results": "_results",
@@ -57,9 +55,9 @@ else:
     def __getattr__(name: str) -> object:
         if name == "town":
             return _import(".town", __name__)
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return globals().setdefault(name, getattr(_import(f".{_HOMES[name]}", __name__), name))
+        return globals().setdefault(name, getattr(_import(f".{_MODULE_OF[name]}", __name__), name))
 
     def __dir__() -> list[str]:
         return __all__

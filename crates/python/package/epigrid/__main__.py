@@ -7,9 +7,9 @@ from . import _native
 
 
 def main() -> int:
-    # The command sees to Ctrl-C itself. Python's handler would add a traceback once it had.
+    # The command handles Ctrl-C itself. Python's default handler would print a traceback afterwards.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # With -P, no file in a job's folder can stand in for a module.
+    # Job scripts use -P, so that a file in the job's working directory cannot shadow a module.
     return _native.main([sys.executable, "-P", "-m", "epigrid"], ["epigrid", *sys.argv[1:]])
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
-from ._stored import Stored, counted
-from ._tables import Scratch
+from ._results_base import ResultsBase, counted
+from ._tables import TempFolder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,27 +15,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Calibration(Stored):
+class Calibration(ResultsBase):
     """What `epigrid.calibrate` returns, and `epigrid.load` for its folder."""
 
     __module__ = "epigrid"
 
     posterior: pl.DataFrame
-    """A row a particle: a column for each prior, and `weight`, which sums to 1."""
+    """One row per particle: a column for each prior, and `weight`, which sums to 1."""
     marginals: pl.DataFrame
-    """A row a prior: `parameter`, its weighted `mean`, `sd`, `q05`, `q50` and `q95`, `prior_from` and `prior_to`."""
+    """One row per prior: `parameter`, weighted `mean`, `sd`, `q05`, `q50` and `q95`, `prior_from` and `prior_to`."""
     fit: pl.DataFrame
-    """A row a step: `step`, `date`, `observed`, `held_out`, and `q05`, `q50` and `q95` of the posterior's runs."""
+    """One row per step: `step`, `date`, `observed`, `held_out`, and `q05`, `q50` and `q95` of the posterior's runs."""
     generations: pl.DataFrame
-    """A row a generation: its `runs`, how many were `accepted`, its `tolerance` and `effective_sample_size`."""
+    """One row per generation: its `runs`, how many were `accepted`, its `tolerance` and `effective_sample_size`."""
     effective_sample_size: float
     """How many particles of equal weight would be as precise."""
     warnings: tuple[str, ...]
-    """What to know before trusting the result."""
+    """Reasons to doubt the result."""
     complete: bool
-    """Whether the search is over, and the folder has whole tables of its result."""
+    """Whether the search has finished, and the folder's tables are intact."""
 
-    def __init__(self, found: _native.Calibrated, path: Path, scratch: Scratch | None = None) -> None:
+    def __init__(self, found: _native.Calibrated, path: Path, scratch: TempFolder | None = None) -> None:
         import polars as pl
 
         super().__init__(path, scratch, found.model, found.runs_new)
@@ -49,18 +49,19 @@ class Calibration(Stored):
         """Draws the fit against the data, above each parameter's posterior, and returns the matplotlib figure.
 
         Args:
-            kind: Just one of the two.
+            kind: Draw only the fit, or only the posterior.
             ax: Axes of your own, for the fit or for the posterior of a single parameter.
         """
-        from ._plot_fit import plot
+        from ._plot_calibration import CalibrationPlot
 
-        return plot(self, kind, ax)
+        plot = CalibrationPlot(self.fit, self.posterior, self.marginals, self._counts, self._is_log, self.complete)
+        return plot.draw(kind, ax)
 
     def __repr__(self) -> str:
         search = f"{counted(self._run_count, 'run')} in {counted(self.generations.height, 'generation')}"
         lines = [
             f"Calibration of {self.model} to {self._counts}: {search}{'' if self.complete else ', unfinished'}",
-            self._where(),
+            self._location(),
             f"{counted(self.posterior.height, 'particle')}, with an effective size of {self.effective_sample_size:.0f}",
         ]
         for row in self.marginals.iter_rows(named=True):

@@ -1,18 +1,18 @@
-"""What can go wrong, sorted by whose fault it is."""
+"""The package's exceptions."""
 
 
 class Error(Exception):
-    """The base of epigrid's exceptions. None of them loses a run that was stored."""
+    """The base of epigrid's exceptions. Runs that were already stored survive all of them."""
 
     __module__ = "epigrid"
 
 
 class InputError(Error, ValueError):
-    """An experiment or argument is at fault, or does not fit the folder or the machine."""
+    """An experiment or argument is invalid, or does not fit the folder or the machine."""
 
     __module__ = "epigrid"
     _parts: tuple[str, tuple[str, int]] | None = None
-    """The message alone, then the name of the text at fault and the line in it."""
+    """The message without its location, then the location as a file name and a line number."""
 
 
 class FolderError(Error, OSError):

@@ -1,4 +1,4 @@
-"""Points in, runs out, with no folder between."""
+"""`epigrid.evaluate`: runs a model at given points and returns the runs, without a results folder."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ._errors import InputError
-from ._runner import working
-from ._source import POINTS, ExperimentLike, Source, given
-from ._values import columns_of, describe, is_grid, is_list, items_of, takes_map
+from ._runner import open_runner
+from ._source import POINTS, ExperimentLike, Source, drop_none
+from ._values import columns_of, describe_type, is_grid, is_list, is_map_key, items_of
 
 if TYPE_CHECKING:
     from ._executor import ExecutorLike
 
-_AS_TABLE = {"design": {"kind": "table", "file": POINTS, "decimal": "."}, "output": {}}
+_TABLE_DESIGN = {"design": {"kind": "table", "file": POINTS, "decimal": "."}, "output": {}}
 
 
 def evaluate(
@@ -33,12 +33,12 @@ def evaluate(
     progress: bool | None = None,
     **fixed: Any,
 ) -> pl.DataFrame:
-    """Runs a model at each of some points, for tools such as SALib, Optuna and pyABC. It writes nothing.
+    """Runs a model at each of the given points, for tools such as SALib, Optuna and pyABC. It writes nothing.
 
     Args:
         model: A model's name, or an experiment as a file or dict, whose values the points then replace.
-        points: A column a parameter and a row a point: a polars or pandas frame, a dict of columns or a list of dicts.
-            In a dict, a single value stands for a whole column.
+        points: One column per parameter and one row per point: a polars or pandas frame, a dict of columns or a list
+            of dicts. In a dict, a single value stands for a whole column.
         replicas, seed, max_steps, paired: As in an experiment file, and by default the experiment's.
         threads, executor, backend, progress: As for `run`.
         **fixed: Parameters that are the same at every point, such as `size=64`.
@@ -50,19 +50,20 @@ def evaluate(
     source = Source(model)
     columns = _columns(points)
     if source.path:
-        # A file's paths are relative to it, and the caller's to where the caller is.
-        columns |= {name: list(map(_absolute, column)) for name, column in columns.items() if takes_map(name)}
-    cells = {name: [source.document.cell(name, value) for value in column] for name, column in columns.items()}
+        # Paths in an experiment file are relative to the file, but these are relative to the working directory.
+        columns |= {name: list(map(_absolute, column)) for name, column in columns.items() if is_map_key(name)}
+    cells = {name: [source.writer.cell(name, value) for value in column] for name, column in columns.items()}
     rows = _count_rows(cells)
-    source.document.files[POINTS] = source.document.csv(cells)
-    settings = given(replicas=replicas, seed=seed, max_steps=max_steps, paired=paired)
-    if taken := _AS_TABLE.keys() & fixed.keys():
+    source.writer.files[POINTS] = source.writer.csv(cells)
+    settings = drop_none(replicas=replicas, seed=seed, max_steps=max_steps, paired=paired)
+    if taken := _TABLE_DESIGN.keys() & fixed.keys():
         raise InputError(f"`evaluate` takes no `{taken.pop()}`")
-    experiment = source.load(_AS_TABLE | settings | fixed, unset=cells)
+    experiment = source.load(_TABLE_DESIGN | settings | fixed, unset=cells)
     if experiment.points != rows:
         others = ", ".join(f"`{key}`" for key in experiment.swept[len(cells) :])
         raise InputError(f"the experiment sweeps {others} too; make that a column of the points, or give it one value")
-    with source.explaining(), working(threads=threads, executor=executor, backend=backend, progress=progress) as runner:
+    runner_context = open_runner(threads=threads, executor=executor, backend=backend, progress=progress)
+    with source.relocating_errors(), runner_context as runner:
         return pl.DataFrame(runner.evaluate(experiment))
 
 
@@ -82,7 +83,7 @@ def _columns(points: Any) -> dict[str, list[Any]]:
         names = dict.fromkeys(name for point in dicts for name in point)
         return {name: [point.get(name) for point in dicts] for name in names}
     raise TypeError(
-        f"`points` must be a frame, a dict of columns or a list of dicts, not {describe(points)}; "
+        f"`points` must be a frame, a dict of columns or a list of dicts, not {describe_type(points)}; "
         "an array needs names, as in dict(zip(names, array.T))"
     )
 

@@ -1,4 +1,8 @@
-"""Sending the runner's tasks through a Dask client or a `concurrent.futures` executor."""
+"""Sends the runner's tasks through a Dask client or a `concurrent.futures` executor.
+
+`_perform` and `_Abandoned` are pickled by name. They must keep their names, so that a worker with another release can
+load a task and refuse it with a clear message.
+"""
 
 import concurrent.futures as futures
 import contextvars
@@ -12,10 +16,10 @@ from typing import Any, Protocol, Self
 
 from . import _native
 from ._errors import Error
-from ._values import describe
+from ._values import describe_type
 
-_TRIES = 3
-"""How often a task is sent before its failure is taken to be its own, and not its worker's."""
+_MAX_ATTEMPTS = 3
+"""After this many failures, the task itself is assumed to be at fault, and not its worker."""
 _RECOUNT_SECONDS = 2
 
 
@@ -27,10 +31,10 @@ ExecutorLike = futures.Executor | _DaskClient
 
 
 class _Abandoned(threading.Event):
-    """Tells tasks that no one waits for them any more. A run can be long, and would keep its worker from the next call.
+    """A cancellation flag. Without it, a long run that no one waits for would block its worker during the next call.
 
-    Another process gets a copy that is never set. It looks instead for `token`, a folder that lasts while a process
-    pool's tasks are wanted, or asks its Dask worker.
+    A worker in another process gets a copy that is never set. A process pool's worker checks instead whether the folder
+    `token` has been deleted, and a Dask task asks its worker.
     """
 
     def __init__(self, token: str | None = None) -> None:
@@ -45,7 +49,7 @@ class _Abandoned(threading.Event):
 
 
 def _is_cancelled_in_dask() -> bool:
-    """Dask cannot stop a thread, and only marks its task."""
+    """Dask cannot stop a running thread. It only marks the task as cancelled."""
     try:
         worker = sys.modules["distributed"].get_worker()
         return bool(worker.state.tasks[worker.get_current_task()].state == "cancelled")
@@ -54,7 +58,7 @@ def _is_cancelled_in_dask() -> bool:
 
 
 def _perform(task: bytes, threads: int, backend: str, memory: str | None, abandoned: _Abandoned) -> bytes:
-    """What a worker calls."""
+    """Runs one task on a worker."""
 
     def stop_if_abandoned(*_: object) -> None:
         if abandoned.has_happened():
@@ -63,27 +67,27 @@ def _perform(task: bytes, threads: int, backend: str, memory: str | None, abando
     return _native.Runner(_native.Machine(threads, backend, memory), observer=stop_if_abandoned).perform(task)
 
 
-class Dispatch:
-    """What the runner calls, from a thread of its own. Leaving it cancels the tasks that are still out."""
+class TaskDispatcher:
+    """The executor as the native runner sees it, from a background thread. On exit it cancels the tasks in flight."""
 
     def __init__(self, executor: Any, threads: int | None, backend: str, memory: str | None) -> None:
         if hasattr(executor, "get_executor"):
             executor = executor.get_executor(pure=False)
         if not hasattr(executor, "submit"):
-            raise TypeError(f"`executor` must be a Dask Client or a futures Executor, not {describe(executor)}")
+            raise TypeError(f"`executor` must be a Dask Client or a futures Executor, not {describe_type(executor)}")
         self._token = None
         if isinstance(executor, futures.ProcessPoolExecutor):
             self._token = tempfile.TemporaryDirectory(prefix="epigrid-")
-            # It may fork its workers now, before there is a lock on a folder for them to inherit.
+            # Make the pool fork its workers now, so that they do not inherit the lock on the results folder.
             executor.submit(int)
         self._executor: futures.Executor = executor
-        # The caller's `dask.annotate` is in here.
+        # The context carries the caller's `dask.annotate` settings to the background thread.
         self._context = contextvars.copy_context()
         self._abandoned = _Abandoned(self._token.name if self._token else None)
         # An executor has a slot for each core, so a task takes one thread.
         self._arguments = (threads or 1, backend, memory, self._abandoned)
-        self._out: dict[futures.Future[bytes], tuple[bytes, int]] = {}
-        """Each task that is out, and which try that is."""
+        self._in_flight: dict[futures.Future[bytes], tuple[bytes, int]] = {}
+        """Each task in flight, and the number of its attempt."""
         self._done: queue.SimpleQueue[futures.Future[bytes]] = queue.SimpleQueue()
         self._failure: BaseException | None = None
         self._slots, self._recount_at = 0, 0.0
@@ -101,24 +105,24 @@ class Dispatch:
         except Exception as error:
             self._failure = error
             return
-        self._out[future] = (task, attempt)
+        self._in_flight[future] = (task, attempt)
         future.add_done_callback(self._done.put)
 
-    def receive(self, patience: float) -> bytes | None:
-        """After a failure the replies that had come are still handed over, and only then is it raised."""
+    def receive(self, timeout: float) -> bytes | None:
+        """Returns the next reply, or None on a timeout. A failure is raised only after the replies already received."""
         while True:
             try:
-                future = self._done.get(timeout=0 if self._failure else patience)
+                future = self._done.get(timeout=0 if self._failure else timeout)
             except queue.Empty:
                 if self._failure:
                     raise self._failure from self._failure.__cause__
                 return None
-            task, attempt = self._out.pop(future)
+            task, attempt = self._in_flight.pop(future)
             try:
                 return future.result()
             except BaseException as error:
                 is_final = isinstance(error, Error | futures.BrokenExecutor) or not isinstance(error, Exception)
-                if is_final or attempt == _TRIES:
+                if is_final or attempt == _MAX_ATTEMPTS:
                     self._failure = self._failure or error
                 self.submit(task, attempt + 1)
 
@@ -129,12 +133,12 @@ class Dispatch:
         self._abandoned.set()
         if self._token:
             self._token.cleanup()
-        for future in list(self._out):
+        for future in list(self._in_flight):
             future.cancel()
 
 
 def _count_slots(executor: Any) -> int:
-    """No public interface tells this of every executor. One that hides it is taken to be as large as this machine."""
+    """Executors have no public way to report their size. If it cannot be found, assume this machine's core count."""
     if (client := getattr(executor, "_client", None)) is not None and hasattr(client, "nthreads"):
         return sum(client.nthreads().values())
     return int(getattr(executor, "_max_workers", None) or os.cpu_count() or 1)

@@ -1,4 +1,4 @@
-"""Figures of pyplot's, which a notebook shows once."""
+"""matplotlib helpers that all plots share."""
 
 from typing import Any, cast
 
@@ -9,13 +9,12 @@ from matplotlib.figure import Figure
 from ._errors import InputError
 
 Color = tuple[float, float, float]
-COLUMNS = 3
-"""The most panels in a row."""
+MAX_COLUMNS = 3
 
 
 class _Figure(Figure):
     def _repr_mimebundle_(self, **_: Any) -> None:
-        """A notebook is about to show it as a cell's value. Left open, it would be shown again when the cell ends."""
+        """Closes the figure when a notebook displays it, or pyplot would show it again at the end of the cell."""
         if "inline" in plt.get_backend():
             plt.close(self)
 
@@ -24,13 +23,13 @@ def new_figure(size: tuple[float, float]) -> Figure:
     return plt.figure(FigureClass=_Figure, figsize=size, layout="compressed")
 
 
-def axes(own: Axes | None, *, panels: int = 1, size: tuple[float, float] = (8, 4.4), **options: Any) -> list[Axes]:
-    """The user's own axes, or else those of a new figure."""
-    if own is not None:
+def axes(user_ax: Axes | None, *, panels: int = 1, size: tuple[float, float] = (8, 4.4), **options: Any) -> list[Axes]:
+    """Returns the user's axes if given, and otherwise the panels of a new figure."""
+    if user_ax is not None:
         if panels > 1:
             raise InputError(f"this picture has {panels} panels, so it cannot be drawn into one `ax`")
-        return [own]
-    columns = min(panels, COLUMNS)
+        return [user_ax]
+    columns = min(panels, MAX_COLUMNS)
     rows = -(-panels // columns)
     size = size if panels == 1 else (3.3 * columns, 2.9 * rows)
     made = list(new_figure(size).subplots(rows, columns, squeeze=False, **options).flat)
@@ -52,17 +51,17 @@ def to_color(channels: tuple[int, int, int]) -> Color:
     return red / 255, green / 255, blue / 255
 
 
-def literal(text: object) -> str:
-    """The user's own text, which matplotlib is not to read as a formula."""
+def escape_math(text: object) -> str:
+    """Stops matplotlib from reading `$` in the user's text as the start of a formula."""
     return str(text).replace("$", r"\$")
 
 
-def band(ax: Axes, x: Any, low: Any, high: Any, color: Any) -> None:
+def draw_band(ax: Axes, x: Any, low: Any, high: Any, color: Any) -> None:
     ax.fill_between(x, low, high, color=color, alpha=0.2, linewidth=0)
 
 
-def labelled(ax: Axes, x: str, y: str, title: str = "") -> Axes:
-    ax.set(xlabel=literal(x), ylabel=literal(y))
+def label_axes(ax: Axes, x: str, y: str, title: str = "") -> Axes:
+    ax.set(xlabel=escape_math(x), ylabel=escape_math(y))
     ax.set_title(title, loc="left", fontsize="medium")
     ax.spines[["top", "right"]].set_visible(False)
     return ax

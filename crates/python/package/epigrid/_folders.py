@@ -1,4 +1,4 @@
-"""Making, opening and comparing results folders."""
+"""The functions that work on results folders: `run`, `calibrate`, `load` and `compare`."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from ._calibration import Calibration
 from ._errors import InputError
 from ._results import Results
-from ._runner import working
+from ._results_base import counted
+from ._runner import open_runner
 from ._source import ExperimentLike, PathLike, Source
-from ._stored import counted
-from ._tables import Scratch, Table
-from ._values import spell_single
+from ._tables import Table, TempFolder
+from ._values import scalar_to_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,21 +35,21 @@ def run(
     memory: str | None = None,
     progress: bool | None = None,
 ) -> Results:
-    """Runs an experiment, as `epigrid run` does. Only what the folder lacks is done, so the same call resumes.
+    """Runs an experiment, as `epigrid run` does. It makes only the missing runs, so the same call resumes.
 
     Args:
         experiment: The path of an experiment file, or a dict of the same shape.
         out: The results folder. By default it is `results/<file name>`, and for a dict a temporary one.
         set: Overrides of parameters and top-level keys, such as `{"replicas": 100}`.
         force: Whether to discard the results that are in the folder, and start over.
-        threads: How many to simulate on; by default every core. With an executor, those of each task; by default 1.
+        threads: The number of threads; by default one per core. With an executor, the number per task; by default 1.
         executor: A `dask.distributed.Client` or a `concurrent.futures` executor to make the runs.
         backend: `auto`, `reference`, `portable`, `avx2` or `avx512`. All give the same results.
         memory: A limit for all simulations together, such as "4G".
         progress: Whether to show a bar. By default, terminals and notebooks get one.
 
     Raises:
-        InputError: The experiment is at fault, or the folder holds another. Nothing was written.
+        InputError: The experiment is invalid, or the folder holds a different one. Nothing was written.
         KeyboardInterrupt: After Ctrl-C, once the finished runs are stored.
     """
     source = Source(experiment)
@@ -58,8 +58,8 @@ def run(
         warnings.warn(warning, stacklevel=2)
     with (
         _destination(source, out) as (path, scratch),
-        source.explaining(),
-        working(
+        source.relocating_errors(),
+        open_runner(
             threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress
         ) as runner,
     ):
@@ -78,7 +78,7 @@ def calibrate(
     memory: str | None = None,
     progress: bool | None = None,
 ) -> Calibration:
-    """Fits a model to case counts, as `epigrid calibrate` does. It resumes, and warns of a result not to be trusted.
+    """Fits a model to case counts, as `epigrid calibrate` does. It resumes, and warns if the result is doubtful.
 
     The experiment needs a `calibrate` table, whose `data` may be a frame. The arguments are those of `run`.
     """
@@ -86,8 +86,8 @@ def calibrate(
     loaded = source.load(set or {})
     with (
         _destination(source, out) as (path, scratch),
-        source.explaining(),
-        working(threads=threads, backend=backend, memory=memory, force=force, progress=progress) as runner,
+        source.relocating_errors(),
+        open_runner(threads=threads, backend=backend, memory=memory, force=force, progress=progress) as runner,
     ):
         found = runner.calibrate(loaded, path)
     for warning in found.warnings:
@@ -96,10 +96,10 @@ def calibrate(
 
 
 @contextmanager
-def _destination(source: Source, out: PathLike | None) -> Iterator[tuple[Path, Scratch | None]]:
-    """The folder to write to. If the work fails, a temporary one goes at once, and any other is said to resume."""
+def _destination(source: Source, out: PathLike | None) -> Iterator[tuple[Path, TempFolder | None]]:
+    """Yields the folder to write to. On an error, deletes a temporary folder, or notes that any other can resume."""
     if out is None and source.path is None:
-        scratch = Scratch()
+        scratch = TempFolder()
         try:
             yield scratch.path, scratch
         except BaseException:
@@ -119,23 +119,23 @@ def _destination(source: Source, out: PathLike | None) -> Iterator[tuple[Path, S
 def load(path: PathLike) -> Results | Calibration:
     """Opens a sweep's or a calibration's folder, finished or not, even while it is written. It changes nothing."""
     path = Path(path).expanduser()
-    with working() as runner, Scratch() as scratch:
+    with open_runner() as runner, TempFolder() as scratch:
         if found := runner.open_calibration(path):
-            _warn_of(found.damaged)
+            _warn_of_damage(found.damaged)
             return Calibration(found, path)
         folder = runner.open(path, scratch.path)
-        _warn_of(folder.damaged)
+        _warn_of_damage(folder.damaged)
         return Results(folder, path, tables=path if folder.complete else scratch.path)
 
 
-def _warn_of(damaged: list[Path]) -> None:
+def _warn_of_damage(damaged: list[Path]) -> None:
     if damaged:
         files = ", ".join(map(str, damaged))
         warnings.warn(f"missing or damaged: {files}; running the experiment again mends that", stacklevel=3)
 
 
 def compare(results: Results | PathLike, baseline: str | Mapping[str, Any]) -> pl.DataFrame:
-    """What each point changes against a baseline, as `epigrid compare` finds it. It writes `effects.parquet` too.
+    """Each point's difference from a baseline, as `epigrid compare` computes it. It writes `effects.parquet` too.
 
     Args:
         results: Results, or their folder.
@@ -143,15 +143,15 @@ def compare(results: Results | PathLike, baseline: str | Mapping[str, Any]) -> p
             `"lockdown.enabled=false"`.
 
     Returns:
-        A row a point and `output`: the `difference` and the `relative` one, each with `_low` and `_high`.
+        One row per point and `output`: the `difference` and the `relative` one, each with `_low` and `_high`.
     """
     entries = [baseline.split("=", 1)] if isinstance(baseline, str) else [list(entry) for entry in baseline.items()]
     if len(entries) != 1 or len(entries[0]) != 2:
         raise InputError('`baseline` must be one key and its value, as {"NAME": VALUE} or "NAME=VALUE"')
     name, value = entries[0]
     path = results.path if isinstance(results, Results) else Path(results).expanduser()
-    with working() as runner:
-        folder = runner.compare(path, name.strip(), spell_single(name, value))
+    with open_runner() as runner:
+        folder = runner.compare(path, name.strip(), scalar_to_text(name, value))
     if folder.runs_missing:
         lacking = counted(folder.runs_missing, "run")
         warnings.warn(f"the folder is unfinished, so the effects lack {lacking}", stacklevel=2)

@@ -1,13 +1,13 @@
-"""An experiment's tables, and how its folder stands."""
+"""`Results`: a sweep's tables, and the status of its folder."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from . import _native
-from ._stored import Stored, counted
-from ._tables import Scratch, Table
+from ._native import FolderStatus
+from ._results_base import ResultsBase, counted
+from ._tables import Table, TempFolder
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,22 +17,28 @@ if TYPE_CHECKING:
 PlotKind = Literal["curves", "line", "heatmap", "scatter", "histogram", "sensitivity"]
 
 
-class Results(Stored):
-    """What `epigrid.run` and `epigrid.load` return. Its tables stay as they were, whatever the folder becomes."""
+class Results(ResultsBase):
+    """What `epigrid.run` and `epigrid.load` return. Its tables stay valid if the folder changes or is deleted."""
 
     __module__ = "epigrid"
 
     swept: tuple[str, ...]
     """The keys of the sweep."""
     complete: bool
-    """Whether the folder has every run, and whole tables of them."""
+    """Whether the folder has every run, and its tables are intact."""
     runs_missing: int
-    """The runs that the folder lacks; with adaptive replicas, at least."""
+    """The number of runs that the folder lacks. With adaptive replicas this is a lower bound."""
     runs_cut_short: int
-    """The runs that `max_steps` ended."""
+    """The number of runs that `max_steps` ended."""
 
     def __init__(
-        self, folder: _native.Folder, path: Path, *, tables: Path, runs_new: int = 0, scratch: Scratch | None = None
+        self,
+        folder: FolderStatus,
+        path: Path,
+        *,
+        tables: Path,
+        runs_new: int = 0,
+        scratch: TempFolder | None = None,
     ) -> None:
         experiment = folder.experiment
         super().__init__(path, scratch, experiment.model, runs_new)
@@ -40,7 +46,7 @@ class Results(Stored):
         self.complete, self.runs_missing = folder.complete, folder.runs_missing
         self.runs_cut_short = folder.runs_cut_short
         self._run_count, self._points, self._max_steps = folder.runs, experiment.points, experiment.max_steps
-        self._not_converged = folder.points_not_converged
+        self._not_converged, self._default_output = folder.points_not_converged, experiment.attack_rate_column
         inks = {look.name: look.color for look in experiment.legend}
         self._state_colors = {state: inks.get(state) for state in experiment.states}
         self._runs, self._summary = Table([tables / "runs.parquet"]), Table([tables / "summary.parquet"])
@@ -50,22 +56,22 @@ class Results(Stored):
 
     @property
     def runs(self) -> pl.DataFrame:
-        """A row a run: `point`, `replica`, `run_seed`, every parameter, and the run's outputs."""
+        """One row per run: `point`, `replica`, `run_seed`, every parameter, and the run's outputs."""
         return self._runs.frame
 
     @property
     def summary(self) -> pl.DataFrame:
-        """A row a point: its parameters, `replicas`, and the mean, spread and quantiles of each output."""
+        """One row per point: its parameters, `replicas`, and the mean, spread and quantiles of each output."""
         return self._summary.frame
 
     @property
     def curves(self) -> pl.DataFrame | None:
-        """A row a point and step: the mean and quantiles of each count. None unless `series` were asked for."""
+        """One row per point and step: the mean and quantiles of each count. None unless `series` were asked for."""
         return self._curves.frame if self._curves else None
 
     @property
     def series(self) -> pl.LazyFrame | None:
-        """A row a step of each run, read when it is collected. None unless `series` were asked for."""
+        """One row per step of each run, read when it is collected. None unless `series` were asked for."""
         return self._series.scan() if self._series else None
 
     @property
@@ -81,9 +87,12 @@ class Results(Stored):
             kind: The picture, in place of the one that would be picked.
             ax: Axes of your own to draw into.
         """
-        from ._plot import plot
+        from ._plot_data import Sweep
+        from ._plot_sweep import plot
 
-        return plot(self, output, kind, ax)
+        tables = (self.summary, self._runs, self._curves, self._sensitivity)
+        sweep = Sweep(*tables, self.swept, self._points, self.runs_missing, self._state_colors, self._default_output)
+        return plot(sweep, output, kind, ax)
 
     def __repr__(self) -> str:
         over = f" over {', '.join(self.swept)}" if self.swept else ""
@@ -91,7 +100,7 @@ class Results(Stored):
         tables = ["runs", "summary", *(name for name, table in optional.items() if table)]
         lines = [
             f"Results of {self.model}: {counted(self._run_count, 'run')}, for {counted(self._points, 'point')}{over}",
-            self._where(),
+            self._location(),
             f"max_steps = {self._max_steps} cut short {counted(self.runs_cut_short, 'run')}",
         ]
         if self.runs_missing:

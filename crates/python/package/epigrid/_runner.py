@@ -1,4 +1,4 @@
-"""The native runner, with its progress bar and its executor."""
+"""Sets up the native runner with a progress bar and an optional executor."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def working(
+def open_runner(
     *,
     threads: int | None = None,
     executor: ExecutorLike | None = None,
@@ -25,9 +25,10 @@ def working(
 ) -> Iterator[_native.Runner]:
     machine = _native.Machine(threads, backend, memory)
     with ExitStack() as stack:
-        dispatch = None
+        dispatcher = None
         if executor is not None:
-            from ._executor import Dispatch
+            from ._executor import TaskDispatcher
 
-            dispatch = stack.enter_context(Dispatch(executor, threads, backend, memory))
-        yield _native.Runner(machine, force=force, dispatch=dispatch, observer=stack.enter_context(Progress(progress)))
+            dispatcher = stack.enter_context(TaskDispatcher(executor, threads, backend, memory))
+        observer = stack.enter_context(Progress(progress))
+        yield _native.Runner(machine, force=force, dispatcher=dispatcher, observer=observer)

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import InputError
-from ._source import ExperimentLike, Source, given
-from ._values import spell_single
+from ._source import ExperimentLike, Source, drop_none
+from ._values import scalar_to_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_STEPS = 100_000_000
-_MOST_REPLICAS = 100_000_000
+_MAX_STEPS = 100_000_000
+_MAX_REPLICAS = 100_000_000
 
 
 class Simulation:
@@ -55,13 +55,14 @@ class Simulation:
     ) -> None:
         source = Source(model)
         if max_steps is None and source.is_model_name:
-            max_steps = _MOST_STEPS
-        experiment = source.load(given(seed=seed, max_steps=max_steps) | params)
+            max_steps = _MAX_STEPS
+        experiment = source.load(drop_none(seed=seed, max_steps=max_steps) | params)
         if point is None and experiment.points > 1:
             swept = ", ".join(experiment.swept)
             warnings.warn(f"this is point 0 of {experiment.points}, over {swept}; `point` picks another", stacklevel=2)
-        point, replica = _index("point", point or 0, experiment.points), _index("replica", replica, _MOST_REPLICAS)
-        with source.explaining():
+        point = _checked_index("point", point or 0, experiment.points)
+        replica = _checked_index("replica", replica, _MAX_REPLICAS)
+        with source.relocating_errors():
             self._run = _native.Simulation(experiment, point, replica, _native.Machine(threads, backend))
         self._model, self._legend = experiment.model, experiment.legend
 
@@ -69,11 +70,11 @@ class Simulation:
         """Makes `n` steps. Returns False if the run ended first: then it stays at its last step."""
         if operator.index(n) < 0:
             raise InputError(f"`n` must be at least 0, not {n}")
-        return self._run.step(min(n, _MOST_STEPS + 1))
+        return self._run.step(min(n, _MAX_STEPS + 1))
 
     def set(self, **params: Any) -> None:
-        """Changes chances, rates and the like from the next step on. If one is refused, none changes."""
-        self._run.set([(name, spell_single(name, value)) for name, value in params.items()])
+        """Changes probabilities, rates and the like from the next step on. If any value is invalid, none changes."""
+        self._run.set([(name, scalar_to_text(name, value)) for name, value in params.items()])
 
     @property
     def grid(self) -> NDArray[np.uint8]:
@@ -108,7 +109,7 @@ class Simulation:
 
     def plot(self, *, style: Literal["colormap", "fancy"] = "colormap", ax: Axes | None = None) -> Figure:
         """Draws the grid as squares of colour or as symbols, and returns the matplotlib figure."""
-        from ._drawing import STYLES
+        from ._plot_grid import STYLES
 
         if style not in STYLES:
             raise InputError(f"`style` must be `colormap` or `fancy`, not {style!r}")
@@ -120,7 +121,7 @@ class Simulation:
         return f"<Simulation of {self._model} at step {stats['step']}: {ending}>"
 
 
-def _index(name: str, index: int, count: int) -> int:
+def _checked_index(name: str, index: int, count: int) -> int:
     if not 0 <= operator.index(index) < count:
         raise InputError(f"there is no {name} {index}: they go from 0 to {count - 1}")
     return index

@@ -1,15 +1,15 @@
-"""A folder's tables as they stood at one moment, and folders that clean up after themselves."""
+"""Snapshots of a folder's tables, and temporary folders."""
 
 from __future__ import annotations
 
 import os
-import sys
 import weakref
 from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
-from . import _IMPORTED_BY, _native
+from . import _native
+from ._fork import may_be_forked
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,11 +18,11 @@ _LARGEST_COPY = 32 << 20
 
 
 class Table:
-    """It stays valid when its files are replaced or deleted: small ones are copied, and large ones held open."""
+    """A table that stays valid when its files are replaced or deleted. Small files are copied, large ones held open."""
 
     def __init__(self, paths: list[Path]) -> None:
         self._files: list[Any]
-        # Windows lets no one replace a file that is open.
+        # On Windows, holding a file open would stop others from replacing it.
         if sum(path.stat().st_size for path in paths) <= _LARGEST_COPY or os.name == "nt":
             self._files = [path.read_bytes() for path in paths]
         else:
@@ -39,7 +39,8 @@ class Table:
     def frame(self) -> pl.DataFrame:
         import polars as pl
 
-        if _may_be_forked():
+        # In a forked process, polars' reader would wait for ever on threads that exist only in the parent.
+        if may_be_forked():
             first, *others = (pl.DataFrame(_native.read_parquet(_contents(file))) for file in self._files)
             for other in others:
                 first.vstack(other, in_place=True)
@@ -60,19 +61,13 @@ def _contents(file: bytes | IO[bytes]) -> bytes:
         return file
     import mmap
 
-    # Forked processes share the file's position, so this leaves it alone.
+    # Forked processes share the file's position, so read without moving it.
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
         return mapped[:]
 
 
-def _may_be_forked() -> bool:
-    """There polars' own reader would wait for ever on threads that stayed with the parent."""
-    multiprocessing = sys.modules.get("multiprocessing")
-    return os.getpid() != _IMPORTED_BY or bool(multiprocessing and multiprocessing.parent_process())
-
-
-class Scratch:
-    """A temporary folder that goes when this object does, in the process that made it."""
+class TempFolder:
+    """A folder that is deleted with this object. Unlike with `TemporaryDirectory`, a forked child never deletes it."""
 
     def __init__(self) -> None:
         import shutil
@@ -93,5 +88,5 @@ class Scratch:
         self.remove()
 
     def __reduce__(self) -> tuple[type[None], tuple[()]]:
-        """Whatever is pickled with it gets None in its place, and leaves the folder to the original."""
+        """Pickles as None, so that only the original object owns the folder."""
         return type(None), ()

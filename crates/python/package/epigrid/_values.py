@@ -1,4 +1,4 @@
-"""Python's values as an experiment file spells them. All checking of what they mean is left to the file's reader."""
+"""Converts Python, NumPy, pandas and polars values to plain ones. The Rust loader checks what they mean."""
 
 import datetime
 import numbers
@@ -11,18 +11,18 @@ from ._errors import InputError
 Scalar = bool | int | float | str | datetime.date
 
 _MAP_KEYS = ("map", "density_map")
-_MOST_POINTS = 10_000_000
+_MAX_POINTS = 10_000_000
 
 
-def scalar(value: Any) -> Scalar | None:
-    """The plain value that this is, or None if it is no single value."""
+def as_scalar(value: Any) -> Scalar | None:
+    """Returns the value as a plain Python scalar, or None if it is not a single value."""
     if type(value) in (bool, int, float, str):
         return value  # type: ignore[no-any-return]
     if getattr(value, "ndim", None) == 0:
         if value.dtype.kind == "f":
-            # By its shortest digits, so that a 32-bit 0.1 is 0.1.
+            # Convert through the shortest decimal form, so that a 32-bit 0.1 stays 0.1.
             return float(str(value))
-        return scalar((value.astype("datetime64[s]") if value.dtype.kind == "M" else value).item())
+        return as_scalar((value.astype("datetime64[s]") if value.dtype.kind == "M" else value).item())
     if isinstance(value, datetime.datetime):
         is_missing = value != value
         return None if is_missing else value.date() if value.time() == datetime.time() else value
@@ -39,42 +39,43 @@ def scalar(value: Any) -> Scalar | None:
     return None
 
 
-def spell(value: Scalar) -> str:
+def to_text(value: Scalar) -> str:
     """A value as text, without quotes."""
     if isinstance(value, bool):
         return "true" if value else "false"
     return value.isoformat() if isinstance(value, datetime.date) else str(value)
 
 
-def spell_single(name: str, value: object) -> str:
-    """Like `spell`, for an argument that may be anything."""
-    if (plain := scalar(value)) is None:
-        raise InputError(f"`{name}` takes one value, not {describe(value)}")
-    return spell(plain)
+def scalar_to_text(name: str, value: object) -> str:
+    """Like `to_text`, but raises an error if the argument is not a single value."""
+    if (plain := as_scalar(value)) is None:
+        raise InputError(f"`{name}` takes one value, not {describe_type(value)}")
+    return to_text(plain)
 
 
-def describe(value: object) -> str:
+def describe_type(value: object) -> str:
     return "None" if value is None else f"a value of type {type(value).__name__}"
 
 
 def is_list(value: object) -> bool:
-    """Whether it has items, in an order that can be relied on."""
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping) and scalar(value) is None
+    """Whether the value is a collection with a reliable order."""
+    is_excluded = isinstance(value, str | bytes | Set | Mapping)
+    return isinstance(value, Iterable) and not is_excluded and as_scalar(value) is None
 
 
-def takes_map(key: str) -> bool:
+def is_map_key(key: str) -> bool:
     return key.lower().replace("-", "_") in _MAP_KEYS
 
 
 def is_grid(key: str, value: Any) -> bool:
     """Whether this is a map's cells, and not a path or a list of maps."""
-    if not takes_map(key):
+    if not is_map_key(key):
         return False
     if hasattr(value, "ndim"):
         return bool(value.ndim == 2)
     first_row = next(iter(value), None) if isinstance(value, list | tuple) else None
     first_cell = next(iter(first_row), None) if first_row is not None and is_list(first_row) else None
-    return isinstance(scalar(first_cell), int | float)
+    return isinstance(as_scalar(first_cell), int | float)
 
 
 def columns_of(frame: Any) -> dict[str, list[Any]] | None:
@@ -94,9 +95,9 @@ def columns_of(frame: Any) -> dict[str, list[Any]] | None:
 
 
 def items_of(column: Any) -> list[Any]:
-    """A column's values, as plain ones where that is quick and changes none."""
-    if isinstance(column, range) and column[_MOST_POINTS:]:
-        raise InputError(f"{column} is over the limit of {_MOST_POINTS:,} points")
+    """A column's values, converted to Python scalars where that is fast and lossless."""
+    if isinstance(column, range) and column[_MAX_POINTS:]:
+        raise InputError(f"{column} is over the limit of {_MAX_POINTS:,} points")
     dtype = str(getattr(column, "dtype", "")).lower()
     if dtype in ("float16", "float32"):
         return list(column.to_numpy() if hasattr(column, "to_numpy") else column)

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use epigrid_experiment::internal;
 use epigrid_experiment::{Calibration, Experiment};
 
 use super::{
@@ -49,7 +50,7 @@ fn inspect(settings: &Settings, folder: &Folder, experiment: &Experiment) -> Res
         return Err(folder.refuse_other_experiment("it is a sweep, not a calibration"));
     }
     let (stored, _) = folder.experiment(&manifest, &settings.loader)?;
-    if let Some(conflict) = experiment.calibration_conflict_with(&stored) {
+    if let Some(conflict) = internal::calibration_conflict(experiment, &stored) {
         return Err(folder.refuse_other_experiment(conflict));
     }
     folder.check_stream(&manifest, experiment)?;

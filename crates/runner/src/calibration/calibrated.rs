@@ -6,6 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Column, ColumnType, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::{Calibration, Experiment, Prior};
 
 use super::{
@@ -129,7 +130,7 @@ impl Calibrated {
             values.chain([particle.weight.into()]).collect()
         };
         Table {
-            columns: priors.iter().map(Prior::column).chain([weight]).collect(),
+            columns: priors.iter().map(internal::prior_column).chain([weight]).collect(),
             rows: self.search.population.iter().map(row).collect(),
         }
     }

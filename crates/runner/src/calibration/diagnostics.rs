@@ -1,5 +1,6 @@
 //! Warnings about a calibration that should not be trusted. `docs/calibration.md` explains the thresholds.
 
+use epigrid_experiment::internal;
 use epigrid_experiment::{Calibration, Observation, Prior};
 
 use super::{
@@ -81,7 +82,7 @@ fn prior_edge_warning(population: &[Particle], index: usize, prior: &Prior) -> O
         median.is_some_and(|median| median < NEAR_THE_END && from_end.weight_below(median / 3.0) >= DENSE)
     };
     let end = (0..2).find(|&end| is_piled(end))?;
-    let advice = if prior.has_room()[end] {
+    let advice = if internal::prior_can_widen(prior)[end] {
         "The data may want it further out; widen the prior"
     } else {
         "It can go no further, so consider fixing it there"

@@ -6,6 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Backend, Run, Seed, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::{Calibration, Experiment, Observation, Window};
 
 /// Starts the runs of a calibration, and compares them with its data.
@@ -57,7 +58,7 @@ impl Simulator {
 
     /// Starts a run, unless the parameter values are incompatible. Once `cancel` is set, the run's results are invalid.
     pub fn start<'a>(&'a self, shares: &[f64], seed: u64, cancel: &'a AtomicBool) -> Option<Trajectory<'a>> {
-        let trial = self.experiment.trial(shares).ok()?;
+        let trial = internal::trial(&self.experiment, shares).ok()?;
         let run =
             Run::new(&trial.scenario, self.backend, Seed(seed).unpaired(), last_step(self.calibration(), trial.offset));
         let (cells, scale, offset) = (trial.scenario.size().cells(), trial.scale, trial.offset);

@@ -3,6 +3,7 @@
 use std::{ops::ControlFlow, sync::atomic::AtomicBool};
 
 use epigrid_core::{Column, ColumnType, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::{Calibration, Observation};
 
 use super::{
@@ -83,10 +84,10 @@ pub fn table(population: &[Particle], calibration: &Calibration, bands: &[[f64; 
         Column::new("q50", Real, "Their median."),
         Column::new("q95", Real, "Their 95 % quantile."),
     ];
-    let offsets = population.iter().map(|particle| calibration.scale_and_offset(&particle.shares).1 as f64);
+    let offsets = population.iter().map(|particle| internal::scale_and_offset(calibration, &particle.shares).1 as f64);
     let offset = Marginal::new(population, offsets)
         .quantile(0.5)
-        .map_or(calibration.scale_and_offset(&[]).1, |offset| offset as i64);
+        .map_or(internal::scale_and_offset(calibration, &[]).1, |offset| offset as i64);
     let counts = &calibration.counts;
     let row = |day: i64| {
         let held_out = day > calibration.until && day <= counts.last_day();

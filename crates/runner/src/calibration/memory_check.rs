@@ -1,5 +1,6 @@
 //! Estimating the memory of a calibration's runs, whose parameters are not known in advance.
 
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 
 use super::{calibration_of, distance::last_step, fit};
@@ -14,7 +15,7 @@ pub fn check_memory(settings: &Settings, experiment: &Experiment) -> Result<(Byt
     let (calibration, mut resources) = (calibration_of(experiment)?, settings.resources());
     let dimensions = calibration.priors.len();
     let memory = |shares: Vec<f64>| {
-        let trial = experiment.trial(&shares)?;
+        let trial = internal::trial(experiment, &shares)?;
         Ok::<_, Error>(Bytes(trial.scenario.memory(settings.backend, last_step(calibration, trial.offset))))
     };
     // The values at a corner of the priors may well be incompatible. That is no error: the search rejects such runs.

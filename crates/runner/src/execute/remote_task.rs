@@ -12,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -122,7 +123,7 @@ pub fn perform_task(settings: &Settings, mut task: &[u8]) -> Result<Vec<u8>> {
     let header: TaskHeader = read_json_line(&mut task)?;
     require_same("epigrid", RELEASE, &header.release)?;
     let (experiment, shard) = read_shared_input(settings, task)?;
-    let experiment = experiment.with_stream(header.stream_version).unwrap_or(experiment);
+    let experiment = internal::with_stream(experiment, header.stream_version).unwrap_or(experiment);
     require_same("stream version", experiment.schema().stream_version, header.stream_version)?;
     let (reading, started) = (received.elapsed(), Instant::now());
 
@@ -177,7 +178,7 @@ fn read_shared_input(settings: &Settings, mut bytes: &[u8]) -> Result<(Experimen
     let read_input =
         |path: &Path| Ok(snap::raw::Decoder::new().decompress_vec(packed.get(path).ok_or(io::ErrorKind::NotFound)?)?);
     let experiment =
-        settings.loader.without_overrides().text_with_files("the task", &shared.experiment, &read_input)?;
+        internal::without_overrides(&settings.loader).text_with_files("the task", &shared.experiment, &read_input)?;
     Ok((experiment, shared.shard.parse().map_err(|_| unreadable_message())?))
 }
 

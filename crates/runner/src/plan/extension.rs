@@ -1,5 +1,6 @@
 //! Matching the points of a stored experiment with those of an experiment that extends it.
 
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 
 use super::Monitor;
@@ -7,10 +8,10 @@ use crate::error::{Error, Result};
 
 /// The index in `now` of each point of `earlier`. The inner error says why `now` does not extend `earlier`.
 pub fn match_points(earlier: &Experiment, now: &Experiment, monitor: &Monitor) -> Result<Result<Vec<u32>, String>> {
-    if let Some(conflict) = now.conflict_with(earlier) {
+    if let Some(conflict) = internal::sweep_conflict(now, earlier) {
         return Ok(Err(conflict));
     }
-    if now.is_same_as(earlier) {
+    if internal::is_same_experiment(now, earlier) {
         return Ok(Ok((0..now.points() as u32).collect()));
     }
     let sorted = |experiment: &Experiment| {
@@ -27,6 +28,6 @@ pub fn match_points(earlier: &Experiment, now: &Experiment, monitor: &Monitor) -
         while candidates.next_if(|candidate| candidate.0 < fingerprint).is_some() {}
         found[index as usize] = candidates.next_if(|candidate| candidate.0 == fingerprint).map(|candidate| candidate.1);
     }
-    let or_why = |(index, found): (usize, Option<u32>)| found.ok_or_else(|| now.why_point_is_gone(earlier, index));
+    let or_why = |(index, found): (usize, Option<u32>)| found.ok_or_else(|| internal::why_point_is_gone(now, earlier, index));
     Ok(found.into_iter().enumerate().map(or_why).collect())
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -95,7 +96,7 @@ impl Folder {
             let new = Manifest::new(plan, None);
             let is_same_text = stored.experiment == new.experiment;
             let has_same_points = (&stored.inputs, &stored.point_order) == (&new.inputs, &new.point_order);
-            if has_same_points && (is_same_text || plan.experiment.is_same_as(finished)) {
+            if has_same_points && (is_same_text || internal::is_same_experiment(&plan.experiment, finished)) {
                 outdated = match self.altered_files(stored, monitor)?.as_slice() {
                     [] if is_same_text => return Ok(Outdated::Nothing),
                     altered if altered.iter().all(|path| *path == self.path().join(EXPERIMENT)) => Outdated::Comments,

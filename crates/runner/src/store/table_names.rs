@@ -1,5 +1,6 @@
 //! The file names of the tables. A *stem* is a name without its extension, such as `runs` or `series/part-00000`.
 
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 
 pub const SERIES_FOLDER: &str = "series";
@@ -50,6 +51,6 @@ pub fn expected_stems(experiment: &Experiment) -> Vec<String> {
     }
     let mut stems = vec!["runs".into(), "summary".into()];
     stems.extend(experiment.series().into_iter().flat_map(|_| ["curves".into(), series_stem(0)]));
-    stems.extend(experiment.saltelli().map(|_| "sensitivity".into()));
+    stems.extend(internal::saltelli(experiment).map(|_| "sensitivity".into()));
     stems
 }

@@ -1,6 +1,7 @@
 //! The sensitivity table: Sobol indices of each output's mean, for a Saltelli design.
 
 use epigrid_core::{Column, ColumnType};
+use epigrid_experiment::internal;
 use epigrid_experiment::Saltelli;
 
 use super::{RowWriter, Table, TableTarget};
@@ -22,7 +23,7 @@ pub struct Sensitivity<'a> {
 impl<'a> Sensitivity<'a> {
     /// Returns `None` unless the experiment has a Saltelli design.
     pub fn new(runs: StoredRuns<'a>) -> Option<Self> {
-        let (design, outputs) = (runs.plan.experiment.saltelli()?, NumericOutput::all(&runs.plan.experiment));
+        let (design, outputs) = (internal::saltelli(&runs.plan.experiment)?, NumericOutput::all(&runs.plan.experiment));
         Some(Self { runs, design, means: vec![f64::NAN; runs.plan.points.len() * outputs.len()], outputs })
     }
 
@@ -34,7 +35,7 @@ impl<'a> Sensitivity<'a> {
 
     /// The columns of the lists that are crossed with the samples. Each combination of their values gets its own rows.
     fn list_columns(&self) -> Vec<usize> {
-        self.runs.plan.experiment.swept_columns().split_off(self.design.sampled_columns)
+        internal::swept_columns(&self.runs.plan.experiment).split_off(self.design.sampled_columns)
     }
 
     fn columns(&self) -> Vec<Column> {

@@ -1,6 +1,7 @@
 //! The series table: a row for each recorded step of each run.
 
 use epigrid_core::{Column, ColumnValues, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 
 use super::{empty_columns, int_column, point_column, point_value, repeat_row, replica_column};
@@ -15,12 +16,12 @@ pub const ROWS_PER_FILE: usize = 10_000_000;
 /// `step` and the swept parameters, which the series and the curves both have.
 pub fn step_and_swept(experiment: &Experiment) -> Vec<Column> {
     let all = experiment.columns();
-    let swept = experiment.swept_columns().into_iter().map(|position| all[position].clone());
+    let swept = internal::swept_columns(experiment).into_iter().map(|position| all[position].clone());
     [int_column("step", "The step.")].into_iter().chain(swept).collect()
 }
 
 pub fn swept_values(plan: &Plan, point: u32) -> Result<Vec<Value>> {
-    let (point, swept) = (plan.point(point)?, plan.experiment.swept_columns());
+    let (point, swept) = (plan.point(point)?, internal::swept_columns(&plan.experiment));
     Ok(swept.into_iter().filter_map(|position| point.values().nth(position).cloned()).collect())
 }
 

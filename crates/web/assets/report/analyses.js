@@ -1,4 +1,4 @@
-// Sensitivity indices, and effects against a baseline.
+// The sections on Sobol sensitivity indices, and on effects against a baseline.
 
 import { PALETTE } from "./colors.js";
 import { data, indices, pick } from "./data.js";
@@ -11,11 +11,12 @@ const ORDERS = /** @type {const} */ ([
   { key: "first", name: "first order (s1)", color: PALETTE[0] },
   { key: "total", name: "total (st)", color: PALETTE[1] },
 ]);
-const ROWS_AT_ONCE = 24;
+const ROWS_PER_PAGE = 24;
 
 export function sensitivitySection() {
   if (!data.sensitivity) return null;
   const { parameters, samples, count, combinations } = data.sensitivity;
+  const labels = combinations.map(({ label }) => label);
   let chosen = 0;
   const indexChart = (/** @type {number} */ output) => {
     const all = ORDERS.map(({ key, name, color }) => {
@@ -23,21 +24,11 @@ export function sensitivitySection() {
       const describe = (/** @type {number} */ row) => [`${name}: ${withInterval(estimates, row)}`, parameters[row]];
       return { estimates, color, describe };
     });
-    return rowChart(
-      data.outputs[output],
-      { xLabel: "share of the variance", yLabel: "parameter", labels: parameters, reach: [0, 1] },
-      all,
-    );
+    const axes = { xLabel: "share of the variance", yLabel: "parameter", labels: parameters, mustInclude: [0, 1] };
+    return rowChart(data.outputs[output], axes, all);
   };
   const charts = panel(() => [
-    controls(
-      menu(
-        "At",
-        [...combinations.map(({ label }) => label).entries()],
-        chosen,
-        (combination) => (chosen = combination),
-      ),
-    ),
+    controls(menu("At", labels, chosen, (combination) => (chosen = combination))),
     legend("", [...ORDERS]),
     gallery(shownOutputs().map(indexChart)),
   ]);
@@ -55,8 +46,10 @@ export function effectsSection() {
   const { baseline, count, numbers, keys, values, outputs } = data.effects;
   const measures = /** @type {const} */ (["difference", "relative"]);
   const labels = ["difference from the baseline", "difference / baseline"];
-  const pages = indices(numbers).filter((row) => row % ROWS_AT_ONCE === 0);
-  const rowsFrom = (/** @type {number} */ start) => indices(numbers).slice(start, start + ROWS_AT_ONCE);
+  const rowsFrom = (/** @type {number} */ start) => indices(numbers).slice(start, start + ROWS_PER_PAGE);
+  const starts = indices(numbers).filter((row) => row % ROWS_PER_PAGE === 0);
+  /** @type {[number, string][]} */
+  const pages = starts.map((start) => [start, `${numbers[start]} to ${numbers[rowsFrom(start).at(-1) ?? 0]}`]);
   let [measure, first] = [0, 0];
   const effectChart = (/** @type {number} */ output) => {
     const rows = rowsFrom(first);
@@ -69,7 +62,7 @@ export function effectsSection() {
       xLabel: labels[measure],
       yLabel: keys.length === 1 ? keys[0] : "point",
       labels: rows.map((row) => values[row].map(exact).join(" · ")),
-      reach: [0],
+      mustInclude: [0],
     };
     return rowChart(data.outputs[output], axes, [
       { estimates: pick(outputs[output][measures[measure]], rows), color: PALETTE[0], describe },
@@ -77,13 +70,8 @@ export function effectsSection() {
   };
   const charts = panel(() => [
     controls(
-      menu("Show", [...labels.entries()], measure, (chosen) => (measure = chosen)),
-      menu(
-        "Points",
-        pages.map((start) => [start, `${numbers[start]} to ${numbers[rowsFrom(start).at(-1) ?? 0]}`]),
-        first,
-        (start) => (first = start),
-      ),
+      menu("Show", labels, measure, (chosen) => (measure = chosen)),
+      menu("Points", pages, first, (start) => (first = start)),
     ),
     keys.length > 1 && note(`Rows are named by ${keys.map((key) => `\`${key}\``).join(" · ")}.`),
     gallery(shownOutputs().map(effectChart)),

@@ -1,4 +1,4 @@
-// A calibration: the fit against the data, the posterior, and how the search went.
+// The sections of a calibration's report: the fit against the data, the posterior, and the search's generations.
 
 import { Chart, wide } from "./chart.js";
 import { INK, PALETTE } from "./colors.js";
@@ -12,13 +12,13 @@ import { extent, numberAxis, parameterAxis, roundTicks } from "./scales.js";
 
 const FIT_COLORS = { runs: PALETTE[0], fitted: INK, heldOut: PALETTE[1] };
 /** With more priors than this, a menu chooses the one to pair with the others. */
-const MOST_PAIRED = 4;
+const MAX_PRIORS_WITHOUT_MENU = 4;
 
 /** @param {Fit} fit */
 function timeAxis({ steps, dates }) {
   const [from, to] = [steps[0], Math.max(steps[steps.length - 1], steps[0] + 1)];
   if (!dates) return { label: "step", from, to, ticks: roundTicks(from, to, true) };
-  // A step is a day. Ticks stand at the starts of months, or else a week or a day apart.
+  // A step is a day. Ticks mark months, weeks or days, depending on the span.
   const dateAt = (/** @type {number} */ day) =>
     new Date(Date.parse(dates[0]) + day * 86_400_000).toISOString().slice(0, 10);
   const days = indices({ length: to - from + 1 });
@@ -35,12 +35,8 @@ function timeAxis({ steps, dates }) {
 function describeScore(name, score) {
   if (!score) return null;
   const { miss, inside, observations } = score;
-  return html(
-    "p",
-    {},
-    html("b", {}, name),
-    `: the median misses by ${Math.round(100 * miss)} %, and the band holds ${inside} of ${counted(observations, "count")}.`,
-  );
+  const coverage = `the band holds ${inside} of ${counted(observations, "count")}`;
+  return html("p", {}, html("b", {}, name), `: the median misses by ${Math.round(100 * miss)} %, and ${coverage}.`);
 }
 
 /** @param {Calibration} calibration */
@@ -65,13 +61,8 @@ function fitSection({ fit, counted: name, matched }) {
     { name: "fitted counts", color: FIT_COLORS.fitted },
     ...(isHeldOut.includes(true) ? [{ name: "held-out counts", color: FIT_COLORS.heldOut }] : []),
   ];
-  const aside = html(
-    "aside",
-    {},
-    legend("", entries),
-    describeScore("Fitted", fit.fitted),
-    describeScore("Held out", fit.heldOut),
-  );
+  const scores = [describeScore("Fitted", fit.fitted), describeScore("Held out", fit.heldOut)];
+  const aside = html("aside", {}, legend("", entries), ...scores);
   const method = note(
     "The line is the median of the posterior's runs, and the band holds the middle 90 % of them.",
     steps.length < fit.days &&
@@ -85,7 +76,7 @@ function fitSection({ fit, counted: name, matched }) {
  * @param {number[]} ends
  */
 function priorAxis({ name, isLog, isWhole }, ends) {
-  // More levels than would get a tick each.
+  // With five levels or fewer, `parameterAxis` would put a tick on each. Six make it choose round ticks.
   const levels = indices({ length: 6 })
     .map((level) => ends[level % 2])
     .map((at) => ({ at, value: at }));
@@ -98,23 +89,20 @@ function priorAxis({ name, isLog, isWhole }, ends) {
  * @param {number} view
  */
 function marginalChart(prior, view) {
-  const { edges, posterior, prior: before } = prior.histograms[view];
-  // A whole number stands in the middle of its bar.
+  const { edges, posterior, prior: priorShares } = prior.histograms[view];
+  // Centre each bar on its whole number.
   const at = edges.map((edge) => edge - (prior.isWhole ? 0.5 : 0));
   const [low, median, high] = prior.quantiles.map((quantile) => brief(quantile, 3));
   const title = { name: prior.name, meaning: `Median ${median}; 90 % from ${low} to ${high}.` };
-  const chart = new Chart(
-    title,
-    priorAxis(prior, extent(at)),
-    numberAxis("share of the weight", [0, ...posterior, ...before]),
-  );
+  const yAxis = numberAxis("share of the weight", [0, ...posterior, ...priorShares]);
+  const chart = new Chart(title, priorAxis(prior, extent(at)), yAxis);
   const describe = (/** @type {number} */ bin) => [
     `${brief(100 * posterior[bin], 3)} % of the posterior`,
-    `${brief(100 * before[bin], 3)} % of the prior`,
+    `${brief(100 * priorShares[bin], 3)} % of the prior`,
     [...new Set([edges[bin], edges[bin + 1] - Number(prior.isWhole)])].map((end) => brief(end)).join(" to "),
   ];
   drawBars(chart, { edges: at, heights: posterior, color: PALETTE[0], describe });
-  const steps = before.map((share, bin) => `${chart.x(at[bin])} ${chart.y(share)}H${chart.x(at[bin + 1])}`);
+  const steps = priorShares.map((share, bin) => `${chart.x(at[bin])} ${chart.y(share)}H${chart.x(at[bin + 1])}`);
   chart.add("path", { class: "line", d: `M${steps.join("L")}`, stroke: PALETTE[3] });
   return chart.figure;
 }
@@ -125,26 +113,18 @@ function marginalChart(prior, view) {
  */
 function pairChart(pair, weights) {
   const [xAxis, yAxis] = pair.map((prior) => priorAxis(prior, extent(prior.values)));
-  const chart = new Chart(
-    { name: `${pair[1].name} and ${pair[0].name}`, meaning: "A dot is a particle, and its area its weight." },
-    xAxis,
-    yAxis,
-  );
+  const name = `${pair[1].name} and ${pair[0].name}`;
+  const chart = new Chart({ name, meaning: "A dot is a particle, and its area its weight." }, xAxis, yAxis);
   const [, heaviest] = extent(weights);
   weights.forEach((weight, particle) => {
     const [x, y] = [chart.x(pair[0].values[particle]), chart.y(pair[1].values[particle])];
-    chart.add("circle", {
-      cx: x,
-      cy: y,
-      r: Math.max(0.6, 4 * Math.sqrt(weight / heaviest)),
-      fill: PALETTE[0],
-      "fill-opacity": 0.45,
-    });
+    const radius = Math.max(0.6, 4 * Math.sqrt(weight / heaviest));
+    chart.add("circle", { cx: x, cy: y, r: radius, fill: PALETTE[0], "fill-opacity": 0.45 });
     const lines = () => [
       `weight ${brief(weight, 3)}`,
       ...pair.map(({ name, values }) => `${name} = ${brief(values[particle])}`),
     ];
-    chart.spots.push({ x, y, lines });
+    chart.targets.push({ x, y, lines });
   });
   return chart.figure;
 }
@@ -153,16 +133,15 @@ function pairChart(pair, weights) {
 function posteriorSection({ priors, weights, particles }) {
   let [view, paired] = [0, 0];
   const marginals = panel(() => [
-    controls(
-      menu("Show", [...["all of each prior", "where the posterior lies"].entries()], view, (chosen) => (view = chosen)),
-    ),
+    controls(menu("Show", ["all of each prior", "where the posterior lies"], view, (chosen) => (view = chosen))),
     legend("", [
       { name: "posterior", color: PALETTE[0] },
       { name: "prior", color: PALETTE[3] },
     ]),
     gallery([...priors.map((prior) => marginalChart(prior, view)), priors.length === 2 && pairChart(priors, weights)]),
   ]);
-  const hasMenu = priors.length > MOST_PAIRED;
+  const names = priors.map(({ name }) => name);
+  const hasMenu = priors.length > MAX_PRIORS_WITHOUT_MENU;
   const pairs = () =>
     hasMenu
       ? priors.toSpliced(paired, 1).map((other) => [other, priors[paired]])
@@ -170,8 +149,7 @@ function posteriorSection({ priors, weights, particles }) {
   const scatter = () => [
     html("h3", {}, "In pairs"),
     note("Along a narrow ridge, the data cannot tell the two apart."),
-    hasMenu &&
-      controls(menu("Up", [...priors.map(({ name }) => name).entries()], paired, (chosen) => (paired = chosen))),
+    hasMenu && controls(menu("Up", names, paired, (chosen) => (paired = chosen))),
     gallery(pairs().map((pair) => pairChart(pair, weights))),
   ];
   const method = note(
@@ -184,11 +162,8 @@ function posteriorSection({ priors, weights, particles }) {
 /** @param {Calibration} calibration */
 function searchSection({ generations }) {
   const at = generations.generation;
-  const xAxis = parameterAxis({
-    name: "generation",
-    scale: "linear",
-    levels: at.map((value) => ({ at: value, value })),
-  });
+  const levels = at.map((value) => ({ at: value, value }));
+  const xAxis = parameterAxis({ name: "generation", scale: "linear", levels });
   const charts = [
     { name: "tolerance", meaning: "The largest distance of a particle from the data." },
     { name: "runs", meaning: "Those that the generation made." },
@@ -209,7 +184,7 @@ function searchSection({ generations }) {
 }
 
 /**
- * What the page says of a calibration at its top, in its sections, and of the priors.
+ * A calibration's parts of the page: the facts for the header, the sections, and the list of priors.
  * @param {Calibration} calibration
  */
 export function calibrationParts(calibration) {

@@ -1,4 +1,4 @@
-// What all charts have: a caption, two labelled axes, and a tooltip.
+// The frame that every chart shares: a caption, two labelled axes, and a tooltip.
 
 import { fill, find, html, prose, svg } from "./dom.js";
 import { clipped } from "./format.js";
@@ -6,22 +6,22 @@ import { projection } from "./scales.js";
 
 /** @import { Named } from "./data.js" */
 /** @import { Axis } from "./scales.js" */
-/** @typedef {{x: number, y: number, lines: () => string[]}} Spot A place that has something to say. */
+/** @typedef {{x: number, y: number, lines: () => string[]}} TooltipTarget A position that has a tooltip. */
 
-/** About how wide a letter of a tick is. */
-const LETTER = 6.8;
+/** The approximate width of a character in a tick's label, in pixels. */
+const LETTER_WIDTH = 6.8;
 const tooltip = find("#tooltip");
 addEventListener("scroll", () => (tooltip.hidden = true), { passive: true });
 
 /**
- * All ticks, or every second, or every third: the most whose texts stay apart.
+ * Keeps every nth tick, with the smallest n at which the labels do not overlap.
  * @param {{x: number, text: string}[]} ticks
  */
-function uncrowded(ticks) {
+function nonOverlapping(ticks) {
   for (let every = 1; ; every++) {
     const kept = ticks.filter((_, index) => index % every === 0);
     const room = (/** @type {number} */ index) =>
-      ((kept[index].text.length + kept[index + 1].text.length) * LETTER) / 2 + 8;
+      ((kept[index].text.length + kept[index + 1].text.length) * LETTER_WIDTH) / 2 + 8;
     if (kept.slice(1).every(({ x }, index) => x - kept[index].x >= room(index))) return kept;
   }
 }
@@ -35,11 +35,11 @@ export class Chart {
    */
   constructor(title, xAxis, yAxis, { width = 380, height = 250, right = 14 } = {}) {
     const longest = Math.min(Math.max(3, ...yAxis.ticks.map(({ text }) => text.length)), 20);
-    this.box = { left: Math.round(28 + longest * LETTER), right: width - right, top: 8, bottom: height - 42 };
+    this.box = { left: Math.round(28 + longest * LETTER_WIDTH), right: width - right, top: 8, bottom: height - 42 };
     this.x = projection(xAxis, this.box.left, this.box.right);
     this.y = projection(yAxis, this.box.bottom, this.box.top);
-    /** @type {Spot[]} */
-    this.spots = [];
+    /** @type {TooltipTarget[]} */
+    this.targets = [];
     const description = `${title.name}: ${yAxis.label} against ${xAxis.label}`;
     this.canvas = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description });
     const caption = html("figcaption", {}, html("b", {}, title.name), html("span", {}, ...prose(title.meaning)));
@@ -63,12 +63,12 @@ export class Chart {
    */
   drawAxes(xAxis, yAxis, height) {
     const { left, right, top, bottom } = this.box;
-    const letters = Math.max(6, Math.floor((right - left) / xAxis.ticks.length / LETTER) - 1);
+    const letters = Math.max(6, Math.floor((right - left) / xAxis.ticks.length / LETTER_WIDTH) - 1);
     const ticks = xAxis.ticks.map(({ at, text }) => ({
       x: this.x(at),
       text: /^[−\d.,e+-]+$/.test(text) ? text : clipped(text, letters),
     }));
-    for (const { x, text } of uncrowded(ticks)) {
+    for (const { x, text } of nonOverlapping(ticks)) {
       if (!xAxis.isPlain) this.add("path", { class: "grid", d: `M${x} ${top}V${bottom}` });
       this.add("path", { class: "axis", d: `M${x} ${bottom}v4` });
       this.add("text", { class: "tick", x, y: bottom + 17, "text-anchor": "middle" }, text);
@@ -80,13 +80,13 @@ export class Chart {
     }
     this.add("path", { class: "axis", d: `M${left} ${bottom}H${right}` });
     this.add("text", { class: "label", x: (left + right) / 2, y: height - 6 }, clipped(xAxis.label, 44));
-    const turned = `translate(13 ${(top + bottom) / 2 + 8}) rotate(-90)`;
-    this.add("text", { class: "label", transform: turned }, clipped(yAxis.label, Math.floor(height / 7.6)));
+    const rotation = `translate(13 ${(top + bottom) / 2 + 8}) rotate(-90)`;
+    this.add("text", { class: "label", transform: rotation }, clipped(yAxis.label, Math.floor(height / 7.6)));
   }
 
   /** @param {number} width */
   followPointer(width) {
-    const REACH = 40;
+    const MAX_DISTANCE = 40;
     const ring = svg("circle", { class: "ring", r: 6 });
     const leave = () => {
       tooltip.hidden = true;
@@ -95,9 +95,12 @@ export class Chart {
     const move = (/** @type {PointerEvent} */ event) => {
       const shown = this.canvas.getBoundingClientRect();
       const [x, y] = [event.clientX - shown.left, event.clientY - shown.top].map((at) => (at * width) / shown.width);
-      const distance = (/** @type {Spot} */ spot) => Math.hypot(spot.x - x, spot.y - y);
-      const nearest = this.spots.reduce((best, spot) => (distance(spot) < distance(best) ? spot : best), this.spots[0]);
-      if (!nearest || distance(nearest) > REACH) return leave();
+      const distance = (/** @type {TooltipTarget} */ target) => Math.hypot(target.x - x, target.y - y);
+      const nearest = this.targets.reduce(
+        (best, target) => (distance(target) < distance(best) ? target : best),
+        this.targets[0],
+      );
+      if (!nearest || distance(nearest) > MAX_DISTANCE) return leave();
       this.canvas.append(fill(ring, { cx: nearest.x, cy: nearest.y }, []));
       tooltip.replaceChildren(...nearest.lines().map((line) => html("div", {}, line)));
       tooltip.hidden = false;
@@ -107,7 +110,7 @@ export class Chart {
     };
     this.canvas.addEventListener("pointermove", move);
     this.canvas.addEventListener("pointerdown", move);
-    // A finger leaves as soon as it has tapped.
+    // A touch fires `pointerleave` right after a tap, so ignore that to keep the tooltip visible.
     this.canvas.addEventListener("pointerleave", (event) => event.pointerType === "touch" || leave());
   }
 }

@@ -1,6 +1,8 @@
 // Colours that people with the common kinds of colour blindness can tell apart.
 
-/** Okabe and Ito's, without the yellow, which is lost on white. */
+import { clamp } from "./data.js";
+
+/** Okabe and Ito's palette, without the yellow, which is hard to see on white. */
 export const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000"];
 export const INK = "#1c2530";
 
@@ -9,7 +11,7 @@ const VIRIDIS = [0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5
 
 /** @param {number} share From 0 to 1. */
 export function viridis(share) {
-  const place = Math.min(Math.max(share, 0), 1) * (VIRIDIS.length - 1);
+  const place = clamp(share, 0, 1) * (VIRIDIS.length - 1);
   const below = Math.min(Math.floor(place), VIRIDIS.length - 2);
   const channel = (/** @type {number} */ shift) => {
     const [from, to] = [below, below + 1].map((stop) => (VIRIDIS[stop] >> shift) & 255);
@@ -19,7 +21,7 @@ export function viridis(share) {
 }
 
 /**
- * The colour of one of several lines. Many that have an order get colours in order.
+ * The colour of one of `count` lines. Over three ordered lines, or more lines than the palette has, use viridis.
  * @param {number} index
  * @param {number} count
  * @param {boolean} isOrdered
@@ -30,7 +32,7 @@ export function lineColor(index, count, isOrdered) {
 }
 
 /**
- * A colour for each state. The last that carries the infection is red, and the one before it orange.
+ * A colour for each state. One infected state is red. With more, the first is orange and the second red.
  * @param {boolean[]} areActive
  */
 export function stateColors(areActive) {

@@ -1,28 +1,28 @@
-// The counts step by step.
+// The section on epidemic curves: the counts at each step.
 
 import { Chart, wide } from "./chart.js";
 import { lineColor, stateColors } from "./colors.js";
-import { data, evenly, indices } from "./data.js";
+import { data, indices, spreadEvenly } from "./data.js";
 import { controls, gallery, html, legend, menu, note, panel, section } from "./dom.js";
 import { brief, counted, withInterval } from "./format.js";
 import { drawDots, drawLine, estimateAxis } from "./plots.js";
 import { extent, roundTicks } from "./scales.js";
 import {
   levelsOf,
-  longestFirst,
+  byValueCount,
   middleLevels,
   parameterOptions,
   pointOptions,
   rowsAlong,
   settingsOf,
-  thinning,
+  thinningNote,
   valueAt,
 } from "./slices.js";
 
 /** @import { Curves, Named } from "./data.js" */
 /** @typedef {{name: string, color: string, curves: Curves, count: number}} Curve */
 
-const MOST_COMPARED = 6;
+const MAX_COMPARED = 6;
 
 /**
  * @param {Named} title
@@ -32,10 +32,8 @@ const MOST_COMPARED = 6;
  */
 function curveChart(title, yLabel, lines, size = {}) {
   const last = Math.max(1, ...lines.map(({ curves }) => curves.steps.at(-1) ?? 0));
-  const yAxis = estimateAxis(
-    yLabel,
-    lines.map(({ curves, count }) => curves.counts[count]),
-  );
+  const allEstimates = lines.map(({ curves, count }) => curves.counts[count]);
+  const yAxis = estimateAxis(yLabel, allEstimates);
   const chart = new Chart(title, { label: "step", from: 0, to: last, ticks: roundTicks(0, last, true) }, yAxis, size);
   for (const { name, color, curves, count } of lines) {
     const estimates = curves.counts[count];
@@ -61,21 +59,21 @@ export function curvesSection() {
   const ofOthers = indices(counts).slice(areActive.length).filter(occurs);
   const leading = [...ofOthers, ...ofStates].slice(0, 2);
   const further = [...ofStates.toReversed(), ...ofOthers].filter((count) => !leading.includes(count));
+  /** @type {[number, string][]} */
+  const furtherOptions = further.map((count) => [count, counts[count].name]);
   const colors = stateColors(ofStates.map((count) => areActive[count]));
   const canSlice = data.isWholeGrid && chosen === data.experiment.points && data.parameters.length > 0;
-  let [along, extra] = [longestFirst()[0], further[0]];
-  // To begin with, a point at which much happens.
+  let [along, extra] = [byValueCount()[0], further[0]];
+  // Start at the point with the highest peak.
   const peak = (/** @type {number} */ row) => extent(byRow.get(row)?.counts[leading[0]]?.mean ?? [0])[1];
   const candidates = canSlice ? rowsAlong(along, middleLevels()).filter((row) => byRow.has(row)) : [];
   let focus = (candidates.length ? candidates : rows).reduce((best, row) => (peak(row) > peak(best) ? row : best));
 
   /** The points that are drawn together. */
   const compared = () => {
-    const others = evenly(
-      rows.filter((row) => row !== focus),
-      MOST_COMPARED - 1,
-    );
-    const shown = canSlice ? evenly(rowsAlong(along, levelsOf(focus)), MOST_COMPARED) : [focus, ...others];
+    const unfocused = rows.filter((row) => row !== focus);
+    const others = spreadEvenly(unfocused, MAX_COMPARED - 1);
+    const shown = canSlice ? spreadEvenly(rowsAlong(along, levelsOf(focus)), MAX_COMPARED) : [focus, ...others];
     return shown.flatMap((row, place) => {
       const [curves, name] = [byRow.get(row), canSlice ? valueAt(along, row) : settingsOf(row).join(", ")];
       const color = lineColor(place, shown.length, canSlice && data.parameters[along].scale !== "category");
@@ -85,45 +83,27 @@ export function curvesSection() {
 
   const charts = panel(() => {
     const [lines, curves] = [compared(), byRow.get(focus) ?? points[0]];
-    const countChart = (/** @type {number} */ count) =>
-      curveChart(
-        counts[count],
-        counts[count].name,
-        lines.map((line) => ({ ...line, count })),
-      );
-    const stateLines = ofStates.map((count, place) => ({
-      name: counts[count].name,
-      color: colors[place],
-      curves,
-      count,
-    }));
+    const linesOf = (/** @type {number} */ count) => lines.map((line) => ({ ...line, count }));
+    const countChart = (/** @type {number} */ count) => curveChart(counts[count], counts[count].name, linesOf(count));
+    const stateLines = ofStates.map((count, at) => ({ name: counts[count].name, color: colors[at], curves, count }));
     const where = settingsOf(focus).join(", ");
+    const allStates = curveChart({ name: "All states", meaning: where && `At ${where}.` }, "count", stateLines, wide());
     return [
       controls(
         menu("Point", pointOptions(rows), focus, (row) => (focus = row)),
-        canSlice && menu("Compare along", parameterOptions(longestFirst()), along, (parameter) => (along = parameter)),
-        menu(
-          "Also show",
-          further.map((count) => [count, counts[count].name]),
-          extra,
-          (count) => (extra = count),
-        ),
+        canSlice && menu("Compare along", parameterOptions(byValueCount()), along, (parameter) => (along = parameter)),
+        menu("Also show", furtherOptions, extra, (count) => (extra = count)),
       ),
       data.parameters.length > 0 && legend(canSlice ? data.parameters[along].name : "", lines),
       gallery([...leading, ...further.filter((count) => count === extra)].map(countChart)),
-      html(
-        "div",
-        { class: "states beside" },
-        curveChart({ name: "All states", meaning: where && `At ${where}.` }, "count", stateLines, wide()),
-        legend("", stateLines),
-      ),
+      html("div", { class: "states beside" }, allStates, legend("", stateLines)),
     ];
   });
   const widest = Math.max(...points.map((curves) => curves.every));
   const method = note(
     "Lines are means over the recorded runs, and a band holds the middle 90 % of them.",
     "A run that has ended keeps its last counts.",
-    thinning(chosen, "there are curves for"),
+    thinningNote(chosen, "there are curves for"),
     widest > every &&
       `Long curves are thinned, to as little as one step in ${brief(widest)}, so a brief peak may be missed.`,
   );

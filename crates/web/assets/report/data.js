@@ -1,9 +1,9 @@
-// The numbers of the report, as the runner's `overview` gives them. The page chooses among them, and computes none.
+// The report's data, embedded as JSON by the Rust side, and its types. The page selects numbers but computes none.
 
 /** @typedef {(number | null)[]} Numbers */
 /** @typedef {{mean: Numbers, low: Numbers, high: Numbers}} Estimates */
 /** @typedef {{name: string, meaning: string}} Named */
-/** @typedef {{value: number | string, at: number}} Level A parameter's value, and its place on an axis. */
+/** @typedef {{value: number | string, at: number}} Level A parameter's value, and its position on an axis. */
 /** @typedef {{first: Level, last: Level, at: number}} Bin */
 /** @typedef {Named & {scale: "linear" | "log" | "ordinal" | "category", count: number, levels: Level[]}} Parameter */
 /** @typedef {Named & {isFlag: boolean, rank: number, varies: boolean, mean: number | null}} Output */
@@ -30,7 +30,7 @@
  */
 
 /**
- * @typedef {object} Points The points that are kept. Each list has an entry for each, which the page calls a row.
+ * @typedef {object} Points The points that the report includes. A "row" is an index into these lists.
  * @property {number[]} numbers
  * @property {number[][]} levels For each parameter, indices into its levels.
  * @property {number[]} replicas
@@ -39,7 +39,7 @@
  */
 
 /**
- * @typedef {object} Margin Means within bins of one parameter or of two. Those of two have no intervals.
+ * @typedef {object} Margin Marginal means, in bins of one parameter or two. Means over two have no intervals.
  * @property {number[]} parameters
  * @property {Bin[][]} bins
  * @property {Estimates[]} outputs
@@ -49,14 +49,14 @@
  * @typedef {object} Sensitivity
  * @property {string[]} parameters
  * @property {number} samples
- * @property {number} count The combinations of the lists, of which the first are given.
+ * @property {number} count The number of combinations of the swept lists. Only the first are included.
  * @property {{label: string, outputs: {first: Estimates, total: Estimates}[]}[]} combinations
  */
 
 /**
  * @typedef {object} Effects
  * @property {string} baseline
- * @property {number} count The points that have a baseline, of which the first are given.
+ * @property {number} count The number of points that have a baseline. Only the first are included.
  * @property {number[]} numbers
  * @property {string[]} keys
  * @property {(number | string)[][]} values
@@ -71,14 +71,14 @@
  * @property {boolean} isLog
  * @property {boolean} isWhole
  * @property {Numbers} quantiles Of the posterior: 5, 50 and 95 %.
- * @property {{edges: number[], posterior: number[], prior: number[]}[]} histograms Over the prior, and over the posterior.
- * @property {number[]} values Of the particles that are kept.
+ * @property {{edges: number[], posterior: number[], prior: number[]}[]} histograms One spans the prior, and one the posterior.
+ * @property {number[]} values The value of each included particle.
  */
 
 /** @typedef {{observations: number, inside: number, miss: number}} Score */
 
 /**
- * @typedef {object} Fit Its lists have an entry for each day that is kept.
+ * @typedef {object} Fit Its lists have an entry for each included day.
  * @property {number} days
  * @property {number[]} steps
  * @property {string[] | null} dates
@@ -92,13 +92,13 @@
 /**
  * @typedef {object} Calibration
  * @property {string} counted The data's column.
- * @property {string} matched The model's.
+ * @property {string} matched The model's column.
  * @property {number} particles
  * @property {number} effectiveSampleSize
  * @property {Prior[]} priors
  * @property {number[]} weights
  * @property {Fit} fit
- * @property {Record<string, number[]>} generations The columns of that table.
+ * @property {Record<string, number[]>} generations The columns of the generations table.
  */
 
 /**
@@ -110,7 +110,7 @@
  * @property {string[]} warnings
  * @property {string[]} commands
  * @property {Experiment} experiment
- * @property {Calibration} [calibration] With this, the data have nothing that follows.
+ * @property {Calibration} [calibration] If this is present, the properties below are absent.
  * @property {Output[]} outputs
  * @property {Parameter[]} parameters
  * @property {boolean} isWholeGrid Whether `points` has every combination of the parameters' levels.
@@ -126,18 +126,21 @@
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
+/** @type {(value: number, min: number, max: number) => number} */
+export const clamp = (value, min, max) => Math.min(Math.max(value, min), max);
+
 /** @param {{length: number}} list */
 export function indices(list) {
   return Array.from({ length: list.length }, (_, index) => index);
 }
 
 /**
- * Up to `most` of a list, evenly spaced and with both ends.
+ * Up to `most` items of a list, evenly spaced and with both ends.
  * @template T
  * @param {T[]} list
  * @param {number} most
  */
-export function evenly(list, most) {
+export function spreadEvenly(list, most) {
   if (list.length <= most) return list;
   return indices({ length: most }).map((step) => list[Math.round((step * (list.length - 1)) / (most - 1))]);
 }

@@ -1,4 +1,4 @@
-// The parts that the page is made of. Text only ever goes in as text nodes, so none of it is read as HTML.
+// The page's building blocks. Strings are always inserted as text nodes, never as HTML.
 
 /** @typedef {Node | string | null | false} Child */
 /** @typedef {Record<string, string | number>} Attributes */
@@ -42,7 +42,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Text in which `backticks` mark names.
+ * Turns the `backticks` in a text into code elements.
  * @param {string} text
  */
 export function prose(text) {
@@ -64,7 +64,7 @@ export function section(id, title, ...children) {
 }
 
 /**
- * A card that is drawn anew whenever one of its controls has been used.
+ * A card that is redrawn whenever one of its controls changes.
  * @param {() => Child[]} draw
  */
 export function panel(draw) {
@@ -89,19 +89,19 @@ export function redrawPanels() {
 }
 
 /**
- * A menu, unless there is nothing to choose.
+ * A menu, or null if there are fewer than two options. An option given as plain text has its index as its value.
  * @param {string} label
- * @param {[number, string][]} options
+ * @param {(string | [number, string])[]} options
  * @param {number} chosen
  * @param {(value: number) => void} choose
  */
 export function menu(label, options, chosen, choose) {
   if (options.length < 2) return null;
-  const select = html(
-    "select",
-    { "aria-label": label },
-    ...options.map(([value, text]) => html("option", { value }, text)),
-  );
+  const select = html("select", { "aria-label": label });
+  for (const [index, option] of options.entries()) {
+    const [value, text] = typeof option === "string" ? [index, option] : option;
+    select.append(html("option", { value }, text));
+  }
   select.value = String(chosen);
   select.addEventListener("change", () => choose(Number(select.value)));
   return html("label", {}, html("span", {}, label), select);

@@ -1,9 +1,9 @@
-// Numbers as people read them.
+// Formats numbers, intervals and labels.
 
 /** @import { Bin, Estimates } from "./data.js" */
 
 /**
- * A number to a few digits. Whole digits are never dropped.
+ * Rounds to `digits` significant digits, but never drops digits before the decimal point.
  * @param {number | string | null} value
  */
 export function brief(value, digits = 4) {
@@ -18,7 +18,7 @@ export function brief(value, digits = 4) {
 }
 
 /**
- * A parameter's value, with the digits that tell it from its neighbours.
+ * A parameter's value: in full if it has at most ten significant digits, and otherwise rounded to four.
  * @param {number | string} value
  */
 export function exact(value) {
@@ -38,7 +38,7 @@ export function counted(count, noun) {
  * @param {Estimates} estimates
  * @param {number} at
  */
-export function ends({ low, high }, at) {
+export function intervalText({ low, high }, at) {
   return low[at] === null || low[at] === high[at] ? "" : `${brief(low[at])} to ${brief(high[at])}`;
 }
 
@@ -47,7 +47,7 @@ export function ends({ low, high }, at) {
  * @param {number} at
  */
 export function withInterval(estimates, at) {
-  const interval = ends(estimates, at);
+  const interval = intervalText(estimates, at);
   return brief(estimates.mean[at]) + (interval && ` (${interval})`);
 }
 
@@ -63,7 +63,7 @@ export function binLabel({ first, last }) {
 export function clipped(text, most) {
   const letters = [...text];
   if (letters.length <= most) return text;
-  // Names of files tend to differ at their ends.
+  // Cut from the middle, because file names often differ only at the end.
   const half = Math.max(1, Math.floor((most - 1) / 2));
   return `${letters.slice(0, half).join("")}…${letters.slice(-half).join("")}`;
 }

@@ -1,4 +1,4 @@
-// Each output against two parameters at once.
+// The section of heat maps: each output against two parameters.
 
 import { data, indices } from "./data.js";
 import { controls, gallery, menu, note, panel, section } from "./dom.js";
@@ -7,8 +7,8 @@ import { heatMap } from "./plots.js";
 import { cellAxis } from "./scales.js";
 import {
   describePoint,
-  holdMenus,
-  longestFirst,
+  fixedLevelMenus,
+  byValueCount,
   middleLevels,
   parameterOptions,
   rowAt,
@@ -19,7 +19,7 @@ import {
 
 /**
  * @typedef {object} Plane
- * @property {Level[][]} places Of the columns, and of the rows.
+ * @property {Level[][]} places The levels of the columns, and those of the rows.
  * @property {(output: number, column: number, row: number) => {value: number | null, describe: () => string[]}} cell
  */
 
@@ -48,8 +48,8 @@ function sliceOfGrid([across, up], held) {
  */
 function binnedPlane(pair) {
   const [margin] = (data.margins ?? []).filter(({ parameters }) => pair.every((one) => parameters.includes(one)));
-  const isTurned = margin.parameters[0] !== pair[0];
-  const bins = isTurned ? margin.bins.toReversed() : margin.bins;
+  const isTransposed = margin.parameters[0] !== pair[0];
+  const bins = isTransposed ? margin.bins.toReversed() : margin.bins;
   const isToScale = (/** @type {number} */ axis) => ["linear", "log"].includes(data.parameters[pair[axis]].scale);
   return {
     places: bins.map((all, axis) =>
@@ -57,7 +57,7 @@ function binnedPlane(pair) {
     ),
     cell(output, column, row) {
       const value =
-        margin.outputs[output].mean[isTurned ? row * bins[0].length + column : column * bins[1].length + row];
+        margin.outputs[output].mean[isTransposed ? row * bins[0].length + column : column * bins[1].length + row];
       const where = () =>
         [column, row].map((bin, axis) => `${data.parameters[pair[axis]].name} = ${binLabel(bins[axis][bin])}`);
       return { value, describe: () => [`${data.outputs[output].name}: ${brief(value)}`, ...where()] };
@@ -77,32 +77,26 @@ function heatChart(pair, { places, cell }, output) {
     indices(places[1]).map((row) => ({ x: span(column), y: span(row), ...cell(output, column, row) })),
   );
   const { name, isFlag } = data.outputs[output];
-  return heatMap(
-    { name, meaning: isFlag ? "The colour is the share of runs." : "The colour is the mean." },
-    [xAxis, yAxis],
-    cells,
-  );
+  const meaning = isFlag ? "The colour is the share of runs." : "The colour is the mean.";
+  return heatMap({ name, meaning }, [xAxis, yAxis], cells);
 }
 
 export function heatSection() {
   const paired = data.margins
     ?.filter(({ parameters }) => parameters.length === 2)
     .flatMap(({ parameters }) => parameters);
-  const choices = longestFirst().filter((parameter) => paired?.includes(parameter) ?? true);
+  const choices = byValueCount().filter((parameter) => paired?.includes(parameter) ?? true);
   if (choices.length < 2 || shownOutputs().length === 0) return null;
   const held = middleLevels();
   let pair = choices.slice(0, 2);
   const maps = panel(() => {
     const axisMenu = (/** @type {string} */ label, /** @type {number} */ axis) =>
-      menu(
-        label,
-        parameterOptions(choices),
-        pair[axis],
-        (parameter) => (pair = pair.includes(parameter) ? pair.toReversed() : pair.with(axis, parameter)),
-      );
+      menu(label, parameterOptions(choices), pair[axis], (parameter) => {
+        pair = pair.includes(parameter) ? pair.toReversed() : pair.with(axis, parameter);
+      });
     const plane = data.isWholeGrid ? sliceOfGrid(pair, held) : binnedPlane(pair);
     return [
-      controls(...["Across", "Up"].map(axisMenu), ...(data.isWholeGrid ? holdMenus(held, pair) : [])),
+      controls(...["Across", "Up"].map(axisMenu), ...(data.isWholeGrid ? fixedLevelMenus(held, pair) : [])),
       gallery(shownOutputs().map((output) => heatChart(pair, plane, output))),
     ];
   });

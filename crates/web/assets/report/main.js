@@ -1,4 +1,4 @@
-// Puts the page together.
+// The report's entry point: builds the header, the navigation and the sections.
 
 import { effectsSection, sensitivitySection } from "./analyses.js";
 import { calibrationParts } from "./calibration.js";
@@ -22,7 +22,7 @@ const SWEEP_SECTIONS = [
   tableSection,
 ];
 
-/** What the page says of a sweep at its top, in its sections, and of the swept parameters. */
+/** A sweep's parts of the page: the facts for the header, the sections, and the list of swept parameters. */
 function sweepParts() {
   const { model, design, points, replicas } = data.experiment;
   const range = [...new Set(replicas)].map((count) => brief(count)).join(" to ");
@@ -39,10 +39,7 @@ function sweepParts() {
 const parts = data.calibration ? calibrationParts(data.calibration) : sweepParts();
 const sections = [...parts.sections, methodSection(parts.varied)];
 const links = sections.map(({ id, firstChild }) => html("a", { href: `#${id}` }, firstChild?.textContent ?? id));
-fill(
-  find("header"),
-  {},
-  headline({ ...parts.facts, Runs: brief(data.runs), State: data.isComplete ? "complete" : "not complete" }),
-);
+const facts = { ...parts.facts, Runs: brief(data.runs), State: data.isComplete ? "complete" : "not complete" };
+fill(find("header"), {}, headline(facts));
 find("nav").append(html("div", {}, ...links));
 find("main").append(...sections, html("footer", {}, `Made by epigrid ${data.version}. This file needs no network.`));

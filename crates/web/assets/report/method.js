@@ -1,4 +1,4 @@
-// What was run, and how to repeat it.
+// The page's header, and the section on what was run and how to repeat it.
 
 import { data } from "./data.js";
 import { html, note, prose, section } from "./dom.js";
@@ -7,7 +7,7 @@ import { brief, counted, exact } from "./format.js";
 /** @import { Parameter } from "./data.js" */
 
 /**
- * The question that the experiment asks: the first paragraph of the comment that its file opens with.
+ * The first paragraph of the experiment file's opening comment, which usually states the experiment's question.
  * @param {string} text
  */
 function openingComment(text) {
@@ -63,51 +63,37 @@ function fileListing(text) {
 export function methodSection(varied) {
   const { model, summary, version, streamVersion, seed, paired, maxSteps, precision, fixed, inputs, text, isTextCut } =
     data.experiment;
+  const sweepSettings = [
+    { name: "max_steps", value: brief(maxSteps) },
+    { name: "paired", value: String(paired) },
+  ];
   const settings = [
     { name: "seed", value: seed },
-    ...(data.calibration
-      ? []
-      : [
-          { name: "max_steps", value: brief(maxSteps) },
-          { name: "paired", value: String(paired) },
-        ]),
+    ...(data.calibration ? [] : sweepSettings),
     ...(precision ? [{ name: "replicas", value: `until ${precision.of} is within ± ${precision.within}` }] : []),
     { name: "epigrid", value: `${version}, stream version ${streamVersion}` },
   ];
-  const link = html(
-    "a",
-    { download: "experiment.toml", href: `data:application/toml,${encodeURIComponent(text)}` },
-    "Save it",
-  );
-  return section(
-    "method",
-    "What was run",
-    note(`The model \`${model}\`. ${summary}`),
-    html(
-      "div",
-      { class: "columns" },
-      html(
-        "div",
-        { class: "card" },
-        listing(data.calibration ? "Priors" : "Varied", varied),
-        listing("Fixed", fixed),
-        listing("Settings", settings),
-      ),
-      html(
-        "div",
-        { class: "card" },
-        html("h3", {}, "To repeat it"),
-        note(
-          "Save the file below as `experiment.toml`.",
-          inputs.length > 0 &&
-            `It reads ${inputs.map((name) => `\`${name}\``).join(", ")}, which the results folder has and this report has not.`,
-          "Then these make the same runs, to the bit:",
-        ),
-        html("pre", { id: "commands" }, data.commands.join("\n")),
-        html("h3", {}, "experiment.toml", !isTextCut && html("small", {}, link)),
-        isTextCut && note("This is only its start. The results folder has the whole."),
-        fileListing(text),
-      ),
+  const href = `data:application/toml,${encodeURIComponent(text)}`;
+  const link = html("a", { download: "experiment.toml", href }, "Save it");
+  const values = [
+    listing(data.calibration ? "Priors" : "Varied", varied),
+    listing("Fixed", fixed),
+    listing("Settings", settings),
+  ];
+  const inputNames = inputs.map((name) => `\`${name}\``).join(", ");
+  const howToRepeat = [
+    html("h3", {}, "To repeat it"),
+    note(
+      "Save the file below as `experiment.toml`.",
+      inputs.length > 0 && `It reads ${inputNames}, which the results folder has and this report has not.`,
+      "Then these make the same runs, to the bit:",
     ),
-  );
+    html("pre", { id: "commands" }, data.commands.join("\n")),
+    html("h3", {}, "experiment.toml", !isTextCut && html("small", {}, link)),
+    isTextCut && note("This is only its start. The results folder has the whole."),
+    fileListing(text),
+  ];
+  const cards = [values, howToRepeat].map((children) => html("div", { class: "card" }, ...children));
+  const columns = html("div", { class: "columns" }, ...cards);
+  return section("method", "What was run", note(`The model \`${model}\`. ${summary}`), columns);
 }

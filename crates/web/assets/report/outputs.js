@@ -1,22 +1,22 @@
-// Each output against each swept parameter.
+// The section that plots each output against each swept parameter.
 
 import { Chart } from "./chart.js";
 import { INK, PALETTE, lineColor } from "./colors.js";
-import { data, evenly, indices, pick, withoutIntervals } from "./data.js";
+import { data, indices, pick, spreadEvenly, withoutIntervals } from "./data.js";
 import { controls, gallery, html, legend, menu, note, panel, prose, section } from "./dom.js";
-import { binLabel, brief, ends, exact, withInterval } from "./format.js";
+import { binLabel, brief, intervalText, exact, withInterval } from "./format.js";
 import { drawDots, drawLine, drawWhiskers, estimateAxis } from "./plots.js";
 import { parameterAxis } from "./scales.js";
 import {
   describePoint,
-  holdMenus,
-  longestFirst,
+  fixedLevelMenus,
+  byValueCount,
   middleLevels,
   outputChips,
   parameterOptions,
   rowsAlong,
   shownOutputs,
-  thinning,
+  thinningNote,
   varyingOutputs,
 } from "./slices.js";
 
@@ -30,7 +30,7 @@ const INTERVALS = "95 % intervals of the mean: Student's, or Wilson's for a shar
  * @param {number} parameter
  * @param {number} output
  * @param {Group} group
- * @param {(row: number) => number} shift Moves points aside that would hide each other.
+ * @param {(row: number) => number} shift A horizontal offset for points that would otherwise overlap.
  * @returns {Series}
  */
 function seriesOf(parameter, output, { color, rows }, shift) {
@@ -55,17 +55,15 @@ function meanLabel(output) {
  */
 function lineChart(parameter, output, groups) {
   const { scale, levels } = data.parameters[parameter];
-  const apart = scale === "category" ? Math.min(0.15, 0.6 / groups.length) : 0;
+  const dodge = scale === "category" ? Math.min(0.15, 0.6 / groups.length) : 0;
   const all = groups.map((group, place) =>
-    seriesOf(parameter, output, group, () => apart * (place - (groups.length - 1) / 2)),
+    seriesOf(parameter, output, group, () => dodge * (place - (groups.length - 1) / 2)),
   );
-  const yAxis = estimateAxis(
-    meanLabel(output),
-    all.map((series) => series.estimates),
-  );
+  const estimates = all.map((series) => series.estimates);
+  const yAxis = estimateAxis(meanLabel(output), estimates);
   const chart = new Chart(data.outputs[output], parameterAxis(data.parameters[parameter]), yAxis);
-  for (const series of all) (apart ? drawWhiskers : drawLine)(chart, series);
-  for (const series of all) drawDots(chart, series, apart ? 7 : levels.length <= 30 ? 5 : 0);
+  for (const series of all) (dodge ? drawWhiskers : drawLine)(chart, series);
+  for (const series of all) drawDots(chart, series, dodge ? 7 : levels.length <= 30 ? 5 : 0);
   return chart.figure;
 }
 
@@ -117,7 +115,7 @@ function hasTrend(parameter) {
 function groupsBy(colored, rowsOf) {
   if (colored === NO_COLOR) return [{ name: "", color: PALETTE[0], rows: rowsOf(0) }];
   const { levels, scale } = data.parameters[colored];
-  return evenly(indices(levels), PALETTE.length).map((level, place, chosen) => ({
+  return spreadEvenly(indices(levels), PALETTE.length).map((level, place, chosen) => ({
     name: exact(levels[level].value),
     color: lineColor(place, chosen.length, scale !== "category"),
     rows: rowsOf(level),
@@ -129,7 +127,9 @@ function parameterPanel(parameter) {
   const { name, meaning } = data.parameters[parameter];
   const canColor = (/** @type {number} */ other) =>
     other !== parameter && (data.isWholeGrid || data.parameters[other].count <= PALETTE.length);
-  const others = longestFirst().filter(canColor);
+  const others = byValueCount().filter(canColor);
+  /** @type {[number, string][]} */
+  const colorOptions = [[NO_COLOR, "nothing"], ...parameterOptions(others)];
   const held = middleLevels();
   let colored = others.find((other) => data.parameters[other].count <= PALETTE.length) ?? others.at(-1) ?? NO_COLOR;
   return panel(() => {
@@ -140,18 +140,13 @@ function parameterPanel(parameter) {
             (row) => colored === NO_COLOR || data.points.levels[colored][row] === level,
           ),
     );
-    const colorMenu = menu(
-      "Colour by",
-      [[NO_COLOR, "nothing"], ...parameterOptions(others)],
-      colored,
-      (other) => (colored = other),
-    );
+    const colorMenu = menu("Colour by", colorOptions, colored, (other) => (colored = other));
     const by = data.parameters[colored];
     const some = by && by.count > groups.length ? ` (${groups.length} of its ${by.count} values)` : "";
     const draw = data.isWholeGrid ? lineChart : scatterChart;
     return [
       html("h3", {}, "Against ", html("code", {}, name), html("small", {}, ...prose(meaning))),
-      controls(colorMenu, ...(data.isWholeGrid ? holdMenus(held, [parameter, colored]) : [])),
+      controls(colorMenu, ...(data.isWholeGrid ? fixedLevelMenus(held, [parameter, colored]) : [])),
       by && legend(by.name + some, groups),
       gallery(shownOutputs().map((output) => draw(parameter, output, groups))),
     ];
@@ -162,12 +157,8 @@ function parameterPanel(parameter) {
 function tiles() {
   const tile = (/** @type {number} */ output) => {
     const [{ name, meaning }, estimates] = [data.outputs[output], data.points.outputs[output]];
-    const lines = [
-      html("code", {}, name),
-      html("b", {}, brief(estimates.mean[0])),
-      html("span", {}, ends(estimates, 0)),
-    ];
-    return html("div", { title: meaning }, ...lines);
+    const [mean, interval] = [brief(estimates.mean[0]), intervalText(estimates, 0)];
+    return html("div", { title: meaning }, html("code", {}, name), html("b", {}, mean), html("span", {}, interval));
   };
   const ranked = indices(data.outputs).sort((one, other) => data.outputs[one].rank - data.outputs[other].rank);
   return html("div", { class: "tiles" }, ...ranked.map(tile));
@@ -189,7 +180,7 @@ export function outputsSection() {
       )
     : note(
         "Each dot is the mean of one point.",
-        thinning(data.points.numbers.length, "there are dots for"),
+        thinningNote(data.points.numbers.length, "there are dots for"),
         indices(data.parameters).some(hasTrend) &&
           "The dark line is the mean of all points in a stretch of the parameter, whatever the others are.",
         data.margins?.[0].outputs.some(({ low }) => low.some(Boolean)) &&
@@ -200,11 +191,6 @@ export function outputsSection() {
     constant.length > 0 && note(`The same in every run: ${constant.join(", ")}.`),
   ]);
   chips.classList.add("bare");
-  return section(
-    "outputs",
-    "Outputs",
-    method,
-    chips,
-    ...(varyingOutputs().length ? longestFirst().map(parameterPanel) : []),
-  );
+  const panels = varyingOutputs().length ? byValueCount().map(parameterPanel) : [];
+  return section("outputs", "Outputs", method, chips, ...panels);
 }

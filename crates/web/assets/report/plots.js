@@ -1,4 +1,4 @@
-// What is drawn within a chart's axes.
+// Draws data inside a chart: dots, lines, whiskers, bars and heat maps.
 
 import { Chart } from "./chart.js";
 import { viridis } from "./colors.js";
@@ -11,28 +11,26 @@ import { extent, listAxis, numberAxis, projection, roundTicks } from "./scales.j
 /** @typedef {{at: number[], estimates: Estimates, color: string, describe: (index: number) => string[]}} Series */
 
 /**
- * An axis for some series. An interval may reach below 0 where no value can, and the axis does not follow it there.
+ * An axis that spans the estimates. If no mean is negative, the axis stops at 0 even where an interval goes below.
  * @param {string} label
  * @param {Estimates[]} all
  */
 export function estimateAxis(label, all) {
   const numbers = all.flatMap(({ mean, low, high }) => [...mean, ...low, ...high]);
   const floor = extent(all.flatMap(({ mean }) => mean))[0] < 0 ? -Infinity : 0;
-  return numberAxis(
-    label,
-    numbers.map((number) => number && Math.max(number, floor)),
-  );
+  const clamped = numbers.map((number) => number && Math.max(number, floor));
+  return numberAxis(label, clamped);
 }
 
 /**
- * The stretches of indices at which there are numbers.
+ * Groups the indices of the non-null numbers into consecutive ranges.
  * @param {Numbers} numbers
  */
-function stretches(numbers) {
+function nonNullRanges(numbers) {
   /** @type {number[][]} */
   const found = [[]];
   numbers.forEach((number, index) => (number === null ? found.push([]) : found[found.length - 1].push(index)));
-  return found.filter((stretch) => stretch.length > 0);
+  return found.filter((range) => range.length > 0);
 }
 
 /**
@@ -46,17 +44,21 @@ function pixel(chart, { at }, numbers, index) {
 }
 
 /**
- * Dots at the means, each with its tooltip. A `size` of 0 leaves only those.
+ * Dots at the means, each with its tooltip. A `size` of 0 adds only the tooltips.
  * @param {Chart} chart
  * @param {Series} series
  */
 export function drawDots(chart, series, size = 6, opacity = 1) {
   const { at, estimates, color, describe } = series;
-  const there = stretches(estimates.mean).flat();
-  const d = there.map((index) => `M${pixel(chart, series, estimates.mean, index)}h0`).join("");
+  const present = nonNullRanges(estimates.mean).flat();
+  const d = present.map((index) => `M${pixel(chart, series, estimates.mean, index)}h0`).join("");
   if (size) chart.add("path", { class: "dots", d, stroke: color, "stroke-width": size, "stroke-opacity": opacity });
-  for (const index of there) {
-    chart.spots.push({ x: chart.x(at[index]), y: chart.y(estimates.mean[index] ?? 0), lines: () => describe(index) });
+  for (const index of present) {
+    chart.targets.push({
+      x: chart.x(at[index]),
+      y: chart.y(estimates.mean[index] ?? 0),
+      lines: () => describe(index),
+    });
   }
 }
 
@@ -68,7 +70,7 @@ export function drawWhiskers(chart, series, opacity = 1) {
   const { low, high } = series.estimates;
   const whisker = (/** @type {number} */ index) =>
     `M${pixel(chart, series, low, index)}m-3 0h6m-3 0L${pixel(chart, series, high, index)}m-3 0h6`;
-  const d = stretches(low).flat().map(whisker).join("");
+  const d = nonNullRanges(low).flat().map(whisker).join("");
   chart.add("path", { class: "whiskers", d, stroke: series.color, "stroke-opacity": opacity });
 }
 
@@ -79,11 +81,11 @@ export function drawWhiskers(chart, series, opacity = 1) {
  */
 export function drawLine(chart, series, opacity = 0.18) {
   const { mean, low, high } = series.estimates;
-  const along = (/** @type {Numbers} */ numbers, /** @type {number[]} */ stretch) =>
-    stretch.map((index) => pixel(chart, series, numbers, index)).join("L");
-  const band = stretches(low).map((stretch) => `M${along(low, stretch)}L${along(high, stretch.toReversed())}Z`);
+  const along = (/** @type {Numbers} */ numbers, /** @type {number[]} */ range) =>
+    range.map((index) => pixel(chart, series, numbers, index)).join("L");
+  const band = nonNullRanges(low).map((range) => `M${along(low, range)}L${along(high, range.toReversed())}Z`);
   chart.add("path", { class: "band", d: band.join(""), fill: series.color, "fill-opacity": opacity });
-  const d = stretches(mean).map((stretch) => `M${along(mean, stretch)}h0`);
+  const d = nonNullRanges(mean).map((range) => `M${along(mean, range)}h0`);
   chart.add("path", { class: "line", d: d.join(""), stroke: series.color });
 }
 
@@ -95,11 +97,11 @@ export function drawLine(chart, series, opacity = 0.18) {
 export function drawBars(chart, { edges, heights, color, describe }) {
   const bar = (/** @type {number} */ height, /** @type {number} */ index) => {
     const [left, right] = [chart.x(edges[index]) + 0.4, chart.x(edges[index + 1]) - 0.4];
-    // What is rare must still be seen.
+    // Give every non-empty bar a minimum height, so that rare outcomes stay visible.
     const top = Math.min(chart.y(height), chart.y(0) - 1.5);
     if (height === 0) return "";
     for (let y = top; y < chart.y(0); y += 20)
-      chart.spots.push({ x: (left + right) / 2, y, lines: () => describe(index) });
+      chart.targets.push({ x: (left + right) / 2, y, lines: () => describe(index) });
     return `M${left} ${chart.y(0)}V${top}H${right}V${chart.y(0)}Z`;
   };
   chart.add("path", { class: "bars", d: heights.map(bar).join(""), fill: color });
@@ -108,23 +110,22 @@ export function drawBars(chart, { edges, heights, color, describe }) {
 /**
  * A chart with a row for each label, and in it a dot and a whisker for each series.
  * @param {Named} title
- * @param {{xLabel: string, yLabel: string, labels: string[], reach: number[]}} axes `reach` must be on the x axis.
+ * @param {{xLabel: string, yLabel: string, labels: string[], mustInclude: number[]}} axes The x axis spans `mustInclude`.
  * @param {Omit<Series, "at">[]} all
  */
-export function rowChart(title, { xLabel, yLabel, labels, reach }, all) {
+export function rowChart(title, { xLabel, yLabel, labels, mustInclude }, all) {
   const numbers = all.flatMap(({ estimates: { mean, low, high } }) => [...mean, ...low, ...high]);
   const height = Math.max(150, 54 + labels.length * (10 + 9 * all.length));
-  const chart = new Chart(title, numberAxis(xLabel, [...numbers, ...reach]), listAxis(yLabel, labels.toReversed()), {
-    height,
-  });
+  const xAxis = numberAxis(xLabel, [...numbers, ...mustInclude]);
+  const chart = new Chart(title, xAxis, listAxis(yLabel, labels.toReversed()), { height });
   chart.add("path", { class: "zero", d: `M${chart.x(0)} ${chart.box.top}V${chart.box.bottom}` });
   all.forEach(({ estimates: { mean, low, high }, color, describe }, place) => {
-    for (const row of stretches(mean).flat()) {
+    for (const row of nonNullRanges(mean).flat()) {
       const [x, y] = [chart.x(mean[row] ?? 0), chart.y(labels.length - 1 - row) + (place - (all.length - 1) / 2) * 9];
       const d = low[row] === null ? "" : `M${chart.x(low[row])} ${y}H${chart.x(high[row] ?? 0)}`;
       chart.add("path", { class: "line", d, stroke: color });
       chart.add("circle", { cx: x, cy: y, r: 3.6, fill: color });
-      chart.spots.push({ x, y, lines: () => describe(row) });
+      chart.targets.push({ x, y, lines: () => describe(row) });
     }
   });
   return chart.figure;
@@ -147,7 +148,7 @@ export function heatMap(title, [xAxis, yAxis], cells) {
     if (value === null) continue;
     const [left, right, bottom, top] = [...x.map(chart.x), ...y.map(chart.y)];
     paths[Math.round(shadeOf(value))] += `M${left} ${top}H${right}V${bottom}H${left}Z`;
-    chart.spots.push({ x: (left + right) / 2, y: (top + bottom) / 2, lines: describe });
+    chart.targets.push({ x: (left + right) / 2, y: (top + bottom) / 2, lines: describe });
   }
   const { right, top, bottom } = chart.box;
   const step = (bottom - top) / SHADES;

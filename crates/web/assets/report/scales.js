@@ -1,6 +1,6 @@
-// Axes: what they span, and where their ticks stand.
+// Axes: their ranges, their ticks, and the mapping from values to pixels.
 
-import { evenly } from "./data.js";
+import { clamp, spreadEvenly } from "./data.js";
 import { brief, exact } from "./format.js";
 
 /** @import { Level, Numbers, Parameter } from "./data.js" */
@@ -8,7 +8,7 @@ import { brief, exact } from "./format.js";
 /** @typedef {{label: string, from: number, to: number, ticks: Tick[], isLog?: boolean, isPlain?: boolean}} Axis */
 
 /**
- * The least and the greatest, or 0 and 1 of no numbers.
+ * The minimum and the maximum, or 0 and 1 if there are no numbers.
  * @param {Numbers} numbers
  */
 export function extent(numbers) {
@@ -20,7 +20,7 @@ export function extent(numbers) {
 }
 
 /**
- * Round numbers from one end to the other, all in one unit.
+ * Ticks at round numbers between `from` and `to`, all with the same suffix (none, k or M).
  * @param {number} from
  * @param {number} to
  * @returns {Tick[]}
@@ -50,16 +50,12 @@ export function numberAxis(label, numbers) {
   if (from > 0 && (from < 0.5 * to || from === to)) from = 0;
   if (from === to) [from, to] = from < 0 ? [from, 0] : [0, 1];
   const margin = (to - from) * 0.04;
-  return {
-    label,
-    from: from === 0 ? 0 : from - margin,
-    to: to + margin,
-    ticks: roundTicks(from && from - margin, to + margin),
-  };
+  [from, to] = [from === 0 ? 0 : from - margin, to + margin];
+  return { label, from, to, ticks: roundTicks(from, to) };
 }
 
 /**
- * An axis with a place for each text, at 0, 1, 2 and so on.
+ * A categorical axis with a position for each text, at 0, 1, 2 and so on.
  * @param {string} label
  * @param {string[]} texts
  * @returns {Axis}
@@ -86,12 +82,12 @@ function logTicks(from, to) {
 
 /**
  * @param {Pick<Parameter, "name" | "scale" | "levels">} parameter
- * @param {number[]} others Further places that it must reach.
+ * @param {number[]} others Further positions that the axis must include.
  * @returns {Axis}
  */
 export function parameterAxis({ name, scale, levels }, others = []) {
   const [from, to] = extent([...levels.map((level) => level.at), ...others]);
-  const own = evenly(levels, 8).map(({ at, value }) => ({ at, text: exact(value) }));
+  const own = spreadEvenly(levels, 8).map(({ at, value }) => ({ at, text: exact(value) }));
   if (scale === "category" || scale === "ordinal") {
     const label = scale === "ordinal" ? `${name} (not to scale)` : name;
     return { label, from: from - 0.5, to: to + 0.5, ticks: own, isPlain: true };
@@ -109,34 +105,30 @@ export function parameterAxis({ name, scale, levels }, others = []) {
 }
 
 /**
- * An axis with a cell of the same width for each of a parameter's levels or bins. Many cells get round ticks among them.
+ * A heat map's axis, with an equally wide cell for each level or bin. Over ten numeric cells get round ticks.
  * @param {Parameter} parameter
  * @param {Level[]} cells
  */
 export function cellAxis(parameter, cells) {
-  const axis = listAxis(
-    parameter.name,
-    cells.map(({ value }) => exact(value)),
-    10,
-  );
+  const texts = cells.map(({ value }) => exact(value));
+  const axis = listAxis(parameter.name, texts, 10);
   if (cells.length <= 10 || !["linear", "log"].includes(parameter.scale)) return axis;
   const { label, ticks, isLog } = parameterAxis({ ...parameter, levels: cells });
   const map = isLog ? Math.log : Number;
-  const among = (/** @type {Tick} */ { at, text }) => {
-    const cell = Math.min(
-      Math.max(
-        cells.findLastIndex((other) => other.at <= at),
-        0,
-      ),
-      cells.length - 2,
-    );
+  const interpolate = (/** @type {Tick} */ { at, text }) => {
+    const below = cells.findLastIndex((other) => other.at <= at);
+    const cell = clamp(below, 0, cells.length - 2);
     return { text, at: cell + (map(at) - map(cells[cell].at)) / (map(cells[cell + 1].at) - map(cells[cell].at)) };
   };
-  return { ...axis, label, ticks: ticks.map(among).filter(({ at }) => at > axis.from - 0.2 && at < axis.to + 0.2) };
+  return {
+    ...axis,
+    label,
+    ticks: ticks.map(interpolate).filter(({ at }) => at > axis.from - 0.2 && at < axis.to + 0.2),
+  };
 }
 
 /**
- * From a place on an axis to one between two pixels. What lies beyond the axis stays at its end.
+ * Returns a function that maps a value on the axis to a pixel from `start` to `end`. Values outside are clamped.
  * @param {Axis} axis
  * @param {number} start
  * @param {number} end
@@ -144,7 +136,7 @@ export function cellAxis(parameter, cells) {
 export function projection({ from, to, isLog }, start, end) {
   const map = isLog ? Math.log : Number;
   return (/** @type {number} */ at) => {
-    const share = Math.min(Math.max((map(at) - map(from)) / (map(to) - map(from)), 0), 1);
+    const share = clamp((map(at) - map(from)) / (map(to) - map(from)), 0, 1);
     return Math.round(10 * (start + (end - start) * share)) / 10;
   };
 }

@@ -1,4 +1,4 @@
-// How large the outbreaks were.
+// The section on outbreak sizes: histograms of the attack rate and of the number of infections.
 
 import { Chart } from "./chart.js";
 import { PALETTE } from "./colors.js";
@@ -9,19 +9,21 @@ import { drawBars, heatMap } from "./plots.js";
 import { cellAxis, numberAxis, roundTicks } from "./scales.js";
 import {
   levelsOf,
-  longestFirst,
+  byValueCount,
   middleRow,
   parameterOptions,
   pointOptions,
   rowsAlong,
   settingsOf,
-  thinning,
+  thinningNote,
 } from "./slices.js";
 
 /** @import { Named } from "./data.js" */
 /** @import { Axis } from "./scales.js" */
 
 const ALL_POINTS = -1;
+const RATE_TITLE = { name: "By attack rate", meaning: "Infections for each person." };
+const COUNT_TITLE = { name: "By number of infections", meaning: "Each bar reaches twice as far as the last." };
 
 /** @param {number[]} counts */
 function sharesOf(counts) {
@@ -33,7 +35,7 @@ function sharesOf(counts) {
  * @param {Named} title
  * @param {Axis} xAxis
  * @param {number[]} counts
- * @param {{first: number, width: number, label: (bin: number) => string}} bins `first` is where the first begins.
+ * @param {{first: number, width: number, label: (bin: number) => string}} bins `first` is the left edge of bin 0.
  */
 function histogram(title, xAxis, counts, { first, width, label }) {
   const heights = sharesOf(counts);
@@ -67,7 +69,7 @@ export function sizesSection() {
 
   /**
    * @param {number} parameter
-   * @param {number} through A row that gives the other parameters.
+   * @param {number} through The row whose values the other parameters keep.
    */
   const alongChart = (parameter, through) => {
     const { name, levels } = data.parameters[parameter];
@@ -85,34 +87,25 @@ export function sizesSection() {
   };
 
   const hasAlong = data.isWholeGrid && rows.length > 1 && points.length === data.experiment.points;
-  let [chosen, along] = [ALL_POINTS, longestFirst()[0]];
+  let [chosen, along] = [ALL_POINTS, byValueCount()[0]];
   const charts = panel(() => {
     const { byRate, byCount } = byRow.get(chosen) ?? all;
     const options = data.experiment.points > 1 ? pointOptions(rows) : [];
     return [
       controls(
         menu("Point", [[ALL_POINTS, "all together"], ...options], chosen, (row) => (chosen = row)),
-        hasAlong && menu("Along", parameterOptions(longestFirst()), along, (parameter) => (along = parameter)),
+        hasAlong && menu("Along", parameterOptions(byValueCount()), along, (parameter) => (along = parameter)),
       ),
       gallery([
-        histogram({ name: "By attack rate", meaning: "Infections for each person." }, rateAxis, byRate, {
-          first: 0,
-          width,
-          label: ratesIn,
-        }),
-        histogram(
-          { name: "By number of infections", meaning: "Each bar reaches twice as far as the last." },
-          countAxis,
-          byCount,
-          { first: -0.5, width: 1, label: infectionsIn },
-        ),
+        histogram(RATE_TITLE, rateAxis, byRate, { first: 0, width, label: ratesIn }),
+        histogram(COUNT_TITLE, countAxis, byCount, { first: -0.5, width: 1, label: infectionsIn }),
         ...(hasAlong ? [alongChart(along, chosen === ALL_POINTS ? middleRow(rows) : chosen)] : []),
       ]),
     ];
   });
   const method = note(
     "A mean hides whether outbreaks are all alike, or either fizzle or take off. These count every run.",
-    rows.length > 0 && thinning(points.length, "the menu has"),
+    rows.length > 0 && thinningNote(points.length, "the menu has"),
   );
   return section("sizes", "Outbreak sizes", method, charts);
 }

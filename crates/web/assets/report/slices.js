@@ -1,10 +1,11 @@
-// Which outputs and points a chart shows.
+// Selects the outputs and points that a chart shows. A level is one of a swept parameter's values, and a row is an
+// index into `data.points`.
 
 import { data, indices } from "./data.js";
 import { button, html, menu, redrawPanels } from "./dom.js";
 import { brief, counted, exact } from "./format.js";
 
-/** The outputs that are not the same in every run, the most telling first. */
+/** The outputs that are not the same in every run, the most informative first. */
 export function varyingOutputs() {
   const varying = indices(data.outputs).filter((output) => data.outputs[output].varies);
   return varying.sort((one, other) => data.outputs[one].rank - data.outputs[other].rank);
@@ -66,13 +67,13 @@ export function rowsAlong(parameter, held) {
   return indices(data.parameters[parameter].levels).map((level) => rowAt(held.with(parameter, level)));
 }
 
-/** Of two levels this takes the second, so that what can be switched on is on. */
+/** The middle level of each parameter. With two levels it is the second, so that a switch is on. */
 export function middleLevels() {
   return data.parameters.map(({ levels }) => Math.floor(levels.length / 2));
 }
 
 /**
- * Of some points, the one in the middle of the sweep.
+ * The row, among `rows`, that is in the middle of the sweep.
  * @param {number[]} rows
  */
 export function middleRow(rows) {
@@ -81,7 +82,7 @@ export function middleRow(rows) {
 }
 
 /** The parameters, those with the most values first. */
-export function longestFirst() {
+export function byValueCount() {
   return indices(data.parameters).sort((one, other) => data.parameters[other].count - data.parameters[one].count);
 }
 
@@ -127,20 +128,20 @@ export function parameterOptions(parameters) {
  * @param {number[]} held
  * @param {number[]} free
  */
-export function holdMenus(held, free) {
+export function fixedLevelMenus(held, free) {
   return data.parameters.map(({ name, levels }, parameter) => {
     if (free.includes(parameter)) return null;
-    const options = [...levels.map(({ value }) => exact(value)).entries()];
+    const options = levels.map(({ value }) => exact(value));
     return menu(`${name} =`, options, held[parameter], (level) => (held[parameter] = level));
   });
 }
 
 /**
- * Says that there was not room for every point, if so.
+ * A sentence that says how many points were included, or false if all were.
  * @param {number} kept
  * @param {string} what
  */
-export function thinning(kept, what) {
+export function thinningNote(kept, what) {
   const { points } = data.experiment;
   return (
     kept < points && `To keep this file small, ${what} ${brief(kept)} of the ${brief(points)} points, spread evenly.`

@@ -1,9 +1,9 @@
-// A row for each point, sorted by any column.
+// The summary table, with a row for each point. Any column can sort it.
 
 import { data, indices } from "./data.js";
 import { button, html, note, panel, section } from "./dom.js";
-import { brief, ends } from "./format.js";
-import { shownOutputs, thinning, valueAt, varyingOutputs } from "./slices.js";
+import { brief, intervalText } from "./format.js";
+import { shownOutputs, thinningNote, valueAt, varyingOutputs } from "./slices.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {{name: string, kind: string, key: (row: number) => number | null, cell: (row: number) => Child[]}} TableColumn */
@@ -22,7 +22,7 @@ function tableColumns() {
     key: (/** @type {number} */ row) => outputs[output].mean[row],
     cell: (/** @type {number} */ row) => [
       brief(outputs[output].mean[row]),
-      html("small", {}, ends(outputs[output], row)),
+      html("small", {}, intervalText(outputs[output], row)),
     ],
   });
   return [
@@ -56,27 +56,16 @@ export function tableSection() {
     const line = (/** @type {number} */ row) =>
       html("tr", {}, ...columns.map(({ kind, cell }) => html("td", { class: kind }, ...cell(row))));
     const body = html("tbody", {}, ...rows.slice(0, hasAll ? count : FIRST_ROWS).map(line));
-    const showAll = () => {
-      hasAll = true;
-    };
+    const head = html("thead", {}, html("tr", {}, ...columns.map(heading)));
+    const showAll = button("Show all", { class: "link" }, () => (hasAll = true));
     return [
-      html(
-        "div",
-        { class: "scroll", tabindex: 0 },
-        html("table", {}, html("thead", {}, html("tr", {}, ...columns.map(heading))), body),
-      ),
-      !hasAll &&
-        html(
-          "p",
-          { class: "note" },
-          `The first ${FIRST_ROWS} of ${brief(count)} rows. `,
-          button("Show all", { class: "link" }, showAll),
-        ),
+      html("div", { class: "scroll", tabindex: 0 }, html("table", {}, head, body)),
+      !hasAll && html("p", { class: "note" }, `The first ${FIRST_ROWS} of ${brief(count)} rows. `, showAll),
     ];
   });
   const method = note(
     "Means, with their 95 % intervals below. Choose a heading to sort by it.",
-    thinning(count, "the table has"),
+    thinningNote(count, "the table has"),
     "`summary.parquet` has every point, with standard deviations and quantiles.",
   );
   return section("table", "Summary table", method, table);

@@ -1,13 +1,13 @@
-// Which part of the grid is where on the canvas. Lengths on the canvas are in the device's pixels.
+// Zoom and pan: converts between grid cells and canvas positions. Canvas lengths are in device pixels.
 
 /** @import { GridWindow, Size } from "./protocol.js" */
 /** @typedef {{ x: number, y: number }} Point */
 
-/** From this size on, cells are a whole number of pixels wide, and have room for a shape. */
-export const LEAST_TILE = 5;
-const LARGEST_CELL = 64;
+/** Cells at least this many pixels wide get a whole-number width, and are large enough to show a shape. */
+export const MIN_SHAPE_PIXELS = 5;
+const MAX_CELL_PIXELS = 64;
 const MARGIN = 8;
-/** Windows start at a multiple of this many of their pixels, so that a picture does not shimmer as it moves. */
+/** A zoomed-out window starts at a multiple of this many pixels, so that the picture does not shimmer while panning. */
 const ALIGNMENT = 4;
 
 export class Camera {
@@ -20,29 +20,26 @@ export class Camera {
   /** @type {Point} The place on the grid, in cells, that is in the middle of the canvas. */
   #center = { x: 0, y: 0 };
 
-  get #fitting() {
+  get #fitScale() {
     const [{ grid, canvas }, margin] = [this, 2 * MARGIN * devicePixelRatio];
-    const fits = Math.min(
-      Math.max(1, canvas.width - margin) / grid.width,
-      Math.max(1, canvas.height - margin) / grid.height,
-    );
-    return Math.min(fits, LARGEST_CELL * devicePixelRatio);
+    const [width, height] = [canvas.width, canvas.height].map((side) => Math.max(1, side - margin));
+    return Math.min(width / grid.width, height / grid.height, MAX_CELL_PIXELS * devicePixelRatio);
   }
 
-  /** The side of a cell. */
+  /** The side of a cell, in pixels. */
   get scale() {
-    const scale = this.#fitting * this.#zoom;
-    return scale >= LEAST_TILE ? Math.floor(scale + 1e-9) : scale;
+    const scale = this.#fitScale * this.#zoom;
+    return scale >= MIN_SHAPE_PIXELS ? Math.floor(scale + 1e-9) : scale;
   }
 
   /** @returns {Point} The grid's top left corner. Along a side where the grid fits, it is centred. */
   get origin() {
     const { scale, canvas } = this;
-    const { x, y } = this.#boundedCenter();
+    const { x, y } = this.#clampedCenter();
     return { x: Math.round(canvas.width / 2 - x * scale), y: Math.round(canvas.height / 2 - y * scale) };
   }
 
-  /** @returns {GridWindow} The cells in sight, and how many of them lie along a pixel. */
+  /** @returns {GridWindow} The visible cells. `stride` is the number of cells along one side of a pixel. */
   get window() {
     const stride = Math.ceil(1 / this.scale);
     const [first, last] = [this.cellAt({ x: 0, y: 0 }), this.cellAt({ x: this.canvas.width, y: this.canvas.height })];
@@ -53,7 +50,7 @@ export class Camera {
   }
 
   /**
-   * The place on the grid, in cells and their fractions, under a point of the canvas.
+   * The position on the grid, in fractional cells, under a point of the canvas.
    * @param {Point} point
    * @returns {Point}
    */
@@ -68,11 +65,11 @@ export class Camera {
 
   /**
    * @param {number} factor
-   * @param {Point} fixed The point of the canvas that stays over its cell.
+   * @param {Point} fixed The point of the canvas that does not move.
    */
   zoomBy(factor, fixed) {
-    const [center, before] = [this.#boundedCenter(), this.scale];
-    this.#zoom = Math.max(1, Math.min(this.#zoom * factor, (LARGEST_CELL * devicePixelRatio) / this.#fitting));
+    const [center, before] = [this.#clampedCenter(), this.scale];
+    this.#zoom = Math.max(1, Math.min(this.#zoom * factor, (MAX_CELL_PIXELS * devicePixelRatio) / this.#fitScale));
     const shift = 1 / before - 1 / this.scale;
     this.#center = {
       x: center.x + (fixed.x - this.canvas.width / 2) * shift,
@@ -82,12 +79,12 @@ export class Camera {
 
   /** @param {Point} by */
   move(by) {
-    const { x, y } = this.#boundedCenter();
+    const { x, y } = this.#clampedCenter();
     this.#center = { x: x - by.x / this.scale, y: y - by.y / this.scale };
   }
 
   /** @returns {Point} */
-  #boundedCenter() {
+  #clampedCenter() {
     /** @type {(at: number, side: keyof Size) => number} */
     const bound = (at, side) => {
       const half = (this.canvas[side] / 2 - MARGIN * devicePixelRatio) / this.scale;

@@ -1,23 +1,23 @@
-// The curves of the states.
+// The chart of each state's count over time.
 
 /** @import { Model, Row } from "./protocol.js" */
 import { byId, compact, toggle } from "./dom.js";
-import { channelsOf } from "./protocol.js";
+import { parseColor } from "./protocol.js";
 
 const MUTED = "#5a6675";
-/** uPlot's scale that is logarithmic but for the neighbourhood of 0. */
+/** uPlot's code for the arcsinh scale, which is logarithmic except near 0. */
 const ARCSINH = 4;
 
 /**
- * How each state's curve is drawn: in its look's colour, darkened if that would be lost on white, and dashed if an
- * earlier curve has that colour.
+ * The line style of each state: its legend colour, darkened if too pale for a white background, and dashed if an
+ * earlier state has the same colour.
  * @param {Model} model
  * @returns {{ stroke: string, dash: number[] }[]}
  */
-export function pens({ states, legend }) {
+export function lineStyles({ states, legend }) {
   const strokes = states.map((state) => {
     const color = legend.find((look) => look.name === state)?.color ?? "#000000";
-    const channels = channelsOf(color);
+    const channels = parseColor(color);
     const isPale = 0.299 * channels[0] + 0.587 * channels[1] + 0.114 * channels[2] > 200;
     return isPale ? `rgb(${channels.map((channel) => Math.round(channel * 0.65)).join(" ")})` : color;
   });
@@ -32,7 +32,7 @@ export class Chart {
   #series = [];
   /** @type {uPlot.AlignedData} */
   #data = [[]];
-  /** Cases are often a hundredth of the people, which a linear scale would flatten. */
+  /** Cases are often only 1 % of the population, which a linear scale would flatten. */
   #isLogarithmic = true;
 
   constructor() {
@@ -45,7 +45,7 @@ export class Chart {
 
   /** @param {Model} model */
   open(model) {
-    this.#series = pens(model).map((pen) => ({ ...pen, width: 2, points: { show: false } }));
+    this.#series = lineStyles(model).map((style) => ({ ...style, width: 2, points: { show: false } }));
     this.#data = [[], ...model.states.map(() => [])];
     this.#build();
   }
@@ -84,10 +84,10 @@ export class Chart {
       values: (_, ticks) => ticks.map((tick) => (tick === null ? null : compact(tick))),
     };
     /** @type {uPlot.Axis.Splits} */
-    const powersOfTen = (plot, _axis, _least, most) => {
-      const powers = Array.from({ length: Math.floor(Math.log10(most)) + 1 }, (_, power) => 10 ** power).slice(1);
-      const apart = Math.ceil((powers.length * 22) / Math.max(1, plot.height - 30));
-      return [0, ...powers.filter((_, index) => (index + 1) % apart === 0)];
+    const powersOfTen = (plot, _axis, _min, max) => {
+      const powers = Array.from({ length: Math.floor(Math.log10(max)) + 1 }, (_, power) => 10 ** power).slice(1);
+      const every = Math.ceil((powers.length * 22) / Math.max(1, plot.height - 30));
+      return [0, ...powers.filter((_, index) => (index + 1) % every === 0)];
     };
     /** @type {uPlot.Options} */
     const options = {
@@ -97,8 +97,8 @@ export class Chart {
       cursor: { show: false },
       series: [{}, ...this.#series],
       scales: {
-        x: { time: false, range: (_, _least, most) => [0, Math.max(10, most ?? 0)] },
-        y: { distr: this.#isLogarithmic ? ARCSINH : 1, range: (_, _least, most) => [0, Math.max(1, most ?? 0) * 1.04] },
+        x: { time: false, range: (_, _min, max) => [0, Math.max(10, max ?? 0)] },
+        y: { distr: this.#isLogarithmic ? ARCSINH : 1, range: (_, _min, max) => [0, Math.max(1, max ?? 0) * 1.04] },
       },
       axes: [
         { ...axis, size: 20 },

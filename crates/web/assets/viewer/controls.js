@@ -1,15 +1,15 @@
-// Start, pause, step, cancel and speed, and the line that says how the run stands.
+// Start, pause, step, cancel and speed, and the status line.
 
-/** @import { Frame, Order } from "./protocol.js" */
-import { byId, grouped, write } from "./dom.js";
+/** @import { Frame, Request } from "./protocol.js" */
+import { byId, grouped, setText } from "./dom.js";
 
-/** Steps a second. The last is as fast as it goes. */
+/** Steps a second. The last entry, null, means full speed. */
 const SPEEDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 1000, null];
-/** Until the user chooses, a grid with a longer side than this runs faster, as an outbreak takes longer to cross it. */
+/** A grid with a longer side than this has a faster default speed, since an outbreak takes longer to cross it. */
 const SMALL_SIDE = 300;
 
 /** @param {Frame} frame */
-function describe({ phase, step, altered }) {
+function statusText({ phase, step, altered }) {
   const round = `round ${grouped(step)}`;
   const how = {
     playing: "Running.",
@@ -26,11 +26,11 @@ export class Controls {
   #isPlaying = false;
   #send;
 
-  /** @param {(order: Order) => void} send */
+  /** @param {(request: Request) => void} send */
   constructor(send) {
     this.#send = send;
     byId("play").onclick = () => {
-      // The next frame will say so too, but a second press may come first.
+      // Update at once, because a second press may arrive before the next frame does.
       this.#isPlaying = !this.#isPlaying;
       send({ kind: this.#isPlaying ? "start" : "pause" });
     };
@@ -49,25 +49,25 @@ export class Controls {
   /** @param {Frame} frame */
   show(frame) {
     const { phase, step, altered, grid } = frame;
-    const suited = SPEEDS.indexOf(Math.max(grid.width, grid.height) > SMALL_SIDE ? 60 : 15);
-    if (!this.#isSpeedChosen && (!this.#speed.ariaValueText || this.#speed.valueAsNumber !== suited))
-      this.#setSpeed(suited);
+    const defaultNotch = SPEEDS.indexOf(Math.max(grid.width, grid.height) > SMALL_SIDE ? 60 : 15);
+    if (!this.#isSpeedChosen && (!this.#speed.ariaValueText || this.#speed.valueAsNumber !== defaultNotch))
+      this.#setSpeed(defaultNotch);
 
     const hasEnded = phase === "died_out" || phase === "cut_short";
     this.#isPlaying = phase === "playing";
     document.body.dataset.phase = phase;
-    write(byId("play"), this.#isPlaying ? "Pause" : step === 0 ? "Start" : hasEnded ? "Again" : "Resume");
+    setText(byId("play"), this.#isPlaying ? "Pause" : step === 0 ? "Start" : hasEnded ? "Again" : "Resume");
     byId("play", HTMLButtonElement).disabled = hasEnded && step === 0 && !altered;
     byId("step", HTMLButtonElement).disabled = hasEnded;
     byId("cancel", HTMLButtonElement).disabled = step === 0 && !altered && !this.#isPlaying;
-    write(byId("status"), describe(frame));
+    setText(byId("status"), statusText(frame));
   }
 
   /** @param {string} why */
   disable(why) {
     for (const id of ["play", "step", "cancel"]) byId(id, HTMLButtonElement).disabled = true;
     delete document.body.dataset.phase;
-    write(byId("status"), why);
+    setText(byId("status"), why);
   }
 
   /** @param {number} notch */
@@ -75,7 +75,7 @@ export class Controls {
     this.#speed.valueAsNumber = notch;
     const speed = SPEEDS[this.#speed.valueAsNumber];
     this.#speed.ariaValueText = speed ? `${speed} steps a second` : "as fast as it goes";
-    write(byId("speed-text"), speed ? `${speed}/s` : "max");
+    setText(byId("speed-text"), speed ? `${speed}/s` : "max");
     this.#send({ kind: "speed", steps_a_second: speed });
   }
 }

@@ -1,4 +1,4 @@
-// Finding, making and filling elements. Text only ever goes in as text.
+// DOM and number-formatting helpers. Strings are always inserted as text, never as HTML.
 
 /**
  * The element of the page with this id.
@@ -27,16 +27,16 @@ export function make(tag, properties = {}, ...children) {
 }
 
 /**
- * Leaves text that is already right alone, which spares a layout and a screen reader's repeating it.
+ * Skips the update if the text is unchanged, which avoids a layout and stops screen readers from repeating it.
  * @param {Element} element
  * @param {string} text
  */
-export function write(element, text) {
+export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
 /**
- * The library marks names with backticks.
+ * Turns the `backticks` in the server's messages into code elements.
  * @param {string} text
  * @returns {(Node | string)[]}
  */
@@ -45,7 +45,7 @@ export function withCode(text) {
 }
 
 /**
- * Makes a button that stays pressed or not.
+ * Turns a button into a toggle.
  * @param {HTMLElement} button
  * @param {(pressed: boolean) => void} onChange
  */

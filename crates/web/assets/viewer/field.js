@@ -1,12 +1,12 @@
-// One key of the form: its input, its meaning, and what is wrong with it.
+// One field of the settings form: its input, its description and its error message.
 
 /** @import { Key } from "./protocol.js" */
 import { make, withCode } from "./dom.js";
 
-/** A slider's position is the cube root of its chance, which leaves room for small ones. */
+/** A slider's position is the cube root of its probability, which gives finer control over small values. */
 const SLIDER_POWER = 3;
 
-/** @param {string} text A number as the library spells it, to six digits. */
+/** @param {string} text A value from the server. Decimals are rounded to six digits. */
 const brief = (text) => (/^-?\d*\.\d+(e-?\d+)?$/.test(text) ? String(Number(Number(text).toPrecision(6))) : text);
 
 export class Field {
@@ -23,7 +23,7 @@ export class Field {
    * @param {Key} key
    * @param {string} label
    * @param {string} id
-   * @param {(text: string) => void} onChange Empty text leaves the key to its default.
+   * @param {(text: string) => void} onChange Empty text resets the key to its default.
    */
   constructor(key, label, id, onChange) {
     const options = key.choices?.map((value) => make("option", { value }, value || "none"));
@@ -51,17 +51,11 @@ export class Field {
     this.element = make("div", { className: "field" }, make("label", { htmlFor: id }, label), this.#reset, this.#input);
 
     if (key.is_chance) {
-      const slider = make("input", {
-        type: "range",
-        min: "0",
-        max: "1",
-        step: "0.005",
-        ariaLabel: `${key.name} slider`,
-      });
+      const ariaLabel = `${key.name} slider`;
+      const slider = make("input", { type: "range", min: "0", max: "1", step: "0.005", ariaLabel });
       slider.oninput = () => {
-        this.#input.value = slider.ariaValueText = String(
-          Number((slider.valueAsNumber ** SLIDER_POWER).toPrecision(2)),
-        );
+        const probability = Number((slider.valueAsNumber ** SLIDER_POWER).toPrecision(2));
+        this.#input.value = slider.ariaValueText = String(probability);
         onChange(this.#input.value);
       };
       this.element.append((this.#slider = slider));
@@ -77,7 +71,7 @@ export class Field {
 
   /**
    * @param {string} text
-   * @param {boolean} isGiven A given value is shown to its last digit.
+   * @param {boolean} isGiven Whether the user set the value, in which case it is not rounded.
    */
   showValue(text, isGiven) {
     if (this.#isEdited) return;

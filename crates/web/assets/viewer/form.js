@@ -1,6 +1,6 @@
-// The settings of a model. The server checks them, and says what the keys that are not given come to.
+// The settings form. The server validates it, and returns the values of the keys that the user left empty.
 
-/** @import { Accepted, Key, Model, Order, Refused } from "./protocol.js" */
+/** @import { Accepted, Key, Model, Request, Refused } from "./protocol.js" */
 import { byId, make, withCode } from "./dom.js";
 import { Field } from "./field.js";
 
@@ -9,11 +9,11 @@ const LIVE = "Change at any time";
 const START = "Changing these starts over";
 
 /**
- * The heading that a key stands under, and its label there.
+ * The heading of the group that a key belongs to, and the key's label.
  * @param {Key} key
  * @returns {[string, string]}
  */
-function placeOf({ name, is_live, is_preset }) {
+function headingAndLabel({ name, is_live, is_preset }) {
   const dot = name.indexOf(".");
   if (dot > 0) return [`Intervention: ${name.slice(0, dot)}`, name.slice(dot + 1)];
   return [is_preset || name === "seed" || name === "max_steps" ? RUN : is_live ? LIVE : START, name];
@@ -24,19 +24,19 @@ export class Form {
   #fields = new Map();
   /** @type {Map<string, string>} */
   #given;
-  /** For faults that belong to no one field. */
+  /** Shows errors that do not belong to a single field. */
   #error = make("p", { className: "error" });
 
   /**
    * @param {Model} model
-   * @param {(order: Order) => void} send
+   * @param {(request: Request) => void} send
    */
   constructor({ fields, given, summary, definition }, send) {
     this.#given = new Map(Object.entries(given));
     /** @type {Map<string, HTMLElement[]>} */
     const groups = new Map([RUN, LIVE, START].map((heading) => [heading, []]));
     for (const [index, key] of fields.entries()) {
-      const [heading, label] = placeOf(key);
+      const [heading, label] = headingAndLabel(key);
       const field = new Field(key, label, `field-${index}`, (text) => {
         if (text) this.#given.set(key.name, text);
         else this.#given.delete(key.name);
@@ -71,8 +71,8 @@ export class Form {
 
   /** @param {Refused} refused */
   refuse({ faults }) {
-    const stray = faults.find(({ name }) => !this.#fields.has(name ?? ""));
-    this.#error.replaceChildren(...(stray ? withCode(stray.message) : []));
+    const general = faults.find(({ name }) => !this.#fields.has(name ?? ""));
+    this.#error.replaceChildren(...(general ? withCode(general.message) : []));
     for (const [name, field] of this.#fields) field.showError(faults.find((fault) => fault.name === name)?.message);
   }
 }

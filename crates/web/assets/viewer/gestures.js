@@ -1,19 +1,19 @@
-// What a mouse, a pen or fingers mean on the canvas.
+// Turns mouse, pen and touch events on the canvas into brush strokes, panning and zooming.
 
 /** @import { Point } from "./camera.js" */
 
 /**
  * Points are in the canvas's own pixels.
  * @typedef {object} Target
- * @property {boolean} infects Whether a plain drag strokes the grid. Otherwise it moves it.
+ * @property {boolean} infects Whether a plain drag is a brush stroke. Otherwise it pans the grid.
  * @property {(from: Point, to: Point) => void} stroke
  * @property {(by: Point) => void} move
  * @property {(factor: number, fixed: Point) => void} zoomBy
  */
 
-/** A finger strokes nothing until it has gone this far or is lifted, as a second may follow to pinch. */
+/** A touch becomes a stroke only once it has moved this far or ended, since a second finger may start a pinch. */
 const TOUCH_SLOP = 10;
-const PIXELS_A_LINE = 30;
+const PIXELS_PER_LINE = 30;
 
 /** @type {(a: Point, b: Point) => number} */
 export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
@@ -22,27 +22,27 @@ export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
  * @param {HTMLCanvasElement} canvas
  * @param {Target} target
  */
-export function followGestures(canvas, target) {
+export function bindGestures(canvas, target) {
   /** @type {Map<number, Point>} Where each pointer that is down last had an effect. */
   const pointers = new Map();
   /** @type {"moving" | "stroking" | "undecided"} */
   let gesture = "moving";
   /** @param {MouseEvent} event */
-  const place = ({ clientX, clientY }) => {
+  const positionOf = ({ clientX, clientY }) => {
     const { left, top } = canvas.getBoundingClientRect();
     return { x: (clientX - left) * devicePixelRatio, y: (clientY - top) * devicePixelRatio };
   };
 
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
-    pointers.set(event.pointerId, place(event));
+    pointers.set(event.pointerId, positionOf(event));
     const strokes = target.infects && event.button === 0 && !event.shiftKey && pointers.size === 1;
     gesture = !strokes ? "moving" : event.pointerType === "touch" ? "undecided" : "stroking";
-    if (gesture === "stroking") target.stroke(place(event), place(event));
+    if (gesture === "stroking") target.stroke(positionOf(event), positionOf(event));
   });
 
   canvas.addEventListener("pointermove", (event) => {
-    const [from, to] = [pointers.get(event.pointerId), place(event)];
+    const [from, to] = [pointers.get(event.pointerId), positionOf(event)];
     if (!from || (gesture === "undecided" && distance(from, to) < TOUCH_SLOP * devicePixelRatio)) return;
     pointers.set(event.pointerId, to);
     if (gesture !== "moving") {
@@ -69,9 +69,9 @@ export function followGestures(canvas, target) {
   /** @param {WheelEvent} event */
   const onWheel = (event) => {
     event.preventDefault();
-    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_A_LINE);
-    // A pinch on a touchpad comes as small turns of the wheel, with Ctrl.
-    target.zoomBy(Math.exp(-pixels / (event.ctrlKey ? 100 : 400)), place(event));
+    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_LINE);
+    // A pinch on a touchpad arrives as small wheel events with the Ctrl key set.
+    target.zoomBy(Math.exp(-pixels / (event.ctrlKey ? 100 : 400)), positionOf(event));
   };
   canvas.addEventListener("wheel", onWheel, { passive: false });
 }

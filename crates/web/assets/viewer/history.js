@@ -1,4 +1,4 @@
-// The rows of the steps so far, as the server thins them.
+// The page's copy of the downsampled statistics of each step. `src/viewer/history.rs` sends the updates.
 
 /** @import { Frame, Row } from "./protocol.js" */
 

@@ -1,7 +1,7 @@
-// Keyboard shortcuts. A button names its own in `data-key`.
+// Keyboard shortcuts. Each button declares its shortcut in `data-key`.
 
 /** @import { Controls } from "./controls.js" */
-/** @import { Stage } from "./stage.js" */
+/** @import { GridView } from "./grid-view.js" */
 import { byId, make } from "./dom.js";
 
 const PAN_PIXELS = 60;
@@ -9,17 +9,17 @@ const PAN_PIXELS = 60;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 /**
- * @param {Stage} stage
+ * @param {GridView} gridView
  * @param {Controls} controls
  */
-export function followKeys(stage, controls) {
+export function bindShortcuts(gridView, controls) {
   const buttons = [...document.querySelectorAll("button")].filter((button) => button.dataset.key);
   const keysOf = (/** @type {HTMLElement} */ button) => button.dataset.key?.split(" ") ?? [];
   const dialog = byId("keys", HTMLDialogElement);
   byId("show-keys").onclick = () => dialog.showModal();
   listKeys(buttons.map((button) => ({ button, key: keysOf(button)[0] })));
 
-  // A button or a list that a pointer has worked gives the focus up, so that Space does not work it once more.
+  // Take the focus off a button or menu after a click, so that Space pauses the run instead of activating it again.
   let usesPointer = false;
   for (const [kind, selector] of Object.entries({ click: "button", change: "select" })) {
     document.addEventListener(kind, ({ target }) => {
@@ -38,19 +38,19 @@ export function followKeys(stage, controls) {
 
     const [button, arrow] = [buttons.find((button) => keysOf(button).includes(key)), ARROWS[event.key]];
     const pixels = PAN_PIXELS * devicePixelRatio;
-    // A key that is held would queue orders faster than a large grid can follow them.
+    // Ignore auto-repeat, which would queue requests faster than a large grid can handle them.
     if (button && event.repeat && !button.id.startsWith("zoom")) return;
     if (button) button.click();
     else if (key === "[" || key === "]") controls.changeSpeed(key === "[" ? -1 : 1);
-    else if (arrow && focus?.matches("body, canvas")) stage.move({ x: arrow[0] * pixels, y: arrow[1] * pixels });
-    else if (key === "enter" && focus?.matches("canvas")) stage.stroke(stage.middle, stage.middle);
+    else if (arrow && focus?.matches("body, canvas")) gridView.move({ x: arrow[0] * pixels, y: arrow[1] * pixels });
+    else if (key === "enter" && focus?.matches("canvas")) gridView.stroke(gridView.middle, gridView.middle);
     else return;
     event.preventDefault();
   });
 }
 
 /**
- * Fills the dialog, and tells each button's tooltip its key.
+ * Fills the shortcuts dialog, and adds each button's key to its tooltip.
  * @param {{ button: HTMLElement, key: string }[]} shortcuts
  */
 function listKeys(shortcuts) {

@@ -1,8 +1,8 @@
-// What each colour or shape means, and how many are in each state. A state's entry switches its curve.
+// The legend: each state's colour or shape, and its count. Clicking a state shows or hides its curve.
 
 /** @import { Model, Row } from "./protocol.js" */
-import { pens } from "./chart.js";
-import { byId, grouped, make, toggle, write } from "./dom.js";
+import { lineStyles } from "./chart.js";
+import { byId, grouped, make, toggle, setText } from "./dom.js";
 
 const SWATCH_PIXELS = 48;
 
@@ -23,12 +23,12 @@ export class Legend {
     const swatch = (name) => {
       const look = legend.findIndex((look) => look.name === name);
       const canvas = make("canvas", { width: SWATCH_PIXELS, height: SWATCH_PIXELS, className: "swatch" });
-      // Those who leave the grid have a curve but no look.
+      // A state whose people leave the grid has a curve, but no colour on the grid.
       if (look < 0) canvas.classList.add("absent");
       else this.#swatches.push({ canvas, look, color: legend[look].color });
       return [canvas, make("span", { className: "name" }, name)];
     };
-    const entries = pens(model).map(({ stroke, dash }, state) => {
+    const entries = lineStyles(model).map(({ stroke, dash }, state) => {
       const [pen, count] = [make("span", { className: "pen" }), make("span", { className: "count" })];
       pen.style.borderTop = `2px ${dash.length > 0 ? "dashed" : "solid"} ${stroke}`;
       this.#counts.push(count);
@@ -43,7 +43,7 @@ export class Legend {
     this.drawSwatches([]);
   }
 
-  /** @param {ImageBitmap[]} shapes None for the colour map. */
+  /** @param {ImageBitmap[]} shapes Empty in the colormap style. */
   drawSwatches(shapes) {
     if (shapes.length === this.#shapesDrawn) return;
     this.#shapesDrawn = shapes.length;
@@ -57,6 +57,6 @@ export class Legend {
 
   /** @param {Row} row */
   showCounts(row) {
-    this.#counts.forEach((count, state) => write(count, grouped(row[state] ?? 0)));
+    this.#counts.forEach((count, state) => setText(count, grouped(row[state] ?? 0)));
   }
 }

@@ -1,36 +1,36 @@
-// Joins the parts of the page to the server.
+// The viewer's entry point: creates the parts of the page, and routes the server's replies to them.
 
-/** @import { Download, Frame, Model, Order, Reply } from "./protocol.js" */
+/** @import { Download, Frame, Model, Request, Reply } from "./protocol.js" */
 import { Chart } from "./chart.js";
 import { Controls } from "./controls.js";
 import { byId, make, withCode } from "./dom.js";
 import { Form } from "./form.js";
 import { History } from "./history.js";
-import { followKeys } from "./keys.js";
+import { bindShortcuts } from "./keys.js";
 import { Legend } from "./legend.js";
 import { Painter } from "./painter.js";
 import { Connection } from "./protocol.js";
 import { Rates } from "./rates.js";
 import { Readouts } from "./readouts.js";
-import { Stage } from "./stage.js";
+import { GridView } from "./grid-view.js";
 
 const NOTICE_MILLISECONDS = 3000;
 /** Text and curves cost more to draw than the grid does, and no one reads them faster than this. */
-const READING_MILLISECONDS = 100;
+const TEXT_REFRESH_MILLISECONDS = 100;
 
 const connection = new Connection(receive, close);
-/** @param {Order} order */
-const send = (order) => connection.send(order);
-const stage = new Stage(send, (hasShapes) => parts?.legend.drawSwatches(hasShapes ? parts.painter.shapes : []));
+/** @param {Request} request */
+const send = (request) => connection.send(request);
+const gridView = new GridView(send, (hasShapes) => parts?.legend.drawSwatches(hasShapes ? parts.painter.shapes : []));
 const [controls, chart] = [new Controls(send), new Chart()];
 const [history, rates] = [new History(), new Rates()];
 
-/** @type {{ form: Form, legend: Legend, painter: Painter, readouts?: Readouts } | undefined} What the model decides. */
+/** @type {{ form: Form, legend: Legend, painter: Painter, readouts?: Readouts } | undefined} Rebuilt for each model. */
 let parts;
 let noticeTimer = 0;
 let numbersTimer = 0;
 let numbersShownAt = 0;
-/** Whether the press of the pointer that is going on has infected anyone. */
+/** Whether the current brush stroke has infected anyone. */
 let strokeInfected = false;
 
 /** @param {Reply} reply */
@@ -41,19 +41,19 @@ function receive(reply) {
     case "accepted":
       if (parts) parts.readouts ??= new Readouts(reply);
       parts?.form.accept(reply);
-      return showTrouble("");
+      return showError("");
     case "refused": {
       parts?.form.refuse(reply);
       const { message } = reply.faults[0];
       if (!parts?.readouts) controls.disable("There is no run with these settings.");
-      return showTrouble(parts?.readouts ? `The run keeps its earlier settings: ${message}` : message);
+      return showError(parts?.readouts ? `The run keeps its earlier settings: ${message}` : message);
     }
     case "frame": {
       history.add(reply);
-      const owner = parts;
+      const partsAtArrival = parts;
       return requestAnimationFrame(() => {
         send({ kind: "ready" });
-        if (parts === owner) show(reply);
+        if (parts === partsAtArrival) show(reply);
       });
     }
     case "infected":
@@ -74,20 +74,20 @@ function open(model) {
   document.title = `${model.menu[model.entry]} · epigrid`;
   const legend = new Legend(model, (state, show) => chart.showState(state, show));
   parts = { form: new Form(model, send), legend, painter: new Painter(model) };
-  parts.painter.loaded.then(() => stage.refresh());
+  parts.painter.loaded.then(() => gridView.refresh());
   clearTimeout(numbersTimer);
   chart.open(model);
-  stage.clear();
+  gridView.clear();
 }
 
 /** @param {Frame} frame */
 function show(frame) {
   if (!parts) return;
-  stage.show(frame, parts.painter);
+  gridView.show(frame, parts.painter);
   controls.show(frame);
-  rates.note(frame);
+  rates.record(frame);
   clearTimeout(numbersTimer);
-  const wait = frame.phase === "playing" ? numbersShownAt + READING_MILLISECONDS - performance.now() : 0;
+  const wait = frame.phase === "playing" ? numbersShownAt + TEXT_REFRESH_MILLISECONDS - performance.now() : 0;
   if (wait > 0) numbersTimer = setTimeout(() => showNumbers(frame), wait);
   else showNumbers(frame);
 }
@@ -104,17 +104,17 @@ function showNumbers(frame) {
 function close(reason) {
   parts = undefined;
   controls.disable("Disconnected.");
-  showTrouble(reason || "The viewer has stopped. Run `epigrid view` again, and reload this page.");
+  showError(reason || "The viewer has stopped. Run `epigrid view` again, and reload this page.");
 }
 
-/** @param {string} message What stays wrong until the user mends it. */
-function showTrouble(message) {
+/** @param {string} message An error that stays visible until the user fixes it. */
+function showError(message) {
   byId("trouble").replaceChildren(...withCode(message));
   byId("trouble").hidden = !message;
   byId("save-experiment", HTMLButtonElement).disabled = Boolean(message);
 }
 
-/** @param {string} message What goes by itself. */
+/** @param {string} message A notice that disappears after a few seconds. */
 function notify(message) {
   Object.assign(byId("notice"), { textContent: message, hidden: !message });
   clearTimeout(noticeTimer);
@@ -130,9 +130,9 @@ function download({ name, bytes }) {
 
 byId("model").onchange = () => send({ kind: "choose", entry: byId("model", HTMLSelectElement).selectedIndex });
 byId("save-experiment").onclick = () => send({ kind: "save_experiment" });
-byId("save-picture").onclick = () => send({ kind: "save_picture", style: stage.fancy ? "fancy" : "colormap" });
-byId("stage").addEventListener("pointerdown", () => (strokeInfected = false));
+byId("save-picture").onclick = () => send({ kind: "save_picture", style: gridView.fancy ? "fancy" : "colormap" });
+byId("grid-view").addEventListener("pointerdown", () => (strokeInfected = false));
 byId("show-settings").onclick = () => {
   byId("show-settings").ariaExpanded = String(document.body.classList.toggle("with-settings"));
 };
-followKeys(stage, controls);
+bindShortcuts(gridView, controls);

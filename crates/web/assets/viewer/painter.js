@@ -1,12 +1,12 @@
-// From indices into the legend to pixels, in either style.
+// Draws a frame, which holds a legend index for each pixel, in the colormap or the fancy style.
 
 /** @import { Camera } from "./camera.js" */
 /** @import { Frame, Model } from "./protocol.js" */
-import { LEAST_TILE } from "./camera.js";
-import { channelsOf } from "./protocol.js";
+import { MIN_SHAPE_PIXELS } from "./camera.js";
+import { parseColor } from "./protocol.js";
 
 /** Cells of at least this many pixels get lines between them. */
-const LEAST_RULED = 14;
+const MIN_GRID_LINE_PIXELS = 14;
 
 /**
  * @param {number} width
@@ -18,18 +18,18 @@ function scratchContext(width, height) {
 }
 
 export class Painter {
-  /** @type {ImageBitmap[]} The fancy shape of each look, as the library draws it. Empty until they are decoded. */
+  /** @type {ImageBitmap[]} The fancy shape of each legend entry, drawn by the server. Empty until they are decoded. */
   shapes = [];
   /** @type {Uint32Array} */
   #colors;
-  /** @type {Uint32Array[]} The shapes' pixels at the latest scale. */
-  #tiles = [];
-  #sheet = scratchContext(1, 1);
+  /** @type {Uint32Array[]} The shapes' pixels at the current scale. */
+  #sprites = [];
+  #offscreen = scratchContext(1, 1);
   #image = new ImageData(1, 1);
 
   /** @param {Model} model */
   constructor({ legend, bytes }) {
-    const channels = legend.flatMap(({ color }) => [...channelsOf(color), 255]);
+    const channels = legend.flatMap(({ color }) => [...parseColor(color), 255]);
     this.#colors = new Uint32Array(new Uint8Array(channels).buffer);
     this.loaded = createImageBitmap(new Blob([bytes], { type: "image/png" })).then(async (strip) => {
       const side = strip.height;
@@ -38,7 +38,7 @@ export class Painter {
   }
 
   /**
-   * Draws a frame where the camera now has its cells, even if it was made for another zoom.
+   * Draws a frame at the camera's current position and zoom, even if the frame was made for another.
    * @param {CanvasRenderingContext2D} context
    * @param {Frame} frame
    * @param {Camera} camera
@@ -48,18 +48,14 @@ export class Painter {
     const { origin, scale, grid, canvas } = camera;
     context.clearRect(0, 0, canvas.width, canvas.height);
     context.fillStyle = "#aab3bf";
-    context.fillRect(
-      origin.x - 1,
-      origin.y - 1,
-      Math.round(grid.width * scale) + 2,
-      Math.round(grid.height * scale) + 2,
-    );
+    const [width, height] = [grid.width, grid.height].map((cells) => Math.round(cells * scale));
+    context.fillRect(origin.x - 1, origin.y - 1, width + 2, height + 2);
     if (frame.bytes.length === 0) return;
-    if (fancy && scale >= LEAST_TILE && frame.window.stride === 1 && this.shapes.length > 0) {
+    if (fancy && scale >= MIN_SHAPE_PIXELS && frame.window.stride === 1 && this.shapes.length > 0) {
       this.#paintShapes(context, frame, camera);
     } else {
       this.#paintColors(context, frame, camera);
-      if (scale >= LEAST_RULED * devicePixelRatio) rule(context, camera);
+      if (scale >= MIN_GRID_LINE_PIXELS * devicePixelRatio) drawGridLines(context, camera);
     }
   }
 
@@ -71,20 +67,11 @@ export class Painter {
   #paintColors(context, { window: { top, left, rows, columns, stride }, bytes }, { origin, scale }) {
     const [pixels, colors] = [this.#pixels(Math.ceil(columns / stride), Math.ceil(rows / stride)), this.#colors];
     for (let at = 0; at < pixels.length; at++) pixels[at] = colors[bytes[at]];
-    this.#sheet.putImageData(this.#image, 0, 0);
+    this.#offscreen.putImageData(this.#image, 0, 0);
     context.imageSmoothingEnabled = false;
     const [x, y, width, height] = [left, top, columns, rows].map((cells) => Math.round(cells * scale));
-    context.drawImage(
-      this.#sheet.canvas,
-      0,
-      0,
-      columns / stride,
-      rows / stride,
-      origin.x + x,
-      origin.y + y,
-      width,
-      height,
-    );
+    const source = this.#offscreen.canvas;
+    context.drawImage(source, 0, 0, columns / stride, rows / stride, origin.x + x, origin.y + y, width, height);
   }
 
   /**
@@ -97,42 +84,42 @@ export class Painter {
     const rows = Math.min(sent.top + sent.rows, seen.top + seen.rows) - top;
     const columns = Math.min(sent.left + sent.columns, seen.left + seen.columns) - left;
     if (rows <= 0 || columns <= 0) return;
-    const [pixels, tiles] = [this.#pixels(columns * scale, rows * scale), this.#tilesOf(scale)];
+    const [pixels, sprites] = [this.#pixels(columns * scale, rows * scale), this.#spritesOfSize(scale)];
     for (let y = 0, at = 0; y < rows * scale; y++) {
       const first = (top - sent.top + Math.floor(y / scale)) * sent.columns + left - sent.left;
       const line = (y % scale) * scale;
       for (let column = 0; column < columns; column++) {
-        const tile = tiles[bytes[first + column]];
-        for (let x = 0; x < scale; x++) pixels[at++] = tile[line + x];
+        const sprite = sprites[bytes[first + column]];
+        for (let x = 0; x < scale; x++) pixels[at++] = sprite[line + x];
       }
     }
     context.putImageData(this.#image, origin.x + left * scale, origin.y + top * scale);
   }
 
   /**
-   * Gives the image this size, and returns its pixels.
+   * Resizes the image buffer, and returns its pixels.
    * @param {number} width
    * @param {number} height
    */
   #pixels(width, height) {
     if (this.#image.width !== width || this.#image.height !== height) {
       this.#image = new ImageData(width, height);
-      Object.assign(this.#sheet.canvas, { width, height });
+      Object.assign(this.#offscreen.canvas, { width, height });
     }
     return new Uint32Array(this.#image.data.buffer);
   }
 
   /** @param {number} side */
-  #tilesOf(side) {
-    if (this.#tiles[0]?.length !== side * side) {
+  #spritesOfSize(side) {
+    if (this.#sprites[0]?.length !== side * side) {
       const context = scratchContext(side, side);
       context.imageSmoothingQuality = "high";
-      this.#tiles = this.shapes.map((shape) => {
+      this.#sprites = this.shapes.map((shape) => {
         context.drawImage(shape, 0, 0, side, side);
         return new Uint32Array(context.getImageData(0, 0, side, side).data.buffer);
       });
     }
-    return this.#tiles;
+    return this.#sprites;
   }
 }
 
@@ -140,7 +127,7 @@ export class Painter {
  * @param {CanvasRenderingContext2D} context
  * @param {Camera} camera
  */
-function rule(context, { origin, scale, window: { top, left, rows, columns } }) {
+function drawGridLines(context, { origin, scale, window: { top, left, rows, columns } }) {
   const [x, y] = [origin.x + left * scale, origin.y + top * scale];
   context.fillStyle = "#1c253014";
   for (let row = 1; row < rows; row++) context.fillRect(x, y + row * scale, columns * scale, 1);

@@ -1,9 +1,9 @@
-// What the page and the server say to each other. `src/viewer/protocol.rs` is the other end.
+// The messages between the page and the server, and their WebSocket. `src/viewer/protocol.rs` is the server's side.
 
 /** @typedef {(number | null)[]} Row */
 /** @typedef {{ width: number, height: number }} Size */
 /** @typedef {{ top: number, left: number, rows: number, columns: number, stride: number }} GridWindow */
-/** @typedef {{ name: string, meaning: string, kind: "Bool" | "Int" | "Real" | "Text" }} Column */
+/** @typedef {{ name: string, meaning: string, kind: "Bool" | "Int" | "Real" | "Text", role: string | null }} Column */
 /** @typedef {{ name: string, color: string }} Look */
 
 /**
@@ -59,7 +59,7 @@
  *   | { kind: "speed", steps_a_second: number | null }
  *   | { kind: "infect", centers: [number, number][], radius: number }
  *   | { kind: "look", window: GridWindow }
- *   | { kind: "save_picture", style: string }} Order
+ *   | { kind: "save_picture", style: string }} Request
  */
 
 /**
@@ -68,23 +68,23 @@
  */
 export function decode(message) {
   const length = new DataView(message).getUint32(0, true);
-  const about = JSON.parse(new TextDecoder().decode(new Uint8Array(message, 4, length)));
-  return { ...about, bytes: new Uint8Array(message, 4 + length) };
+  const header = JSON.parse(new TextDecoder().decode(new Uint8Array(message, 4, length)));
+  return { ...header, bytes: new Uint8Array(message, 4 + length) };
 }
 
 /**
  * The red, green and blue of a look's colour, from 0 to 255.
  * @param {string} color Such as `#ff8000`.
  */
-export function channelsOf(color) {
+export function parseColor(color) {
   return [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
 }
 
 export class Connection {
   #socket = new WebSocket(`ws://${location.host}/socket`);
-  /** Forms that have been sent and not yet answered, the server's own first one included. */
+  /** The number of form submissions awaiting a reply. It starts at 1 for the form that the server sends unasked. */
   #unanswered = 1;
-  /** @type {Order | null} The latest form, while an earlier one is unanswered. A slider makes many. */
+  /** @type {Request | null} The latest submission, held back while one is unanswered, since a slider sends many. */
   #held = null;
 
   /**
@@ -96,31 +96,31 @@ export class Connection {
     this.#socket.onclose = (event) => onClose(event.reason);
     this.#socket.onmessage = (event) => {
       const reply = decode(event.data);
-      if ((reply.kind === "accepted" || reply.kind === "refused") && --this.#unanswered === 0) this.#release();
+      if ((reply.kind === "accepted" || reply.kind === "refused") && --this.#unanswered === 0) this.#sendHeld();
       onReply(reply);
     };
   }
 
-  /** @param {Order} order */
-  send(order) {
-    if (order.kind === "configure" && this.#unanswered > 0) {
-      this.#held = order;
+  /** @param {Request} request */
+  send(request) {
+    if (request.kind === "configure" && this.#unanswered > 0) {
+      this.#held = request;
       return;
     }
-    // What the user does next is meant for the values that they have just given.
-    if (order.kind !== "ready" && order.kind !== "look") this.#release();
-    this.#transmit(order);
+    // Send any held values first, so that the user's next action applies to them.
+    if (request.kind !== "ready" && request.kind !== "look") this.#sendHeld();
+    this.#transmit(request);
   }
 
-  #release() {
+  #sendHeld() {
     if (this.#held) this.#transmit(this.#held);
     this.#held = null;
   }
 
-  /** @param {Order} order */
-  #transmit(order) {
+  /** @param {Request} request */
+  #transmit(request) {
     if (this.#socket.readyState !== WebSocket.OPEN) return;
-    if (order.kind === "configure" || order.kind === "choose") this.#unanswered++;
-    this.#socket.send(JSON.stringify(order));
+    if (request.kind === "configure" || request.kind === "choose") this.#unanswered++;
+    this.#socket.send(JSON.stringify(request));
   }
 }

@@ -1,7 +1,7 @@
-// Frames drawn and steps made, each a second.
+// Measures and shows frames per second and steps per second.
 
 /** @import { Frame } from "./protocol.js" */
-import { byId, compact, write } from "./dom.js";
+import { byId, compact, setText } from "./dom.js";
 
 /** Rates are measured over this many milliseconds. */
 const RATE_INTERVAL = 1000;
@@ -12,7 +12,7 @@ export class Rates {
   #shownAt = 0;
 
   /** @param {Frame} frame */
-  note({ step, phase }) {
+  record({ step, phase }) {
     const time = performance.now();
     if (phase !== "playing" || step < (this.#recent.at(-1)?.step ?? 0)) this.#recent = [];
     this.#recent.push({ time, step });
@@ -27,7 +27,7 @@ export class Rates {
       const rate = count && (1000 * count) / (time - first.time);
       return compact(rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate));
     };
-    write(byId("frames-a-second"), rate(frames));
-    write(byId("steps-a-second"), rate(step - first.step));
+    setText(byId("frames-a-second"), rate(frames));
+    setText(byId("steps-a-second"), rate(step - first.step));
   }
 }

@@ -1,11 +1,9 @@
-// The numbers around the grid. They are the library's own columns.
+// The statistics shown around the grid. Each is a column of the model's step or run outputs.
 
 /** @import { Accepted, Column, Frame } from "./protocol.js" */
-import { byId, compact, grouped, make, write } from "./dom.js";
+import { byId, compact, grouped, make, setText } from "./dom.js";
 
 const NONE = "–";
-/** The first of these columns that a model has is its deaths. The others are what a file's own model may call them. */
-const DEATHS = ["deaths", "final_dead", "total_deaths"];
 const NARROW = matchMedia("(width < 720px)");
 
 /** @type {Record<string, (value: number) => string>} */
@@ -31,8 +29,8 @@ function yesOrNo(flag) {
  * @param {number | null | undefined} value
  * @param {(value: number) => string} format
  */
-function put(element, value, format) {
-  write(element, typeof value === "number" ? format(value) : NONE);
+function showNumber(element, value, format) {
+  setText(element, typeof value === "number" ? format(value) : NONE);
 }
 
 export class Readouts {
@@ -46,14 +44,15 @@ export class Readouts {
   /** @param {Accepted} accepted */
   constructor({ step_columns, run_columns }) {
     this.#stepColumns = step_columns;
-    const candidates = DEATHS.map((name) => run_columns.findIndex((column) => column.name === name));
-    this.#deaths = candidates.find((column) => column >= 0) ?? -1;
-    explain("deaths", run_columns[this.#deaths]?.meaning ?? "No one dies in this model.");
-    for (const name of ["active", ...Object.keys(INDICATORS)]) explain(name, step_columns[this.#column(name)].meaning);
+    this.#deaths = run_columns.findIndex(({ role }) => role === "Deaths");
+    setTooltip("deaths", run_columns[this.#deaths]?.meaning ?? "No one dies in this model.");
+    for (const name of ["active", ...Object.keys(INDICATORS)])
+      setTooltip(name, step_columns[this.#column(name)].meaning);
 
     const entries = run_columns.flatMap(({ name, meaning, kind }, column) => {
-      // These stand elsewhere on the page.
-      if (/^(final_|(steps|extinct|deaths)$)/.test(name) || kind === "Text") return [];
+      // Skip columns that appear elsewhere on the page. The total of a custom model's rule is always listed.
+      const isInHeader = column === this.#deaths && !name.startsWith("total_");
+      if (isInHeader || /^(final_|(steps|extinct)$)/.test(name) || kind === "Text") return [];
       const format = { Bool: yesOrNo, Int: grouped, Real: (/** @type {number} */ real) => real.toPrecision(3) }[kind];
       const element = make("dd");
       this.#totals.push({ element, column, format });
@@ -65,12 +64,13 @@ export class Readouts {
   /** @param {Frame} frame */
   show({ step, step_row, run_row }) {
     /** @param {number} count */
-    const fitting = (count) => (NARROW.matches && count >= 1e6 ? compact(count) : grouped(count));
-    put(byId("round"), step, fitting);
-    put(byId("active"), step_row[this.#column("active")], fitting);
-    put(byId("deaths"), run_row[this.#deaths], fitting);
-    for (const [name, format] of Object.entries(INDICATORS)) put(byId(name), step_row[this.#column(name)], format);
-    for (const { element, column, format } of this.#totals) put(element, run_row[column], format);
+    const formatCount = (count) => (NARROW.matches && count >= 1e6 ? compact(count) : grouped(count));
+    showNumber(byId("round"), step, formatCount);
+    showNumber(byId("active"), step_row[this.#column("active")], formatCount);
+    showNumber(byId("deaths"), run_row[this.#deaths], formatCount);
+    for (const [name, format] of Object.entries(INDICATORS))
+      showNumber(byId(name), step_row[this.#column(name)], format);
+    for (const { element, column, format } of this.#totals) showNumber(element, run_row[column], format);
   }
 
   /** @param {string} name */
@@ -83,6 +83,6 @@ export class Readouts {
  * @param {string} id
  * @param {string} meaning
  */
-function explain(id, meaning) {
+function setTooltip(id, meaning) {
   byId(id).parentElement?.setAttribute("title", meaning.replaceAll("`", ""));
 }

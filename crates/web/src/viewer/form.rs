@@ -1,21 +1,21 @@
-//! What a tab is told of a model, to build its form and its legend from.
+//! The replies from which the page builds a model's settings form and its legend.
 
 use epigrid_core::{Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
-use epigrid_experiment::Draft;
+use epigrid_experiment::EditablePoint;
 use epigrid_picture::{Style, write_png};
 use serde_json::{Value as Json, json};
 
-use super::{protocol::Reply, world::Settings};
+use super::{live_run::Settings, protocol::Reply};
 
-/// The side of a cell's shape, in pixels. The page scales it to the zoom.
-const TILE_SIDE: u32 = 96;
+/// The side of a cell's shape in the fancy style, in pixels. The page scales the shapes to the zoom.
+const SHAPE_SIDE: u32 = 96;
 
-/// The `form` of an entry of the menu. A PNG of the legend in the fancy style goes with it.
-pub fn describe(menu: &[(String, Draft)], entry: usize) -> Reply {
+/// The `form` reply for a menu entry. Its payload is a PNG of the legend's shapes, side by side.
+pub fn describe(menu: &[(String, EditablePoint)], entry: usize) -> Reply {
     let draft = &menu[entry].1;
     let schema = draft.schema();
     let look = |look: &Look| json!({ "name": look.name, "color": look.color.to_string() });
-    let about = json!({
+    let header = json!({
         "menu": menu.iter().map(|(title, _)| title.as_str()).collect::<Json>(),
         "entry": entry,
         "summary": schema.summary,
@@ -25,11 +25,11 @@ pub fn describe(menu: &[(String, Draft)], entry: usize) -> Reply {
         "states": schema.states.iter().map(|state| state.name.as_str()).collect::<Json>(),
         "legend": schema.legend.iter().map(look).collect::<Json>(),
     });
-    Reply::new("form", about, &tiles(schema))
+    Reply::new("form", header, &shapes_png(schema))
 }
 
-/// None for a map that the experiment does not give, since a tab cannot name one.
-fn field(draft: &Draft, key: &Param) -> Option<Json> {
+/// Describes one input of the form. A map gets an input only if the experiment has one, since a page may not name files.
+fn field(draft: &EditablePoint, key: &Param) -> Option<Json> {
     let choices = match &key.domain {
         Domain::Bool => json!(["true", "false"]),
         Domain::Choice(words) | Domain::Name(words) => words.iter().map(|word| &**word).collect(),
@@ -47,14 +47,14 @@ fn field(draft: &Draft, key: &Param) -> Option<Json> {
     }))
 }
 
-fn tiles(schema: &Schema) -> Vec<u8> {
+fn shapes_png(schema: &Schema) -> Vec<u8> {
     let (legend, mut png) = (Array2::from_shape_fn((1, schema.legend.len()), |(_, look)| look as u8), Vec::new());
-    // Only a legend without entries has no picture, and then there is nothing to draw with it.
-    _ = write_png(&mut png, legend.view(), schema, Style::Fancy, Some(TILE_SIDE));
+    // This fails only for an empty legend, and then the page needs no shapes.
+    _ = write_png(&mut png, legend.view(), schema, Style::Fancy, Some(SHAPE_SIDE));
     png
 }
 
-/// The answer to values that are now in force: what every key comes to, and the columns of the frames to follow.
+/// The reply to valid settings: the resulting value of every key, and the columns of the frames that follow.
 pub fn accepted(Settings { experiment, point, .. }: &Settings) -> Reply {
     let top = [("seed", experiment.seed()), ("max_steps", experiment.max_steps())];
     let mut values: serde_json::Map<_, _> =
@@ -62,13 +62,16 @@ pub fn accepted(Settings { experiment, point, .. }: &Settings) -> Reply {
     values.extend(
         experiment.columns().into_iter().zip(point.values()).map(|(key, value)| (key.name, value.to_string().into())),
     );
-    let describe = |Column { name, meaning, kind, .. }: &Column| json!({ "name": name, "meaning": meaning, "kind": format!("{kind:?}") });
+    let describe = |Column { name, meaning, kind, role, .. }: &Column| {
+        let role = role.map(|role| format!("{role:?}"));
+        json!({ "name": name, "meaning": meaning, "kind": format!("{kind:?}"), "role": role })
+    };
     let named = |columns: &[Column]| columns.iter().map(describe).collect::<Json>();
     let (step_columns, run_columns) = (named(&experiment.schema().step_columns()), named(experiment.run_columns()));
     Reply::new("accepted", json!({ "values": values, "step_columns": step_columns, "run_columns": run_columns }), &[])
 }
 
-/// The answer to values that change nothing, because of these faults.
+/// The reply to invalid settings, which leave the run unchanged.
 pub fn refused(faults: &[ParamError]) -> Reply {
     let fault = |fault: &ParamError| json!({ "name": fault.names.first(), "message": fault.message });
     Reply::new("refused", json!({ "faults": faults.iter().map(fault).collect::<Json>() }), &[])

@@ -1,4 +1,4 @@
-//! What a tab and the server say to each other. `assets/viewer/protocol.js` is the other end.
+//! The messages between the page and the server. `assets/viewer/protocol.js` is the page's side.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,15 @@ use serde_json::Value as Json;
 
 use super::window::Window;
 
-/// What a tab asks for, as JSON.
+/// A message from the page, sent as JSON.
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Order {
+pub enum Request {
     /// Show another entry of the menu.
     Choose {
         entry: usize,
     },
-    /// These are now all the values that are given.
+    /// Replace the form's values. Keys that are left out take their defaults.
     Configure {
         values: BTreeMap<String, String>,
     },
@@ -24,11 +24,11 @@ pub enum Order {
     Step,
     /// Go back to step 0.
     Cancel,
-    /// None is as fast as it goes.
+    /// Set the speed. `None` means full speed.
     Speed {
         steps_a_second: Option<f64>,
     },
-    /// Infect those within `radius` cells of each `(row, column)`.
+    /// Infect the people within `radius` cells of each `(row, column)`.
     Infect {
         centers: Vec<(u32, u32)>,
         radius: f64,
@@ -37,7 +37,7 @@ pub enum Order {
     Look {
         window: Window,
     },
-    /// The last frame is drawn, and the next is welcome.
+    /// The page has drawn the last frame, and can take the next.
     Ready,
     SavePicture {
         style: String,
@@ -45,17 +45,17 @@ pub enum Order {
     SaveExperiment,
 }
 
-/// What the server answers: the length of a JSON object as four bytes, that object, and any bytes that go with it.
+/// A message to the page: the length of a JSON header as a little-endian `u32`, the header, and a binary payload.
 pub struct Reply(pub Vec<u8>);
 
 impl Reply {
-    pub fn new(kind: &str, mut about: Json, bytes: &[u8]) -> Self {
-        about["kind"] = kind.into();
-        let about = about.to_string();
-        Self([&(about.len() as u32).to_le_bytes(), about.as_bytes(), bytes].concat())
+    pub fn new(kind: &str, mut header: Json, payload: &[u8]) -> Self {
+        header["kind"] = kind.into();
+        let header = header.to_string();
+        Self([&(header.len() as u32).to_le_bytes(), header.as_bytes(), payload].concat())
     }
 
-    /// Something that the user should be told.
+    /// A message for the page to show to the user.
     pub fn notice(message: &str) -> Self {
         Self::new("notice", serde_json::json!({ "message": message }), &[])
     }

@@ -1,4 +1,4 @@
-//! HTTP: the page's files, all of them embedded, and who may ask for them.
+//! The HTTP server. It serves the page's embedded files and the WebSocket, and rejects requests from other sites.
 
 use std::{io, net, sync::Arc};
 
@@ -12,12 +12,13 @@ use axum::{
     serve::ListenerExt,
 };
 
-use super::{Shared, socket};
+use super::{socket, tab::Shared};
 
 /// Far more than any form that is filled in by hand.
-const LONGEST_ORDER: usize = 1 << 16;
+const MAX_REQUEST_BYTES: usize = 1 << 16;
 /// The page loads nothing from elsewhere, and no other page may frame it.
-const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'";
+const CONTENT_SECURITY_POLICY: &str =
+    "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'";
 
 macro_rules! assets {
     ($($path:literal,)+) => { [$(($path, include_str!(concat!("../../assets/", $path))),)+] };
@@ -37,6 +38,8 @@ static ASSETS: &[(&str, &str)] = &assets![
     "viewer/form.css",
     "viewer/form.js",
     "viewer/gestures.js",
+    "viewer/grid-view.css",
+    "viewer/grid-view.js",
     "viewer/history.js",
     "viewer/index.html",
     "viewer/keys.js",
@@ -48,28 +51,26 @@ static ASSETS: &[(&str, &str)] = &assets![
     "viewer/protocol.js",
     "viewer/rates.js",
     "viewer/readouts.js",
-    "viewer/stage.css",
-    "viewer/stage.js",
 ];
 
 pub async fn serve(listener: net::TcpListener, shared: Arc<Shared>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
     let routes = Router::new().route("/socket", get(upgrade)).fallback(get(asset));
-    axum::serve(listener, routes.layer(middleware::from_fn(guard)).with_state(shared)).await
+    axum::serve(listener, routes.layer(middleware::from_fn(reject_other_sites)).with_state(shared)).await
 }
 
-async fn guard(request: Request, next: Next) -> Response {
-    if !is_own(request.headers()) {
+async fn reject_other_sites(request: Request, next: Next) -> Response {
+    if !is_same_origin(request.headers()) {
         return (StatusCode::FORBIDDEN, "The viewer answers only its own page, at 127.0.0.1 or localhost.\n")
             .into_response();
     }
     next.run(request).await
 }
 
-/// A foreign `Host` is another site's name that was made to lead here, and a foreign `Origin` is another site's script.
-/// Any port will do, as a tunnel may change it.
-fn is_own(headers: &HeaderMap) -> bool {
+/// A `Host` that is not loopback indicates DNS rebinding, and a different `Origin` indicates another site's script.
+/// Any port is accepted, because an SSH tunnel may change it.
+fn is_same_origin(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
     let is_loopback = |name: &str| ["127.0.0.1", "localhost", "[::1]"].iter().any(|own| name.eq_ignore_ascii_case(own));
     host.parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host()) && !host.contains('@'))
@@ -77,9 +78,9 @@ fn is_own(headers: &HeaderMap) -> bool {
 }
 
 async fn upgrade(State(shared): State<Arc<Shared>>, upgrade: WebSocketUpgrade) -> Response {
-    let upgrade = upgrade.max_message_size(LONGEST_ORDER).max_frame_size(LONGEST_ORDER);
-    // Each look for orders clears the buffer first.
-    upgrade.read_buffer_size(4096).on_upgrade(|tab| socket::attend(tab, shared))
+    let upgrade = upgrade.max_message_size(MAX_REQUEST_BYTES).max_frame_size(MAX_REQUEST_BYTES);
+    // Keep the read buffer small, because it is zeroed each time the socket is polled.
+    upgrade.read_buffer_size(4096).on_upgrade(|tab| socket::serve_tab(tab, shared))
 }
 
 async fn asset(uri: Uri) -> Response {
@@ -94,7 +95,7 @@ async fn asset(uri: Uri) -> Response {
     };
     let headers = [
         (header::CONTENT_TYPE, kind),
-        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-cache"),
     ];

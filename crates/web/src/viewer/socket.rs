@@ -1,4 +1,5 @@
-//! A tab's WebSocket. It is read only between spells of work and each reply is sent before the next, so nothing piles up.
+//! The message loop of one tab's WebSocket. It alternates between working, sending the replies and reading one request,
+//! so no queue builds up.
 
 use std::{sync::Arc, time::Instant};
 
@@ -6,24 +7,23 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use tokio::{task, time};
 
 use super::{
-    Shared,
-    protocol::{Order, Reply},
-    tab::Tab,
+    protocol::{Reply, Request},
+    tab::{Shared, Tab},
 };
 
 /// Serves a tab until it closes, which frees its simulation.
-pub async fn attend(mut socket: WebSocket, shared: Arc<Shared>) {
-    if let Err(reason) = converse(&mut socket, shared).await {
+pub async fn serve_tab(mut socket: WebSocket, shared: Arc<Shared>) {
+    if let Err(reason) = exchange_messages(&mut socket, shared).await {
         _ = socket.send(Message::Close(Some(CloseFrame { code: close_code::POLICY, reason: reason.into() }))).await;
     }
 }
 
-/// An error is the reason to give the tab for closing it. It must be under 124 bytes.
-async fn converse(socket: &mut WebSocket, shared: Arc<Shared>) -> Result<(), String> {
-    let (mut tab, mut order) = (Tab::new(shared.clone())?, Some(Order::Choose { entry: shared.first }));
+/// An error becomes the reason in the WebSocket's close frame, so it must be under 124 bytes.
+async fn exchange_messages(socket: &mut WebSocket, shared: Arc<Shared>) -> Result<(), String> {
+    let (mut tab, mut request) = (Tab::new(shared.clone())?, Some(Request::Choose { entry: shared.first }));
     loop {
         let shared = shared.clone();
-        let work = task::spawn_blocking(move || (shared.pool.install(|| tab.work(order)), tab));
+        let work = task::spawn_blocking(move || (shared.pool.install(|| tab.work(request)), tab));
         let (replies, returned) = work.await.map_err(|_| "The simulation failed. The terminal says why.")?;
         tab = returned;
         for Reply(bytes) in replies {
@@ -31,22 +31,22 @@ async fn converse(socket: &mut WebSocket, shared: Arc<Shared>) -> Result<(), Str
                 return Ok(());
             }
         }
-        order = tokio::select! {
+        request = tokio::select! {
             biased;
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(text))) => {
                     Some(serde_json::from_str(&text).map_err(|_| "The viewer could not read an order.")?)
                 }
-                // After a `Close`, the next read answers it and ends.
+                // After a `Close` message, the next read acknowledges it and ends the loop.
                 Some(Ok(_)) => None,
                 Some(Err(_)) | None => return Ok(()),
             },
-            () = until(tab.due()) => None,
+            () = wait_until(tab.due()) => None,
         };
     }
 }
 
-async fn until(moment: Option<Instant>) {
+async fn wait_until(moment: Option<Instant>) {
     match moment {
         // A timer would round up to a millisecond.
         Some(moment) if moment <= Instant::now() => task::yield_now().await,

@@ -11,7 +11,7 @@ import { EPIGRID, LAPTOP, PHONE, epigrid, launch, open, scratch } from "./suppor
 const browser = await launch();
 after(() => browser.close());
 const root = scratch();
-const newFolder = () => mkdtempSync(join(root, "desk-"));
+const newFolder = () => mkdtempSync(join(root, "test-"));
 
 const GRID = `model = "sir"
 replicas = 8

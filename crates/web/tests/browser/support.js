@@ -15,7 +15,7 @@ export function epigrid(args, cwd) {
   return execFileSync(EPIGRID, args, { cwd, encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
 }
 
-/** A folder that goes when the process ends. */
+/** A folder that is deleted when the process ends. */
 export function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "epigrid-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
@@ -29,7 +29,7 @@ export function launch() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Opens a page, and collects what goes wrong on it. */
+/** Opens a page, and collects its errors. */
 export async function open(browser, url, viewport = LAPTOP) {
   const page = await browser.newPage({ viewport });
   const problems = [];

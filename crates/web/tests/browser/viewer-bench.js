@@ -27,10 +27,10 @@ function watch() {
       );
     }
     send(text) {
-      const order = JSON.parse(text);
-      if (order.kind === "look") window.asked = JSON.stringify(order.window);
-      // The page draws right after it says this.
-      if (order.kind === "ready" && received) {
+      const request = JSON.parse(text);
+      if (request.kind === "look") window.asked = JSON.stringify(request.window);
+      // The page draws right after it sends this.
+      if (request.kind === "ready" && received) {
         const { step, phase, window: shown } = received();
         queueMicrotask(() => window.drawn.push({ time: performance.now(), step, phase, shown: JSON.stringify(shown) }));
       }

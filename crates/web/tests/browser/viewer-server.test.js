@@ -1,4 +1,4 @@
-// The command, whom its server answers, and what a tab can cost it.
+// The command, which requests its server accepts, and the limits on each tab.
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
@@ -47,7 +47,7 @@ async function withSockets(url, script, argument) {
           if (index >= 0) return replies.splice(index, 1)[0];
         }
       };
-      return { replies, next, send: (order) => socket.send(JSON.stringify(order)) };
+      return { replies, next, send: (request) => socket.send(JSON.stringify(request)) };
     };
   });
   return page.evaluate(script, argument).finally(() => page.close());
@@ -104,7 +104,7 @@ test("a tab that draws nothing is sent nothing, while its run goes on", async ()
     await tab.next("frame");
     tab.send({ kind: "configure", values: { immune_steps: "0", width: "9", height: "9", max_steps: "5000" } });
     tab.send({ kind: "start" });
-    // The name of a picture tells the step.
+    // A picture's file name contains the current step.
     for (let name; name !== "sir-5000.png"; name = (await tab.next("file")).name) {
       tab.send({ kind: "save_picture", style: "colormap" });
     }
@@ -116,15 +116,15 @@ test("a tab that draws nothing is sent nothing, while its run goes on", async ()
   assert.deepEqual([last.curves.every, last.curves.rows.length], [8, 626]);
 });
 
-test("an order that is too long or makes no sense closes only its own tab", async () => {
-  const orders = [{ kind: "configure", values: { seed: "0".repeat(70_000) } }, { kind: "format" }, { kind: "step" }];
-  const outcome = async (orders) => {
-    const tabs = orders.map(() => window.connect());
+test("a request that is too long or makes no sense closes only its own tab", async () => {
+  const requests = [{ kind: "configure", values: { seed: "0".repeat(70_000) } }, { kind: "format" }, { kind: "step" }];
+  const outcome = async (requests) => {
+    const tabs = requests.map(() => window.connect());
     await Promise.all(tabs.map((tab) => tab.next("frame")));
-    tabs.forEach((tab, index) => [orders[index], { kind: "ready" }].forEach(tab.send));
+    tabs.forEach((tab, index) => [requests[index], { kind: "ready" }].forEach(tab.send));
     return Promise.all(tabs.map(async (tab) => (await tab.next("frame")).kind));
   };
-  assert.deepEqual(await withSockets(viewer.url, outcome, orders), ["closed", "closed", "frame"]);
+  assert.deepEqual(await withSockets(viewer.url, outcome, requests), ["closed", "closed", "frame"]);
 });
 
 test("the seventeenth tab is turned away", async (context) => {

@@ -1,4 +1,4 @@
-// An `epigrid view` of our own, and ways to work its page.
+// Starts `epigrid view`, and has helpers that operate its page.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -68,7 +68,7 @@ for (const [model, source, values] of [
   });
 }
 
-test("start, pause, step, cancel and speed have keys, which rest while the user types", async (context) => {
+test("start, pause, step, cancel and speed have keys, which are off while the user types", async (context) => {
   const page = await newTab(context);
   await fill(page, "immune_steps", 0);
   await fill(page, "max_steps", "1e8");
@@ -92,7 +92,7 @@ test("start, pause, step, cancel and speed have keys, which rest while the user 
   assert.deepEqual([await number(page, "#round"), await number(page, "#active")], [0, 1]);
 });
 
-test("a chance takes effect in the next step, and any other value starts over", async (context) => {
+test("a probability takes effect in the next step, and any other value starts over", async (context) => {
   const page = await newTab(context);
   await fill(page, "start", "center");
   await page.click("#step");

@@ -1,6 +1,6 @@
-//! `epigrid sim` and `epigrid replay`.
+//! `epigrid sim` and `epigrid replay`: make a single run, and show it step by step.
 
-mod views;
+mod output;
 
 use std::{
     path::{Path, PathBuf},
@@ -8,17 +8,19 @@ use std::{
 };
 
 use clap::Args;
-use epigrid_core::{Run, Seed, Value};
+use epigrid_core::{Role, Run, Seed, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::{DesignPoint, Experiment, Loader};
 use epigrid_runner::{Bytes, Runner};
+use output::{OutputArgs, RunOutput};
 use serde_json::json;
-use views::{Views, ViewsArgs};
 
 use crate::{
-    Context,
-    args::{Machine, Overrides},
+    context::Context,
     error::{Error, Result},
+    options::{MachineArgs, Overrides},
     print::{self, counted, row_to_json, say},
+    sweep_summary::column_with_role,
 };
 
 #[derive(Args)]
@@ -30,7 +32,7 @@ pub struct SimArgs {
     #[command(flatten)]
     overrides: Overrides,
 
-    /// The experiment's seed. The run is the one that `epigrid run` makes with it [default: the file's, or 0]
+    /// The experiment's seed, which gives the same run as in `epigrid run` [default: the file's, or 0]
     #[arg(long, allow_negative_numbers = true)]
     seed: Option<String>,
 
@@ -38,7 +40,7 @@ pub struct SimArgs {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_steps: Option<String>,
 
-    /// Which point to run, by its place in the file's sweep. An extended folder may number it otherwise [default: 0]
+    /// Which point to run, by its position in the file's sweep. An extended folder may number it differently [default: 0]
     #[arg(long, value_name = "P")]
     point: Option<usize>,
 
@@ -46,15 +48,15 @@ pub struct SimArgs {
     #[arg(long, value_name = "R", default_value_t = 0)]
     replica: u32,
 
-    /// Use a `run_seed` of a results table, in place of the one that follows from seed, point and replica
+    /// Use a `run_seed` of a results table, instead of deriving it from seed, point and replica
     #[arg(long, value_name = "SEED", conflicts_with_all = ["seed", "replica"], value_parser = clap::value_parser!(u64).range(..1 << 53))]
     run_seed: Option<u64>,
 
     #[command(flatten)]
-    view: ViewsArgs,
+    output_args: OutputArgs,
 
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineArgs,
 }
 
 #[derive(Args)]
@@ -72,25 +74,27 @@ pub struct ReplayArgs {
     replica: u32,
 
     #[command(flatten)]
-    view: ViewsArgs,
+    output_args: OutputArgs,
 
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineArgs,
 }
 
 pub fn sim(args: SimArgs, context: &Context) -> Result {
     let flags = [("seed", &args.seed), ("max_steps", &args.max_steps)]
         .into_iter()
         .filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?)));
-    let experiment =
-        load(&args.source, &flags.fold(args.overrides.on(&context.loader), |loader, setting| loader.set(&setting)))?;
-    args.view.refuse_to_overwrite(&args.source)?;
+    let experiment = load(
+        &args.source,
+        &flags.fold(args.overrides.apply_to(&context.loader), |loader, setting| loader.set(&setting)),
+    )?;
+    args.output_args.refuse_to_overwrite(&args.source)?;
     let point = experiment.point(choose_point(&experiment, args.point)?)?;
     let seed = args.run_seed.map_or_else(|| point.run_seed(args.replica), Seed);
-    show(&experiment, &point, seed, &args.view, &args.machine, context).map(drop)
+    run_and_show(&experiment, &point, seed, &args.output_args, &args.machine, context).map(drop)
 }
 
-/// The point that `--point` asks for. Without it that is the first, and the user is told if there are others.
+/// Checks the value of `--point`. Without one, it picks point 0 and tells the user if there are others.
 pub fn choose_point(experiment: &Experiment, asked: Option<usize>) -> Result<usize> {
     let (index, points) = (asked.unwrap_or(0), experiment.points());
     if index >= points {
@@ -103,7 +107,7 @@ pub fn choose_point(experiment: &Experiment, asked: Option<usize>) -> Result<usi
 }
 
 fn load(source: &Path, loader: &Loader) -> Result<Experiment> {
-    Ok(if loader.is_model_name(source) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
+    Ok(if internal::is_model_name(loader, source) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
 }
 
 pub fn replay(args: ReplayArgs, context: &Context) -> Result {
@@ -112,11 +116,18 @@ pub fn replay(args: ReplayArgs, context: &Context) -> Result {
     if stored.is_none() {
         say("The folder does not hold this run yet. It would be as follows.");
     }
-    let outputs = show(results.experiment(), &point, point.run_seed(args.replica), &args.view, &args.machine, context)?;
-    let (columns, own) = (results.experiment().run_columns(), &results.experiment().schema().run_outputs);
+    let outputs = run_and_show(
+        results.experiment(),
+        &point,
+        point.run_seed(args.replica),
+        &args.output_args,
+        &args.machine,
+        context,
+    )?;
+    let (columns, model_outputs) = (results.experiment().run_columns(), &results.experiment().schema().run_outputs);
     // The model may have gained an output since the run was stored.
     let matches = |((stored, replayed), column): ((&Value, _), _)| {
-        *stored == Value::Null && own.contains(column) || agree(stored, replayed)
+        *stored == Value::Null && model_outputs.contains(column) || same_value(stored, replayed)
     };
     match stored {
         Some(stored) if !stored.iter().zip(&outputs).zip(columns).all(matches) => {
@@ -126,32 +137,32 @@ pub fn replay(args: ReplayArgs, context: &Context) -> Result {
     }
 }
 
-/// A model may report a whole number in a column of floats, where it is stored as a float.
-fn agree(stored: &Value, replayed: &Value) -> bool {
+/// Compares a stored output with a replayed one. An integer in a column of floats was stored as a float.
+fn same_value(stored: &Value, replayed: &Value) -> bool {
     match stored {
         Value::Real(stored) => replayed.number().is_some_and(|number| number.to_bits() == stored.to_bits()),
         _ => stored == replayed,
     }
 }
 
-/// Makes a run in sight of the user, and returns its outputs.
-fn show(
+/// Makes a run, prints or writes each step, and returns the run's outputs.
+fn run_and_show(
     experiment: &Experiment,
     point: &DesignPoint,
     seed: Seed,
-    view: &ViewsArgs,
-    machine: &Machine,
+    output_args: &OutputArgs,
+    machine: &MachineArgs,
     context: &Context,
 ) -> Result<Vec<Value>> {
     let (scenario, backend, resources) = (point.scenario(), machine.backend(), machine.resources());
-    let memory = scenario.memory(backend, experiment.max_steps()).saturating_add(view.memory(scenario));
+    let memory = scenario.memory(backend, experiment.max_steps()).saturating_add(output_args.memory(scenario));
     resources.runs_at_once(Bytes(memory))?;
     let (pool, stop) = (epigrid_runner::internal::thread_pool(&resources)?, context.signals.defer());
-    let mut views = Views::open(view, scenario, experiment.max_steps(), context.json)?;
+    let mut output = RunOutput::open(output_args, scenario, experiment.max_steps(), context.json)?;
     let run = pool.install(|| {
         let mut run = Run::new(scenario, backend, seed, experiment.max_steps());
         loop {
-            views.show_step(&run)?;
+            output.show_step(&run)?;
             if stop.load(Ordering::Relaxed) {
                 return Err(Error::Interrupted(format!("Interrupted at step {}.", run.steps())));
             }
@@ -165,12 +176,11 @@ fn show(
     run.run_row(&mut outputs);
     let named = row_to_json(experiment.run_columns(), &outputs);
     let ending = if run.died_out() { "Died out" } else { "Cut short by max_steps" };
-    let infections = counted(named["total_infections"].as_u64().unwrap_or(0), "infection");
+    let infections = column_with_role(experiment, Role::Infections).and_then(|column| named[column].as_u64());
+    let infections = counted(infections.unwrap_or(0), "infection");
     let peak = format!("a peak of {} active at step {}", named["peak_active"], named["peak_step"]);
-    views.finish(
-        &run,
-        &format!("{ending} at step {}, after {infections} and {peak}; run_seed {}.", run.steps(), seed.0),
-    )?;
+    let ending = format!("{ending} at step {}, after {infections} and {peak}; run_seed {}.", run.steps(), seed.0);
+    output.finish(&run, &ending)?;
     if context.json {
         let about = json!({
             "model": scenario.schema().name,
@@ -179,7 +189,7 @@ fn show(
             "backend": backend.name(),
             "params": row_to_json(&experiment.columns(), point.values()),
         });
-        print::json(&print::joined(named.into(), about))?;
+        print::json(&print::merge_objects(named.into(), about))?;
     }
     Ok(outputs)
 }

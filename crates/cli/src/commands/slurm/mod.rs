@@ -1,4 +1,4 @@
-//! `epigrid slurm`.
+//! `epigrid slurm`: prints or submits a job array with a task for each unfinished shard, and a job that merges them.
 
 mod script;
 
@@ -10,21 +10,22 @@ use std::{
 };
 
 use clap::Args;
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 use epigrid_runner::{Bytes, Resources, Runner, Shard};
-use script::{Script, directive, ranges};
+use script::{Script, format_ranges, quote_directive};
 use serde_json::json;
 
 use crate::{
-    Context,
-    args::{Overrides, default_out},
+    context::Context,
     error::{Error, Result},
-    print::{self, counted, say},
+    options::{Overrides, default_out},
+    print::{self, counted, say, warn},
 };
 
 #[derive(Args)]
 pub struct SlurmArgs {
-    /// The experiment file. Jobs read it when they start, so leave it as it is until then
+    /// The experiment file. Jobs read it when they start, so do not edit it until then
     file: PathBuf,
 
     /// How many tasks to share the runs among
@@ -68,12 +69,12 @@ pub struct SlurmArgs {
 }
 
 pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
-    let experiment = args.overrides.on(&context.loader).file(&args.file)?;
-    experiment.warning_of_repeats().into_iter().for_each(print::warn);
+    let experiment = args.overrides.apply_to(&context.loader).file(&args.file)?;
+    internal::repeats_warning(experiment).into_iter().for_each(warn);
     let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
     let (array, merge) = scripts(args, &out, &context.launcher)?;
     let unfinished = unfinished_shards(args, &experiment, &out, context)?;
-    let array = (!unfinished.is_empty()).then(|| array.with(format!("--array={}", ranges(&unfinished))).text());
+    let array = (!unfinished.is_empty()).then(|| array.with(format!("--array={}", format_ranges(&unfinished))).text());
     let mut object = json!({ "shards": args.shards, "unfinished": unfinished });
 
     if !args.submit {
@@ -81,12 +82,9 @@ pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
             Some(_) => format!("Once this has run, join the shards with: {}", merge.command()),
             None => "Every shard is finished, so this script only merges them.".into(),
         });
-        object["script"] = array.unwrap_or_else(|| merge.text()).into();
-        return Ok(if context.json {
-            print::json(&object)
-        } else {
-            print::line(object["script"].as_str().unwrap_or_default().trim_end())
-        }?);
+        let script = array.unwrap_or_else(|| merge.text());
+        object["script"] = script.as_str().into();
+        return context.print(&object, script.trim_end());
     }
 
     let logs = out.join(epigrid_runner::internal::SLURM_LOGS);
@@ -95,26 +93,21 @@ pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
     if let Some(job) = &array_job {
         say(format_args!("Submitted job {job}, for {} of {}.", counted(unfinished.len() as u64, "shard"), args.shards));
     }
-    // After any ending, not only success: then the merge names what is missing, where it would else wait for ever.
-    let merge_job = submit(
-        &array_job.iter().fold(merge, |merge, job| merge.with(format!("--dependency=afterany:{job}"))).text(),
-        &logs,
-    )?;
-    say(format_args!(
-        "Submitted job {merge_job}, which merges the shards into {}. Logs go to {}.",
-        out.display(),
-        logs.display()
-    ));
+    // With `afterok`, a failed task would leave the merge waiting for ever. With `afterany` it names what is missing.
+    let merge = array_job.iter().fold(merge, |merge, job| merge.with(format!("--dependency=afterany:{job}")));
+    let merge_job = submit(&merge.text(), &logs)?;
+    let (out, logs) = (out.display(), logs.display());
+    say(format_args!("Submitted job {merge_job}, which merges the shards into {out}. Logs go to {logs}."));
     (object["array_job"], object["merge_job"]) = (array_job.into(), merge_job.into());
     Ok(if context.json { print::json(&object) } else { Ok(()) }?)
 }
 
-/// The script of the array, but for its list of tasks, and the script of the merge.
+/// Builds the scripts of the job array (without its `--array` option) and of the merge job.
 fn scripts(args: &SlurmArgs, out: &Path, launcher: &[String]) -> Result<(Script, Script)> {
     let named = [("time", &args.time), ("mem", &args.mem), ("partition", &args.partition), ("account", &args.account)];
     let given = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
     let options =
-        given.chain(args.sbatch.iter().cloned()).map(|option| directive(&option)).collect::<Result<Vec<_>>>()?;
+        given.chain(args.sbatch.iter().cloned()).map(|option| quote_directive(&option)).collect::<Result<Vec<_>>>()?;
 
     let absolute = |path: std::io::Result<PathBuf>| {
         let path = path.map_err(|error| Error::Failed(format!("cannot tell a path: {error}")))?;
@@ -133,18 +126,18 @@ fn scripts(args: &SlurmArgs, out: &Path, launcher: &[String]) -> Result<(Script,
     let array = args.cpus.iter().fold(array, |array, cpus| array.with(format!("--cpus-per-task={cpus}")));
     let shard_folders = format!("shard-*-of-{}", args.shards);
     let merge =
-        Script::new("epigrid-merge", &here, program().chain(["merge", "--out", &out])).on_each(&out, &shard_folders);
+        Script::new("epigrid-merge", &here, program().chain(["merge", "--out", &out])).with_glob(&out, &shard_folders);
     Ok((options.iter().cloned().fold(array, Script::with), options.into_iter().fold(merge, Script::with)))
 }
 
-/// Makes the checks that the jobs will make, so that a fault shows now and not after hours in the queue.
+/// Lists the shards that have work left. It makes the jobs' own checks, so an error shows before hours in the queue.
 fn unfinished_shards(args: &SlurmArgs, experiment: &Experiment, out: &Path, context: &Context) -> Result<Vec<u32>> {
-    // This machine's memory says nothing about the nodes'. To Slurm, a bare number is in mebibytes.
+    // Check against `--mem`, since the nodes' memory may differ from this machine's. Slurm reads a bare number as MiB.
     let mut resources = Resources::detect();
     let asked = args.mem.as_ref().and_then(|mem| mem.parse().or_else(|_| format!("{mem}M").parse()).ok());
     resources.memory = asked.unwrap_or(Bytes(u64::MAX));
     let runner = Runner::new(context.loader.clone()).resources(resources);
-    let runs_in_whole = runner.forecast(experiment, out)?.runs_done;
+    let runs_in_parent = runner.forecast(experiment, out)?.runs_done;
     let (mut unfinished, mut runs_in_shards) = (Vec::new(), 0);
     for shard in Shard::all(args.shards) {
         let is_started = epigrid_runner::internal::is_started(&out.join(shard.folder_name()))?;
@@ -154,17 +147,14 @@ fn unfinished_shards(args: &SlurmArgs, experiment: &Experiment, out: &Path, cont
             unfinished.push(shard.index());
         }
     }
-    if runs_in_whole > runs_in_shards {
-        print::warn(format_args!(
-            "{} has {} that the shards lack and will make again; `epigrid run` builds on them",
-            out.display(),
-            counted(runs_in_whole - runs_in_shards, "run")
-        ));
+    if runs_in_parent > runs_in_shards {
+        let (out, runs) = (out.display(), counted(runs_in_parent - runs_in_shards, "run"));
+        warn(format_args!("{out} has {runs} that the shards lack and will make again; `epigrid run` builds on them"));
     }
     Ok(unfinished)
 }
 
-/// Hands a script to `sbatch` from the folder where its output is to go, and returns the job's id.
+/// Runs `sbatch` on a script and returns the job's id. Slurm writes the job's output to the working directory, `logs`.
 fn submit(script: &str, logs: &Path) -> Result<String> {
     let failed = |error| Error::Failed(format!("cannot run `sbatch`: {error}"));
     let mut sbatch = Command::new("sbatch")
@@ -174,10 +164,10 @@ fn submit(script: &str, logs: &Path) -> Result<String> {
         .stdout(Stdio::piped())
         .spawn()
         .map_err(failed)?;
-    // If it does not read the script it has failed, and says why itself.
+    // A failed write means that `sbatch` has failed, and it prints the reason itself.
     _ = sbatch.stdin.take().map(|mut stdin| stdin.write_all(script.as_bytes()));
     let output = sbatch.wait_with_output().map_err(failed)?;
-    // The last line is the id, and on some sites `;` and a cluster's name.
+    // The last line is the job's id, followed on some sites by `;` and the cluster's name.
     let printed = String::from_utf8_lossy(&output.stdout);
     match printed.lines().next_back().and_then(|line| line.trim().split(';').next()) {
         Some(job) if output.status.success() && job.parse::<u64>().is_ok() => Ok(job.into()),

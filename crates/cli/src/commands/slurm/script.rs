@@ -1,4 +1,4 @@
-//! A batch script, in which whatever a user typed stays one word.
+//! Builds a Slurm batch script. Paths and values from the user are quoted, so that each stays a single argument.
 
 use crate::error::{Error, Result};
 
@@ -13,12 +13,12 @@ impl Script {
     pub fn new<'a>(name: &str, folder: &str, command: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
             directives: vec![format!("--job-name={name}"), "--ntasks=1".into()],
-            folder: quoted(folder),
-            command: command.into_iter().map(quoted).collect::<Vec<_>>().join(" "),
+            folder: shell_quote(folder),
+            command: command.into_iter().map(shell_quote).collect::<Vec<_>>().join(" "),
         }
     }
 
-    /// Adds a directive, which must be safe as it is; see [`directive`].
+    /// Adds an `#SBATCH` line. Pass text from the user through [`quote_directive`] first.
     pub fn with(mut self, directive: String) -> Self {
         self.directives.push(directive);
         self
@@ -29,9 +29,9 @@ impl Script {
         self
     }
 
-    /// Adds the paths in `folder` that match a pattern of the shell's.
-    pub fn on_each(mut self, folder: &str, pattern: &str) -> Self {
-        self.command += &format!(" {}/{pattern}", quoted(folder));
+    /// Appends the paths in `folder` that match a shell pattern to the command.
+    pub fn with_glob(mut self, folder: &str, pattern: &str) -> Self {
+        self.command += &format!(" {}/{pattern}", shell_quote(folder));
         self
     }
 
@@ -39,44 +39,42 @@ impl Script {
         &self.command
     }
 
-    /// With `exec`, the signal that Slurm sends at the time limit reaches epigrid itself.
+    /// The script uses `exec` so that the signal which Slurm sends at the time limit reaches epigrid, and not the shell.
     pub fn text(&self) -> String {
         let directives: String = self.directives.iter().map(|directive| format!("#SBATCH {directive}\n")).collect();
         format!("#!/bin/bash\n{directives}\nset -eu\ncd {}\nexec {}\n", self.folder, self.command)
     }
 }
 
-/// Whether `sbatch` reads it as it stands.
-fn is_plain(word: &str) -> bool {
+fn needs_no_quotes(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-+=/.,:@%".contains(&byte))
 }
 
-/// One word to the shell.
-fn quoted(word: &str) -> String {
-    // Only a word with a null character cannot be quoted, and no name of a file or argument has one.
+fn shell_quote(word: &str) -> String {
+    // Quoting fails only on a null character, which no path or argument can contain.
     shlex::try_quote(word).unwrap_or_default().into()
 }
 
-/// An option and its value as `sbatch` reads them in a script, which is not as a shell would: a backslash escapes
-/// within any quotes, and nothing can stand for the end of a line.
-pub fn directive(option: &str) -> Result<String> {
+/// Quotes an option's value for an `#SBATCH` line. The rules differ from a shell's: a backslash escapes inside any
+/// kind of quotes, and a line break cannot be written at all.
+pub fn quote_directive(option: &str) -> Result<String> {
     let (name, value) = option.split_at(option.find(['=', ' ']).map_or(option.len(), |end| end + 1));
-    if !name.starts_with('-') || !is_plain(name.trim_end()) || option.contains(char::is_control) {
+    if !name.starts_with('-') || !needs_no_quotes(name.trim_end()) || option.contains(char::is_control) {
         return Err(Error::BadInput(format!(
             "{option:?} is no option for sbatch: expected one like `--qos=long`, on one line"
         )));
     }
-    if value.is_empty() || is_plain(value) {
+    if value.is_empty() || needs_no_quotes(value) {
         return Ok(option.into());
     }
     Ok(format!("{name}\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"")))
 }
 
-/// Ascending numbers as `0-3,7,9-10`.
-pub fn ranges(numbers: &[u32]) -> String {
-    let range = |stretch: &[u32]| match stretch {
+/// Formats ascending numbers as `0-3,7,9-10`.
+pub fn format_ranges(numbers: &[u32]) -> String {
+    let range = |consecutive: &[u32]| match consecutive {
         [first, .., last] => format!("{first}-{last}"),
-        _ => stretch[0].to_string(),
+        _ => consecutive[0].to_string(),
     };
     numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
 }

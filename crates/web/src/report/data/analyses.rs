@@ -1,5 +1,6 @@
 //! The first rows of the sensitivity and effects tables, recomputed from the stored runs.
 
+use epigrid_experiment::internal;
 use epigrid_core::Value;
 use epigrid_runner::{
     Error, Table,
@@ -19,7 +20,7 @@ fn with_interval<'a>(table: &Table, rows: impl Iterator<Item = &'a Vec<Value>>, 
 
 pub fn sensitivity(source: &SweepSource<'_>, sensitivity: &Sensitivity<'_>, budget: usize) -> Result<Json, Error> {
     let (experiment, outputs) = (source.experiment, source.outputs.len());
-    let Some(design) = experiment.saltelli() else { return Ok(Json::Null) };
+    let Some(design) = internal::saltelli(experiment) else { return Ok(Json::Null) };
     let sampled = design.parameters.len();
     let of_combination = |combination: usize| {
         let table = sensitivity.rows_for_combination(combination)?;
@@ -45,7 +46,7 @@ pub fn sensitivity(source: &SweepSource<'_>, sensitivity: &Sensitivity<'_>, budg
 pub fn effects(source: &SweepSource<'_>, budget: usize) -> Result<Json, Error> {
     let (experiment, indices, outputs) = (source.experiment, &source.indices, source.outputs.len());
     let Some((name, value)) = source.baseline else { return Ok(Json::Null) };
-    let baselines = experiment.baselines(name, value)?;
+    let baselines = internal::baselines(experiment, name, value)?;
     let table = effects_head(source.runs, &baselines, (budget / (6 * outputs)).max(1))?;
     let numbers: Vec<_> =
         table.rows.iter().step_by(outputs).map(|row| row[0].number().unwrap_or(0.0) as usize).collect();

@@ -1,6 +1,7 @@
 //! Descriptions of the experiment and of its outputs.
 
 use epigrid_core::{Column, Role, Value};
+use epigrid_experiment::internal;
 use epigrid_experiment::Experiment;
 use epigrid_runner::{
     Error,
@@ -20,7 +21,7 @@ pub fn experiment(
     budget: usize,
 ) -> Result<Json, Error> {
     let (schema, replicas, text) = (experiment.schema(), experiment.replicas(), experiment.to_commented_toml());
-    let (first, swept) = (experiment.point(0)?, experiment.swept_columns());
+    let (first, swept) = (experiment.point(0)?, internal::swept_columns(experiment));
     // A preset sets other parameters, so those need not be the same at every point even if they are not swept.
     let indices = sample_evenly(experiment.points(), 256);
     let others = indices.into_iter().map(|index| experiment.point(index)).collect::<Result<Vec<_>, _>>()?;

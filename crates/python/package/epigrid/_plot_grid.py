@@ -1,4 +1,4 @@
-"""A grid of labels as a picture, from any model's legend. The cell in row y and column x is centred on (x, y)."""
+"""Draws a grid of labels using any model's legend. The cell in row y and column x is centred on (x, y)."""
 
 from typing import Any
 
@@ -12,15 +12,15 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, AffineDeltaTransform
 from numpy.typing import NDArray
 
-from ._figure import Color, axes, figure_of, legend_beside, literal, to_color
+from ._figure import Color, axes, escape_math, figure_of, legend_beside, to_color
 from ._native import Look
 
 # Lengths are in cells.
 _RADIUS = 0.43
 _STROKE = 0.1
 _BOLD_STROKE = 0.28
-_PALE = 0.8
-"""A circle brighter than this would be lost on white without an outline."""
+_PALE_LUMINANCE = 0.8
+"""A circle brighter than this would be invisible on white without an outline."""
 _WHITE = (255, 255, 255)
 
 
@@ -44,15 +44,15 @@ _SHAPES = {
 }
 
 
-def draw_colormap(grid: NDArray[Any], legend: list[Look], own: Axes | None, with_legend: bool) -> Figure:
-    ax = _paint(grid, {look.label: look.color for look in legend}, own)
+def draw_colormap(grid: NDArray[Any], legend: list[Look], user_ax: Axes | None, with_legend: bool) -> Figure:
+    ax = _paint(grid, {look.label: look.color for look in legend}, user_ax)
     if with_legend:
-        _explain(ax, legend, [_key("s", to_color(look.color), outlined=True) for look in legend])
+        _add_legend(ax, legend, [_legend_marker("s", to_color(look.color), outlined=True) for look in legend])
     return figure_of(ax)
 
 
-def draw_fancy(grid: NDArray[Any], legend: list[Look], own: Axes | None, with_legend: bool) -> Figure:
-    ax = _paint(grid, {look.label: look.ink if look.shape == "square" else _WHITE for look in legend}, own)
+def draw_fancy(grid: NDArray[Any], legend: list[Look], user_ax: Axes | None, with_legend: bool) -> Figure:
+    ax = _paint(grid, {look.label: look.ink if look.shape == "square" else _WHITE for look in legend}, user_ax)
     for label, look in {look.label: look for look in legend if look.shape != "square"}.items():
         symbols = PathCollection(
             [_SHAPES[look.shape]],
@@ -66,19 +66,18 @@ def draw_fancy(grid: NDArray[Any], legend: list[Look], own: Axes | None, with_le
         )
         ax.add_collection(symbols, autolim=False)
     if with_legend:
-        _explain(
-            ax, legend, [_key(_SHAPES.get(look.shape, "s"), to_color(look.ink), _is_pale(look)) for look in legend]
-        )
+        markers = [_legend_marker(_SHAPES.get(look.shape, "s"), to_color(look.ink), _is_pale(look)) for look in legend]
+        _add_legend(ax, legend, markers)
     return figure_of(ax)
 
 
 STYLES = {"colormap": draw_colormap, "fancy": draw_fancy}
 
 
-def _paint(grid: NDArray[Any], colors: dict[int, tuple[int, int, int]], own: Axes | None) -> Axes:
+def _paint(grid: NDArray[Any], colors: dict[int, tuple[int, int, int]], user_ax: Axes | None) -> Axes:
     height, width = grid.shape
     cell = min(7 / width, 6 / height, 0.6)
-    [ax] = axes(own, size=(max(width * cell, 1) + 3.2, max(height * cell + 0.6, 2.4)))
+    [ax] = axes(user_ax, size=(max(width * cell, 1) + 3.2, max(height * cell + 0.6, 2.4)))
     palette = np.zeros((max(colors) + 1, 3), np.uint8)
     palette[list(colors)] = list(colors.values())
     ax.imshow(palette[grid.astype(np.uint8)], origin="upper", aspect="equal", interpolation="nearest")
@@ -89,15 +88,15 @@ def _paint(grid: NDArray[Any], colors: dict[int, tuple[int, int, int]], own: Axe
 
 
 def _is_pale(look: Look) -> bool:
-    return bool(np.dot(to_color(look.ink), (0.299, 0.587, 0.114)) > _PALE)
+    return bool(np.dot(to_color(look.ink), (0.299, 0.587, 0.114)) > _PALE_LUMINANCE)
 
 
-def _key(marker: Path | str, color: Color, outlined: bool) -> Line2D:
+def _legend_marker(marker: Path | str, color: Color, outlined: bool) -> Line2D:
     return Line2D([], [], ls="", marker=marker, ms=10, color=color, mec="grey", mew=0.5 if outlined else 0)
 
 
-def _explain(ax: Axes, legend: list[Look], keys: list[Line2D]) -> None:
-    """Kinds of cell that share a label share an entry."""
-    by_label = {look.label: key for look, key in zip(legend, keys, strict=True)}
-    names = [literal(" or ".join(look.name for look in legend if look.label == label)) for label in by_label]
+def _add_legend(ax: Axes, legend: list[Look], markers: list[Line2D]) -> None:
+    """Kinds of cell that have the same label get a single legend entry."""
+    by_label = {look.label: key for look, key in zip(legend, markers, strict=True)}
+    names = [escape_math(" or ".join(look.name for look in legend if look.label == label)) for label in by_label]
     legend_beside(ax, list(by_label.values()), names)

@@ -1,4 +1,4 @@
-//! The ways to look at one run: a table or a map on the standard output, and files.
+//! The output of a single run: a table or a map on standard output, and CSV, PNG and GIF files.
 
 use std::{
     io::{self, BufWriter, IsTerminal, Stdout, Write},
@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
-pub struct ViewsArgs {
+pub struct OutputArgs {
     /// Print the map at each step, in place of the table
     #[arg(long, conflicts_with = "json")]
     text: bool,
@@ -44,7 +44,7 @@ pub struct ViewsArgs {
     scale: Option<u32>,
 }
 
-impl ViewsArgs {
+impl OutputArgs {
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.csv, &self.png, &self.gif].into_iter().flatten()
     }
@@ -57,19 +57,19 @@ impl ViewsArgs {
         }
     }
 
-    /// A map or picture is made from a copy of the grid, at a byte a cell.
+    /// The extra bytes needed: a map or picture is drawn from a copy of the grid, at one byte a cell.
     pub fn memory(&self, scenario: &Scenario) -> u64 {
         if self.text || self.png.is_some() || self.gif.is_some() { scenario.size().cells() } else { 0 }
     }
 }
 
-pub struct Views<'a> {
-    args: &'a ViewsArgs,
+pub struct RunOutput<'a> {
+    args: &'a OutputArgs,
     scenario: &'a Scenario,
     /// The step, then the step's outputs, each with the width that it is printed in.
     columns: Vec<(Column, usize)>,
     row: Vec<Value>,
-    /// Absent under `--json`, and once the reader has gone.
+    /// `None` under `--json`, and after the pipe has been closed.
     stdout: Option<BufWriter<Stdout>>,
     is_terminal: bool,
     csv: Option<(&'a Path, CsvWriter<OutputFile>)>,
@@ -80,28 +80,27 @@ pub struct Views<'a> {
 /// Opens the file at `path`, if there is one, and hands it to `start`.
 fn open<T>(path: Option<&Path>, start: impl FnOnce(OutputFile) -> io::Result<T>) -> Result<Option<(&Path, T)>> {
     let Some(path) = path else { return Ok(None) };
-    Ok(Some((path, start(OutputFile::create(path)?).map_err(|error| failure(path, &error))?)))
+    Ok(Some((path, start(OutputFile::create(path)?).map_err(|error| file_error(path, &error))?)))
 }
 
-fn failure(path: &Path, error: &io::Error) -> Error {
+fn file_error(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::InvalidInput => Error::BadInput(format!("{}: {error}", path.display())),
         _ => Error::cannot_write(path, error),
     }
 }
 
-impl<'a> Views<'a> {
-    pub fn open(args: &'a ViewsArgs, scenario: &'a Scenario, max_steps: u64, quiet: bool) -> Result<Self> {
+impl<'a> RunOutput<'a> {
+    pub fn open(args: &'a OutputArgs, scenario: &'a Scenario, max_steps: u64, quiet: bool) -> Result<Self> {
         if let Some(file) = args.files().find(|&file| args.files().filter(|&other| other == file).count() > 1) {
             return Err(Error::BadInput(format!("{} is named for two outputs", file.display())));
         }
         let columns =
             [vec![Column::new("step", ColumnType::Int, "The step.")], scenario.schema().step_columns()].concat();
-        let width = |(index, column): (usize, &Column)| match column.kind {
-            ColumnType::Int => {
-                column.name.len().max(if index == 0 { max_steps } else { scenario.size().cells() }.to_string().len())
-            }
-            _ => column.name.len().max("-10.0000".len()),
+        let width = |(index, column): (usize, &Column)| {
+            let largest = if index == 0 { max_steps } else { scenario.size().cells() };
+            let widest = if column.kind == ColumnType::Int { &largest.to_string() } else { "-10.0000" };
+            column.name.len().max(widest.len())
         };
         Ok(Self {
             csv: open(args.csv.as_deref(), |file| CsvWriter::new(file, &columns))?,
@@ -123,19 +122,19 @@ impl<'a> Views<'a> {
         self.row.push(run.steps().into());
         run.step_row(&mut self.row);
         if let Some((path, csv)) = &mut self.csv {
-            csv.push(self.row.iter()).map_err(|error| failure(path, &error))?;
+            csv.push(self.row.iter()).map_err(|error| file_error(path, &error))?;
         }
         if let Some((path, gif)) = &mut self.gif {
-            gif.add_frame(run.grid().view()).map_err(|error| failure(path, &error))?;
+            gif.add_frame(run.grid().view()).map_err(|error| file_error(path, &error))?;
         }
         let printed = if self.args.text { self.print_map(run) } else { self.print_row(run.steps() == 0) };
-        self.forgive_closed_pipe(printed)
+        self.handle_closed_pipe(printed)
     }
 
-    /// When the reader of the output has gone, the run still goes on if it has files to write.
-    fn forgive_closed_pipe(&mut self, printed: io::Result<()>) -> Result {
+    /// Ignores a closed pipe if there are files to write, so that the run continues.
+    fn handle_closed_pipe(&mut self, printed: io::Result<()>) -> Result {
         match printed.map_err(Error::from) {
-            Err(Error::PipeClosed) if self.csv.is_some() || self.gif.is_some() || self.png.is_some() => {
+            Err(Error::PipeClosed) if self.args.files().next().is_some() => {
                 self.stdout = None;
                 Ok(())
             }
@@ -146,28 +145,21 @@ impl<'a> Views<'a> {
     fn print_row(&mut self, with_header: bool) -> io::Result<()> {
         let Some(out) = &mut self.stdout else { return Ok(()) };
         if with_header {
-            writeln!(
-                out,
-                "{}",
-                self.columns
-                    .iter()
-                    .map(|(column, width)| format!("{:>width$}", column.name))
-                    .collect::<Vec<_>>()
-                    .join("  ")
-            )?;
+            let names = self.columns.iter().map(|(column, width)| format!("{:>width$}", column.name));
+            writeln!(out, "{}", names.collect::<Vec<_>>().join("  "))?;
         }
-        let cells = self.row.iter().zip(&self.columns).map(|(value, (_, width))| format!("{:>width$}", cell(value)));
+        let cells =
+            self.row.iter().zip(&self.columns).map(|(value, (_, width))| format!("{:>width$}", format_value(value)));
         writeln!(out, "{}", cells.collect::<Vec<_>>().join("  "))?;
         if self.is_terminal { out.flush() } else { Ok(()) }
     }
 
-    /// The caption starts with `# `, which a map that is read in may have above it.
+    /// The caption starts with `# `, so that the printed map can be read back as an input map.
     fn print_map(&mut self, run: &Run) -> io::Result<()> {
         let Some(out) = &mut self.stdout else { return Ok(()) };
         let counts = self.columns.iter().zip(&self.row).filter(|((column, _), _)| column.kind == ColumnType::Int);
-        let caption =
-            counts.map(|((column, _), value)| format!("{} {value}", column.name)).collect::<Vec<_>>().join(", ");
-        writeln!(out, "# {caption}")?;
+        let caption: Vec<_> = counts.map(|((column, _), value)| format!("{} {value}", column.name)).collect();
+        writeln!(out, "# {}", caption.join(", "))?;
         let colored = self.is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         write_text(&mut *out, run.grid().view(), self.scenario.schema(), colored)?;
         writeln!(out)?;
@@ -176,17 +168,17 @@ impl<'a> Views<'a> {
 
     pub fn finish(mut self, run: &Run, ending: &str) -> Result {
         let flushed = self.stdout.as_mut().map_or(Ok(()), Write::flush);
-        self.forgive_closed_pipe(flushed)?;
+        self.handle_closed_pipe(flushed)?;
         if let Some((path, csv)) = self.csv {
-            csv.finish().and_then(OutputFile::finish).map_err(|error| failure(path, &error))?;
+            csv.finish().and_then(OutputFile::finish).map_err(|error| file_error(path, &error))?;
         }
         if let Some((path, gif)) = self.gif {
-            gif.finish().and_then(OutputFile::finish).map_err(|error| failure(path, &error))?;
+            gif.finish().and_then(OutputFile::finish).map_err(|error| file_error(path, &error))?;
         }
         if let Some((path, mut file)) = self.png {
             let drawn =
                 write_png(&mut file, run.grid().view(), self.scenario.schema(), self.args.style, self.args.scale);
-            drawn.and_then(|()| file.finish()).map_err(|error| failure(path, &error))?;
+            drawn.and_then(|()| file.finish()).map_err(|error| file_error(path, &error))?;
         }
         if self.stdout.is_some() {
             say(ending);
@@ -195,7 +187,7 @@ impl<'a> Views<'a> {
     }
 }
 
-fn cell(value: &Value) -> String {
+fn format_value(value: &Value) -> String {
     match value {
         Value::Null => "-".into(),
         Value::Real(real) => format!("{real:.4}"),

@@ -1,19 +1,19 @@
-// The canvas and its tools: it asks for the cells in sight, draws them, and turns strokes into infections.
+// The canvas and its tools: requests the visible cells, draws them, and turns brush strokes into infections.
 
 /** @import { Point } from "./camera.js" */
-/** @import { Frame, Order } from "./protocol.js" */
+/** @import { Frame, Request } from "./protocol.js" */
 /** @import { Painter } from "./painter.js" */
-import { Camera, LEAST_TILE } from "./camera.js";
-import { byId, grouped, toggle, write } from "./dom.js";
-import { distance, followGestures } from "./gestures.js";
+import { Camera, MIN_SHAPE_PIXELS } from "./camera.js";
+import { byId, grouped, toggle, setText } from "./dom.js";
+import { distance, bindGestures } from "./gestures.js";
 
-/** The brush's radius in CSS pixels, as its cursor shows it. Zoomed in, it takes only the cell under it. */
-const BRUSH = 7;
-/** What the server takes in one order. */
-const MOST_DABS = 64;
+/** The brush's radius in CSS pixels, as its cursor shows it. When zoomed in, it covers only the cell under it. */
+const BRUSH_RADIUS = 7;
+/** The server's limit for one request. */
+const MAX_BRUSH_CENTERS = 64;
 const ZOOM_STEP = 1.6;
 
-export class Stage {
+export class GridView {
   infects = true;
   fancy = false;
   #canvas = byId("grid", HTMLCanvasElement);
@@ -21,19 +21,19 @@ export class Stage {
   /** @type {{ frame: Frame, painter: Painter } | null} */
   #shown = null;
   #isStale = false;
-  /** The window that the server was last told of. */
-  #asked = "";
+  /** The window last requested from the server, as JSON. */
+  #requestedWindow = "";
   #send;
   #onDraw;
 
   /**
-   * @param {(order: Order) => void} send
-   * @param {(hasShapes: boolean) => void} onDraw Even the fancy style has no shapes while cells are too small.
+   * @param {(request: Request) => void} send
+   * @param {(hasShapes: boolean) => void} onDraw `hasShapes` is false in the fancy style too if cells are small.
    */
   constructor(send, onDraw) {
     this.#send = send;
     this.#onDraw = onDraw;
-    followGestures(this.#canvas, this);
+    bindGestures(this.#canvas, this);
     new ResizeObserver(() => this.#resize()).observe(this.#canvas);
     byId("zoom-in").onclick = () => this.zoomBy(ZOOM_STEP, this.middle);
     byId("zoom-out").onclick = () => this.zoomBy(1 / ZOOM_STEP, this.middle);
@@ -62,7 +62,7 @@ export class Stage {
       this.#camera.fit();
     }
     // The server forgets the window when it changes the grid.
-    if (frame.bytes.length === 0) this.#asked = "";
+    if (frame.bytes.length === 0) this.#requestedWindow = "";
     this.#shown = { frame, painter };
     this.#draw();
   }
@@ -74,7 +74,7 @@ export class Stage {
     this.#canvas.getContext("2d")?.reset();
   }
 
-  /** Draws again before the screen is next updated. */
+  /** Schedules a redraw for the next animation frame. */
   refresh() {
     if (this.#isStale) return;
     this.#isStale = true;
@@ -102,10 +102,10 @@ export class Stage {
    */
   stroke(from, to) {
     const [start, end] = [this.#camera.cellAt(from), this.#camera.cellAt(to)];
-    const radius = (BRUSH * devicePixelRatio) / this.#camera.scale;
-    const gaps = Math.min(MOST_DABS - 1, Math.ceil(distance(start, end) / Math.max(0.5, radius / 2)));
-    const centers = Array.from({ length: gaps + 1 }, (_, dab) => {
-      const along = gaps ? dab / gaps : 0;
+    const radius = (BRUSH_RADIUS * devicePixelRatio) / this.#camera.scale;
+    const gaps = Math.min(MAX_BRUSH_CENTERS - 1, Math.ceil(distance(start, end) / Math.max(0.5, radius / 2)));
+    const centers = Array.from({ length: gaps + 1 }, (_, index) => {
+      const along = gaps ? index / gaps : 0;
       const [y, x] = [start.y + (end.y - start.y) * along, start.x + (end.x - start.x) * along];
       return /** @type {[number, number]} */ ([Math.floor(y), Math.floor(x)]);
     });
@@ -135,16 +135,16 @@ export class Stage {
     const [camera, context] = [this.#camera, this.#canvas.getContext("2d")];
     if (!this.#shown || !context) return;
     const { window, grid, scale } = camera;
-    if (JSON.stringify(window) !== this.#asked) {
-      this.#asked = JSON.stringify(window);
+    if (JSON.stringify(window) !== this.#requestedWindow) {
+      this.#requestedWindow = JSON.stringify(window);
       this.#send({ kind: "look", window });
     }
     this.#shown.painter.paint(context, this.#shown.frame, camera, this.fancy);
-    this.#onDraw(this.fancy && scale >= LEAST_TILE);
+    this.#onDraw(this.fancy && scale >= MIN_SHAPE_PIXELS);
 
     const notes = [`${grouped(grid.width)} × ${grouped(grid.height)}`];
-    if (this.fancy && scale < LEAST_TILE) notes.push("zoom in for shapes");
+    if (this.fancy && scale < MIN_SHAPE_PIXELS) notes.push("zoom in for shapes");
     else if (window.stride > 1) notes.push(`1 cell in ${grouped(window.stride ** 2)} shown`);
-    write(byId("scale"), notes.join(" · "));
+    setText(byId("scale"), notes.join(" · "));
   }
 }

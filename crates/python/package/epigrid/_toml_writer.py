@@ -1,6 +1,6 @@
-"""A dict as the text of an experiment file, and its arrays and frames as the files beside that.
+"""Converts a dict into the text of an experiment file. Arrays and frames become in-memory files that the text names.
 
-What only a dict needs is imported late: it would add to the time of every short sweep from a file.
+Modules that only a dict needs are imported inside functions, so that they do not slow a short sweep from a file.
 """
 
 import io
@@ -9,18 +9,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import InputError
-from ._values import columns_of, describe, is_grid, is_list, items_of, scalar, spell
+from ._values import as_scalar, columns_of, describe_type, is_grid, is_list, items_of, to_text
 
 
-class Document:
+class TomlWriter:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.places: list[str] = []
-        """Where in the dict each line came from."""
+        """For each line, the dict entry that it came from."""
         self.files: dict[str, bytes] = {}
 
     def write(self, experiment: Mapping[str, Any]) -> None:
-        """Gives each entry of each table a line, so that an error's line tells the entry."""
+        """Writes each entry on its own line, so that an error's line number identifies the entry."""
         sections: list[tuple[str, str, Mapping[str, Any]]] = []
         for key, value in experiment.items():
             place = f"experiment[{key!r}]"
@@ -44,9 +44,9 @@ class Document:
         return f"{_key(key)} = {self.toml(key, value)}"
 
     def toml(self, key: str, value: Any) -> str:
-        """The value of `key`, on one line."""
-        if (plain := scalar(value)) is not None:
-            return _quoted(plain) if isinstance(plain, str) else spell(plain)
+        """Formats the value of `key` as one line of TOML."""
+        if (plain := as_scalar(value)) is not None:
+            return _quoted(plain) if isinstance(plain, str) else to_text(plain)
         if isinstance(value, Mapping):
             return "{ " + ", ".join(self._entry(*entry) for entry in _with_decimal_point(value).items()) + " }"
         if is_grid(key, value):
@@ -56,10 +56,10 @@ class Document:
         if is_list(value):
             return "[" + ", ".join(self.toml(key, item) for item in items_of(value)) + "]"
         advice = "leave it out for its default" if value is None else "expected a value, a list or a dict"
-        raise InputError(f"`{key}` cannot be {describe(value)}; {advice}")
+        raise InputError(f"`{key}` cannot be {describe_type(value)}; {advice}")
 
     def csv(self, columns: Mapping[str, Iterable[Any]]) -> bytes:
-        """A table, in which None and NaN leave a cell empty."""
+        """Formats columns as CSV. None and NaN become empty cells."""
         import csv
 
         text = io.StringIO()
@@ -69,13 +69,13 @@ class Document:
         return text.getvalue().encode()
 
     def cell(self, key: str, value: Any) -> str:
-        if (plain := scalar(value)) is not None:
-            return spell(plain) if plain == plain else ""
+        if (plain := as_scalar(value)) is not None:
+            return to_text(plain) if plain == plain else ""
         if is_grid(key, value):
             return self._add_grid(key, value)
         if value is None or type(value).__name__ in ("NAType", "NaTType", "datetime64"):
             return ""
-        raise InputError(f"`{key}` takes one value in each row, not {describe(value)}")
+        raise InputError(f"`{key}` takes one value in each row, not {describe_type(value)}")
 
     def _add_grid(self, key: str, cells: Any) -> str:
         import numpy as np
@@ -93,7 +93,7 @@ class Document:
         return self._add_file("array", "npy", file.getvalue())
 
     def _add_file(self, kind: str, extension: str, contents: bytes) -> str:
-        """It is named after its contents, so that the same dict always gives the same experiment."""
+        """Names the file by a hash of its contents, so that the same dict always gives the same experiment."""
         import hashlib
 
         name = f"{kind}-{hashlib.blake2b(contents, digest_size=8).hexdigest()}.{extension}"
@@ -102,7 +102,7 @@ class Document:
 
 
 def _with_decimal_point(table: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A frame becomes a file, in which `1.234` must not be in doubt."""
+    """Declares the decimal point of a frame's CSV, because `1.234` could otherwise be read as 1234."""
     has_frame = any(hasattr(table.get(key), "columns") for key in ("data", "file"))
     return {"decimal": ".", **table} if has_frame else table
 
@@ -110,7 +110,7 @@ def _with_decimal_point(table: Mapping[str, Any]) -> Mapping[str, Any]:
 def _quoted(text: str) -> str:
     import json
 
-    # JSON's escapes are TOML's, which also wants the one for "delete".
+    # TOML uses JSON's escapes, and also requires the DEL character to be escaped.
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
