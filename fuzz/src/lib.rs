@@ -63,7 +63,9 @@ pub fn is_large(text: &str) -> bool {
 
 /// An experiment's settings, and the hashes of its first, middle and last point.
 fn settings_and_hashes(experiment: &Experiment) -> (String, [Option<(u64, u128)>; 3]) {
-    let hashes = |index| experiment.point(index).ok().map(|point| (point.identity(), point.fingerprint()));
+    let hashes = |index| {
+        experiment.point(index).ok().map(|point| (point.identity(), epigrid_experiment::internal::fingerprint(&point)))
+    };
     let points = experiment.points();
     let settings = (points, experiment.replicas(), experiment.max_steps(), experiment.paired(), experiment.series());
     (format!("{settings:?}"), [0, points / 2, points - 1].map(hashes))

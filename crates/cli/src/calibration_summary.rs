@@ -46,8 +46,9 @@ pub fn describe_data(calibration: &Calibration) -> String {
     let counts = &calibration.counts;
     let dates = counts.first_date().zip(counts.last_date()).map(|(first, last)| format!(", {first} to {last}"));
     let rows = counts.observations() as u64;
-    let held_out = counts.rows.iter().filter(|row| row.day > calibration.until).count();
-    let missing = counts.last_day() as u64 + 1 - rows;
+    let series = epigrid_experiment::internal::observed_series(calibration);
+    let held_out = series.rows.iter().filter(|row| row.day > series.until).count();
+    let missing = series.last_day() as u64 + 1 - rows;
     let extra = [(missing, "missing"), (held_out as u64, "held out")].into_iter().filter(|(days, _)| *days > 0);
     let extra: String = extra.map(|(days, what)| format!("; {} {what}", counted(days, "day"))).collect();
     format!("{} with a total of {}{}{extra}", counted(rows, "count"), total(counts), dates.unwrap_or_default())

@@ -6,8 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Role, Shape};
-use epigrid_experiment::internal;
-use epigrid_experiment::Loader;
+use epigrid_experiment::{Loader, internal};
 use epigrid_runner::Runner;
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 
@@ -30,7 +29,7 @@ impl Experiment {
     ) -> PyResult<Self> {
         let plain = Runner::new(Loader::built_in()).loader().clone();
         let loader = overrides.iter().fold(plain, |loader, setting| loader.set(setting));
-        let loader = removals.iter().fold(loader, |loader, name| loader.unset(name));
+        let loader = removals.iter().fold(loader, |loader, name| internal::unset(loader, name));
         let load = move || {
             let read = |path: &Path| match path.file_name().and_then(|name| files.get(Path::new(name))) {
                 Some(file) => Ok(file.to_vec()),
@@ -47,7 +46,7 @@ impl Experiment {
     /// Whether the text is meant as a model, and not as a file.
     #[staticmethod]
     fn is_model_name(text: PathBuf) -> bool {
-        Loader::internal::is_model_name(built_in(), &text)
+        internal::is_model_name(&Loader::built_in(), &text)
     }
 
     fn warning_of_repeats(&self, py: Python<'_>) -> Option<String> {

@@ -7,8 +7,7 @@ use std::{
 };
 
 use epigrid_core::Value;
-use epigrid_experiment::internal;
-use epigrid_experiment::{DesignPoint, Experiment};
+use epigrid_experiment::{DesignPoint, Experiment, internal};
 
 use crate::{
     analysis::{RunCounts, StoredRuns},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Backend, Column, Value};
-use epigrid_experiment::{Experiment, Loader};
+use epigrid_experiment::{Experiment, Loader, internal};
 
 use crate::{
     calibration::{self, Calibrated},
@@ -27,7 +27,8 @@ pub struct Runner {
 impl Runner {
     /// A runner for the loader's models, which uses the fastest back end and the whole machine.
     pub fn new(loader: Loader) -> Self {
-        let (loader, backend, monitor) = (loader.with_parquet(read_parquet), Backend::fastest(), Monitor::default());
+        let (loader, backend, monitor) =
+            (internal::with_parquet(loader, read_parquet), Backend::fastest(), Monitor::default());
         let (resource_limit, executor, shard) = (None, None, None);
         Self { settings: Settings { loader, backend, resource_limit, executor, shard, force: false, monitor } }
     }

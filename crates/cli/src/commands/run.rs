@@ -3,8 +3,7 @@
 use std::time::Instant;
 
 use clap::Args;
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 use epigrid_runner::{Failure, Forecast, Outcome, Shard, internal::list_of_failures};
 use serde_json::json;
 
@@ -32,7 +31,7 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
     let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
     let with_machine = |object| merge_objects(object, json!({ "backend": backend.name(), "threads": threads }));
-    internal::repeats_warning(experiment).into_iter().for_each(print::warn);
+    internal::repeats_warning(&experiment).into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {

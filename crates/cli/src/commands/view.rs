@@ -7,8 +7,7 @@ use std::{
 };
 
 use clap::Args;
-use epigrid_experiment::internal;
-use epigrid_experiment::EditablePoint;
+use epigrid_experiment::{internal, internal::EditablePoint};
 use epigrid_web::Viewer;
 use serde_json::json;
 
@@ -66,7 +65,7 @@ fn first_draft(args: &ViewArgs, context: &Context) -> Result<(String, EditablePo
     let loader = args.overrides.apply_to(&context.loader);
     let first_model = || loader.models().first().map(|model| PathBuf::from(&model.schema().name));
     let source = args.source.clone().or_else(first_model).unwrap_or_default();
-    if internal::is_model_name(loader, &source) {
+    if internal::is_model_name(&loader, &source) {
         if args.point.is_some() {
             return Err(Error::bad_input("`--point` picks a point of an experiment file, and this is a model"));
         }

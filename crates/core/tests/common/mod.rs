@@ -192,7 +192,8 @@ pub fn backends() -> Vec<Backend> {
     PRINTED.call_once(|| {
         let lacking: Vec<_> = named(false).collect();
         // The test harness would hide the output of `eprintln!`.
-        writeln!(std::io::stderr(), "Back ends tested: {names:?}. Not on this processor: {lacking:?}.").unwrap();
+        let line = format!("Back ends tested: {names:?}. Not on this processor: {lacking:?}.\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     });
     backends
 }

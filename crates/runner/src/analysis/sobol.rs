@@ -4,7 +4,7 @@
 //! for the total index. An interval is the middle 95 % of a bootstrap over the samples.
 
 use epigrid_core::Value;
-use epigrid_experiment::random_index;
+use epigrid_experiment::internal::random_index;
 use rand::Rng;
 use rand_pcg::Pcg64;
 

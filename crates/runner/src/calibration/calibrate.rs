@@ -6,8 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use epigrid_experiment::internal;
-use epigrid_experiment::{Calibration, Experiment};
+use epigrid_experiment::{Calibration, Experiment, internal};
 
 use super::{
     Calibrated,

@@ -6,8 +6,7 @@ use std::{
 };
 
 use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::{Calibration, Experiment, Prior};
+use epigrid_experiment::{Calibration, Experiment, Prior, internal};
 
 use super::{
     diagnostics::assess_fit,
@@ -126,7 +125,8 @@ impl Calibrated {
         let priors = &self.calibration().priors;
         let weight = Column::new("weight", ColumnType::Real, "The particle's share of the posterior.");
         let row = |particle: &Particle| {
-            let values = priors.iter().zip(&particle.shares).map(|(prior, &share)| prior.value(share));
+            let values =
+                priors.iter().zip(&particle.shares).map(|(prior, &share)| internal::prior_quantile(prior, share));
             values.chain([particle.weight.into()]).collect()
         };
         Table {
@@ -142,7 +142,9 @@ impl Calibrated {
         let numbers = numbers.map(|name| Column::new(name, ColumnType::Real, "Of the parameter."));
         let population = &self.search.population;
         let row = |(index, prior): (usize, &Prior)| {
-            let values = population.iter().filter_map(|particle| prior.value(particle.shares[index]).number());
+            let values = population
+                .iter()
+                .filter_map(|particle| internal::prior_quantile(prior, particle.shares[index]).number());
             let marginal = Marginal::new(population, values);
             let numbers =
                 marginal.mean_and_deviation().into_iter().chain(marginal.band()?).chain([prior.from, prior.to]);

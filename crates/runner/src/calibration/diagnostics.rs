@@ -1,7 +1,6 @@
 //! Warnings about a calibration that should not be trusted. `docs/calibration.md` explains the thresholds.
 
-use epigrid_experiment::internal;
-use epigrid_experiment::{Calibration, Observation, Prior};
+use epigrid_experiment::{Calibration, Prior, internal, internal::Observation};
 
 use super::{
     fit::{self, Fit, Score},
@@ -14,9 +13,10 @@ const MAX_OUTSIDE: f64 = 0.15;
 const MAX_MISS: f64 = 0.5;
 
 pub fn assess_fit(search: &SearchState, calibration: &Calibration, bands: &[[f64; 3]]) -> Fit {
-    let (population, rows) = (&search.population, &calibration.counts.rows);
-    let (fitted, held_out) = rows.split_at(rows.partition_point(|row| row.day <= calibration.until));
-    let describe_misfit = |rows| describe_misfit(rows, calibration.aggregate as usize, bands);
+    let series = internal::observed_series(calibration);
+    let (population, rows) = (&search.population, &series.rows);
+    let (fitted, held_out) = rows.split_at(rows.partition_point(|row| row.day <= series.until));
+    let describe_misfit = |rows| describe_misfit(rows, series.aggregate as usize, bands);
     let mut warnings = Vec::new();
     if let Some(how) = describe_misfit(fitted) {
         warnings.push(format!(

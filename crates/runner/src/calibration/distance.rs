@@ -6,8 +6,10 @@ use std::{
 };
 
 use epigrid_core::{Backend, Run, Seed, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::{Calibration, Experiment, Observation, Window};
+use epigrid_experiment::{
+    Calibration, Experiment, internal,
+    internal::{Observation, ObservedSeries, Window, observed_series},
+};
 
 /// Starts the runs of a calibration, and compares them with its data.
 pub struct Simulator {
@@ -34,20 +36,21 @@ pub struct Trajectory<'a> {
 
 /// The last step that a calibration can ask about, with this offset.
 pub fn last_step(calibration: &Calibration, offset: i64) -> u64 {
-    (offset + calibration.counts.window(calibration.counts.last_day() + calibration.project).last).max(0) as u64
+    let series = observed_series(calibration);
+    (offset + series.window(series.last_day() + calibration.project).last).max(0) as u64
 }
 
 impl Simulator {
     pub fn new(experiment: &Experiment, calibration: &Calibration, backend: Backend) -> Self {
-        let Calibration { counts, aggregate, distance, until, matched, .. } = calibration;
-        let fitted = &counts.rows[..counts.rows.partition_point(|row| row.day <= *until)];
+        let ObservedSeries { rows, aggregate, distance, until, .. } = observed_series(calibration);
+        let fitted = &rows[..rows.partition_point(|row| row.day <= *until)];
         let mut end = 0;
         let block = |rows: &[Observation]| {
             end += rows.len();
             (end - rows.len()..end, distance.transform(rows.iter().map(|row| row.count).sum()))
         };
         let blocks = fitted.chunk_by(|a, b| a.day / aggregate == b.day / aggregate).map(block).collect();
-        let column = experiment.schema().step_columns().iter().position(|column| column == matched);
+        let column = experiment.schema().step_columns().iter().position(|column| *column == calibration.matched);
         let column = column.expect("`match` names one of the model's columns");
         Self { experiment: experiment.clone(), backend, column, blocks }
     }
@@ -102,12 +105,11 @@ impl Trajectory<'_> {
 
     /// The root-mean-square distance from the data, or `None` as soon as it is certain to exceed `tolerance`.
     pub fn distance(&mut self, tolerance: f64) -> Option<f64> {
-        let (blocks, calibration) = (&self.simulator.blocks, self.simulator.calibration());
+        let (blocks, series) = (&self.simulator.blocks, observed_series(self.simulator.calibration()));
         let (mut squares, mut distance) = (0.0, 0.0);
         for (rows, observed) in blocks {
-            let rows = &calibration.counts.rows[rows.clone()];
-            let difference =
-                calibration.distance.transform(rows.iter().map(|row| self.count(row.window)).sum()) - observed;
+            let rows = &series.rows[rows.clone()];
+            let difference = series.distance.transform(rows.iter().map(|row| self.count(row.window)).sum()) - observed;
             squares += difference * difference;
             distance = (squares / blocks.len() as f64).sqrt();
             if distance > tolerance {

@@ -3,8 +3,10 @@
 use std::{ops::ControlFlow, sync::atomic::AtomicBool};
 
 use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::{Calibration, Observation};
+use epigrid_experiment::{
+    Calibration, internal,
+    internal::{Observation, observed_series},
+};
 
 use super::{
     distance::Simulator,
@@ -50,7 +52,7 @@ pub struct Score {
 
 /// The number of days for which the fit has a row.
 pub fn days(calibration: &Calibration) -> usize {
-    (calibration.counts.last_day() + calibration.project + 1) as usize
+    (observed_series(calibration).last_day() + calibration.project + 1) as usize
 }
 
 /// The 5, 50 and 95 % quantiles of each day's count. They come from the very runs that were accepted, so a projection
@@ -60,7 +62,11 @@ pub fn bands(population: &[Particle], simulator: Simulator, pool: &WorkerPool) -
     let replay = move |index: u32, cancel: &AtomicBool| {
         let Particle { shares, seed, .. } = &particles[index as usize];
         let mut run = simulator.start(shares, *seed, cancel)?;
-        Some((0..days as i64).map(|day| run.count(simulator.calibration().counts.window(day))).collect::<Vec<_>>())
+        Some(
+            (0..days as i64)
+                .map(|day| run.count(observed_series(simulator.calibration()).window(day)))
+                .collect::<Vec<_>>(),
+        )
     };
     let mut progress = Progress::new(Stage::Writing, population.len() as u64);
     pool.run_in_order(0..population.len() as u32, replay, &mut progress, |results, _| {
@@ -88,9 +94,9 @@ pub fn table(population: &[Particle], calibration: &Calibration, bands: &[[f64; 
     let offset = Marginal::new(population, offsets)
         .quantile(0.5)
         .map_or(internal::scale_and_offset(calibration, &[]).1, |offset| offset as i64);
-    let counts = &calibration.counts;
+    let counts = observed_series(calibration);
     let row = |day: i64| {
-        let held_out = day > calibration.until && day <= counts.last_day();
+        let held_out = day > counts.until && day <= counts.last_day();
         let own = [
             Value::Int(offset + day),
             counts.date(day).as_deref().into(),

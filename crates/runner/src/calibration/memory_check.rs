@@ -1,7 +1,6 @@
 //! Estimating the memory of a calibration's runs, whose parameters are not known in advance.
 
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 
 use super::{calibration_of, distance::last_step, fit};
 use crate::{

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use epigrid_experiment::internal;
+
 use super::{calibration_of, fit, population::SearchState};
 use crate::{
     error::{IoContext, Result},
@@ -11,7 +13,7 @@ use crate::{
 
 /// A hash of everything that determines the search.
 pub fn identity(plan: &Plan) -> Result<String> {
-    Ok(hex(calibration_of(&plan.experiment)?.identity(plan.experiment_hash())))
+    Ok(hex(internal::calibration_identity(calibration_of(&plan.experiment)?, plan.experiment_hash())))
 }
 
 pub fn save(search: &SearchState, folder: &Folder, staging: &Staging) -> Result<()> {

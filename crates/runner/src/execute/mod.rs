@@ -24,7 +24,6 @@ pub use evaluate::evaluate;
 pub use failure::{Failure, list_of_failures};
 pub use folder_update::Outcome;
 pub use merge::merge_shards;
-
 pub use remote_task::perform_task;
 pub use sweep::{Forecast, forecast_sweep, run_sweep};
 pub use worker_pool::WorkerPool;

@@ -12,8 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
@@ -123,7 +122,7 @@ pub fn perform_task(settings: &Settings, mut task: &[u8]) -> Result<Vec<u8>> {
     let header: TaskHeader = read_json_line(&mut task)?;
     require_same("epigrid", RELEASE, &header.release)?;
     let (experiment, shard) = read_shared_input(settings, task)?;
-    let experiment = internal::with_stream(experiment, header.stream_version).unwrap_or(experiment);
+    let experiment = internal::with_stream(&experiment, header.stream_version).unwrap_or(experiment);
     require_same("stream version", experiment.schema().stream_version, header.stream_version)?;
     let (reading, started) = (received.elapsed(), Instant::now());
 
@@ -197,7 +196,7 @@ fn json_line(message: &impl Serialize) -> Vec<u8> {
     line
 }
 
-fn read_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T> {
+fn read_json_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T> {
     let mut line = String::new();
     bytes.read_line(&mut line).map_err(|_| unreadable_message())?;
     serde_json::from_str(&line).map_err(|_| unreadable_message())

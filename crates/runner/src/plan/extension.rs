@@ -1,7 +1,6 @@
 //! Matching the points of a stored experiment with those of an experiment that extends it.
 
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 
 use super::Monitor;
 use crate::error::{Error, Result};
@@ -16,7 +15,9 @@ pub fn match_points(earlier: &Experiment, now: &Experiment, monitor: &Monitor) -
     }
     let sorted = |experiment: &Experiment| {
         let fingerprint = |index| {
-            monitor.check_stop().and_then(|()| Ok((experiment.point(index)?.fingerprint().to_le_bytes(), index as u32)))
+            monitor
+                .check_stop()
+                .and_then(|()| Ok((internal::fingerprint(&experiment.point(index)?).to_le_bytes(), index as u32)))
         };
         let mut points = (0..experiment.points()).map(fingerprint).collect::<Result<Vec<_>>>()?;
         points.sort_unstable();
@@ -28,6 +29,7 @@ pub fn match_points(earlier: &Experiment, now: &Experiment, monitor: &Monitor) -
         while candidates.next_if(|candidate| candidate.0 < fingerprint).is_some() {}
         found[index as usize] = candidates.next_if(|candidate| candidate.0 == fingerprint).map(|candidate| candidate.1);
     }
-    let or_why = |(index, found): (usize, Option<u32>)| found.ok_or_else(|| internal::why_point_is_gone(now, earlier, index));
+    let or_why =
+        |(index, found): (usize, Option<u32>)| found.ok_or_else(|| internal::why_point_is_gone(now, earlier, index));
     Ok(found.into_iter().enumerate().map(or_why).collect())
 }

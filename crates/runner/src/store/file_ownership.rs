@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{

@@ -2,8 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use epigrid_experiment::internal;
-use epigrid_experiment::{Experiment, Loader, repair_format1_text};
+use epigrid_experiment::{Experiment, Loader, internal, internal::repair_format1_text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Folder, Manifest, PartSet, folder::EXPERIMENT, format1, hex};
@@ -26,7 +25,7 @@ impl Folder {
         let text = repaired.as_ref().unwrap_or(&manifest.experiment);
         let experiment = internal::without_overrides(loader).text_with_files(&name, text, &read_input)?;
         // If this release lacks the folder's stream, the runs can still be read, but `check_stream` refuses new ones.
-        let experiment = internal::with_stream(experiment, manifest.stream_version).unwrap_or(experiment);
+        let experiment = internal::with_stream(&experiment, manifest.stream_version).unwrap_or(experiment);
         let mismatch = || self.refuse("has a manifest whose points are not its experiment's");
         let order = manifest.order(experiment.points()).ok_or_else(mismatch)?;
         Ok((experiment, order))
@@ -56,7 +55,9 @@ impl Folder {
     /// Switches an experiment to the random stream of the stored runs, if its model still has that stream.
     pub fn with_stored_stream(&self, experiment: &Experiment, force: bool) -> Experiment {
         let stored = self.manifest().ok().flatten().filter(|_| !force);
-        stored.and_then(|(stored, _)| internal::with_stream(experiment, stored.stream_version)).unwrap_or(experiment.clone())
+        stored
+            .and_then(|(stored, _)| internal::with_stream(experiment, stored.stream_version))
+            .unwrap_or(experiment.clone())
     }
 
     /// Refuses to add to runs that drew other random numbers than this release would.

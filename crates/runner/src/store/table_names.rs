@@ -1,7 +1,6 @@
 //! The file names of the tables. A *stem* is a name without its extension, such as `runs` or `series/part-00000`.
 
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 
 pub const SERIES_FOLDER: &str = "series";
 pub const SWEEP_TABLES: [&str; 5] = ["runs", "summary", "curves", "sensitivity", "effects"];

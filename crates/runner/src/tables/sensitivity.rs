@@ -1,8 +1,7 @@
 //! The sensitivity table: Sobol indices of each output's mean, for a Saltelli design.
 
 use epigrid_core::{Column, ColumnType};
-use epigrid_experiment::internal;
-use epigrid_experiment::Saltelli;
+use epigrid_experiment::{internal, internal::Saltelli};
 
 use super::{RowWriter, Table, TableTarget};
 use crate::{

@@ -1,8 +1,7 @@
 //! The series table: a row for each recorded step of each run.
 
 use epigrid_core::{Column, ColumnValues, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 
 use super::{empty_columns, int_column, point_column, point_value, repeat_row, replica_column};
 use crate::{

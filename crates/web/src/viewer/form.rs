@@ -1,7 +1,7 @@
 //! The replies from which the page builds a model's settings form and its legend.
 
 use epigrid_core::{Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
-use epigrid_experiment::EditablePoint;
+use epigrid_experiment::internal::EditablePoint;
 use epigrid_picture::{Style, write_png};
 use serde_json::{Value as Json, json};
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, io};
 
 use epigrid_core::{Backend, ParamError, Run, Scenario, Size, Value};
-use epigrid_experiment::{DesignPoint, EditablePoint, Experiment};
+use epigrid_experiment::{DesignPoint, Experiment, internal::EditablePoint};
 use epigrid_picture::{Style, write_png};
 use epigrid_runner::Bytes;
 use serde_json::json;

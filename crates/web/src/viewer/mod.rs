@@ -21,8 +21,7 @@ use std::{
 };
 
 use epigrid_core::Backend;
-use epigrid_experiment::internal;
-use epigrid_experiment::{EditablePoint, Loader};
+use epigrid_experiment::{Loader, internal, internal::EditablePoint};
 use epigrid_runner::{Error, Resources};
 use live_run::Settings;
 use memory_budget::MemoryBudget;

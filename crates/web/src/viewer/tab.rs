@@ -8,7 +8,7 @@ use std::{
 };
 
 use epigrid_core::{Backend, ParamError};
-use epigrid_experiment::EditablePoint;
+use epigrid_experiment::internal::EditablePoint;
 use epigrid_picture::{Style, StyleError};
 use epigrid_runner::Bytes;
 use rayon::ThreadPool;

@@ -9,8 +9,7 @@ use std::{
 
 use clap::Args;
 use epigrid_core::{Role, Run, Seed, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::{DesignPoint, Experiment, Loader};
+use epigrid_experiment::{DesignPoint, Experiment, Loader, internal};
 use epigrid_runner::{Bytes, Runner};
 use output::{OutputArgs, RunOutput};
 use serde_json::json;
@@ -107,7 +106,11 @@ pub fn choose_point(experiment: &Experiment, asked: Option<usize>) -> Result<usi
 }
 
 fn load(source: &Path, loader: &Loader) -> Result<Experiment> {
-    Ok(if internal::is_model_name(loader, source) { loader.model(&source.to_string_lossy())? } else { loader.file(source)? })
+    Ok(if internal::is_model_name(loader, source) {
+        loader.model(&source.to_string_lossy())?
+    } else {
+        loader.file(source)?
+    })
 }
 
 pub fn replay(args: ReplayArgs, context: &Context) -> Result {

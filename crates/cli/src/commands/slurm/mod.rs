@@ -10,8 +10,7 @@ use std::{
 };
 
 use clap::Args;
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 use epigrid_runner::{Bytes, Resources, Runner, Shard};
 use script::{Script, format_ranges, quote_directive};
 use serde_json::json;
@@ -70,7 +69,7 @@ pub struct SlurmArgs {
 
 pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
     let experiment = args.overrides.apply_to(&context.loader).file(&args.file)?;
-    internal::repeats_warning(experiment).into_iter().for_each(warn);
+    internal::repeats_warning(&experiment).into_iter().for_each(warn);
     let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
     let (array, merge) = scripts(args, &out, &context.launcher)?;
     let unfinished = unfinished_shards(args, &experiment, &out, context)?;

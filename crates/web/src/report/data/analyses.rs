@@ -1,7 +1,7 @@
 //! The first rows of the sensitivity and effects tables, recomputed from the stored runs.
 
-use epigrid_experiment::internal;
 use epigrid_core::Value;
+use epigrid_experiment::internal;
 use epigrid_runner::{
     Error, Table,
     internal::{Sensitivity, SweepSource, effects_head},

@@ -1,8 +1,7 @@
 //! Descriptions of the experiment and of its outputs.
 
 use epigrid_core::{Column, Role, Value};
-use epigrid_experiment::internal;
-use epigrid_experiment::Experiment;
+use epigrid_experiment::{Experiment, internal};
 use epigrid_runner::{
     Error,
     internal::{Moments, NumericOutput},
