@@ -121,3 +121,10 @@ def test_values_beyond_the_limits_name_them():
         epigrid.evaluate("sir", {"infectious_steps": range(1, 10**12)})
     with pytest.raises(epigrid.InputError, match=f"from 0 to {2**63 - 1}"):
         epigrid.evaluate("sir", {"p_infect": 0.1}, seed=2**64 - 1)
+
+
+def test_a_series_that_evaluate_cannot_return_brings_a_warning():
+    experiment = {"model": "sir", "params": {"size": 8}}
+    with pytest.warns(UserWarning, match="ignores `output.series`"):
+        runs = epigrid.evaluate(experiment | {"output": {"series": True}}, {"p_infect": [0.2]})
+    assert runs.equals(epigrid.evaluate(experiment, {"p_infect": [0.2]}))

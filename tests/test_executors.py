@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import re
 import signal
 import threading
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -13,7 +14,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import epigrid
-from support import FIRE, SWEEP, TIMEOUT, assert_same_tables, files_of
+from support import FIRE, SWEEP, TIMEOUT, assert_same_tables, files_of, output_of, script
 
 ADAPTIVE = SWEEP | {"replicas": {"min": 10, "max": 200, "of": "attack_rate", "within": 0.05}}
 LONG_SERIES = SWEEP | {"replicas": 1, "max_steps": 5000, "params": {"size": 4, "p_import": 0.1, "immune_steps": 1}}
@@ -232,3 +233,56 @@ def test_workers_drop_the_runs_of_a_call_that_has_ended(kind, client):
         with pytest.raises(KeyboardInterrupt):
             epigrid.run(endless, executor=executor)
         assert executor.submit(abs, -1).result(TIMEOUT) == 1
+
+
+LARGE = {"model": "town", "replicas": 8, "max_steps": 2, "params": {"size": 4096}}
+
+
+def memory_of_a_run(experiment):
+    with pytest.raises(epigrid.InputError) as refusal:
+        epigrid.run(experiment, memory="1M")
+    return float(re.search(r"up to ([\d.]+) MiB", str(refusal.value))[1])
+
+
+@pytest.mark.parametrize("wrapper", ["pool", "Forwarding(pool)"])
+def test_tasks_in_one_process_share_the_memory_limit(wrapper):
+    code = """
+        import epigrid, resource
+        from concurrent.futures import Executor, ThreadPoolExecutor
+        class Forwarding(Executor):
+            def __init__(self, pool):
+                self.submit, self._max_workers = pool.submit, 4
+        with ThreadPoolExecutor(4) as pool:
+            epigrid.run({experiment}, memory="{memory}M", executor={executor})
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    """
+    one = memory_of_a_run(LARGE)
+    peak = {
+        runs: float(output_of(script(code.format(experiment=LARGE, memory=(runs + 0.5) * one, executor=wrapper))))
+        for runs in (1, 4)
+    }
+    idle = float(output_of(script(code.format(experiment=SWEEP, memory=one, executor=wrapper))))
+    assert peak[1] - idle < 1.5 * one
+    assert peak[1] - idle < (peak[4] - idle) / 2
+
+
+def test_a_dask_worker_stays_within_its_own_limit(tmp_path):
+    limit = (150 + 2 * memory_of_a_run(LARGE)) * 2**20
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=4, memory_limit=limit, **options) as cluster,
+        Client(cluster) as own,
+    ):
+        before = own.run(os.getpid)
+        assert epigrid.run(LARGE, executor=own).runs.height == 8
+        with pytest.raises(epigrid.InputError, match="of memory, and only"):
+            epigrid.run(LARGE, set={"size": 12_000}, executor=own)
+        assert own.run(os.getpid) == before
+
+
+def test_subinterpreters_are_refused_with_an_alternative(monkeypatch):
+    # Python has this class from 3.14 on, as a subclass of ThreadPoolExecutor.
+    stand_in = type("InterpreterPoolExecutor", (ThreadPoolExecutor,), {})
+    monkeypatch.setattr("concurrent.futures.InterpreterPoolExecutor", stand_in, raising=False)
+    with stand_in(1) as pool, pytest.raises(TypeError, match="ThreadPoolExecutor is as fast"):
+        epigrid.run(SWEEP, executor=pool)

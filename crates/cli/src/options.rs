@@ -103,7 +103,7 @@ impl JobArgs {
             out: self.out.clone().unwrap_or_else(|| default_out(&self.file)),
             runner: Runner::new(loader.clone()).backend(backend).resources(resources).force(self.force),
             backend,
-            threads: resources.threads.get(),
+            threads: epigrid_runner::internal::threads_to_start(&resources),
         })
     }
 }

@@ -4,7 +4,7 @@ mod common;
 
 use std::{env, fs, path::PathBuf};
 
-use common::{Desk, repository};
+use common::{TestDir, repository};
 use epigrid_core::{Column, Param, Schema, Value, models};
 
 const START: &str = "<!-- generated from the schema -->\n";
@@ -73,8 +73,10 @@ fn every_example_of_an_experiment_runs() {
     for (path, page) in pages() {
         for example in page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
             println!("{}:\n{example}", path.display());
-            let desk =
-                Desk::with(&format!("{}{example}", if example.contains("model = ") { "" } else { "model = 'sir'\n" }));
+            let desk = TestDir::with(&format!(
+                "{}{example}",
+                if example.contains("model = ") { "" } else { "model = 'sir'\n" }
+            ));
             desk.write("points.csv", "p_infect\n0.1\n");
             desk.write("island.txt", ".ss.\nsiss\n");
             let counts = fs::read(repository().join("experiments/data/outbreak.csv")).unwrap();

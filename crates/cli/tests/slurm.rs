@@ -36,7 +36,7 @@ impl Cluster {
             "ClusterName=test\nSlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort={controller_port}\nSlurmdPort={node_port}
             SlurmUser={user}\nSlurmdUser={user}\nStateSaveLocation={folder}state\nSlurmdSpoolDir={folder}spool
             SlurmctldPidFile={folder}controller.pid\nSlurmdPidFile={folder}node.pid
-            SlurmctldLogFile={folder}controller.log\nSlurmdLogFile={folder}node.log\nMailProg=/bin/true
+            SlurmctldLogFile={folder}controller.log\nSlurmdLogFile={folder}node.log\nMailProg=/bin/true\nMaxArraySize=3
             AuthType=auth/none\nCredType=cred/none\nProctrackType=proctrack/pgid\nTaskPlugin=task/none\nMpiDefault=none
             SlurmdParameters=config_overrides\nCommunicationParameters=NoInAddrAny,NoCtldInAddrAny
             SelectType=select/cons_tres\nSelectTypeParameters=CR_CPU\nSchedulerParameters=batch_sched_delay=0,sched_interval=1
@@ -113,4 +113,32 @@ fn an_array_that_loses_a_task_is_submitted_again_and_equals_a_local_run() {
     );
     succeeds(dir.command("run --out local --set boundary=torus").arg(FILE));
     dir.assert_same_tables(OUT, "local");
+}
+
+#[test]
+fn more_shards_than_an_array_holds_are_split_throttled_and_merged_once() {
+    let (cluster, dir) = (Cluster::start(), TestDir::with("model = 'sir'\nreplicas = 20\nparams.size = 16"));
+    let mut command = dir.command("slurm e.toml --out r --shards 5 --throttle 1 --submit --json --sbatch=--hold");
+    let printed = succeeds(command.env("SLURM_CONF", cluster.dir.path("slurm.conf")).env("SBATCH_ARRAY_INX", "0-1"));
+    let jobs: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let [first, second, merge] =
+        [&jobs["array_jobs"][0], &jobs["array_jobs"][1], &jobs["merge_job"]].map(|id| id.as_str().unwrap());
+    let queued = succeeds(&mut cluster.tool("squeue -h -S i -o %i"));
+    assert_eq!(queued.lines().collect::<Vec<_>>(), [&format!("{first}_[0-2%1]"), &format!("{second}_[0-1%1]"), merge]);
+    succeeds(&mut cluster.tool(&format!("scontrol release {first},{second},{merge}")));
+    cluster.wait_for_jobs();
+    dir.ok("run e.toml --out local");
+    dir.assert_same_tables("r", "local");
+}
+
+#[test]
+fn options_that_epigrid_sets_are_refused_and_a_long_array_warns() {
+    let dir = TestDir::with("model = 'sir'");
+    for option in ["--array=0-199%20", "--arr=1", "-a0-3", "--wrap=true"] {
+        dir.fails(&format!("slurm e.toml --shards 200 --sbatch={option}"), 2, "`--sbatch` cannot pass");
+    }
+    assert!(
+        dir.ok("slurm e.toml --shards 200 --throttle 20 --sbatch=--account=a").contains("#SBATCH --array=0-199%20\n")
+    );
+    dir.fails("slurm e.toml --shards 1002", 0, "`MaxArraySize`");
 }

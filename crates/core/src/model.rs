@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::ArrayViewMut2;
 
-use crate::{Backend, ParamError, Params, Schema, Seed, Value};
+use crate::{Backend, Cell, ParamError, Params, Schema, Seed, Value};
 
 /// A kind of simulation: it has a schema, and turns parameter values into a [`Point`].
 pub trait Model: Send + Sync {
@@ -46,6 +46,11 @@ pub trait Point: Send + Sync {
         tally.can_reignite || actions.infect > 0
     }
 
+    /// Whether there is anyone whom [`Simulation::infect_cells`] could infect. By default these are the first state.
+    fn has_susceptibles(&self, tally: &Tally) -> bool {
+        tally.counts.first().is_some_and(|&count| count > 0)
+    }
+
     /// Creates a simulation. The driver calls [`Simulation::reset`] before the first step.
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation>;
 }
@@ -73,6 +78,9 @@ pub trait Simulation: Send {
 
     /// Fills `window`, whose top left cell is `(row, column)` of the grid, with indices into the schema's legend.
     fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>);
+
+    /// Visits each cell whose [`Schema::shade`] is below 1, with that value, in any order.
+    fn for_each_shade(&self, _visit: &mut dyn FnMut(Cell, f64)) {}
 
     /// Infects the susceptible people in `cells` between two steps, as [`Actions::infect`] would have at the end of
     /// `step`, and brings the `counts` of the states up to date.

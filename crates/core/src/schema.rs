@@ -25,6 +25,8 @@ pub struct Schema {
     pub states: Vec<State>,
     /// The kinds of cell that pictures show. [`Simulation::paint`](crate::Simulation::paint) writes indices into this list.
     pub legend: Vec<Look>,
+    /// The name of a quantity from 0 to 1, such as health, by which the viewer shades cells. Lower is darker.
+    pub shade: Option<String>,
     /// What each step reports beyond the columns that all models have.
     pub step_outputs: Vec<Column>,
     /// What each run reports beyond the columns that all models have.
@@ -44,6 +46,7 @@ impl Schema {
             params: vec![side("width", "Columns of the grid."), side("height", "Rows of the grid.")],
             states: Vec::new(),
             legend: Vec::new(),
+            shade: None,
             step_outputs: Vec::new(),
             run_outputs: Vec::new(),
         }

@@ -112,10 +112,16 @@ fn every_set_comes_before_every_scale_and_probabilities_are_clipped() {
 }
 
 #[test]
-fn a_scale_on_care_starts_from_the_value_that_it_follows() {
-    let town = "model = 'town'\nmax_steps = 1\nparams = { p_d = 0.25, p_m = 0.2, care_radius = 200, p_ii = 1 }";
-    let seen = run(&format!("{town}\ninterventions.a.scale = {{ p_d = 2, care_p_d = 2 }}"));
-    assert_eq!(seen.counts[1][4], seen.active[0]);
+fn each_intervention_scales_a_following_parameter_once() {
+    let town =
+        "model = 'town'\nmax_steps = 1\nparams = { p_d = 0.25, p_r = 0, p_m = 0.2, care_radius = 200, p_ii = 1 }";
+    let dead = |interventions: &str| {
+        let seen = run(&format!("{town}\npaired = true\n[interventions]\n{interventions}"));
+        seen.counts[1][4] as f64 / seen.active[0] as f64
+    };
+    assert_eq!(dead("a.scale = { p_d = 2, care_p_d = 2 }"), dead("a.set.care_p_d = 0.5"));
+    assert_eq!(dead("a.scale.p_d = 2"), dead("a.set.care_p_d = 0.5"));
+    assert_eq!(dead("a.scale.p_d = 2\nb.scale.care_p_d = 2"), 1.0);
 }
 
 #[test]

@@ -141,7 +141,8 @@ fn keys_of_interventions_are_swept_with_or_without_quotes_and_win_over_their_tab
     assert_eq!(column(&quoted, "lockdown.scale.p_infect"), ["0.2", "0.5", "0.2", "0.5"]);
     assert_eq!(meaning(&quoted), meaning(&bare));
     assert_eq!(seed(&quoted, 0, 0), seed(&quoted, 1, 0));
-    assert_eq!(internal::baselines(&quoted, "lockdown.enabled", "false").unwrap(), [None, None, Some(0), Some(1)]);
+    let baselines = internal::Baselines::by_keys(&quoted, &[("lockdown.enabled".into(), "false".into())]).unwrap();
+    assert_eq!(baselines.of_point, [None, None, Some(0), Some(1)]);
 }
 
 fn design(kind: &str, samples: usize) -> Experiment {

@@ -11,6 +11,10 @@ impl epigrid_runner::Executor for TaskDispatcher {
         Ok(Python::attach(|py| self.0.call_method0(py, "slots")?.extract::<usize>(py))?)
     }
 
+    fn local_threads(&self) -> Option<usize> {
+        Python::attach(|py| self.0.getattr(py, "local_threads").ok()?.extract::<usize>(py).ok())
+    }
+
     fn submit(&self, task: Vec<u8>) -> io::Result<()> {
         Ok(Python::attach(|py| self.0.call_method1(py, "submit", (task,)).map(drop))?)
     }

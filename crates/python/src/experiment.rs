@@ -49,8 +49,13 @@ impl Experiment {
         internal::is_model_name(&Loader::built_in(), &text)
     }
 
-    fn warning_of_repeats(&self, py: Python<'_>) -> Option<String> {
-        py.detach(|| internal::repeats_warning(&self.0))
+    fn warnings(&self, py: Python<'_>) -> Vec<String> {
+        py.detach(|| internal::warnings(&self.0))
+    }
+
+    #[getter]
+    fn has_series(&self) -> bool {
+        self.0.series().is_some()
     }
 
     #[getter]

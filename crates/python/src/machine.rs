@@ -9,7 +9,7 @@ use std::{
 };
 
 use epigrid_core::Backend;
-use epigrid_runner::Resources;
+use epigrid_runner::{Resources, internal::threads_to_start};
 use pyo3::prelude::*;
 use rayon::ThreadPool;
 
@@ -33,8 +33,8 @@ pub struct Machine {
 #[pymethods]
 impl Machine {
     #[new]
-    #[pyo3(signature = (threads=None, backend="auto", memory=None))]
-    fn new(threads: Option<i64>, backend: &str, memory: Option<&str>) -> PyResult<Self> {
+    #[pyo3(signature = (threads=None, backend="auto", memory=None, worker_limit=None))]
+    fn new(threads: Option<i64>, backend: &str, memory: Option<&str>, worker_limit: Option<u64>) -> PyResult<Self> {
         let mut detected = DETECTED.lock().unwrap_or_else(PoisonError::into_inner);
         detected.take_if(|(when, _)| when.elapsed() > CACHE_LIFETIME);
         let mut resources = detected.get_or_insert_with(|| (Instant::now(), Resources::detect())).1;
@@ -49,6 +49,7 @@ impl Machine {
         if let Some(memory) = memory {
             resources.memory = memory.parse().map_err(|problem| input_error(format!("`memory`: {problem}")))?;
         }
+        resources.memory.0 = resources.memory.0.min(worker_limit.unwrap_or(u64::MAX));
         Ok(Self { backend: backend.parse().map_err(input_error)?, resources })
     }
 }
@@ -59,7 +60,7 @@ impl Machine {
         let mut cached = POOL.lock().unwrap_or_else(PoisonError::into_inner);
         // Leak the parent's pool: dropping it would try to wake threads that do not exist in this process.
         mem::forget(cached.take_if(|(owner, _)| *owner != process::id()));
-        cached.take_if(|(_, pool)| pool.current_num_threads() != self.resources.threads.get());
+        cached.take_if(|(_, pool)| pool.current_num_threads() != threads_to_start(&self.resources));
         if let Some((_, pool)) = &*cached {
             return Ok(pool.clone());
         }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use epigrid_experiment::Loader;
-use epigrid_runner::{Error, Format, Progress};
+use epigrid_runner::{Error, Format, Progress, internal};
 use pyo3::prelude::*;
 
 use crate::{
@@ -43,12 +43,20 @@ impl Runner {
         }
     }
 
-    /// Returns the folder, and how many runs this call made.
-    fn run(&self, py: Python<'_>, experiment: &Experiment, out: PathBuf) -> PyResult<(FolderStatus, u64)> {
+    /// Returns the folder, how many runs this call made, and a warning if Sobol indices lack samples.
+    fn run(
+        &self,
+        py: Python<'_>,
+        experiment: &Experiment,
+        out: PathBuf,
+    ) -> PyResult<(FolderStatus, u64, Option<String>)> {
         let experiment = experiment.0.clone();
-        let outcome = self.call(py, move |runner| runner.run(&experiment, &out))?;
+        let (warning, outcome) = self.call(py, move |runner| {
+            let outcome = runner.run(&experiment, &out)?;
+            Ok((internal::sensitivity_warning(&outcome.results)?, outcome))
+        })?;
         raise_if_any_failed(&outcome.failures)?;
-        Ok((FolderStatus::new(py, &outcome.results)?, outcome.runs_new))
+        Ok((FolderStatus::new(py, &outcome.results)?, outcome.runs_new, warning))
     }
 
     /// The tables of a folder that is not complete are built in `scratch`.
@@ -75,8 +83,15 @@ impl Runner {
         })
     }
 
-    fn compare(&self, py: Python<'_>, path: PathBuf, name: String, value: String) -> PyResult<FolderStatus> {
-        FolderStatus::new(py, &self.call(py, move |runner| runner.compare(&path, (&name, &value), 0))?.0)
+    /// Returns the folder, and a warning if some points have no baseline.
+    fn compare(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        baseline: Vec<String>,
+    ) -> PyResult<(FolderStatus, Option<String>)> {
+        let (results, comparison) = self.call(py, move |runner| internal::compare(runner, &path, &baseline, 0))?;
+        Ok((FolderStatus::new(py, &results)?, comparison.warning))
     }
 
     fn report(&self, py: Python<'_>, path: PathBuf, to: Option<PathBuf>) -> PyResult<PathBuf> {

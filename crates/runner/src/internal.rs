@@ -8,28 +8,17 @@ use rayon::ThreadPool;
 pub use crate::{
     analysis::{Moments, NumericOutput, RunScan, StoredRuns},
     execute::list_of_failures,
-    plan::thread_pool,
+    plan::{counted, grouped, thread_pool, threads_to_start},
     store::{
         SLURM_LOGS,
         parquet::{READER_THREAD, read_parquet, to_arrow},
         save_report,
     },
-    tables::{CsvWriter, PointSeries, Sensitivity, effects_head},
+    tables::{Comparison, CsvWriter, PointSeries, Sensitivity},
 };
-use crate::{calibration::Calibrated, error::Result, plan::Shard, results::Results, store::Folder};
-
-/// Formats a count as `1,234,567`.
-pub fn grouped(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", grouped(count / 1000), count % 1000),
-    }
-}
-
-/// Formats a count with its noun, as `1 run` or `2,000 runs`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
-}
+use crate::{
+    calibration::Calibrated, error::Result, plan::Shard, results::Results, runner::Runner, store::Folder, tables,
+};
 
 /// The shards that have a subfolder in this folder.
 pub fn shards_in(path: &Path) -> Result<Vec<Shard>> {
@@ -45,6 +34,23 @@ pub fn is_started(path: &Path) -> Result<bool> {
     Ok(Folder::new(path).manifest()?.is_some())
 }
 
+/// Like [`Runner::compare`], for a baseline of any number of `NAME=VALUE`, or of `point=N`.
+pub fn compare(runner: &Runner, path: &Path, baseline: &[String], max_points: usize) -> Result<(Results, Comparison)> {
+    Results::compare(&runner.settings, path, baseline, max_points)
+}
+
+/// Repeats the comparison that the folder's effects table holds, if any, and returns it with its baseline.
+pub fn stored_comparison(results: &Results, max_points: usize) -> Result<Option<(Vec<String>, Comparison)>> {
+    let Some(conditions) = results.baseline() else { return Ok(None) };
+    let (comparison, _) = tables::compare(results.stored_runs(), &results.baselines(&conditions)?, max_points, None)?;
+    Ok(Some((conditions.iter().map(|(name, value)| format!("{name}={value}")).collect(), comparison)))
+}
+
+/// A warning if the Sobol indices of some output rest on fewer samples than the design has.
+pub fn sensitivity_warning(results: &Results) -> Result<Option<String>> {
+    Sensitivity::new(results.stored_runs()).map_or(Ok(None), Sensitivity::scan_for_warning)
+}
+
 /// What the report reads from a sweep's folder.
 pub struct SweepSource<'a> {
     pub experiment: &'a Experiment,
@@ -54,8 +60,6 @@ pub struct SweepSource<'a> {
     pub runs: StoredRuns<'a>,
     /// The release that last wrote to the folder, and the stream version of its runs.
     pub versions: (&'a str, u32),
-    /// The swept key and the value that the effects table compares with, if the folder has that table.
-    pub baseline: Option<&'a (String, String)>,
     pub threads: ThreadPool,
 }
 
@@ -64,7 +68,7 @@ pub fn sweep_source(results: &Results) -> Result<SweepSource<'_>> {
     let versions = (results.manifest.version.as_str(), results.manifest.stream_version);
     let (indices, outputs) =
         (results.plan.order().map(|index| index as usize).collect(), NumericOutput::all(experiment));
-    Ok(SweepSource { experiment, indices, outputs, runs, versions, baseline: results.baseline(), threads })
+    Ok(SweepSource { experiment, indices, outputs, runs, versions, threads })
 }
 
 /// The release that last wrote to a calibration's folder, and the stream version of its runs.

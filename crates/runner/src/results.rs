@@ -7,14 +7,17 @@ use std::{
 };
 
 use epigrid_core::Value;
-use epigrid_experiment::{DesignPoint, Experiment, internal};
+use epigrid_experiment::{
+    DesignPoint, Experiment,
+    internal::{self, Baselines},
+};
 
 use crate::{
     analysis::{RunCounts, StoredRuns},
-    error::Result,
+    error::{Error, Result},
     plan::{Plan, Settings, Shard},
     store::{self, Folder, Format, Lock, Manifest, PartSet},
-    tables::{self, Table, TableTarget},
+    tables::{self, Comparison, Table, TableTarget},
 };
 
 /// A sweep's results folder, as it was when it was opened.
@@ -88,15 +91,17 @@ impl Results {
         Ok(Self::new(settings, folder, manifest, Arc::new(plan), parts, counts))
     }
 
-    /// Opens a folder and adds `effects.parquet` to it.
+    /// Opens a folder and adds the effects tables to it. Each of `baseline` is `NAME=VALUE`.
     pub(crate) fn compare(
         settings: &Settings,
         path: &Path,
-        baseline: (&str, &str),
+        baseline: &[String],
         max_points: usize,
-    ) -> Result<(Self, Table)> {
-        let (mut results, folder, (name, value)) = (Self::open(settings, path)?, Folder::new(path), baseline);
-        let baselines = internal::baselines(results.experiment(), name, value)?;
+    ) -> Result<(Self, Comparison)> {
+        let (mut results, folder) = (Self::open(settings, path)?, Folder::new(path));
+        let conditions = baseline.iter().map(|condition| internal::split_condition(results.experiment(), condition));
+        let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
+        let baselines = results.baselines(&conditions)?;
         let lock = Lock::acquire(&folder, &settings.monitor)?;
         if folder.manifest()?.is_none_or(|(manifest, _)| manifest != results.manifest) {
             // Another writer changed the folder after it was opened and before it was locked.
@@ -104,19 +109,35 @@ impl Results {
             return Self::compare(settings, path, baseline, max_points);
         }
         let target = TableTarget::in_results(&folder, lock.staging(), &results.plan);
-        let (table, head) = tables::write_effects(results.stored_runs(), &baselines, max_points, &target)?;
-        results.manifest.baseline = Some((name.into(), value.into()));
-        store::add_table(&folder, &lock, &mut results.manifest, table)?;
-        Ok((results, head))
+        let (comparison, staged) = tables::compare(results.stored_runs(), &baselines, max_points, Some(&target))?;
+        let mut conditions = conditions.into_iter();
+        (results.manifest.baseline, results.manifest.more_baseline) = (conditions.next(), conditions.collect());
+        store::add_tables(&folder, &lock, &mut results.manifest, staged)?;
+        Ok((results, comparison))
+    }
+
+    pub(crate) fn baselines(&self, conditions: &[(String, String)]) -> Result<Baselines> {
+        let refuse = |message: &str| Err(Error::Refused(message.into()));
+        match (conditions.iter().find(|(name, _)| name == "point"), conditions.len()) {
+            (_, 0) => refuse("a baseline needs a key and its value"),
+            (None, _) => Ok(Baselines::by_keys(self.experiment(), conditions)?),
+            (Some(_), 2..) => refuse("`point` names the baseline by itself, so it takes no other key"),
+            (Some(_), _) if self.experiment().points() == 1 => refuse("the experiment has no other point to compare"),
+            (Some((_, number)), _) => match number.trim().parse() {
+                Ok(number) => Ok(Baselines::one_point(self.experiment(), self.index_of(number)?)),
+                Err(_) => refuse(&format!("`point` must be the number of a point, not {number:?}")),
+            },
+        }
     }
 
     pub(crate) fn stored_runs(&self) -> StoredRuns<'_> {
         StoredRuns { plan: &self.plan, counts: &self.counts, parts: &self.parts, monitor: &self.settings.monitor }
     }
 
-    /// The swept key and the value that `effects.parquet` compares with, if the folder has that table for these runs.
-    pub(crate) fn baseline(&self) -> Option<&(String, String)> {
-        self.manifest.baseline.as_ref().filter(|_| self.path().join("effects.parquet").exists())
+    /// The keys and values that `effects.parquet` compares with, if the folder has that table for these runs.
+    pub(crate) fn baseline(&self) -> Option<Vec<(String, String)>> {
+        let first = self.manifest.baseline.as_ref().filter(|_| self.path().join("effects.parquet").exists())?;
+        Some([first].into_iter().chain(&self.manifest.more_baseline).cloned().collect())
     }
 
     /// The folder's path.
@@ -188,9 +209,8 @@ impl Results {
         tables::export(out, format, &self.plan, self.settings.force, |target| {
             let (threads, memory) = (self.settings.thread_pool()?, self.settings.resources().memory);
             let mut built = tables::build_tables(self.stored_runs(), target, &threads, memory)?;
-            if let Some((name, value)) = self.baseline() {
-                let baselines = internal::baselines(&self.plan.experiment, name, value)?;
-                built.push(tables::write_effects(self.stored_runs(), &baselines, 0, target)?.0);
+            if let Some(conditions) = self.baseline() {
+                built.extend(tables::compare(self.stored_runs(), &self.baselines(&conditions)?, 0, Some(target))?.1);
             }
             Ok(built)
         })

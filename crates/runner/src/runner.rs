@@ -21,7 +21,7 @@ use crate::{
 /// Runs experiments, and opens and merges their results folders. None of its settings changes a result.
 #[derive(Clone)]
 pub struct Runner {
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl Runner {
@@ -122,7 +122,8 @@ impl Runner {
     /// A point's baseline is the point at which the swept key `name` is `value` and all other keys are the same.
     /// Returns the folder, and the table's rows for the first `max_points` points.
     pub fn compare(&self, path: &Path, (name, value): (&str, &str), max_points: usize) -> Result<(Results, Table)> {
-        Results::compare(&self.settings, path, (name, value), max_points)
+        let (results, comparison) = Results::compare(&self.settings, path, &[format!("{name}={value}")], max_points)?;
+        Ok((results, comparison.effects))
     }
 
     /// Starts or resumes a calibration, continues it up to its `max_runs`, and writes its tables.

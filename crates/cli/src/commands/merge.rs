@@ -36,6 +36,7 @@ pub fn merge(args: &MergeArgs, context: &Context) -> Result {
     let mut outcome = runner.merge(&args.folders, &args.out, args.partial)?;
     drop(progress);
     warn_of_damage(&outcome);
+    epigrid_runner::internal::sensitivity_warning(&outcome.results)?.into_iter().for_each(crate::print::warn);
     warn_of_missing_runs(&outcome.results.status(), "the merged folder lacks");
     if context.json {
         return Ok(print::json(&status_to_json(&outcome.results))?);

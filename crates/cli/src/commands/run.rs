@@ -4,7 +4,10 @@ use std::time::Instant;
 
 use clap::Args;
 use epigrid_experiment::{Experiment, internal};
-use epigrid_runner::{Failure, Forecast, Outcome, Shard, internal::list_of_failures};
+use epigrid_runner::{
+    Failure, Forecast, Outcome, Shard,
+    internal::{list_of_failures, sensitivity_warning},
+};
 use serde_json::json;
 
 use crate::{
@@ -31,7 +34,7 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
     let (runner, machine) = (runner.shard(args.shard), format!("{} with {backend}", counted(threads as u64, "thread")));
     let with_machine = |object| merge_objects(object, json!({ "backend": backend.name(), "threads": threads }));
-    internal::repeats_warning(&experiment).into_iter().for_each(print::warn);
+    internal::warnings(&experiment).into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast(&experiment, &out)?;
         return if context.json {
@@ -48,6 +51,9 @@ pub fn run(args: RunArgs, context: &Context) -> Result {
     drop(progress);
     let (seconds, status) = (started.elapsed().as_secs_f64(), outcome.results.status());
     warn_of_damage(&outcome);
+    if status.shard.is_none() {
+        sensitivity_warning(&outcome.results)?.into_iter().for_each(print::warn);
+    }
 
     let printed = if context.json {
         let call = json!({

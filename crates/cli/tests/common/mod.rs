@@ -54,8 +54,6 @@ impl Table {
 /// A temporary working directory in which to run the command.
 pub struct TestDir(tempfile::TempDir);
 
-pub type Desk = TestDir;
-
 impl TestDir {
     /// A folder with this experiment as `e.toml`.
     pub fn with(experiment: &str) -> Self {

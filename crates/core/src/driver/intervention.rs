@@ -159,12 +159,19 @@ pub(super) fn combine<'a>(base: &Params, on: impl Iterator<Item = &'a Rule> + Cl
         rule.set.iter().for_each(|(param, value)| params.put(*param, value.clone()));
         actions.add(&rule.actions);
     }
-    // A parameter that follows another comes later in the schema, so it sees the other's scaled value.
+    let unscaled = params.clone();
     for (index, param) in schema.params.iter().enumerate() {
-        let mut factors = on.clone().flat_map(|rule| &rule.scale).filter(|(scaled, _)| *scaled == index).peekable();
-        let unscaled = || params.values()[index].number().or_else(|| params.get(param.follows.as_ref()?).number());
-        if let Some(value) = factors.peek().and_then(|_| unscaled()) {
-            let scaled = factors.fold(value, |value, (_, factor)| (value * factor).min(f64::MAX));
+        let factor_on =
+            |rule: &Rule, index| rule.scale.iter().find(|(scaled, _)| *scaled == index).map(|entry| entry.1);
+        if on.clone().all(|rule| factor_on(rule, index).is_none()) {
+            continue;
+        }
+        // A parameter without a value follows another, and takes that one's factor from each rule that gives it none.
+        let followed = param.follows.as_ref().filter(|_| unscaled.values()[index] == Value::Null);
+        let source = followed.and_then(|name| schema.find_param(name)).unwrap_or(index);
+        let factors = on.clone().filter_map(|rule| factor_on(rule, index).or(factor_on(rule, source)));
+        if let Some(value) = unscaled.values()[source].number() {
+            let scaled = factors.fold(value, |value, factor| (value * factor).min(f64::MAX));
             params.put(index, param.domain.clip(scaled).into());
         }
     }

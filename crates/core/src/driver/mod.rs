@@ -15,7 +15,7 @@ use ndarray::{Array2, ArrayViewMut2};
 pub use scenario::Scenario;
 use schedule::Schedule;
 
-use crate::{Actions, Backend, ParamError, Params, Seed, Simulation, Tally, Value};
+use crate::{Actions, Backend, Cell, ParamError, Params, Seed, Simulation, Tally, Value};
 
 /// One run of a scenario, which can be restarted with another seed without allocating.
 pub struct Run {
@@ -140,15 +140,43 @@ impl Run {
         true
     }
 
-    /// Changes a live parameter from the next step on.
+    /// Changes a live parameter from the next step on. A run that had died out continues if a case can now appear.
+    ///
+    /// Null makes a parameter that [follows](crate::Param::follows) another do so again.
     pub fn set(&mut self, name: &str, value: Value) -> Result<(), ParamError> {
         let schema = self.scenario.schema();
         if let Some(param) = schema.find_param(name).map(|index| &schema.params[index]).filter(|param| !param.live) {
             return Err(ParamError::new(&[&param.name], format!("`{}` cannot change during a run", param.name)));
         }
-        self.changed_params.get_or_insert_with(|| self.scenario.params().clone()).set(name, value)?;
+        let params = self.changed_params.get_or_insert_with(|| self.scenario.params().clone());
+        match schema.find_param(name).filter(|&index| schema.params[index].follows.is_some()) {
+            Some(index) if value == Value::Null => params.put(index, value),
+            _ => params.set(name, value)?,
+        }
         self.apply_schedule();
+        if self.history.died_out && self.could_reignite_later() {
+            self.history.died_out = false;
+            self.history.equilibrium.observe(self.history.step, 0, false);
+        }
         Ok(())
+    }
+
+    /// Changes the step at which the run is cut short.
+    #[doc(hidden)]
+    pub fn set_max_steps(&mut self, max_steps: u64) {
+        self.max_steps = max_steps;
+    }
+
+    /// Whether there is anyone whom [`Self::infect_cells`] could infect.
+    #[doc(hidden)]
+    pub fn has_susceptibles(&self) -> bool {
+        self.scenario.point().has_susceptibles(&self.tally)
+    }
+
+    /// See [`Simulation::for_each_shade`].
+    #[doc(hidden)]
+    pub fn for_each_shade(&self, visit: &mut dyn FnMut(Cell, f64)) {
+        self.simulation.for_each_shade(visit);
     }
 
     /// Infects the susceptible people at these `(row, column)` pairs now, and returns their number.
@@ -184,11 +212,13 @@ impl Run {
 
     /// Whether a new case could still appear, although no case is active.
     fn can_reignite(&self) -> bool {
-        let rules = self.scenario.rules();
-        if !rules.iter().any(|rule| rule.enabled) {
-            return self.tally.can_reignite;
-        }
-        self.schedule.holds_now_or_later(rules, self.history.step + 1, |schedule| {
+        let has_interventions = self.scenario.rules().iter().any(|rule| rule.enabled);
+        if has_interventions { self.could_reignite_later() } else { self.tally.can_reignite }
+    }
+
+    /// Asks the model about the values and actions of the next step, and of every later one.
+    fn could_reignite_later(&self) -> bool {
+        self.schedule.holds_now_or_later(self.scenario.rules(), self.history.step + 1, |schedule| {
             let (params, actions) = self.params_and_actions(schedule);
             self.scenario.point().could_reignite(&self.tally, &params, &actions)
         })

@@ -250,8 +250,13 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
     targets.filter_map(|target| spec.columns.binary_search(target).ok()).collect()
 }
 
+/// What a user should know about an experiment that is valid, but may not mean what they think.
+pub fn warnings(experiment: &Experiment) -> Vec<String> {
+    repeats_warning(experiment).into_iter().collect()
+}
+
 /// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.
-pub fn repeats_warning(experiment: &Experiment) -> Option<String> {
+fn repeats_warning(experiment: &Experiment) -> Option<String> {
     // A posterior's repeats get runs of their own, and Saltelli's estimators need their repeats.
     let noun = match experiment.design().as_str() {
         "lhs" | "sobol" | "random" => "samples",
@@ -265,6 +270,28 @@ pub fn repeats_warning(experiment: &Experiment) -> Option<String> {
          for more runs of a point, raise `replicas`",
         axis.rows()
     ))
+}
+
+/// The values that are the same whatever a calibration's priors give, by name. A date stands in place of its step.
+pub fn fixed_in_calibration(experiment: &Experiment) -> Vec<(Column, Value)> {
+    let priors = experiment.calibration().map_or(0, |calibration| calibration.priors.len());
+    let point_at = |fraction| {
+        let scenario = trial(experiment, &vec![fraction; priors]).ok()?.scenario;
+        Some(DesignPoint::new(scenario, experiment.spec.columns.clone(), 0, 0, false))
+    };
+    let points: Vec<_> = [0.0, 0.25, 0.5, 0.75, 1.0].into_iter().filter_map(point_at).collect();
+    let fixed = |(position, (mut column, target)): (usize, (Column, &Target))| {
+        let mut given = experiment.spec.sweep.fixed.iter().flat_map(|axis| axis.row(0));
+        if let Some((key, date)) = given.find(|(key, _)| key.is_date && key.targets.contains(target)) {
+            (column.name, column.meaning) = (key.name.clone(), "The first day that it affects.".into());
+            return Some((column, date.clone()));
+        }
+        let mut fitted = experiment.spec.sweep.at(0).flat_map(|(key, _)| &key.targets);
+        let mut values = points.iter().filter_map(|point| point.values().nth(position));
+        let first = values.next().filter(|_| fitted.all(|fitted| fitted != target))?;
+        values.all(|value| value == first).then(|| (column, first.clone()))
+    };
+    experiment.columns().into_iter().zip(experiment.spec.columns.iter()).enumerate().filter_map(fixed).collect()
 }
 
 /// One candidate of a calibration: a value for every prior, ready to run.

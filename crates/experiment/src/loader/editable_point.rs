@@ -5,16 +5,16 @@
 use std::{
     collections::BTreeMap,
     io,
-    path::{self, Path},
+    path::{self, Path, PathBuf},
 };
 
-use epigrid_core::{ColumnType, Domain, Param, ParamError, Schema, Value};
+use epigrid_core::{ColumnType, Domain, Param, ParamError, Schema, Seed, Value};
 
 use super::{Loader, template::template, without_overrides};
 use crate::{
     document::{Entry, Item, Node, Table, is_among, writer::Writer},
     error::{InputError, Origin, Source},
-    experiment::Experiment,
+    experiment::{Experiment, with_stream},
     files::Input,
     params::keys::Target,
     settings::{DEFAULT_MAX_STEPS, MAX_STEPS},
@@ -32,6 +32,10 @@ pub struct EditablePoint {
     /// Each key's path in the document, such as `["params", "width"]`.
     paths: Vec<Vec<String>>,
     given: BTreeMap<String, String>,
+    /// The seed of the run to start with, if that is not the first replica of the given values.
+    pub run_seed: Option<Seed>,
+    /// The results folder that the experiment came from, to which the paths of its maps are relative.
+    pub folder: PathBuf,
 }
 
 impl EditablePoint {
@@ -44,6 +48,8 @@ impl EditablePoint {
             keys: Vec::new(),
             paths: Vec::new(),
             given: BTreeMap::new(),
+            run_seed: None,
+            folder: PathBuf::new(),
         };
         let mut add_setting = |name, max, default: u64, value: u64, meaning| {
             let given = (value != default).then(|| value.into());
@@ -105,11 +111,11 @@ impl EditablePoint {
     pub fn load(&self, values: &BTreeMap<String, String>) -> Result<(Experiment, String), Vec<ParamError>> {
         let text = Writer::write(&self.document(values)?, Default::default(), false);
         let read_from_memory = |path: &Path| {
-            let input = self.experiment.inputs().iter().find(|input| Path::new(&full_path(input)) == path);
+            let input = self.experiment.inputs().iter().find(|input| Path::new(&self.full_path(input)) == path);
             input.map(|input| input.bytes.clone()).ok_or_else(|| io::ErrorKind::NotFound.into())
         };
         match self.loader.text_with_files(FILE_NAME, &text, &read_from_memory) {
-            Ok(experiment) => Ok((experiment, text)),
+            Ok(experiment) => Ok((with_stream(&experiment, self.schema().stream_version).unwrap_or(experiment), text)),
             Err(error) => Err(vec![ParamError::new(self.offending_key(&error, text).as_slice(), error.message())]),
         }
     }
@@ -140,7 +146,7 @@ impl EditablePoint {
             let is_own = self.given.get(&key.name).is_some_and(|own| own == text);
             let input = self.experiment.inputs().iter().find(|input| is_own && input.name == text);
             let refusal = || format!("`{}` names a file, so only the experiment file or `--set` can give it", key.name);
-            return input.map(|input| full_path(input).as_str().into()).ok_or_else(refusal);
+            return input.map(|input| self.full_path(input).as_str().into()).ok_or_else(refusal);
         }
         key.domain.admit(&text.into()).ok_or_else(|| {
             // Show a number in the message without quotes.
@@ -148,6 +154,11 @@ impl EditablePoint {
             let number = number.ok().filter(|_| key.domain.column_type() != ColumnType::Text);
             key.domain.refusal(&key.name, &number.unwrap_or_else(|| text.into()))
         })
+    }
+
+    fn full_path(&self, input: &Input) -> String {
+        let path = self.folder.join(&input.path);
+        path::absolute(&path).unwrap_or(path).to_string_lossy().into_owned()
     }
 
     /// The key whose value in `text` an error points at.
@@ -174,8 +185,4 @@ fn node_at<'a>(table: &'a Table, path: &[String]) -> Option<&'a Node> {
     let (first, rest) = path.split_first()?;
     let node = &table.0.iter().find(|entry| entry.key == *first)?.node;
     if rest.is_empty() { Some(node) } else { node_at(node.table(first).ok()?, rest) }
-}
-
-fn full_path(input: &Input) -> String {
-    path::absolute(&input.path).unwrap_or_else(|_| input.path.clone()).to_string_lossy().into_owned()
 }

@@ -47,6 +47,10 @@ impl Key {
         matches!(self.domain.column_type(), ColumnType::Int | ColumnType::Real)
     }
 
+    pub fn is_file(&self) -> bool {
+        matches!(self.domain, Domain::Map | Domain::DensityMap)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.targets.iter().any(|target| other.targets.contains(target))
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from ._values import columns_of, describe_type, is_grid, is_list, is_map_key, it
 if TYPE_CHECKING:
     from ._executor import ExecutorLike
 
-_TABLE_DESIGN = {"design": {"kind": "table", "file": POINTS, "decimal": "."}, "output": {}}
+_TABLE_DESIGN = {"design": {"kind": "table", "file": POINTS, "decimal": "."}}
 
 
 def evaluate(
@@ -56,9 +57,13 @@ def evaluate(
     rows = _count_rows(cells)
     source.writer.files[POINTS] = source.writer.csv(cells)
     settings = drop_none(replicas=replicas, seed=seed, max_steps=max_steps, paired=paired)
-    if taken := _TABLE_DESIGN.keys() & fixed.keys():
+    if taken := {"design", "output"} & fixed.keys():
         raise InputError(f"`evaluate` takes no `{taken.pop()}`")
     experiment = source.load(_TABLE_DESIGN | settings | fixed, unset=cells)
+    if experiment.has_series:
+        warnings.warn("`evaluate` returns only the runs, and ignores `output.series`; `run` records them", stacklevel=2)
+        fixed = {key: value for key, value in fixed.items() if key.partition(".")[0] not in ("output", "series")}
+        experiment = source.load(_TABLE_DESIGN | settings | fixed | {"output": {}}, unset=cells)
     if experiment.points != rows:
         others = ", ".join(f"`{key}`" for key in experiment.swept[len(cells) :])
         raise InputError(f"the experiment sweeps {others} too; make that a column of the points, or give it one value")

@@ -6,6 +6,7 @@ load a task and refuse it with a clear message.
 
 import concurrent.futures as futures
 import contextvars
+import functools
 import os
 import queue
 import sys
@@ -21,6 +22,8 @@ from ._values import describe_type
 _MAX_ATTEMPTS = 3
 """After this many failures, the task itself is assumed to be at fault, and not its worker."""
 _RECOUNT_SECONDS = 2
+_DASK_USABLE_SHARE = 0.8
+"""Dask pauses a worker whose process takes more than this share of its memory limit, and kills it at 95 %."""
 
 
 class _DaskClient(Protocol):
@@ -57,6 +60,22 @@ def _is_cancelled_in_dask() -> bool:
         return False
 
 
+@functools.cache
+def _memory_before_first_task(worker: Any) -> int:
+    """Later measurements would include the runs of other tasks, for which the native runner already allows."""
+    return int(worker.monitor.get_process_memory())
+
+
+def _dask_worker_limit() -> int | None:
+    """The bytes that a Dask worker's limit leaves for runs, or None if this is no such worker or it has no limit."""
+    try:
+        worker = sys.modules["distributed"].get_worker()
+    except (AttributeError, KeyError, ValueError):
+        return None
+    limit = worker.memory_manager.memory_limit
+    return max(0, int(_DASK_USABLE_SHARE * limit) - _memory_before_first_task(worker)) if limit else None
+
+
 def _perform(task: bytes, threads: int, backend: str, memory: str | None, abandoned: _Abandoned) -> bytes:
     """Runs one task on a worker."""
 
@@ -64,7 +83,8 @@ def _perform(task: bytes, threads: int, backend: str, memory: str | None, abando
         if abandoned.has_happened():
             raise futures.CancelledError
 
-    return _native.Runner(_native.Machine(threads, backend, memory), observer=stop_if_abandoned).perform(task)
+    machine = _native.Machine(threads, backend, memory, _dask_worker_limit())
+    return _native.Runner(machine, observer=stop_if_abandoned).perform(task)
 
 
 class TaskDispatcher:
@@ -75,6 +95,14 @@ class TaskDispatcher:
             executor = executor.get_executor(pure=False)
         if not hasattr(executor, "submit"):
             raise TypeError(f"`executor` must be a Dask Client or a futures Executor, not {describe_type(executor)}")
+        if isinstance(executor, getattr(futures, "InterpreterPoolExecutor", ())):
+            raise TypeError(
+                "epigrid cannot be imported in the subinterpreters of an InterpreterPoolExecutor; "
+                "a ThreadPoolExecutor is as fast, because runs do not hold the GIL"
+            )
+        is_local = isinstance(executor, futures.ProcessPoolExecutor | futures.ThreadPoolExecutor)
+        self.local_threads = (threads or 1) if is_local else None
+        """The threads of a task, if the workers share this machine's memory."""
         self._token = None
         if isinstance(executor, futures.ProcessPoolExecutor):
             self._token = tempfile.TemporaryDirectory(prefix="epigrid-")

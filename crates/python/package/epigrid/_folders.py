@@ -54,7 +54,7 @@ def run(
     """
     source = Source(experiment)
     loaded = source.load(set or {})
-    if warning := loaded.warning_of_repeats():
+    for warning in loaded.warnings():
         warnings.warn(warning, stacklevel=2)
     with (
         _destination(source, out) as (path, scratch),
@@ -63,7 +63,9 @@ def run(
             threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress
         ) as runner,
     ):
-        folder, runs_new = runner.run(loaded, path)
+        folder, runs_new, missing_samples = runner.run(loaded, path)
+    if missing_samples:
+        warnings.warn(missing_samples, stacklevel=2)
     return Results(folder, path, tables=path, runs_new=runs_new, scratch=scratch)
 
 
@@ -139,19 +141,22 @@ def compare(results: Results | PathLike, baseline: str | Mapping[str, Any]) -> p
 
     Args:
         results: Results, or their folder.
-        baseline: A swept key and its value at the points to compare with: `{"lockdown.enabled": False}`, or
-            `"lockdown.enabled=false"`.
+        baseline: Swept keys and their values at the points to compare with: `{"lockdown.enabled": False}`, or
+            `"lockdown.enabled=false"`. `{"point": 3}` compares every other point with that one.
 
     Returns:
         One row per point and `output`: the `difference` and the `relative` one, each with `_low` and `_high`.
+        For a sampled design, the folder also gets the effects pooled over the samples, as `effects_pooled.parquet`.
     """
-    entries = [baseline.split("=", 1)] if isinstance(baseline, str) else [list(entry) for entry in baseline.items()]
-    if len(entries) != 1 or len(entries[0]) != 2:
-        raise InputError('`baseline` must be one key and its value, as {"NAME": VALUE} or "NAME=VALUE"')
-    name, value = entries[0]
+    if isinstance(baseline, str):
+        conditions = [baseline]
+    else:
+        conditions = [f"{name}={scalar_to_text(name, value)}" for name, value in baseline.items()]
     path = results.path if isinstance(results, Results) else Path(results).expanduser()
     with open_runner() as runner:
-        folder = runner.compare(path, name.strip(), scalar_to_text(name, value))
+        folder, unmatched = runner.compare(path, conditions)
+    if unmatched:
+        warnings.warn(unmatched, stacklevel=2)
     if folder.runs_missing:
         lacking = counted(folder.runs_missing, "run")
         warnings.warn(f"the folder is unfinished, so the effects lack {lacking}", stacklevel=2)

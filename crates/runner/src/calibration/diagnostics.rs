@@ -17,6 +17,13 @@ pub fn assess_fit(search: &SearchState, calibration: &Calibration, bands: &[[f64
     let (population, rows) = (&search.population, &series.rows);
     let (fitted, held_out) = rows.split_at(rows.partition_point(|row| row.day <= series.until));
     let describe_misfit = |rows| describe_misfit(rows, series.aggregate as usize, bands);
+    let verdict = match (describe_misfit(fitted), describe_misfit(held_out)) {
+        _ if bands.is_empty() => "There are no runs to judge the fit by yet.",
+        (Some(_), _) => "The model does not fit the data.",
+        (None, Some(_)) => "The model fits the data, but does not predict the held-out counts.",
+        (None, None) if held_out.is_empty() => "The model fits the data.",
+        (None, None) => "The model fits the data, and predicts the held-out counts.",
+    };
     let mut warnings = Vec::new();
     if let Some(how) = describe_misfit(fitted) {
         warnings.push(format!(
@@ -47,6 +54,7 @@ pub fn assess_fit(search: &SearchState, calibration: &Calibration, bands: &[[f64
         table: fit::table(population, calibration, bands),
         fitted: Score::new(fitted, 1, bands),
         held_out: Score::new(held_out, 1, bands),
+        verdict: verdict.into(),
         warnings,
     }
 }

@@ -30,6 +30,8 @@ pub struct Fit {
     pub fitted: Option<Score>,
     /// The score on the held-out counts, if there are any.
     pub held_out: Option<Score>,
+    /// Whether the runs match the counts, in a sentence.
+    pub verdict: String,
     /// What the user should know before trusting the result, as sentences.
     pub warnings: Vec<String>,
 }

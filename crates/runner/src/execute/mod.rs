@@ -16,6 +16,7 @@ mod remote_dispatcher;
 mod remote_task;
 mod scheduler;
 mod sweep;
+mod task_memory;
 mod work_queue;
 mod worker;
 mod worker_pool;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    plan::{Batch, Executor, Monitor, Plan, Progress, TICK},
+    plan::{Batch, Executor, Monitor, Plan, Progress, Settings, TICK},
     store::Block,
 };
 
@@ -36,6 +36,8 @@ pub(crate) struct Dispatcher<'a> {
     plan: &'a Plan,
     monitor: &'a Monitor,
     throughput: Throughput,
+    /// How many tasks fit in memory at once, if the workers share this machine's.
+    max_in_flight: usize,
 }
 
 /// The speed of the workers, as an exponentially weighted average over their replies.
@@ -78,8 +80,13 @@ fn executor_error(source: io::Error) -> Error {
 }
 
 impl<'a> Dispatcher<'a> {
-    pub fn new(executor: &'a dyn Executor, plan: &'a Plan, monitor: &'a Monitor) -> Result<Self> {
-        Ok(Self { executor, tasks: TaskCodec::of(plan)?, plan, monitor, throughput: Throughput::default() })
+    pub fn new(executor: &'a dyn Executor, plan: &'a Plan, settings: &'a Settings) -> Result<Self> {
+        let tasks_that_fit =
+            |threads: usize| settings.resources().memory.0 / plan.memory.0.max(1) / threads.max(1) as u64;
+        let max_in_flight =
+            executor.local_threads().map_or(usize::MAX, |threads| tasks_that_fit(threads).max(1) as usize);
+        let (tasks, monitor) = (TaskCodec::of(plan)?, &settings.monitor);
+        Ok(Self { executor, tasks, plan, monitor, throughput: Throughput::default(), max_in_flight })
     }
 
     /// Sends a task without runs for each slot, and waits for the replies.
@@ -122,7 +129,7 @@ impl<'a> Dispatcher<'a> {
                     }
                     (level, self.throughput) = (next, Throughput::default());
                 }
-                if next <= level && in_flight < TASKS_PER_SLOT * slots {
+                if next <= level && in_flight < self.max_in_flight.min(TASKS_PER_SLOT * slots) {
                     let may_preempt = level < FIRST_DEFERRED_LEVEL
                         && (should_postpone || backlog.runs() > 1)
                         && backlog.can_defer(MIN_TIME_SLICE, slots);

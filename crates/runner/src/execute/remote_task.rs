@@ -19,6 +19,7 @@ use super::{
     Failure,
     block_recorder::{BlockRecorder, block_layout},
     recorder::WorkDone,
+    task_memory::Reservation,
     work_queue::{LongRunPolicy, WorkQueue},
     worker_pool::{Control, WorkerPool},
 };
@@ -124,7 +125,7 @@ pub fn perform_task(settings: &Settings, mut task: &[u8]) -> Result<Vec<u8>> {
     let (experiment, shard) = read_shared_input(settings, task)?;
     let experiment = internal::with_stream(&experiment, header.stream_version).unwrap_or(experiment);
     require_same("stream version", experiment.schema().stream_version, header.stream_version)?;
-    let (reading, started) = (received.elapsed(), Instant::now());
+    let reading = received.elapsed();
 
     // The worker plans only the task's points, so it numbers them locally and translates the numbers back.
     let mut points: Vec<_> = header.batches.iter().map(|&(index, batch)| (index, batch.point)).collect();
@@ -138,7 +139,8 @@ pub fn perform_task(settings: &Settings, mut task: &[u8]) -> Result<Vec<u8>> {
     let renumber = |batch: Batch| Batch { point: number(batch.point), ..batch };
 
     let resources = settings.resources();
-    let pool = WorkerPool::new(settings, resources, resources.runs_at_once(plan.memory)?)?;
+    let reservation = Reservation::acquire(resources, plan.memory, &settings.monitor)?;
+    let (started, pool) = (Instant::now(), WorkerPool::new(settings, resources, reservation.runs_at_once)?);
     let long_runs = if header.may_preempt { LongRunPolicy::Postpone } else { LongRunPolicy::Finish };
     let queue =
         WorkQueue::round_robin(header.batches.iter().map(local).collect(), plan.stride(), pool.workers, long_runs);

@@ -31,7 +31,7 @@ impl<'a> Scheduler<'a> {
         const PAUSED_BYTES: u64 = 256 << 20;
         let workers = resources.runs_at_once(plan.memory)?;
         let spare = resources.memory.0 - workers as u64 * plan.memory.0;
-        let dispatcher = settings.executor.as_deref().map(|remote| Dispatcher::new(remote, plan, &settings.monitor));
+        let dispatcher = settings.executor.as_deref().map(|remote| Dispatcher::new(remote, plan, settings));
         Ok(Self {
             plan,
             pool: WorkerPool::new(settings, resources, workers)?,

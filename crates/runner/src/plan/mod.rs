@@ -5,11 +5,13 @@
 
 mod batch;
 mod extension;
+mod free_memory;
 mod progress;
 mod recorded_steps;
 mod resources;
 mod settings;
 mod shard;
+mod wording;
 
 pub(crate) use batch::Batch;
 use epigrid_experiment::{DesignPoint, Experiment};
@@ -18,10 +20,11 @@ pub(crate) use progress::{Monitor, TICK};
 pub use progress::{Progress, Stage};
 use rayon::prelude::*;
 use recorded_steps::RecordedSteps;
-pub use resources::{Bytes, Resources, thread_pool};
+pub use resources::{Bytes, Resources, thread_pool, threads_to_start};
 pub use settings::Executor;
 pub(crate) use settings::Settings;
 pub use shard::Shard;
+pub use wording::{counted, grouped};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};

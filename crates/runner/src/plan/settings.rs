@@ -16,6 +16,11 @@ pub trait Executor: Send + Sync {
     /// How many tasks the executor can currently work on at once.
     fn slots(&self) -> io::Result<usize>;
 
+    /// If the workers are on this machine and share its memory, the threads that each task uses.
+    fn local_threads(&self) -> Option<usize> {
+        None
+    }
+
     /// Submits a task, without waiting for it to be performed.
     fn submit(&self, task: Vec<u8>) -> io::Result<()>;
 

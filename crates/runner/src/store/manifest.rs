@@ -40,6 +40,9 @@ pub struct Manifest {
     /// The swept key and its value that `effects.parquet` compares with, until the runs change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<(String, String)>,
+    /// The further keys and values of a baseline that has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_baseline: Vec<(String, String)>,
 }
 
 impl Manifest {
@@ -65,6 +68,7 @@ impl Manifest {
             point_order,
             files: BTreeMap::new(),
             baseline: None,
+            more_baseline: Vec::new(),
         }
     }
 

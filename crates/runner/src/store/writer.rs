@@ -158,13 +158,14 @@ impl Writer {
     }
 }
 
-/// Adds an optional table. It gets no checksum, so a user may delete it, and it is removed when the runs change.
-pub fn add_table(folder: &Folder, lock: &Lock, manifest: &mut Manifest, (name, staged): StagedTable) -> Result<()> {
-    claim(folder, manifest, &name)?;
-    // The manifest must never name one baseline while the table has another.
-    lock.staging().remove(&staged.target)?;
+/// Adds optional tables. They get no checksum, so a user may delete them, and they are removed when the runs change.
+pub fn add_tables(folder: &Folder, lock: &Lock, manifest: &mut Manifest, tables: Vec<StagedTable>) -> Result<()> {
+    tables.iter().try_for_each(|(name, _)| claim(folder, manifest, name))?;
+    // The manifest must never name one baseline while a table or the report has another.
+    tables.iter().try_for_each(|(_, staged)| lock.staging().remove(&staged.target))?;
+    remove_report(folder.path(), lock.staging())?;
     folder.save(manifest, lock.staging())?;
-    staged.install()
+    install_all(tables.into_iter().map(|(_, staged)| staged))
 }
 
 /// Updates the comments and formatting of a finished folder's experiment, and keeps its tables and its report.

@@ -3,12 +3,16 @@
 use std::{collections::HashSet, env, iter, path::Path};
 
 use epigrid_core::{Column, ColumnType, Value};
+use epigrid_experiment::internal::Baselines;
 
-use super::{RowWriter, Table, TableTarget, int_column, point_column, point_value, spill_file::SpillFile};
+use super::{
+    RowWriter, Table, TableTarget, int_column, point_column, point_value, pooled_effects::PooledEffects,
+    spill_file::SpillFile,
+};
 use crate::{
     analysis::{MeanComparison, NumericOutput, StoredRuns},
     error::{IoContext, Result},
-    plan::Plan,
+    plan::{Plan, counted},
     store::StagedTable,
 };
 
@@ -65,11 +69,10 @@ impl<'a> OutputMatrix<'a> {
     }
 
     /// The table's rows for one point, one for each output.
-    fn table_rows(&mut self, (point, baseline): (u32, u32)) -> Result<Vec<Vec<Value>>> {
+    fn table_rows(&self, (point, baseline): (u32, u32), comparisons: &[MeanComparison]) -> Result<Vec<Vec<Value>>> {
         let mut keys = vec![point_value(point), point_value(baseline)];
         keys.extend(self.runs.plan.point(point)?.values().cloned());
-        let comparisons = self.compare(point as usize, baseline as usize)?;
-        let row = |(output, comparison): (&NumericOutput, MeanComparison)| {
+        let row = |(output, comparison): (&NumericOutput, &MeanComparison)| {
             let mut row = keys.clone();
             row.extend([output.column.name.as_str().into(), (comparison.point.count as u64).into()]);
             row.extend([comparison.point.mean(), comparison.baseline.mean()].map(Value::from));
@@ -96,35 +99,64 @@ fn columns(plan: &Plan) -> Vec<Column> {
     columns
 }
 
-/// The numbers of each point that has a baseline and of that baseline. `baselines` maps indices to indices.
-fn pairs(plan: &Plan, baselines: &[Option<usize>]) -> impl Iterator<Item = (u32, u32)> {
-    let numbers = plan.numbers_by_index();
-    (0..).zip(plan.order()).filter_map(move |(point, index)| Some((point, numbers[baselines[index as usize]?])))
+/// What a comparison found, in the amount that a caller can show.
+pub struct Comparison {
+    /// The first rows of the effects table.
+    pub effects: Table,
+    /// The number of points that the whole table has.
+    pub points: usize,
+    /// For a sampled design, the effects pooled over its samples.
+    pub pooled: Option<Table>,
+    /// Counts and names the points that have no baseline, if there are any.
+    pub warning: Option<String>,
 }
 
-/// Writes the table, and also returns the rows of its first `max_points` points.
-pub fn write_effects(
+/// Compares each point with its baseline, and keeps the rows of the first `max_points`. With a `target`, it also writes
+/// the tables.
+pub fn compare(
     runs: StoredRuns<'_>,
-    baselines: &[Option<usize>],
+    baselines: &Baselines,
     max_points: usize,
-    target: &TableTarget<'_>,
-) -> Result<(StagedTable, Table)> {
-    let mut matrix = OutputMatrix::read(runs, target.staging.path(), |_| true)?;
-    let mut head = Table { columns: columns(runs.plan), rows: Vec::new() };
-    let mut writer = RowWriter::new(target, "effects", head.columns.clone())?;
-    for (position, pair) in pairs(runs.plan, baselines).enumerate() {
-        let rows = matrix.table_rows(pair)?;
-        writer.extend(&rows)?;
-        head.rows.extend(rows.into_iter().filter(|_| position < max_points));
+    target: Option<&TableTarget<'_>>,
+) -> Result<(Comparison, Vec<StagedTable>)> {
+    let (plan, numbers, temporary) = (runs.plan, runs.plan.numbers_by_index(), env::temp_dir());
+    let pair = |(point, index): (u32, u32)| Some((point, numbers[baselines.of_point[index as usize]?]));
+    let mut pairs: Vec<_> = (0..).zip(plan.order()).filter_map(pair).collect();
+    let (points, mut pooled) = (pairs.len(), PooledEffects::new(plan));
+    let needs_all = target.is_some() || pooled.is_some();
+    pairs.truncate(if needs_all { points } else { max_points });
+    let wanted: Option<HashSet<_>> =
+        (!needs_all).then(|| pairs.iter().flat_map(|&pair| <[_; 2]>::from(pair)).collect());
+    let scratch = target.map_or(temporary.as_path(), |target| target.staging.path());
+    let mut matrix = OutputMatrix::read(runs, scratch, |point| wanted.iter().all(|wanted| wanted.contains(&point)))?;
+
+    let mut effects = Table { columns: columns(plan), rows: Vec::new() };
+    let mut writer = target.map(|target| RowWriter::new(target, "effects", effects.columns.clone())).transpose()?;
+    for (position, pair @ (point, baseline)) in pairs.into_iter().enumerate() {
+        let comparisons = matrix.compare(point as usize, baseline as usize)?;
+        pooled.iter_mut().for_each(|pooled| pooled.add(point, &comparisons));
+        let rows = matrix.table_rows(pair, &comparisons)?;
+        writer.iter_mut().try_for_each(|writer| writer.extend(&rows))?;
+        effects.rows.extend(rows.into_iter().filter(|_| position < max_points));
     }
-    Ok((writer.finish()?, head))
+    let mut staged = Vec::from_iter(writer.map(RowWriter::finish).transpose()?);
+    let pooled = pooled.map(|pooled| pooled.table(&matrix.outputs)).transpose()?;
+    if let Some((target, pooled)) = target.zip(pooled.as_ref()) {
+        let mut writer = RowWriter::new(target, "effects_pooled", pooled.columns.clone())?;
+        writer.extend(&pooled.rows)?;
+        staged.push(writer.finish()?);
+    }
+    let warning = unmatched_warning(plan, &baselines.unmatched, &numbers);
+    Ok((Comparison { effects, points, pooled, warning }, staged))
 }
 
-/// Computes the rows of the first `max_points` points, without writing to the folder.
-pub fn effects_head(runs: StoredRuns<'_>, baselines: &[Option<usize>], max_points: usize) -> Result<Table> {
-    let (pairs, scratch) = (pairs(runs.plan, baselines).take(max_points).collect::<Vec<_>>(), env::temp_dir());
-    let wanted: HashSet<_> = pairs.iter().flat_map(|&(point, baseline)| [point, baseline]).collect();
-    let mut matrix = OutputMatrix::read(runs, &scratch, |point| wanted.contains(&point))?;
-    let rows = pairs.into_iter().map(|pair| matrix.table_rows(pair)).collect::<Result<Vec<_>>>()?;
-    Ok(Table { columns: columns(runs.plan), rows: rows.concat() })
+fn unmatched_warning(plan: &Plan, unmatched: &[usize], numbers: &[u32]) -> Option<String> {
+    const MAX_NAMED: usize = 5;
+    let name = |&index: &usize| format!("point {} ({})", numbers[index], plan.experiment.describe(index));
+    let named = unmatched.iter().take(MAX_NAMED).map(name).reduce(|all, next| all + ", " + &next)?;
+    let more = if unmatched.len() > MAX_NAMED { ", and more" } else { "" };
+    Some(format!(
+        "the effects leave out {} without a baseline: {named}{more}",
+        counted(unmatched.len() as u64, "point")
+    ))
 }

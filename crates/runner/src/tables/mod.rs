@@ -1,6 +1,6 @@
 //! The public tables, which are always built from the stored runs.
 //!
-//! `runs`, `summary`, `series`, `curves`, `sensitivity` and `effects` each define one table. `build` writes the first
+//! `runs`, `summary`, `series`, `curves`, `sensitivity`, `effects` and `pooled_effects` each define one table. `build` writes the first
 //! five in one pass, and `table_file` encodes any table as Parquet or CSV.
 
 mod build;
@@ -9,6 +9,7 @@ mod curves;
 mod effects;
 mod export;
 mod ordered_jobs;
+mod pooled_effects;
 mod row_group_jobs;
 mod runs;
 mod sensitivity;
@@ -20,8 +21,8 @@ mod table_file;
 pub(crate) use build::build_tables;
 pub use csv::CsvWriter;
 pub use curves::PointSeries;
-pub use effects::effects_head;
-pub(crate) use effects::write_effects;
+pub use effects::Comparison;
+pub(crate) use effects::compare;
 use epigrid_core::{Column, ColumnType, ColumnValues, Value};
 pub(crate) use export::export;
 pub(crate) use runs::RunsTable;

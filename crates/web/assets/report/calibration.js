@@ -46,8 +46,10 @@ function fitSection({ fit, counted: name, matched }) {
   const chart = new Chart(title, timeAxis(fit), estimateAxis(name, [band, withoutIntervals(observed)]), wide());
   const describe = (/** @type {number} */ day) => [
     `${dates ? `${dates[day]}, ` : ""}step ${steps[day]}`,
-    observed[day] === null ? "no count" : `${isHeldOut[day] ? "held out" : "observed"}: ${brief(observed[day])}`,
-    `model: ${withInterval(band, day)}`,
+    observed[day] === null
+      ? "no count"
+      : `${isHeldOut[day] ? "held-out" : "observed"} ${name}: ${brief(observed[day])}`,
+    `model's ${matched}: ${withInterval(band, day)}`,
   ];
   const runs = { at: steps, estimates: band, color: FIT_COLORS.runs, describe };
   drawLine(chart, runs);
@@ -62,7 +64,7 @@ function fitSection({ fit, counted: name, matched }) {
     ...(isHeldOut.includes(true) ? [{ name: "held-out counts", color: FIT_COLORS.heldOut }] : []),
   ];
   const scores = [describeScore("Fitted", fit.fitted), describeScore("Held out", fit.heldOut)];
-  const aside = html("aside", {}, legend("", entries), ...scores);
+  const aside = html("aside", {}, html("p", { class: "verdict" }, fit.verdict), legend("", entries), ...scores);
   const method = note(
     "The line is the median of the posterior's runs, and the band holds the middle 90 % of them.",
     steps.length < fit.days &&

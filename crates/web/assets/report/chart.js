@@ -1,7 +1,7 @@
 // The frame that every chart shares: a caption, two labelled axes, and a tooltip.
 
 import { fill, find, html, prose, svg } from "./dom.js";
-import { clipped } from "./format.js";
+import { clipped, clippedApart } from "./format.js";
 import { projection } from "./scales.js";
 
 /** @import { Named } from "./data.js" */
@@ -64,24 +64,31 @@ export class Chart {
   drawAxes(xAxis, yAxis, height) {
     const { left, right, top, bottom } = this.box;
     const letters = Math.max(6, Math.floor((right - left) / xAxis.ticks.length / LETTER_WIDTH) - 1);
-    const ticks = xAxis.ticks.map(({ at, text }) => ({
+    const [xLabels, yLabels] = [xAxis, yAxis].map(({ ticks }) => ticks.map(({ text }) => text));
+    const [xShort, yShort] = [clippedApart(xLabels, letters), clippedApart(yLabels, 20)];
+    const ticks = xAxis.ticks.map(({ at, text }, place) => ({
       x: this.x(at),
-      text: /^[−\d.,e+-]+$/.test(text) ? text : clipped(text, letters),
+      text: /^[−\d.,e+-]+$/.test(text) ? text : xShort[place],
     }));
     for (const { x, text } of nonOverlapping(ticks)) {
       if (!xAxis.isPlain) this.add("path", { class: "grid", d: `M${x} ${top}V${bottom}` });
       this.add("path", { class: "axis", d: `M${x} ${bottom}v4` });
       this.add("text", { class: "tick", x, y: bottom + 17, "text-anchor": "middle" }, text);
     }
-    for (const tick of yAxis.ticks) {
+    for (const [place, tick] of yAxis.ticks.entries()) {
       const y = this.y(tick.at);
       this.add("path", { class: "grid", d: `M${left} ${y}H${right}` });
-      this.add("text", { class: "tick", x: left - 6, y: y + 4, "text-anchor": "end" }, clipped(tick.text, 20));
+      this.add("text", { class: "tick", x: left - 6, y: y + 4, "text-anchor": "end" }, yShort[place]);
     }
     this.add("path", { class: "axis", d: `M${left} ${bottom}H${right}` });
     this.add("text", { class: "label", x: (left + right) / 2, y: height - 6 }, clipped(xAxis.label, 44));
     const rotation = `translate(13 ${(top + bottom) / 2 + 8}) rotate(-90)`;
     this.add("text", { class: "label", transform: rotation }, clipped(yAxis.label, Math.floor(height / 7.6)));
+  }
+
+  /** @param {string} reason Shown beneath the caption if nothing has been drawn. */
+  explainIfEmpty(reason) {
+    if (this.targets.length === 0) this.canvas.before(html("p", { class: "empty" }, `Nothing to draw. ${reason}`));
   }
 
   /** @param {number} width */

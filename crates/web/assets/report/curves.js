@@ -31,6 +31,7 @@ const MAX_COMPARED = 6;
  * @param {{width?: number, height?: number}} size
  */
 function curveChart(title, yLabel, lines, size = {}) {
+  const countNames = data.curves?.counts ?? [];
   const last = Math.max(1, ...lines.map(({ curves }) => curves.steps.at(-1) ?? 0));
   const allEstimates = lines.map(({ curves, count }) => curves.counts[count]);
   const yAxis = estimateAxis(yLabel, allEstimates);
@@ -38,8 +39,8 @@ function curveChart(title, yLabel, lines, size = {}) {
   for (const { name, color, curves, count } of lines) {
     const estimates = curves.counts[count];
     const describe = (/** @type {number} */ index) => [
-      withInterval(estimates, index),
-      name,
+      `${countNames[count].name}: ${withInterval(estimates, index)}`,
+      ...(name && name !== countNames[count].name ? [name] : []),
       `step ${brief(curves.steps[index])}, ${counted(curves.replicas, "run")}`,
     ];
     const series = { at: curves.steps, estimates, color, describe };
@@ -47,6 +48,17 @@ function curveChart(title, yLabel, lines, size = {}) {
     drawDots(chart, series, 0);
   }
   return chart.figure;
+}
+
+/**
+ * An even spread of `rows`, in which `focus` replaces the row that is nearest to it.
+ * @param {number[]} rows
+ * @param {number} focus
+ */
+function spreadAround(rows, focus) {
+  const spread = spreadEvenly(rows, MAX_COMPARED);
+  const distances = spread.map((row) => Math.abs(rows.indexOf(row) - rows.indexOf(focus)));
+  return spread.with(distances.indexOf(Math.min(...distances)), focus);
 }
 
 export function curvesSection() {
@@ -73,7 +85,7 @@ export function curvesSection() {
   const compared = () => {
     const unfocused = rows.filter((row) => row !== focus);
     const others = spreadEvenly(unfocused, MAX_COMPARED - 1);
-    const shown = canSlice ? spreadEvenly(rowsAlong(along, levelsOf(focus)), MAX_COMPARED) : [focus, ...others];
+    const shown = canSlice ? spreadAround(rowsAlong(along, levelsOf(focus)), focus) : [focus, ...others];
     return shown.flatMap((row, place) => {
       const [curves, name] = [byRow.get(row), canSlice ? valueAt(along, row) : settingsOf(row).join(", ")];
       const color = lineColor(place, shown.length, canSlice && data.parameters[along].scale !== "category");

@@ -6,7 +6,7 @@
 /** @typedef {{value: number | string, at: number}} Level A parameter's value, and its position on an axis. */
 /** @typedef {{first: Level, last: Level, at: number}} Bin */
 /** @typedef {Named & {scale: "linear" | "log" | "ordinal" | "category", count: number, levels: Level[]}} Parameter */
-/** @typedef {Named & {isFlag: boolean, rank: number, varies: boolean, mean: number | null}} Output */
+/** @typedef {Named & {isFlag: boolean, role: string | null, rank: number, varies: boolean, mean: number | null}} Output */
 /** @typedef {{point: number | null, byRate: number[], byCount: number[]}} Histograms */
 /** @typedef {{point: number, replicas: number, every: number, steps: number[], counts: Estimates[]}} Curves */
 
@@ -50,18 +50,18 @@
  * @property {string[]} parameters
  * @property {number} samples
  * @property {number} count The number of combinations of the swept lists. Only the first are included.
- * @property {{label: string, outputs: {first: Estimates, total: Estimates}[]}[]} combinations
+ * @property {{label: string, outputs: {first: Estimates, total: Estimates, samples: number}[]}[]} combinations
  */
 
 /**
- * @typedef {object} Effects
- * @property {string} baseline
- * @property {number} count The number of points that have a baseline. Only the first are included.
- * @property {number[]} numbers
+ * @typedef {object} EffectRows
+ * @property {number} count The number of rows that there are. Only the first are included.
  * @property {string[]} keys
  * @property {(number | string)[][]} values
  * @property {{difference: Estimates, relative: Estimates}[]} outputs
  */
+
+/** @typedef {EffectRows & {baseline: string[], numbers: number[], unmatched: string | null, pooled: EffectRows | null}} Effects */
 
 /**
  * @typedef {object} Prior
@@ -80,6 +80,7 @@
 /**
  * @typedef {object} Fit Its lists have an entry for each included day.
  * @property {number} days
+ * @property {string} verdict
  * @property {number[]} steps
  * @property {string[] | null} dates
  * @property {Numbers} observed
@@ -106,7 +107,7 @@
  * @property {string} name
  * @property {string} version
  * @property {number} runs
- * @property {boolean} isComplete
+ * @property {string} state Whether the folder is complete, in a few words.
  * @property {string[]} warnings
  * @property {string[]} commands
  * @property {Experiment} experiment

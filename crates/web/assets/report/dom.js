@@ -132,6 +132,22 @@ export function gallery(charts) {
 }
 
 /**
+ * A table whose first column names the rows. It puts a chart's numbers where a keyboard and a printer reach them.
+ * @param {string[]} headings
+ * @param {string[][]} rows
+ */
+export function numberTable(headings, rows) {
+  const cell = (/** @type {string} */ text) => {
+    const [number, interval] = text.split(/ (?=\()/);
+    return html("td", {}, number, interval ? " " : null, interval ? html("small", {}, interval) : null);
+  };
+  const line = (/** @type {string[]} */ [name, ...cells]) =>
+    html("tr", {}, html("th", { scope: "row" }, name), ...cells.map(cell));
+  const head = html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)));
+  return html("table", { class: "numbers" }, html("thead", {}, head), html("tbody", {}, ...rows.map(line)));
+}
+
+/**
  * @param {string} title
  * @param {{name: string, color: string}[]} entries
  */

@@ -57,6 +57,21 @@ export function binLabel({ first, last }) {
 }
 
 /**
+ * Clips labels so that they stay different: around the first letter at which they differ, or else with a number.
+ * @param {string[]} labels
+ * @param {number} most
+ */
+export function clippedApart(labels, most) {
+  const areApart = (/** @type {string[]} */ short) => new Set(short).size === new Set(labels).size;
+  const plain = labels.map((label) => clipped(label, most));
+  if (areApart(plain)) return plain;
+  const letters = labels.map((label) => [...label]);
+  const shared = letters[0].findIndex((letter, place) => letters.some((other) => other[place] !== letter));
+  const rests = letters.map((label) => clipped(`…${label.slice(Math.max(0, shared - 2)).join("")}`, most));
+  return areApart(rests) ? rests : rests.map((rest, place) => `(${place + 1}) ${clipped(rest, most - 4)}`);
+}
+
+/**
  * @param {string} text
  * @param {number} most
  */

@@ -1,7 +1,7 @@
 // The section of heat maps: each output against two parameters.
 
 import { data, indices } from "./data.js";
-import { controls, gallery, menu, note, panel, section } from "./dom.js";
+import { controls, menu, note, panel, section } from "./dom.js";
 import { binLabel, brief, withInterval } from "./format.js";
 import { heatMap } from "./plots.js";
 import { cellAxis } from "./scales.js";
@@ -10,6 +10,7 @@ import {
   fixedLevelMenus,
   byValueCount,
   middleLevels,
+  outputGallery,
   parameterOptions,
   rowAt,
   shownOutputs,
@@ -97,7 +98,7 @@ export function heatSection() {
     const plane = data.isWholeGrid ? sliceOfGrid(pair, held) : binnedPlane(pair);
     return [
       controls(...["Across", "Up"].map(axisMenu), ...(data.isWholeGrid ? fixedLevelMenus(held, pair) : [])),
-      gallery(shownOutputs().map((output) => heatChart(pair, plane, output))),
+      outputGallery((output) => heatChart(pair, plane, output)),
     ];
   });
   const method = note(

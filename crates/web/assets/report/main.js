@@ -1,14 +1,15 @@
 // The report's entry point: builds the header, the navigation and the sections.
 
-import { effectsSection, sensitivitySection } from "./analyses.js";
 import { calibrationParts } from "./calibration.js";
 import { curvesSection } from "./curves.js";
 import { data } from "./data.js";
 import { fill, find, html, note, section } from "./dom.js";
+import { effectsSection } from "./effects.js";
 import { brief } from "./format.js";
 import { heatSection } from "./heat.js";
 import { headline, methodSection, rangeOf } from "./method.js";
 import { outputsSection } from "./outputs.js";
+import { sensitivitySection } from "./sensitivity.js";
 import { sizesSection } from "./sizes.js";
 import { tableSection } from "./table.js";
 
@@ -39,7 +40,7 @@ function sweepParts() {
 const parts = data.calibration ? calibrationParts(data.calibration) : sweepParts();
 const sections = [...parts.sections, methodSection(parts.varied)];
 const links = sections.map(({ id, firstChild }) => html("a", { href: `#${id}` }, firstChild?.textContent ?? id));
-const facts = { ...parts.facts, Runs: brief(data.runs), State: data.isComplete ? "complete" : "not complete" };
+const facts = { ...parts.facts, Runs: brief(data.runs), State: data.state };
 fill(find("header"), {}, headline(facts));
 find("nav").append(html("div", {}, ...links));
 find("main").append(...sections, html("footer", {}, `Made by epigrid ${data.version}. This file needs no network.`));

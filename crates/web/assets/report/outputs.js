@@ -3,7 +3,7 @@
 import { Chart } from "./chart.js";
 import { INK, PALETTE, lineColor } from "./colors.js";
 import { data, indices, pick, spreadEvenly, withoutIntervals } from "./data.js";
-import { controls, gallery, html, legend, menu, note, panel, prose, section } from "./dom.js";
+import { controls, html, legend, menu, note, panel, prose, section } from "./dom.js";
 import { binLabel, brief, intervalText, exact, withInterval } from "./format.js";
 import { drawDots, drawLine, drawWhiskers, estimateAxis } from "./plots.js";
 import { parameterAxis } from "./scales.js";
@@ -13,11 +13,12 @@ import {
   byValueCount,
   middleLevels,
   outputChips,
+  outputGallery,
   parameterOptions,
   rowsAlong,
-  shownOutputs,
   thinningNote,
   varyingOutputs,
+  whyNoValue,
 } from "./slices.js";
 
 /** @import { Series } from "./plots.js" */
@@ -64,6 +65,7 @@ function lineChart(parameter, output, groups) {
   const chart = new Chart(data.outputs[output], parameterAxis(data.parameters[parameter]), yAxis);
   for (const series of all) (dodge ? drawWhiskers : drawLine)(chart, series);
   for (const series of all) drawDots(chart, series, dodge ? 7 : levels.length <= 30 ? 5 : 0);
+  chart.explainIfEmpty(`At these points: ${whyNoValue(groups.flatMap(({ rows }) => rows))}.`);
   return chart.figure;
 }
 
@@ -96,6 +98,7 @@ function scatterChart(parameter, output, groups) {
     (isCategory ? drawWhiskers : drawLine)(chart, trend);
     drawDots(chart, trend, isCategory ? 8 : 0);
   }
+  chart.explainIfEmpty(`At these points: ${whyNoValue(groups.flatMap(({ rows }) => rows))}.`);
   return chart.figure;
 }
 
@@ -148,7 +151,7 @@ function parameterPanel(parameter) {
       html("h3", {}, "Against ", html("code", {}, name), html("small", {}, ...prose(meaning))),
       controls(colorMenu, ...(data.isWholeGrid ? fixedLevelMenus(held, [parameter, colored]) : [])),
       by && legend(by.name + some, groups),
-      gallery(shownOutputs().map((output) => draw(parameter, output, groups))),
+      outputGallery((output) => draw(parameter, output, groups)),
     ];
   });
 }
@@ -157,7 +160,10 @@ function parameterPanel(parameter) {
 function tiles() {
   const tile = (/** @type {number} */ output) => {
     const [{ name, meaning }, estimates] = [data.outputs[output], data.points.outputs[output]];
-    const [mean, interval] = [brief(estimates.mean[0]), intervalText(estimates, 0)];
+    const [mean, interval] = [
+      brief(estimates.mean[0]),
+      estimates.mean[0] === null ? whyNoValue([0]) : intervalText(estimates, 0),
+    ];
     return html("div", { title: meaning }, html("code", {}, name), html("b", {}, mean), html("span", {}, interval));
   };
   const ranked = indices(data.outputs).sort((one, other) => data.outputs[one].rank - data.outputs[other].rank);

@@ -112,8 +112,9 @@ export function drawBars(chart, { edges, heights, color, describe }) {
  * @param {Named} title
  * @param {{xLabel: string, yLabel: string, labels: string[], mustInclude: number[]}} axes The x axis spans `mustInclude`.
  * @param {Omit<Series, "at">[]} all
+ * @param {string} whyEmpty
  */
-export function rowChart(title, { xLabel, yLabel, labels, mustInclude }, all) {
+export function rowChart(title, { xLabel, yLabel, labels, mustInclude }, all, whyEmpty) {
   const numbers = all.flatMap(({ estimates: { mean, low, high } }) => [...mean, ...low, ...high]);
   const height = Math.max(150, 54 + labels.length * (10 + 9 * all.length));
   const xAxis = numberAxis(xLabel, [...numbers, ...mustInclude]);
@@ -128,6 +129,10 @@ export function rowChart(title, { xLabel, yLabel, labels, mustInclude }, all) {
       chart.targets.push({ x, y, lines: () => describe(row) });
     }
   });
+  const emptyRows = indices(labels).filter((row) => all.every(({ estimates }) => estimates.mean[row] === null));
+  for (const row of emptyRows.length < labels.length ? emptyRows : [])
+    chart.add("text", { class: "tick", x: chart.box.left + 6, y: chart.y(labels.length - 1 - row) + 4 }, "no value");
+  chart.explainIfEmpty(whyEmpty);
   return chart.figure;
 }
 
@@ -161,5 +166,6 @@ export function heatMap(title, [xAxis, yAxis], cells) {
   for (const { at, text } of to > from ? roundTicks(from, to) : [{ at: from, text: brief(from) }]) {
     chart.add("text", { class: "tick", x: right + 22, y: place(at) + 4 }, text);
   }
+  chart.explainIfEmpty("None of these points has a value.");
   return chart.figure;
 }

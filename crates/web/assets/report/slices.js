@@ -2,7 +2,7 @@
 // index into `data.points`.
 
 import { data, indices } from "./data.js";
-import { button, html, menu, redrawPanels } from "./dom.js";
+import { button, gallery, html, menu, note, redrawPanels } from "./dom.js";
 import { brief, counted, exact } from "./format.js";
 
 /** The outputs that are not the same in every run, the most informative first. */
@@ -17,6 +17,23 @@ let chosenOutputs;
 export function shownOutputs() {
   const chosen = (chosenOutputs ??= new Set(varyingOutputs().slice(0, data.parameters.length > 2 ? 3 : 6)));
   return varyingOutputs().filter((output) => chosen.has(output));
+}
+
+/**
+ * A chart for each output that is shown, or the reason why there is none.
+ * @param {(output: number) => HTMLElement} chartOf
+ */
+export function outputGallery(chartOf) {
+  if (shownOutputs().length > 0) return gallery(shownOutputs().map(chartOf));
+  return note(varyingOutputs().length > 0 ? "Choose an output under Outputs." : "No output varies between the runs.");
+}
+
+/**
+ * Why an output has no mean at any of these rows.
+ * @param {number[]} rows
+ */
+export function whyNoValue(rows) {
+  return rows.some((row) => data.points.replicas[row] > 0) ? "null in every run" : "no runs yet";
 }
 
 /** Buttons that show and hide each output throughout the page. */

@@ -9,13 +9,16 @@ const SPEEDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 1000, null];
 const SMALL_SIDE = 300;
 
 /** @param {Frame} frame */
-function statusText({ phase, step, altered }) {
+function statusText({ phase, step, altered, can_infect }) {
   const round = `round ${grouped(step)}`;
   const how = {
     playing: "Running.",
-    paused: step > 0 ? `Paused at ${round}.` : "Ready. Press Start, or click the grid to infect people.",
-    died_out: `Died out at ${round}: no one is infected. Click the grid to infect someone.`,
-    cut_short: `Stopped at ${round}, which is max_steps.`,
+    paused:
+      step > 0
+        ? `Paused at ${round}.`
+        : `Ready. Press Start${can_infect ? ", or click the grid to infect people" : ""}.`,
+    died_out: `Died out at ${round}: no one is infected${can_infect ? ". Click the grid to infect someone" : ", and no one can be"}.`,
+    cut_short: `Stopped at ${round}, which is max_steps. Raise it to go on.`,
   }[phase];
   return altered ? `${phase === "paused" ? `Paused at ${round}.` : how} Changed by hand.` : how;
 }

@@ -35,9 +35,15 @@ export class Field {
     [this.#input.id, this.#input.name, meaning.id, this.#error.id] = [id, key.name, `${id}-meaning`, `${id}-error`];
     this.#input.setAttribute("aria-describedby", `${this.#error.id} ${meaning.id}`);
     this.#input.oninput = () => (this.#isEdited = true);
+    let entered = "";
+    this.#input.onfocus = () => (entered = this.#input.value);
     this.#input.onblur = () => (this.#isEdited = false);
+    this.#input.onkeydown = ({ key }) => {
+      // Escape drops what was typed. The page's shortcuts then take the focus off the field.
+      if (key === "Escape" && this.#isEdited) this.#input.value = entered;
+    };
     this.#input.onchange = () => {
-      this.#isEdited = false;
+      [this.#isEdited, entered] = [false, this.#input.value];
       this.#placeSlider(this.#input.value);
       onChange(this.#input.value.trim());
     };
@@ -81,8 +87,16 @@ export class Field {
 
   /** @param {string | undefined} message */
   showError(message) {
+    this.element.classList.remove("waiting");
     this.#input.ariaInvalid = String(Boolean(message));
     this.#error.replaceChildren(...(message ? withCode(message) : []));
+  }
+
+  /** @param {string} reason Why a valid value has not taken effect. */
+  showWaiting(reason) {
+    this.showError(reason);
+    this.#input.ariaInvalid = "false";
+    this.element.classList.add("waiting");
   }
 
   /** @param {string} text */

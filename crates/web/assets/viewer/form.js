@@ -24,6 +24,8 @@ export class Form {
   #fields = new Map();
   /** @type {Map<string, string>} */
   #given;
+  /** @type {Map<string, string>} The values that the run has. They lag behind the form while one of them is refused. */
+  applied = new Map();
   /** Shows errors that do not belong to a single field. */
   #error = make("p", { className: "error" });
 
@@ -31,8 +33,8 @@ export class Form {
    * @param {Model} model
    * @param {(request: Request) => void} send
    */
-  constructor({ fields, given, summary, definition }, send) {
-    this.#given = new Map(Object.entries(given));
+  constructor({ fields, values, summary, definition }, send) {
+    this.#given = new Map(Object.entries(values));
     /** @type {Map<string, HTMLElement[]>} */
     const groups = new Map([RUN, LIVE, START].map((heading) => [heading, []]));
     for (const [index, key] of fields.entries()) {
@@ -61,7 +63,8 @@ export class Form {
   }
 
   /** @param {Accepted} accepted */
-  accept({ values }) {
+  accept({ values, given }) {
+    this.applied = new Map(Object.entries(given));
     this.#error.replaceChildren();
     for (const [name, field] of this.#fields) {
       field.showError(undefined);
@@ -73,6 +76,12 @@ export class Form {
   refuse({ faults }) {
     const general = faults.find(({ name }) => !this.#fields.has(name ?? ""));
     this.#error.replaceChildren(...(general ? withCode(general.message) : []));
-    for (const [name, field] of this.#fields) field.showError(faults.find((fault) => fault.name === name)?.message);
+    for (const [name, field] of this.#fields) {
+      const fault = faults.find((fault) => fault.name === name);
+      const isWaiting = !fault && this.#given.get(name) !== this.applied.get(name);
+      if (isWaiting)
+        field.showWaiting(`Not applied until ${faults[0].name ? `\`${faults[0].name}\`` : "the error"} is corrected.`);
+      else field.showError(fault?.message);
+    }
   }
 }

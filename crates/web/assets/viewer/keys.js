@@ -32,6 +32,7 @@ export function bindShortcuts(gridView, controls) {
     usesPointer = false;
     const focus = document.activeElement;
     const isTyping = focus?.matches("input:not([type=range]), select");
+    if (event.key === "Escape" && !dialog.open && focus instanceof HTMLElement) focus.blur();
     if (isTyping || dialog.open || event.ctrlKey || event.metaKey || event.altKey) return;
     const key = event.key === " " ? "Space" : event.key.toLowerCase();
     if (key === "Space" && focus?.matches("button, summary")) return;
@@ -66,5 +67,7 @@ function listKeys(shortcuts) {
       }),
   );
   const [speed, arrows] = [entry(["[", "]"], "Slower, faster"), entry(["←", "→", "↑", "↓"], "Move the grid")];
-  byId("key-list").replaceChildren(...transport, ...speed, ...others, ...arrows);
+  const enter = entry(["Enter"], "Apply a field. On the grid, infect the people in the middle");
+  const escape = entry(["Esc"], "Leave a field without applying it");
+  byId("key-list").replaceChildren(...transport, ...speed, ...others, ...arrows, ...enter, ...escape);
 }

@@ -39,6 +39,7 @@ export class Legend {
     });
     const ground = legend.filter(({ name }) => !states.includes(name));
     const others = ground.map(({ name }) => make("li", { className: "ground" }, ...swatch(name)));
+    if (model.shade) others.push(make("li", { className: "ground" }, `darker: less ${model.shade}`));
     byId("legend").replaceChildren(...entries, ...others);
     this.drawSwatches([]);
   }

@@ -8,6 +8,17 @@ import { parseColor } from "./protocol.js";
 /** Cells of at least this many pixels get lines between them. */
 const MIN_GRID_LINE_PIXELS = 14;
 
+const WHITE = 0xffffffff;
+
+/**
+ * @param {number} color An opaque pixel.
+ * @param {number} darkness From 0 to 255, at which a quarter of the brightness is left.
+ */
+function darkened(color, darkness) {
+  const kept = 256 - ((3 * darkness) >> 2);
+  return 0xff000000 | ((((color & 0xff00ff) * kept) >>> 8) & 0xff00ff) | ((((color & 0xff00) * kept) >>> 8) & 0xff00);
+}
+
 /**
  * @param {number} width
  * @param {number} height
@@ -67,6 +78,8 @@ export class Painter {
   #paintColors(context, { window: { top, left, rows, columns, stride }, bytes }, { origin, scale }) {
     const [pixels, colors] = [this.#pixels(Math.ceil(columns / stride), Math.ceil(rows / stride)), this.#colors];
     for (let at = 0; at < pixels.length; at++) pixels[at] = colors[bytes[at]];
+    const darkness = bytes.subarray(pixels.length);
+    for (let at = 0; at < darkness.length; at++) if (darkness[at]) pixels[at] = darkened(pixels[at], darkness[at]);
     this.#offscreen.putImageData(this.#image, 0, 0);
     context.imageSmoothingEnabled = false;
     const [x, y, width, height] = [left, top, columns, rows].map((cells) => Math.round(cells * scale));
@@ -85,12 +98,17 @@ export class Painter {
     const columns = Math.min(sent.left + sent.columns, seen.left + seen.columns) - left;
     if (rows <= 0 || columns <= 0) return;
     const [pixels, sprites] = [this.#pixels(columns * scale, rows * scale), this.#spritesOfSize(scale)];
+    const darkness = bytes.subarray(sent.rows * sent.columns);
     for (let y = 0, at = 0; y < rows * scale; y++) {
       const first = (top - sent.top + Math.floor(y / scale)) * sent.columns + left - sent.left;
       const line = (y % scale) * scale;
       for (let column = 0; column < columns; column++) {
         const sprite = sprites[bytes[first + column]];
-        for (let x = 0; x < scale; x++) pixels[at++] = sprite[line + x];
+        const dark = darkness[first + column];
+        for (let x = 0; x < scale; x++) {
+          const color = sprite[line + x];
+          pixels[at++] = dark && color !== WHITE ? darkened(color, dark) : color;
+        }
       }
     }
     context.putImageData(this.#image, origin.x + left * scale, origin.y + top * scale);

@@ -25,7 +25,9 @@
  * @property {string} summary
  * @property {string} definition
  * @property {Key[]} fields
- * @property {Record<string, string>} given
+ * @property {Record<string, string>} given The values that the menu entry has by itself.
+ * @property {Record<string, string>} values The values to fill the form with.
+ * @property {string | null} shade The quantity by which cells are shaded.
  * @property {string[]} states The first columns of a step's row.
  * @property {Look[]} legend
  * @property {Uint8Array<ArrayBuffer>} bytes A PNG of the legend's shapes, side by side.
@@ -39,13 +41,16 @@
  * @property {number} step
  * @property {"playing" | "paused" | "died_out" | "cut_short"} phase
  * @property {boolean} altered
+ * @property {boolean} can_infect
+ * @property {number | null} run_seed The seed, unless it is the one that follows from the settings.
  * @property {Row} step_row
  * @property {Row} run_row
  * @property {{ every: number, kept: number, rows: Row[] }} curves
- * @property {Uint8Array} bytes An index into the legend for each pixel of the window.
+ * @property {Uint8Array} bytes An index into the legend for each pixel of the window. With a `shade`, each pixel's
+ *   darkness follows, from 0 to 255.
  */
 
-/** @typedef {{ kind: "accepted", values: Record<string, string>, step_columns: Column[], run_columns: Column[] }} Accepted */
+/** @typedef {{ kind: "accepted", given: Record<string, string>, values: Record<string, string>, step_columns: Column[], run_columns: Column[] }} Accepted */
 /** @typedef {{ kind: "refused", faults: { name: string | null, message: string }[] }} Refused */
 /** @typedef {{ kind: "infected", people: number }} Infected */
 /** @typedef {{ kind: "notice", message: string }} Notice */
@@ -54,7 +59,7 @@
 
 /**
  * @typedef {{ kind: "start" | "pause" | "step" | "cancel" | "ready" | "save_experiment" }
- *   | { kind: "choose", entry: number }
+ *   | { kind: "choose", entry: number, changes: Record<string, string>, run_seed: number | null }
  *   | { kind: "configure", values: Record<string, string> }
  *   | { kind: "speed", steps_a_second: number | null }
  *   | { kind: "infect", centers: [number, number][], radius: number }
@@ -81,7 +86,7 @@ export function parseColor(color) {
 }
 
 export class Connection {
-  #socket = new WebSocket(`ws://${location.host}/socket`);
+  #socket = new WebSocket(new URL("socket", location.href.replace(/^http/, "ws")));
   /** The number of form submissions awaiting a reply. It starts at 1 for the form that the server sends unasked. */
   #unanswered = 1;
   /** @type {Request | null} The latest submission, held back while one is unanswered, since a slider sends many. */

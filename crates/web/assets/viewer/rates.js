@@ -11,6 +11,10 @@ export class Rates {
   #recent = [];
   #shownAt = 0;
 
+  clear() {
+    for (const id of ["frames-a-second", "steps-a-second"]) setText(byId(id), "–");
+  }
+
   /** @param {Frame} frame */
   record({ step, phase }) {
     const time = performance.now();

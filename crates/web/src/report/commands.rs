@@ -14,7 +14,10 @@ pub fn sweep_commands(name: &str, status: &Status, data: &Json) -> Vec<String> {
     let folder = status.shard.map_or(out.clone(), |shard| format!("{out}/{}", shard.folder_name()));
     let run =
         ["run", "experiment.toml", "--out", &out].into_iter().chain(shard.iter().flat_map(|shard| ["--shard", shard]));
-    let compare = data["effects"]["baseline"].as_str().map(|key| command(&["compare", &folder, "--baseline", key]));
+    let compare = data["effects"]["baseline"].as_array().map(|conditions| {
+        let options = conditions.iter().filter_map(Json::as_str).flat_map(|condition| ["--baseline", condition]);
+        command(&["compare", &folder].into_iter().chain(options).collect::<Vec<_>>())
+    });
     [command(&run.collect::<Vec<_>>())].into_iter().chain(compare).chain([command(&["report", &folder])]).collect()
 }
 

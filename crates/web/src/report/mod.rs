@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use epigrid_runner::{
     Calibrated, Error, Results,
-    internal::{is_shard_folder_name, save_report},
+    internal::{is_shard_folder_name, save_report, sensitivity_warning},
 };
 use serde_json::Value as Json;
 
@@ -34,11 +34,13 @@ pub struct Report {
 /// It replaces an earlier report, and refuses to replace any other file.
 pub fn write_report(results: &mut Results, to: Option<&Path>) -> Result<Report, Error> {
     let (folder, status) = (results.path().to_owned(), results.status());
-    let warnings = warnings::sweep_warnings(&status, results.experiment());
+    let mut warnings = warnings::sweep_warnings(&status, results.experiment());
+    warnings.extend(sensitivity_warning(results)?);
     write(&folder, to, warnings, |name, budget| {
         let mut data = data::sweep_data(results, budget)?;
         data["commands"] = commands::sweep_commands(name, &status, &data).into();
-        (data["runs"], data["isComplete"]) = (status.runs.into(), status.complete.into());
+        let state = status.shard.map_or(state(status.complete).into(), |shard| format!("only shard {shard}"));
+        (data["runs"], data["state"]) = (status.runs.into(), state.into());
         Ok(data)
     })
 }
@@ -50,9 +52,13 @@ pub fn write_calibration_report(calibrated: &Calibrated, to: Option<&Path>) -> R
     write(calibrated.path(), to, warnings, |name, budget| {
         let mut data = data::calibration_data(calibrated, &fit, budget)?;
         data["commands"] = commands::calibration_commands(name).into();
-        (data["runs"], data["isComplete"]) = (status.runs.into(), status.complete.into());
+        (data["runs"], data["state"]) = (status.runs.into(), state(status.complete).into());
         Ok(data)
     })
+}
+
+fn state(is_complete: bool) -> &'static str {
+    if is_complete { "complete" } else { "not complete" }
 }
 
 /// Renders and saves the largest page that fits. `data` is given the folder's name and the budget of numbers.

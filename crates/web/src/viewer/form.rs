@@ -1,5 +1,7 @@
 //! The replies from which the page builds a model's settings form and its legend.
 
+use std::collections::BTreeMap;
+
 use epigrid_core::{Column, Domain, Look, Param, ParamError, Schema, ndarray::Array2};
 use epigrid_experiment::internal::EditablePoint;
 use epigrid_picture::{Style, write_png};
@@ -10,18 +12,20 @@ use super::{live_run::Settings, protocol::Reply};
 /// The side of a cell's shape in the fancy style, in pixels. The page scales the shapes to the zoom.
 const SHAPE_SIDE: u32 = 96;
 
-/// The `form` reply for a menu entry. Its payload is a PNG of the legend's shapes, side by side.
-pub fn describe(menu: &[(String, EditablePoint)], entry: usize) -> Reply {
-    let draft = &menu[entry].1;
-    let schema = draft.schema();
+/// The `form` reply for a menu entry, filled in with `values`. Its payload is a PNG of the legend's shapes, side by side.
+pub fn describe(menu: &[(String, EditablePoint)], entry: usize, values: &BTreeMap<String, String>) -> Reply {
+    let editable = &menu[entry].1;
+    let schema = editable.schema();
     let look = |look: &Look| json!({ "name": look.name, "color": look.color.to_string() });
     let header = json!({
         "menu": menu.iter().map(|(title, _)| title.as_str()).collect::<Json>(),
         "entry": entry,
         "summary": schema.summary,
         "definition": schema.definition,
-        "fields": draft.keys().iter().filter_map(|key| field(draft, key)).collect::<Json>(),
-        "given": draft.given(),
+        "fields": editable.keys().iter().filter_map(|key| field(editable, key)).collect::<Json>(),
+        "given": editable.given(),
+        "values": values,
+        "shade": schema.shade,
         "states": schema.states.iter().map(|state| state.name.as_str()).collect::<Json>(),
         "legend": schema.legend.iter().map(look).collect::<Json>(),
     });
@@ -29,11 +33,11 @@ pub fn describe(menu: &[(String, EditablePoint)], entry: usize) -> Reply {
 }
 
 /// Describes one input of the form. A map gets an input only if the experiment has one, since a page may not name files.
-fn field(draft: &EditablePoint, key: &Param) -> Option<Json> {
+fn field(editable: &EditablePoint, key: &Param) -> Option<Json> {
     let choices = match &key.domain {
         Domain::Bool => json!(["true", "false"]),
         Domain::Choice(words) | Domain::Name(words) => words.iter().map(|word| &**word).collect(),
-        Domain::Map | Domain::DensityMap => json!([draft.given().get(&key.name)?, ""]),
+        Domain::Map | Domain::DensityMap => json!([editable.given().get(&key.name)?, ""]),
         _ => Json::Null,
     };
     Some(json!({
@@ -55,7 +59,7 @@ fn shapes_png(schema: &Schema) -> Vec<u8> {
 }
 
 /// The reply to valid settings: the resulting value of every key, and the columns of the frames that follow.
-pub fn accepted(Settings { experiment, point, .. }: &Settings) -> Reply {
+pub fn accepted(Settings { experiment, point, .. }: &Settings, given: &BTreeMap<String, String>) -> Reply {
     let top = [("seed", experiment.seed()), ("max_steps", experiment.max_steps())];
     let mut values: serde_json::Map<_, _> =
         top.map(|(name, value)| (name.into(), value.to_string().into())).into_iter().collect();
@@ -68,7 +72,11 @@ pub fn accepted(Settings { experiment, point, .. }: &Settings) -> Reply {
     };
     let named = |columns: &[Column]| columns.iter().map(describe).collect::<Json>();
     let (step_columns, run_columns) = (named(&experiment.schema().step_columns()), named(experiment.run_columns()));
-    Reply::new("accepted", json!({ "values": values, "step_columns": step_columns, "run_columns": run_columns }), &[])
+    Reply::new(
+        "accepted",
+        json!({ "given": given, "values": values, "step_columns": step_columns, "run_columns": run_columns }),
+        &[],
+    )
 }
 
 /// The reply to invalid settings, which leave the run unchanged.

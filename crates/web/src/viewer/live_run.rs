@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, io};
 
-use epigrid_core::{Backend, ParamError, Run, Scenario, Size, Value};
+use epigrid_core::{Backend, ParamError, Run, Scenario, Seed, Size, Value};
 use epigrid_experiment::{DesignPoint, Experiment, internal::EditablePoint};
 use epigrid_picture::{Style, write_png};
 use epigrid_runner::Bytes;
@@ -27,8 +27,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn load(draft: &EditablePoint, values: &BTreeMap<String, String>) -> Result<Self, Vec<ParamError>> {
-        let (experiment, file) = draft.load(values)?;
+    pub fn load(editable: &EditablePoint, values: &BTreeMap<String, String>) -> Result<Self, Vec<ParamError>> {
+        let (experiment, file) = editable.load(values)?;
         let point = experiment.point(0).map_err(|error| vec![ParamError::new(&[], error.message())])?;
         Ok(Self { experiment, point, file })
     }
@@ -40,41 +40,63 @@ impl Settings {
     /// The memory for the run, plus one frame and the copies that are made to send it.
     pub fn memory(&self, backend: Backend) -> Bytes {
         let frame = (3 * self.size().cells()).min((3 * MAX_PIXELS + CHUNK_CELLS) as u64);
-        Bytes(self.point.scenario().memory(backend, self.experiment.max_steps()).saturating_add(frame))
+        let planes = 1 + u64::from(self.experiment.schema().shade.is_some());
+        Bytes(self.point.scenario().memory(backend, self.experiment.max_steps()).saturating_add(planes * frame))
     }
 
     /// The parameters that differ in `new`, or `None` if any difference requires a restart.
     fn live_changes<'a>(&self, new: &'a Self) -> Option<Vec<(&'a str, &'a Value)>> {
-        let seed_and_limit = |settings: &Self| (settings.experiment.seed(), settings.experiment.max_steps());
         let intervention_values = |scenario: &Scenario| -> Vec<Value> {
             scenario.interventions().iter().flat_map(|intervention| intervention.values.values()).cloned().collect()
         };
         let (before, after) = (self.point.scenario(), new.point.scenario());
-        if seed_and_limit(self) != seed_and_limit(new) || intervention_values(before) != intervention_values(after) {
+        if self.experiment.seed() != new.experiment.seed() || intervention_values(before) != intervention_values(after)
+        {
             return None;
         }
         let pairs = after.schema().params.iter().zip(after.params().values()).zip(before.params().values());
         let changed = pairs.filter(|((_, new), old)| new != old);
-        changed.map(|((param, new), _)| (param.live && *new != Value::Null).then_some((&*param.name, new))).collect()
+        changed.map(|((param, new), _)| param.live.then_some((&*param.name, new))).collect()
     }
 }
 
 pub struct LiveRun {
     pub settings: Settings,
     run: Run,
+    seed: Seed,
+    /// Whether the seed was chosen by the user or has been played. It then stays when a live parameter changes, so that
+    /// two values can be compared on one map. Until then it follows the parameters, as in `epigrid sim`.
+    keeps_seed: bool,
     history: History,
-    /// Whether a click or a changed parameter has made the run differ from what its settings alone would give.
+    /// Whether a click or a changed parameter has made the run differ from what its settings and seed would give.
     altered: bool,
 }
 
 impl LiveRun {
-    /// The run that `epigrid sim` makes of these settings, at step 0.
-    pub fn new(settings: Settings, backend: Backend) -> Self {
-        let (point, max_steps) = (&settings.point, settings.experiment.max_steps());
-        let run = Run::new(point.scenario(), backend, point.run_seed(0), max_steps);
-        let mut live_run = Self { settings, run, history: History::new(), altered: false };
+    /// A run at step 0. Without a `seed`, it is the one that `epigrid sim` makes of these settings.
+    pub fn new(settings: Settings, seed: Option<Seed>, backend: Backend) -> Self {
+        let (keeps_seed, seed) = (seed.is_some(), seed.unwrap_or_else(|| settings.point.run_seed(0)));
+        let run = Run::new(settings.point.scenario(), backend, seed, settings.experiment.max_steps());
+        let mut live_run = Self { settings, run, seed, keeps_seed, history: History::new(), altered: false };
         live_run.record_step();
         live_run
+    }
+
+    /// The seed to keep if the run restarts with `new` settings.
+    pub fn seed_for(&self, new: &Settings) -> Option<Seed> {
+        ((self.keeps_seed || !self.is_untouched()) && self.settings.live_changes(new).is_some()).then_some(self.seed)
+    }
+
+    /// The seed, unless it is the one that follows from the settings.
+    fn own_seed(&self) -> Option<u64> {
+        (self.seed != self.settings.point.run_seed(0)).then_some(self.seed.0)
+    }
+
+    /// The settings as an experiment file.
+    pub fn file(&self) -> String {
+        let comment =
+            self.own_seed().map(|seed| format!("\n# For the viewer's run: epigrid sim FILE --run-seed {seed}\n"));
+        self.settings.file.clone() + &comment.unwrap_or_default()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -86,8 +108,7 @@ impl LiveRun {
         self.run.steps() == 0 && !self.altered
     }
 
-    /// Whether the run can continue with `new` settings. An untouched run restarts instead, because the run seed depends
-    /// on the parameters.
+    /// Whether the run can continue with `new` settings. An untouched run restarts instead, as nothing is lost.
     pub fn can_continue_with(&self, new: &Settings) -> bool {
         self.settings.live_changes(new).is_some_and(|changes| changes.is_empty() || !self.is_untouched())
     }
@@ -98,6 +119,7 @@ impl LiveRun {
             self.run.set(name, value.clone())?;
             self.altered = true;
         }
+        self.run.set_max_steps(new.experiment.max_steps());
         self.settings = new;
         Ok(())
     }
@@ -146,11 +168,17 @@ impl LiveRun {
             "step": run.steps(),
             "phase": phase,
             "altered": self.altered,
+            "run_seed": self.own_seed(),
+            "can_infect": run.has_susceptibles(),
             "step_row": numeric_row(|row| run.step_row(row)),
             "run_row": numeric_row(|row| run.run_row(row)),
             "curves": self.history.take_update(),
         });
-        Reply::new("frame", header, picture.as_slice().unwrap_or_default())
+        let mut payload = picture.into_raw_vec_and_offset().0;
+        if self.settings.experiment.schema().shade.is_some() {
+            payload.extend(window.darkness(|visit| run.for_each_shade(visit)));
+        }
+        Reply::new("frame", header, &payload)
     }
 
     /// Returns a file name and the PNG that `epigrid sim --png` would draw. Drawing needs one byte for each cell.

@@ -28,7 +28,10 @@ use memory_budget::MemoryBudget;
 use tab::Shared;
 
 /// The server behind `epigrid view`.
-pub struct Viewer(Arc<Shared>);
+pub struct Viewer {
+    shared: Arc<Shared>,
+    allowed_hosts: Vec<String>,
+}
 
 impl Viewer {
     /// A viewer whose tabs open on `first`, with the loader's models in a menu. If `title` is a model's name, `first`
@@ -48,12 +51,19 @@ impl Viewer {
         let (loader, mut menu) = (internal::without_overrides(loader), Vec::new());
         for name in loader.models().iter().map(|model| &model.schema().name) {
             // A model that cannot run on its defaults is left out of the menu.
-            menu.extend(EditablePoint::of_model(&loader, name).ok().map(|draft| (name.clone(), draft)));
+            menu.extend(EditablePoint::of_model(&loader, name).ok().map(|editable| (name.clone(), editable)));
         }
         let place = menu.iter().position(|(name, _)| name == title);
         menu.splice(place.map_or(0..0, |place| place..place + 1), [(title.into(), first)]);
         let (pool, budget) = (epigrid_runner::internal::thread_pool(&resources)?, MemoryBudget::new(resources));
-        Ok(Self(Arc::new(Shared { menu, first: place.unwrap_or(0), backend, pool, budget })))
+        let shared = Arc::new(Shared { menu, first: place.unwrap_or(0), backend, pool, budget });
+        Ok(Self { shared, allowed_hosts: Vec::new() })
+    }
+
+    /// Also answers pages from a proxy at this host, written as in a browser's address: `NAME` or `NAME:PORT`.
+    pub fn allow_host(mut self, host: &str) -> Self {
+        self.allowed_hosts.push(host.into());
+        self
     }
 
     /// Binds a port of 127.0.0.1, or any free one for 0. Browsers that connect wait until [`Self::serve`] is called.
@@ -65,6 +75,6 @@ impl Viewer {
     /// Serves until the process ends. The viewer stores nothing, so it needs no clean shutdown.
     pub fn serve(self, listener: TcpListener) -> io::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(server::serve(listener, self.0))
+        runtime.block_on(server::serve(listener, self.shared, self.allowed_hosts.into()))
     }
 }

@@ -14,6 +14,11 @@ pub enum Request {
     /// Show another entry of the menu.
     Choose {
         entry: usize,
+        /// Values that replace the entry's own. Empty text stands for the default.
+        #[serde(default)]
+        changes: BTreeMap<String, String>,
+        /// The seed of the run, in place of the one that follows from the values.
+        run_seed: Option<u64>,
     },
     /// Replace the form's values. Keys that are left out take their defaults.
     Configure {

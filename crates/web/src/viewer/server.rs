@@ -28,6 +28,7 @@ static ASSETS: &[(&str, &str)] = &assets![
     "theme.css",
     "vendor/uPlot.iife.min.js",
     "vendor/uPlot.min.css",
+    "viewer/address.js",
     "viewer/base.css",
     "viewer/camera.js",
     "viewer/chart.js",
@@ -51,30 +52,42 @@ static ASSETS: &[(&str, &str)] = &assets![
     "viewer/protocol.js",
     "viewer/rates.js",
     "viewer/readouts.js",
+    "viewer/step-outputs.js",
 ];
 
-pub async fn serve(listener: net::TcpListener, shared: Arc<Shared>) -> io::Result<()> {
+pub async fn serve(listener: net::TcpListener, shared: Arc<Shared>, allowed_hosts: Arc<[String]>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
     let routes = Router::new().route("/socket", get(upgrade)).fallback(get(asset));
-    axum::serve(listener, routes.layer(middleware::from_fn(reject_other_sites)).with_state(shared)).await
+    let guard = middleware::from_fn_with_state(allowed_hosts, reject_other_sites);
+    axum::serve(listener, routes.layer(guard).with_state(shared)).await
 }
 
-async fn reject_other_sites(request: Request, next: Next) -> Response {
-    if !is_same_origin(request.headers()) {
-        return (StatusCode::FORBIDDEN, "The viewer answers only its own page, at 127.0.0.1 or localhost.\n")
-            .into_response();
+async fn reject_other_sites(State(allowed_hosts): State<Arc<[String]>>, request: Request, next: Next) -> Response {
+    if !is_same_origin(request.headers(), &allowed_hosts) {
+        let message = "The viewer answers only its own page, at 127.0.0.1 or localhost. \
+                       Behind a proxy, start it with --allow-host and the proxy's name.\n";
+        return (StatusCode::FORBIDDEN, message).into_response();
     }
     next.run(request).await
 }
 
 /// A `Host` that is not loopback indicates DNS rebinding, and a different `Origin` indicates another site's script.
-/// Any port is accepted, because an SSH tunnel may change it.
-fn is_same_origin(headers: &HeaderMap) -> bool {
+/// Any loopback port is accepted, because an SSH tunnel may change it.
+///
+/// A proxy passes on the browser's `Origin`. As `Host` it sends either its own name or a loopback one.
+fn is_same_origin(headers: &HeaderMap, allowed_hosts: &[String]) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
-    let is_loopback = |name: &str| ["127.0.0.1", "localhost", "[::1]"].iter().any(|own| name.eq_ignore_ascii_case(own));
-    host.parse::<Authority>().is_ok_and(|authority| is_loopback(authority.host()) && !host.contains('@'))
-        && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("http://{host}"))
+    let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
+    let is_loopback = ["127.0.0.1", "localhost", "[::1]"].iter().any(|own| authority.host().eq_ignore_ascii_case(own));
+    let is_allowed = |host: &str| allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host));
+    let is_own_origin = |origin: &str| match origin.split_once("://") {
+        Some(("http", origin)) if is_loopback && origin == host => true,
+        Some(("http" | "https", origin)) => is_allowed(origin),
+        _ => false,
+    };
+    (is_loopback || is_allowed(host) || is_allowed(authority.host()))
+        && headers.get_all(header::ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_own_origin))
 }
 
 async fn upgrade(State(shared): State<Arc<Shared>>, upgrade: WebSocketUpgrade) -> Response {

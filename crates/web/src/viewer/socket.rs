@@ -20,7 +20,10 @@ pub async fn serve_tab(mut socket: WebSocket, shared: Arc<Shared>) {
 
 /// An error becomes the reason in the WebSocket's close frame, so it must be under 124 bytes.
 async fn exchange_messages(socket: &mut WebSocket, shared: Arc<Shared>) -> Result<(), String> {
-    let (mut tab, mut request) = (Tab::new(shared.clone())?, Some(Request::Choose { entry: shared.first }));
+    let (mut tab, mut request) = (
+        Tab::new(shared.clone())?,
+        Some(Request::Choose { entry: shared.first, changes: Default::default(), run_seed: None }),
+    );
     loop {
         let shared = shared.clone();
         let work = task::spawn_blocking(move || (shared.pool.install(|| tab.work(request)), tab));
@@ -35,7 +38,7 @@ async fn exchange_messages(socket: &mut WebSocket, shared: Arc<Shared>) -> Resul
             biased;
             message = socket.recv() => match message {
                 Some(Ok(Message::Text(text))) => {
-                    Some(serde_json::from_str(&text).map_err(|_| "The viewer could not read an order.")?)
+                    Some(serde_json::from_str(&text).map_err(|_| "The viewer could not read a request.")?)
                 }
                 // After a `Close` message, the next read acknowledges it and ends the loop.
                 Some(Ok(_)) => None,

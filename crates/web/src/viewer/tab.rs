@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use epigrid_core::{Backend, ParamError};
+use epigrid_core::{Backend, ParamError, Seed};
 use epigrid_experiment::internal::EditablePoint;
 use epigrid_picture::{Style, StyleError};
 use epigrid_runner::Bytes;
@@ -43,6 +43,8 @@ pub struct Tab {
     /// `None` if the entry's own values were refused. Declared before `reservation`, so that it is dropped first.
     run: Option<LiveRun>,
     reservation: Reservation,
+    /// Whether the form holds values that the run does not have, because one of them was refused.
+    is_form_refused: bool,
     timer: StepTimer,
     window: Window,
     /// Whether the page has drawn the last frame.
@@ -60,6 +62,7 @@ impl Tab {
             entry: shared.first,
             shared,
             run: None,
+            is_form_refused: false,
             timer: StepTimer::default(),
             window: Window::default(),
             is_ready: true,
@@ -116,13 +119,10 @@ impl Tab {
 
     fn handle(&mut self, request: Request, replies: &mut Vec<Reply>) {
         match (request, &mut self.run) {
-            (Request::Choose { entry }, _) if entry < self.shared.menu.len() => {
-                (self.entry, self.run) = (entry, None);
-                _ = self.reservation.resize(Bytes(0));
-                let given = self.shared.menu[entry].1.given().clone();
-                replies.extend([form::describe(&self.shared.menu, entry), self.configure(&given)]);
+            (Request::Choose { entry, changes, run_seed }, _) if entry < self.shared.menu.len() => {
+                self.choose(entry, changes, run_seed.map(Seed), replies);
             }
-            (Request::Configure { values }, _) => replies.push(self.configure(&values)),
+            (Request::Configure { values }, _) => self.configure(&values, None, replies),
             (Request::Start, run) => {
                 if run.as_ref().is_some_and(LiveRun::has_ended) {
                     self.cancel();
@@ -143,49 +143,76 @@ impl Tab {
             (Request::SavePicture { style }, _) => {
                 replies.push(self.picture(&style).unwrap_or_else(|why| Reply::notice(&format!("No picture: {why}."))));
             }
-            (Request::SaveExperiment, Some(LiveRun { settings, .. })) => {
-                let name = format!("{}.toml", settings.experiment.schema().name);
-                replies.push(Reply::new("file", json!({ "name": name }), settings.file.as_bytes()));
+            (Request::SaveExperiment, Some(run)) if !self.is_form_refused => {
+                let name = format!("{}.toml", run.settings.experiment.schema().name);
+                replies.push(Reply::new("file", json!({ "name": name }), run.file().as_bytes()));
             }
+            (Request::SaveExperiment, _) => replies.push(Reply::notice("Not saved. Correct the settings first.")),
             _ => {}
         }
     }
 
-    fn configure(&mut self, values: &BTreeMap<String, String>) -> Reply {
-        let settings = Settings::load(&self.shared.menu[self.entry].1, values);
-        let accepted = settings.and_then(|settings| {
-            let reply = form::accepted(&settings);
-            self.apply_settings(settings).map(|()| reply).map_err(|fault| vec![fault])
+    fn choose(
+        &mut self,
+        entry: usize,
+        changes: BTreeMap<String, String>,
+        seed: Option<Seed>,
+        replies: &mut Vec<Reply>,
+    ) {
+        (self.entry, self.run) = (entry, None);
+        _ = self.reservation.resize(Bytes(0));
+        let editable = &self.shared.menu[entry].1;
+        let (mut values, seed) = (editable.given().clone(), seed.or(editable.run_seed.filter(|_| changes.is_empty())));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|(name, _)| editable.keys().iter().any(|key| key.name == *name));
+        values.extend(known);
+        values.retain(|_, value| !value.is_empty());
+        replies.push(form::describe(&self.shared.menu, entry, &values));
+        let ignored = unknown.first().map(|(name, _)| format!("There is no setting {name}, so it was left out."));
+        replies.extend(ignored.as_deref().map(Reply::notice));
+        self.configure(&values, seed, replies);
+    }
+
+    fn configure(&mut self, values: &BTreeMap<String, String>, seed: Option<Seed>, replies: &mut Vec<Reply>) {
+        let was_under_way = self.run.as_ref().is_some_and(|run| !run.is_untouched());
+        let accepted = Settings::load(&self.shared.menu[self.entry].1, values).and_then(|settings| {
+            let reply = form::accepted(&settings, values);
+            self.apply_settings(settings, seed).map(|()| reply).map_err(|fault| vec![fault])
         });
-        accepted.unwrap_or_else(|faults| form::refused(&faults))
+        self.is_form_refused = accepted.is_err();
+        replies.push(accepted.unwrap_or_else(|faults| form::refused(&faults)));
+        if was_under_way && self.run.as_ref().is_some_and(LiveRun::is_untouched) {
+            replies.push(Reply::notice("Back at round 0, because that setting cannot change during a run."));
+        }
     }
 
     /// Continues the run with new settings if possible, and otherwise restarts it. An error leaves the run unchanged.
-    fn apply_settings(&mut self, settings: Settings) -> Result<(), ParamError> {
+    fn apply_settings(&mut self, settings: Settings, seed: Option<Seed>) -> Result<(), ParamError> {
         let (needed, held) = (settings.memory(self.shared.backend), self.reservation.size());
         let mut reserve = |bytes| self.reservation.resize(bytes).map_err(|why| ParamError::new(&["width"], why));
         match &mut self.run {
             Some(run) if run.can_continue_with(&settings) => {
                 reserve(needed.max(held)).and_then(|()| run.continue_with(settings))
             }
-            _ => reserve(needed).map(|()| self.restart(settings)),
+            _ => reserve(needed).map(|()| self.restart(settings, seed)),
         }
     }
 
     fn cancel(&mut self) {
         self.timer.pause();
         if let Some(run) = self.run.as_ref().filter(|run| !run.is_untouched()) {
-            self.restart(run.settings.clone());
+            self.restart(run.settings.clone(), None);
         }
     }
 
-    fn restart(&mut self, settings: Settings) {
+    fn restart(&mut self, settings: Settings, seed: Option<Seed>) {
+        let seed = seed.or_else(|| self.run.as_ref()?.seed_for(&settings));
         // Drop the old run first, because the reservation covers only one.
         if self.run.take().is_none_or(|old| old.settings.size() != settings.size()) {
             self.window = Window::default();
         }
         self.timer.pause();
-        self.run = Some(LiveRun::new(settings, self.shared.backend));
+        self.run = Some(LiveRun::new(settings, seed, self.shared.backend));
     }
 
     fn picture(&mut self, style: &str) -> Result<Reply, String> {

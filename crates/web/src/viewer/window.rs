@@ -4,7 +4,7 @@
 //! unbiased. Sampling alone could hide a small outbreak. So the picture is divided into squares of 4 × 4 pixels, and
 //! if a square covers cases but shows none, one of its pixels is changed to show a case.
 
-use epigrid_core::{Schema, Size};
+use epigrid_core::{Cell, Schema, Size};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +73,21 @@ impl Window {
             }
         }
         downsampler.looks
+    }
+
+    /// How dark each pixel is, from 0 to 255. `for_each_shade` visits the cells that are darker than 0.
+    pub fn darkness(self, for_each_shade: impl FnOnce(&mut dyn FnMut(Cell, f64))) -> Array2<u8> {
+        let mut darkness = Array2::zeros(self.pixels());
+        let pixel =
+            |cell: usize, first: usize| Some(cell.checked_sub(first).filter(|at| at % self.stride == 0)? / self.stride);
+        for_each_shade(&mut |cell, shade| {
+            if let Some(dark) =
+                pixel(cell.y, self.top).zip(pixel(cell.x, self.left)).and_then(|at| darkness.get_mut(at))
+            {
+                *dark = (255.0 * (1.0 - shade)).round() as u8;
+            }
+        });
+        darkness
     }
 }
 

@@ -139,7 +139,7 @@ map = ["<u>.txt", "b.txt"]
   assert.deepEqual([await page.title(), await page.innerText("h1")], [`${name} · epigrid`, name]);
   assert.equal(await page.innerText(".question"), markup);
   assert.deepEqual([await page.locator("img, u").count(), await page.locator("script").count()], [0, 2]);
-  assert.ok((await page.textContent("thead")).includes(`${intervention}.enabled`));
+  assert.ok((await page.textContent("#table thead")).includes(`${intervention}.enabled`));
 
   const [again, text] = [newFolder(), await page.textContent("#file")];
   assert.ok(text.includes("start_step = 1  # beside a key"));
@@ -231,6 +231,7 @@ test("a calibration's report shows the counts, the fit and each prior", async ()
   const counts = [2, 3, 5, 8, 11, 14, 15, 13].map((count, day) => `2024-03-0${day + 1},${count}\n`).toSpliced(3, 1);
   const experiment = `model = "sir"
 params.size = 16
+interventions.halt = { start_date = 2024-03-05, scale.p_infect = 0.5 }
 [calibrate]
 data = "cases.csv"
 date = "date"
@@ -252,7 +253,102 @@ offset = { from = 0, to = 2 }`;
   );
   assert.deepEqual(dots, [5, 2], "fitted, and held out; the missing day has none");
   assert.match(await page.innerText("#fit"), /<b>cases[^]*2024-03-01[^]*Held out: .* of 2 counts/);
+  assert.match(await page.innerText(".verdict"), /^The model (fits|does not fit) the data/);
+  assert.match(await page.innerText("#method"), /halt.start_date\s+2024-03-05/);
+  assert.doesNotMatch(await page.innerText("#method"), /start_step/);
   assert.equal(await page.locator("#posterior .bars").count(), 5);
   assert.match(await page.innerText("#commands"), /^epigrid calibrate experiment.toml/);
   await assertSound(opened, ["fit", "posterior", "search"]);
+});
+
+const tableOf = (page, selector) =>
+  page.$eval(selector, ({ rows }) => [...rows].map(({ cells }) => [...cells].map((cell) => cell.textContent)));
+
+test("effects open with what was averted, sorted, and long labels stay apart", async () => {
+  const names = ["a", "b", "c"].map((letter) => `a-rather-long-start-${letter}-and-a-rather-long-end.txt`);
+  const files = Object.fromEntries(names.map((name, extra) => [name, `i${"s".repeat([4, 9, 1][extra])}\n`]));
+  const experiment = `model = "sir"\nreplicas = 2\nsweep = { map = ${JSON.stringify(names)}, p_infect = [0, 1] }`;
+  const then = (folder) => epigrid(["compare", folder, "--baseline", "p_infect=1"]);
+  const opened = await report(experiment, { files, then, viewport: PHONE });
+  const [headings, ...rows] = await tableOf(opened.page, "#effects table");
+  assert.deepEqual(headings, ["point", "infections averted", "% of infections"]);
+  assert.deepEqual(
+    rows.map(([name, ...numbers]) => [name[0], ...numbers]),
+    [
+      ["2", "9", "90"],
+      ["0", "4", "80"],
+      ["4", "1", "50"],
+    ],
+  );
+  const chart = opened.page.getByRole("img", { name: /against map/ }).first();
+  const labels = (await chart.locator(".tick").allTextContents()).filter((text) => text.includes("…"));
+  assert.equal(new Set(labels).size, 3, String(labels));
+
+  const [settings, result] = await opened.page.$eval("#table tbody tr", ({ cells }) =>
+    [...cells].map((cell) => [cell.textContent, cell.getBoundingClientRect().right]),
+  );
+  assert.ok(settings[0].includes("p_infect = 0") && result[1] <= PHONE.width, "a phone shows a setting by its result");
+  await assertSound(opened, ["outputs", "effects", "heat", "sizes", "table"]);
+});
+
+test("a shard says that it is one, and its Sobol indices say how many samples they have", async () => {
+  const folder = newFolder();
+  writeFileSync(
+    join(folder, "e.toml"),
+    `model = 'sir'\nparams.size = 12\ndesign = { kind = 'saltelli', samples = 8 }\n${SAMPLED}`,
+  );
+  epigrid(["run", "e.toml", "--out", "r", "--shard", "0/3"], folder);
+  epigrid(["report", "r/shard-0-of-3", "--out", "shard.html"], folder);
+  const opened = await open(browser, pathToFileURL(join(folder, "shard.html")).href);
+  assert.match(await opened.page.innerText(".facts"), /only shard 0\/3/);
+  assert.match(await opened.page.innerText("#sensitivity"), /From 0 of 8 samples[^]*Nothing to draw. No sample/);
+  assert.match(await opened.page.innerText("#table"), /no runs yet/);
+  assert.deepEqual(
+    (await tableOf(opened.page, "#sensitivity table")).map(([name]) => name),
+    ["parameter", "p_infect", "infectious_steps"],
+  );
+  await assertSound(opened, ["outputs", "sensitivity", "heat", "sizes", "table"]);
+});
+
+test("the curves include the chosen point, intervals stay within limits, and a printed page is legible", async () => {
+  const opened = await report(`model = "sir"
+replicas = 3
+params.size = 12
+output.series = true
+sweep.p_infect = { from = 0.02, to = 0.4, step = 0.02 }`);
+  const { page } = opened;
+  for (const point of [1, 9, 18]) {
+    await page.locator("#curves").getByLabel("Point").selectOption(String(point));
+    const shown = await page.locator("#curves .legend").first().locator("span").allTextContents();
+    assert.ok(shown.includes(String((point + 1) / 50)), `${point}: ${shown}`);
+  }
+  await page.locator("#curves .line").first().scrollIntoViewIfNeeded();
+  const firstTooltip = await page.$eval("#curves svg", (chart) => {
+    const { x, y } = chart.querySelector(".line").getPointAtLength(0).matrixTransform(chart.getScreenCTM());
+    chart.dispatchEvent(new PointerEvent("pointermove", { clientX: x, clientY: y }));
+    return document.getElementById("tooltip").firstChild.textContent;
+  });
+  assert.match(firstTooltip, /^active: /);
+  const { points, outputs } = JSON.parse(await page.textContent("#data"));
+  const rates = points.outputs[outputs.findIndex(({ name }) => name === "attack_rate")];
+  assert.deepEqual([Math.min(...rates.low), Math.max(...rates.high)], [0, 1]);
+
+  // A4 less the margins, with the rules for print applied.
+  await page.getByRole("button", { name: "Show all" }).first().click();
+  await page.setViewportSize({ width: 688, height: 1000 });
+  const [smallestPoints, overhang, widestTable] = await page.evaluate(() => {
+    for (const rule of document.styleSheets[0].cssRules) {
+      if (rule.media) rule.media.mediaText = rule.media.mediaText === "print" ? "all" : "not all";
+    }
+    dispatchEvent(new Event("beforeprint"));
+    const points = (text) => 0.75 * parseFloat(getComputedStyle(text).fontSize) * (text.getScreenCTM?.().a ?? 1);
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    return [
+      Math.min(...all("main text, main td, main small, main p").map(points)),
+      Math.max(...all("table").map((table) => table.getBoundingClientRect().right - innerWidth)),
+      Math.max(...all("#table table").map(({ rows }) => rows[0].cells.length)),
+    ];
+  });
+  assert.ok(smallestPoints >= 7 && overhang <= 0 && widestTable === 5, String([smallestPoints, overhang, widestTable]));
+  await page.close();
 });

@@ -1,11 +1,11 @@
-// A headless Chromium, and the `epigrid` of this checkout.
+// A headless browser, and the `epigrid` of this checkout.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const EPIGRID = fileURLToPath(new URL("../../../../target/release/epigrid", import.meta.url));
 export const LAPTOP = { width: 1366, height: 800 };
@@ -22,10 +22,21 @@ export function scratch() {
   return folder;
 }
 
+/** Which browser the tests use. `npm test` runs them in each. */
+export const BROWSER = process.env.EPIGRID_BROWSER ?? "chromium";
+
+function findProgram(name, variable) {
+  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, name));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  if (!path) throw new Error(`there is no \`${name}\` on PATH; install it, or set ${variable}`);
+  return path;
+}
+
 export function launch() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (!executablePath) throw new Error("there is no `chromium` on PATH; install it, or set CHROMIUM");
+  // This channel drives a stock Firefox through WebDriver BiDi.
+  if (BROWSER === "firefox")
+    return firefox.launch({ channel: "moz-firefox", executablePath: findProgram("firefox-esr", "FIREFOX") });
+  const executablePath = findProgram("chromium", "CHROMIUM");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 

@@ -165,6 +165,8 @@ test("Ctrl-C ends it, and the page says so", async () => {
   await page.click("#play");
   assert.equal(await own.stop("SIGINT"), 130);
   await shows(page, "#trouble", /^The viewer has stopped/);
+  assert.equal(await page.textContent("#steps-a-second"), "–");
+  assert.ok(await page.$eval("#settings", (settings) => settings.inert));
 });
 
 test("what cannot be shown is refused before it listens", () => {

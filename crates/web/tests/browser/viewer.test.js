@@ -121,7 +121,8 @@ test("an error stands beside its field, and the run keeps its values", async (co
   await shows(page, errorOf("density"), 'density must be a number from 0 to 1, not "<b>lots</b>"');
   await shows(page, errorOf("p_infect"), "p_infect must be a number from 0 to 1, not 1.5");
   assert.equal(await page.getAttribute('[name="p_infect"]', "aria-invalid"), "true");
-  assert.ok(await page.isDisabled("#save-experiment"));
+  await page.click("#save-experiment");
+  await shows(page, "#notice", /^Not saved/);
 
   await fill(page, "p_infect", "");
   await fill(page, "density", "");

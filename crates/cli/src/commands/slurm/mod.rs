@@ -1,5 +1,6 @@
 //! `epigrid slurm`: prints or submits a job array with a task for each unfinished shard, and a job that merges them.
 
+mod array;
 mod script;
 
 use std::{
@@ -9,10 +10,11 @@ use std::{
     process::{Command, Stdio},
 };
 
+use array::{Array, DEFAULT_MAX_ARRAY_SIZE, max_array_size};
 use clap::Args;
 use epigrid_experiment::{Experiment, internal};
 use epigrid_runner::{Bytes, Resources, Runner, Shard};
-use script::{Script, format_ranges, quote_directive};
+use script::{Script, quote_directive, refuse_owned_option};
 use serde_json::json;
 
 use crate::{
@@ -42,6 +44,10 @@ pub struct SlurmArgs {
     #[arg(long)]
     submit: bool,
 
+    /// The most tasks that run at the same time
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    throttle: Option<u32>,
+
     /// Each task's time limit, such as 2:00:00
     #[arg(long, help_heading = "Each job")]
     time: Option<String>,
@@ -69,18 +75,25 @@ pub struct SlurmArgs {
 
 pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
     let experiment = args.overrides.apply_to(&context.loader).file(&args.file)?;
-    internal::repeats_warning(&experiment).into_iter().for_each(warn);
+    internal::warnings(&experiment).into_iter().for_each(warn);
     let out = args.out.clone().unwrap_or_else(|| default_out(&args.file));
-    let (array, merge) = scripts(args, &out, &context.launcher)?;
+    let (tasks, merge) = scripts(args, &out, &context.launcher)?;
     let unfinished = unfinished_shards(args, &experiment, &out, context)?;
-    let array = (!unfinished.is_empty()).then(|| array.with(format!("--array={}", format_ranges(&unfinished))).text());
+    let script_of = |array: &Array| tasks.clone().sharded(args.shards, array.offset).with(array.option(args.throttle));
     let mut object = json!({ "shards": args.shards, "unfinished": unfinished });
 
     if !args.submit {
+        let array = Array::split(&unfinished, u32::MAX).first().map(|array| script_of(array).text());
         say(match array {
             Some(_) => format!("Once this has run, join the shards with: {}", merge.command()),
             None => "Every shard is finished, so this script only merges them.".into(),
         });
+        if unfinished.last() >= Some(&DEFAULT_MAX_ARRAY_SIZE) {
+            warn(format_args!(
+                "Slurm refuses this array unless its `MaxArraySize` is above the default of {DEFAULT_MAX_ARRAY_SIZE}; \
+                 `--submit` splits it into arrays that fit"
+            ));
+        }
         let script = array.unwrap_or_else(|| merge.text());
         object["script"] = script.as_str().into();
         return context.print(&object, script.trim_end());
@@ -88,21 +101,34 @@ pub fn slurm(args: &SlurmArgs, context: &Context) -> Result {
 
     let logs = out.join(epigrid_runner::internal::SLURM_LOGS);
     fs::create_dir_all(&logs).map_err(|error| Error::cannot_write(&logs, &error))?;
-    let array_job = array.map(|script| submit(&script, &logs)).transpose()?;
-    if let Some(job) = &array_job {
-        say(format_args!("Submitted job {job}, for {} of {}.", counted(unfinished.len() as u64, "shard"), args.shards));
+    let mut array_jobs = Vec::new();
+    for array in Array::split(&unfinished, max_array_size()) {
+        // A throttle applies to each array by itself, so throttled arrays run one after another.
+        let earlier = if args.throttle.is_some() { &array_jobs[..] } else { &[] };
+        let job = submit(&after(script_of(&array), earlier).text(), &logs)?;
+        say(format_args!(
+            "Submitted job {job}, for {} of {}.",
+            counted(array.indices.len() as u64, "shard"),
+            args.shards
+        ));
+        array_jobs.push(job);
     }
-    // With `afterok`, a failed task would leave the merge waiting for ever. With `afterany` it names what is missing.
-    let merge = array_job.iter().fold(merge, |merge, job| merge.with(format!("--dependency=afterany:{job}")));
-    let merge_job = submit(&merge.text(), &logs)?;
+    let merge_job = submit(&after(merge, &array_jobs).text(), &logs)?;
     let (out, logs) = (out.display(), logs.display());
     say(format_args!("Submitted job {merge_job}, which merges the shards into {out}. Logs go to {logs}."));
-    (object["array_job"], object["merge_job"]) = (array_job.into(), merge_job.into());
+    (object["array_job"], object["merge_job"]) = (array_jobs.first().cloned().into(), merge_job.into());
+    object["array_jobs"] = array_jobs.into();
     Ok(if context.json { print::json(&object) } else { Ok(()) }?)
 }
 
-/// Builds the scripts of the job array (without its `--array` option) and of the merge job.
+/// Makes a script wait until these jobs have ended. With `afterok`, a failed task would leave it waiting for ever.
+fn after(script: Script, jobs: &[String]) -> Script {
+    if jobs.is_empty() { script } else { script.with(format!("--dependency=afterany:{}", jobs.join(":"))) }
+}
+
+/// Builds the scripts of the job array (without its `--array` and `--shard` options) and of the merge job.
 fn scripts(args: &SlurmArgs, out: &Path, launcher: &[String]) -> Result<(Script, Script)> {
+    args.sbatch.iter().try_for_each(|option| refuse_owned_option(option))?;
     let named = [("time", &args.time), ("mem", &args.mem), ("partition", &args.partition), ("account", &args.account)];
     let given = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
     let options =
@@ -121,7 +147,7 @@ fn scripts(args: &SlurmArgs, out: &Path, launcher: &[String]) -> Result<(Script,
 
     let settings: Vec<_> = args.overrides.set.iter().map(|setting| format!("--set={setting}")).collect();
     let run = program().chain(["run", &file, "--out", &out]).chain(settings.iter().map(String::as_str));
-    let array = Script::new("epigrid", &here, run).sharded(args.shards);
+    let array = Script::new("epigrid", &here, run);
     let array = args.cpus.iter().fold(array, |array, cpus| array.with(format!("--cpus-per-task={cpus}")));
     let shard_folders = format!("shard-*-of-{}", args.shards);
     let merge =
@@ -158,6 +184,8 @@ fn submit(script: &str, logs: &Path) -> Result<String> {
     let failed = |error| Error::Failed(format!("cannot run `sbatch`: {error}"));
     let mut sbatch = Command::new("sbatch")
         .arg("--parsable")
+        // This variable would override the script's own `--array`.
+        .env_remove("SBATCH_ARRAY_INX")
         .current_dir(logs)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

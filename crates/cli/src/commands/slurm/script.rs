@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 
+#[derive(Clone)]
 pub struct Script {
     directives: Vec<String>,
     folder: String,
@@ -24,8 +25,11 @@ impl Script {
         self
     }
 
-    pub fn sharded(mut self, shards: u32) -> Self {
-        self.command += &format!(" --shard \"${{SLURM_ARRAY_TASK_ID}}/{shards}\"");
+    /// Makes each task of an array run the shard whose number is the task's index plus `offset`.
+    pub fn sharded(mut self, shards: u32, offset: u32) -> Self {
+        let shard =
+            if offset == 0 { "${SLURM_ARRAY_TASK_ID}".into() } else { format!("$((SLURM_ARRAY_TASK_ID + {offset}))") };
+        self.command += &format!(" --shard \"{shard}/{shards}\"");
         self
     }
 
@@ -70,11 +74,22 @@ pub fn quote_directive(option: &str) -> Result<String> {
     Ok(format!("{name}\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"")))
 }
 
-/// Formats ascending numbers as `0-3,7,9-10`.
-pub fn format_ranges(numbers: &[u32]) -> String {
-    let range = |consecutive: &[u32]| match consecutive {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => consecutive[0].to_string(),
-    };
-    numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+/// Refuses an option that would undo the array, or keep `sbatch` from running the script and printing the job's id.
+pub fn refuse_owned_option(option: &str) -> Result {
+    /// The long name, its shortest abbreviation that `sbatch` accepts, the short form, and what to do instead.
+    const OWNED: [(&str, &str, Option<&str>, &str); 4] = [
+        ("--array", "--ar", Some("-a"), "`--shards` sets the number of tasks, and `--throttle` how many run at once"),
+        ("--wrap", "--wr", None, "epigrid writes the script"),
+        ("--test-only", "--te", None, "without `--submit` the script is printed, and you can test that"),
+        ("--quiet", "--qu", Some("-Q"), "epigrid needs the job's id"),
+    ];
+    let typed = option.split(['=', ' ']).next().unwrap_or_default();
+    for (name, abbreviation, short, advice) in OWNED {
+        if typed.starts_with(abbreviation) && name.starts_with(typed)
+            || short.is_some_and(|short| typed.starts_with(short))
+        {
+            return Err(Error::BadInput(format!("`--sbatch` cannot pass `{name}`: {advice}")));
+        }
+    }
+    Ok(())
 }

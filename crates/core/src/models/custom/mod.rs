@@ -106,6 +106,10 @@ impl Point for Rules {
         reachability.with_actions(self, actions).can_reignite(self.active, &tally.counts)
     }
 
+    fn has_susceptibles(&self, tally: &Tally) -> bool {
+        self.infection().is_some_and(|(from, _)| tally.counts[from] > 0)
+    }
+
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
         dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self)))
     }

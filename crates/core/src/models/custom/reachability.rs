@@ -2,7 +2,7 @@
 //! considers which states hold cells, but not where the cells are.
 
 use super::{
-    definition::StateSet,
+    definition::{Definition, StateSet},
     rules::{Rules, Transition},
 };
 use crate::Actions;
@@ -19,11 +19,13 @@ struct Edge {
 
 impl Reachability {
     pub fn new(rules: &[Transition]) -> Self {
+        // For each state, the wait and the position of the first rule that is certain to empty it.
+        let mut first_certain = [(u64::MAX, 0); Definition::MOST_STATES];
+        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.is_certain()) {
+            first_certain[rule.from] = first_certain[rule.from].min((rule.after, index));
+        }
         let can_fire = |&(index, rule): &(usize, &Transition)| {
-            let preempts = |(other_index, other): (usize, &Transition)| {
-                other.from == rule.from && other.is_certain() && (other.after, other_index) < (rule.after, index)
-            };
-            (rule.p > 0.0 || rule.far > 0.0) && !rules.iter().enumerate().any(preempts)
+            (rule.p > 0.0 || rule.far > 0.0) && (rule.after, index) <= first_certain[rule.from]
         };
         let edge = |(_, rule): (usize, &Transition)| {
             let needs_no_neighbor =

@@ -10,7 +10,7 @@ use super::{
     stream::{Day, Delays, Purpose},
     strip_layout::StripLayout,
 };
-use crate::{Actions, Params, Seed, Simulation, Tally, Value, geometry::Geometry};
+use crate::{Actions, Cell, Params, Seed, Simulation, Tally, Value, geometry::Geometry};
 
 #[derive(Clone, Copy, Default)]
 struct Person {
@@ -233,6 +233,14 @@ impl Simulation for Reference {
         for ((y, x), look) in window.indexed_iter_mut() {
             let person = self.grid[(top + y) * self.rules.size.width + left + x];
             *look = person.map_or(State::FREE, |person| person.state as u8);
+        }
+    }
+
+    fn for_each_shade(&self, visit: &mut dyn FnMut(Cell, f64)) {
+        for (cell, person) in self.rules.size.in_reading_order().zip(&self.grid) {
+            if let Some(person) = person.filter(|person| person.health < FULL) {
+                visit(cell, f64::from(person.health) / f64::from(FULL));
+            }
         }
     }
 

@@ -23,6 +23,7 @@ pub fn schema() -> Schema {
         Look::new("immune", 'r', Color::GREEN),
         Look::new("free", '.', Color::WHITE).with_shape(Shape::Square),
     ];
+    schema.shade = Some("health".into());
     schema.step_outputs = vec![
         Column::events("contacts", "Pairs of a contagious person and a susceptible neighbour."),
         Column::events("hits", "Contacts that passed the infection on. Several may hit one person."),

@@ -104,6 +104,7 @@ fn fit_to_json(fit: &Fit, limit: usize) -> Json {
         |score: Score| json!({ "observations": score.observations, "inside": score.inside, "miss": score.miss });
     json!({
         "days": table.rows.len(),
+        "verdict": fit.verdict,
         "steps": column("step").map(|step| rounded(step.number())).collect::<Json>(),
         "dates": column("date").map(Value::text).collect::<Option<Json>>(),
         "observed": column("observed").map(|count| rounded(count.number())).collect::<Json>(),

@@ -20,22 +20,12 @@ pub fn experiment(
     budget: usize,
 ) -> Result<Json, Error> {
     let (schema, replicas, text) = (experiment.schema(), experiment.replicas(), experiment.to_commented_toml());
-    let (first, swept) = (experiment.point(0)?, internal::swept_columns(experiment));
-    // A preset sets other parameters, so those need not be the same at every point even if they are not swept.
-    let indices = sample_evenly(experiment.points(), 256);
-    let others = indices.into_iter().map(|index| experiment.point(index)).collect::<Result<Vec<_>, _>>()?;
-    let is_fixed = |position: usize, value: &Value| {
-        *value != Value::Null
-            && !swept.contains(&position)
-            && others.iter().all(|point| point.values().nth(position) == Some(value))
+    let fixed = match experiment.calibration() {
+        Some(_) => internal::fixed_in_calibration(experiment),
+        None => fixed_in_sweep(experiment)?,
     };
-    let priors = experiment.calibration().map_or(&[][..], |calibration| &calibration.priors);
-    let is_fitted = |name: &str| {
-        priors.iter().any(|prior| prior.name == name || prior.name == "size" && ["width", "height"].contains(&name))
-    };
-    let columns = experiment.columns().into_iter().zip(first.values()).enumerate();
-    let fixed = columns.filter(|(position, (column, value))| is_fixed(*position, value) && !is_fitted(&column.name));
-    let describe = |(_, (Column { name, meaning, .. }, value)): (usize, (Column, &Value))| {
+    let fixed = fixed.into_iter().filter(|(_, value)| *value != Value::Null);
+    let describe = |(Column { name, meaning, .. }, value): (Column, Value)| {
         let [name, value, meaning] = [name, value.to_string(), meaning].map(|text| truncated(&text));
         json!({ "name": name, "value": value, "meaning": meaning })
     };
@@ -58,6 +48,19 @@ pub fn experiment(
     }))
 }
 
+/// The values that are the same at every point.
+fn fixed_in_sweep(experiment: &Experiment) -> Result<Vec<(Column, Value)>, Error> {
+    let (first, swept) = (experiment.point(0)?, internal::swept_columns(experiment));
+    // A preset sets other parameters, so those need not be the same at every point even if they are not swept.
+    let indices = sample_evenly(experiment.points(), 256);
+    let others = indices.into_iter().map(|index| experiment.point(index)).collect::<Result<Vec<_>, _>>()?;
+    let is_fixed = |position: usize, value: &Value| {
+        !swept.contains(&position) && others.iter().all(|point| point.values().nth(position) == Some(value))
+    };
+    let columns = experiment.columns().into_iter().zip(first.values().cloned()).enumerate();
+    Ok(columns.filter(|(position, (_, value))| is_fixed(*position, value)).map(|(_, fixed)| fixed).collect())
+}
+
 /// Describes the outputs, given their moments over all runs. `rank` orders them by likely interest to a reader.
 pub fn outputs(experiment: &Experiment, outputs: &[NumericOutput], overall: &[Moments]) -> Json {
     let asked_for = experiment.replicas().precision.iter().map(|rule| rule.of.as_str());
@@ -75,6 +78,7 @@ pub fn outputs(experiment: &Experiment, outputs: &[NumericOutput], overall: &[Mo
             "name": truncated(&output.column.name),
             "meaning": truncated(&output.column.meaning),
             "isFlag": output.is_flag(),
+            "role": output.column.role.map(|role| format!("{role:?}")),
             "rank": order.iter().position(|&name| name == output.column.name).unwrap_or(order.len()),
             "varies": varies,
             "mean": rounded(moments.mean()),

@@ -4,7 +4,7 @@ use epigrid_experiment::Experiment;
 use epigrid_runner::internal::Moments;
 use serde_json::{Value as Json, json};
 
-use super::{estimates_json, parameter::Parameter, rounded};
+use super::{estimates_json, output_limits::OutputLimits, parameter::Parameter, rounded};
 
 /// Only this many parameters are paired, because the number of pairs grows quadratically.
 const MAX_PAIRED: usize = 8;
@@ -68,10 +68,13 @@ impl<'a> MarginalMeans<'a> {
         }
     }
 
-    pub fn finish(self) -> Json {
+    pub fn finish(self, limits: &[OutputLimits]) -> Json {
         let to_json = |Margin { axes, cells }: &Margin| {
             let of_output = |output: usize| {
-                let cells = cells[output..].iter().step_by(self.outputs).map(|moments| moments.estimate(false));
+                let cells = cells[output..]
+                    .iter()
+                    .step_by(self.outputs)
+                    .map(|moments| limits[output].clip(moments.estimate(false)));
                 match axes.len() {
                     1 if self.has_intervals => estimates_json(cells),
                     1 => estimates_json(cells.map(|[mean, ..]| [mean, None, None])),

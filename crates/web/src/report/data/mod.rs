@@ -9,6 +9,7 @@ mod curves;
 mod descriptions;
 mod marginal_means;
 mod outbreak_sizes;
+mod output_limits;
 mod parameter;
 mod point_means;
 mod sweep;
@@ -31,9 +32,9 @@ fn rounded(number: Option<f64>) -> Json {
 }
 
 /// Means and the ends of their intervals, as three lists.
-fn estimates_json(estimates_json: impl Iterator<Item = [Option<f64>; 3]>) -> Json {
+fn estimates_json(estimates: impl Iterator<Item = [Option<f64>; 3]>) -> Json {
     let mut lists = [const { Vec::new() }; 3];
-    for estimate in estimates_json {
+    for estimate in estimates {
         lists.iter_mut().zip(estimate).for_each(|(list, number)| list.push(rounded(number)));
     }
     ["mean", "low", "high"].into_iter().zip(lists).collect()

@@ -3,7 +3,7 @@
 use epigrid_runner::internal::{Moments, NumericOutput, StoredRuns, SweepSource};
 use serde_json::{Value as Json, json};
 
-use super::{estimates_json, parameter::Parameter, sample_evenly};
+use super::{estimates_json, output_limits::OutputLimits, parameter::Parameter, sample_evenly};
 
 pub struct PointMeans<'a> {
     parameters: &'a [Parameter],
@@ -48,13 +48,17 @@ impl<'a> PointMeans<'a> {
         parameters.map(|(parameter, levels)| parameter.to_json(&distinct(levels))).collect()
     }
 
-    pub fn finish(&self, outputs: &[NumericOutput], runs: StoredRuns<'_>) -> Json {
+    pub fn finish(&self, outputs: &[NumericOutput], limits: &[OutputLimits], runs: StoredRuns<'_>) -> Json {
         let renumbered = |levels: &Vec<usize>| {
             let listed = distinct(levels);
             levels.iter().map(|level| listed.partition_point(|other| other < level)).collect::<Json>()
         };
         let of_output = |(position, output): (usize, &NumericOutput)| {
-            estimates_json(self.rows.iter().map(|(_, moments)| moments[position].estimate(output.is_flag())))
+            estimates_json(
+                self.rows
+                    .iter()
+                    .map(|(_, moments)| limits[position].clip(moments[position].estimate(output.is_flag()))),
+            )
         };
         let converged = self.kept.iter().map(|&point| runs.converged(point));
         json!({

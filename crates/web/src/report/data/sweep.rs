@@ -7,8 +7,8 @@ use epigrid_runner::{
 use serde_json::{Value as Json, json};
 
 use super::{
-    analyses, curves, descriptions, marginal_means::MarginalMeans, outbreak_sizes::OutbreakSizes, parameter::Parameter,
-    point_means::PointMeans,
+    analyses, curves, descriptions, marginal_means::MarginalMeans, outbreak_sizes::OutbreakSizes,
+    output_limits::OutputLimits, parameter::Parameter, point_means::PointMeans,
 };
 
 pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
@@ -23,14 +23,16 @@ pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
     let mut sizes = OutbreakSizes::new(source, &points.kept, percent(10))?;
 
     let (mut overall, mut scan) = (vec![Moments::default(); outputs.len()], runs.scan()?);
+    let mut limits: Vec<_> = outputs.iter().map(OutputLimits::of).collect();
     for (point, &index) in (0..).zip(indices) {
         let (mut moments, mut replicas) = (vec![Moments::default(); outputs.len()], 0);
         scan.for_each_run(point, |_, row| {
             replicas += 1;
-            for ((output, own), overall) in outputs.iter().zip(&mut moments).zip(&mut overall) {
+            for (position, output) in outputs.iter().enumerate() {
                 if let Some(value) = output.value_in(row) {
-                    own.add(value);
-                    overall.add(value);
+                    moments[position].add(value);
+                    overall[position].add(value);
+                    limits[position].observe(value);
                 }
             }
             sizes.add(point, row);
@@ -48,11 +50,11 @@ pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
         "outputs": descriptions::outputs(experiment, outputs, &overall),
         "parameters": points.parameters(),
         "isWholeGrid": is_whole_grid,
-        "points": points.finish(outputs, runs),
-        "margins": margins.map(MarginalMeans::finish),
+        "points": points.finish(outputs, &limits, runs),
+        "margins": margins.map(|margins| margins.finish(&limits)),
         "sizes": sizes.finish(),
         "curves": curves::curves(source, &points.kept, percent(40))?,
         "sensitivity": sensitivity.transpose()?,
-        "effects": analyses::effects(source, percent(5))?,
+        "effects": analyses::effects(results, source, percent(5))?,
     }))
 }

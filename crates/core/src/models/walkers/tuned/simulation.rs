@@ -29,7 +29,7 @@ use super::{
     subgrids::HALO,
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Size, Tally, Value,
+    Actions, Cell, Params, Seed, Simulation, Size, Tally, Value,
     vector::{MAX_LANES, Simd},
 };
 
@@ -244,6 +244,16 @@ impl<S: Simd> Simulation for Tuned<S> {
         for (y, mut looks) in (top..).zip(window.rows_mut()) {
             let row = grid.row(y);
             looks.iter_mut().zip(&columns).for_each(|(look, &column)| *look = legend_index(row, column));
+        }
+    }
+
+    fn for_each_shade(&self, visit: &mut dyn FnMut(Cell, f64)) {
+        let width = self.context.rules.size.width;
+        for band in &self.bands {
+            for (index, &health) in band.table.health.iter().enumerate().filter(|&(_, &health)| health < FULL) {
+                let number = band.cell_of(index) as usize;
+                visit(Cell { y: number / width, x: number % width }, f64::from(health) / f64::from(FULL));
+            }
         }
     }
 
