@@ -48,8 +48,8 @@ fn means_curves_sizes_and_effects_are_those_of_the_tables() {
     assert_rounded(&data["points"]["outputs"][rate]["mean"], &means);
     assert_rounded(&data["points"]["outputs"][major]["low"], &numbers(&summary, "major_low"));
     for ((high, mean), error) in list(&data["points"]["outputs"][rate]["high"]).iter().zip(means).zip(errors) {
-        // Student's t with 11 degrees of freedom.
-        assert!((high - mean - 2.2010 * error).abs() < 1e-4 * error + 1e-5);
+        // Student's t with 11 degrees of freedom. No one is infected twice, so the interval ends at 1.
+        assert!((high - (mean + 2.2010 * error).min(1.0)).abs() < 1e-4 * error + 1e-5);
     }
 
     let (curves, active) = (dir.table("r/curves.parquet"), place(&data["curves"]["counts"], "active"));

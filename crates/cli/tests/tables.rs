@@ -227,7 +227,7 @@ fn compare_prints_the_deaths_of_a_custom_model() {
     // Deaths are the state `dead` (`final_dead`), or else the rule named `deaths` (`total_deaths`).
     for (state, rule, has_deaths) in [("dead", "ends", true), ("gone", "deaths", true), ("gone", "ends", false)] {
         let dir = TestDir::with(&format!(
-            "model = 'custom'\nreplicas = 2\nmax_steps = 3\nparams = {{ size = 4, fatal = 1 }}\nsweep.fatal = [0, 1]\n\
+            "model = 'custom'\nreplicas = 2\nmax_steps = 3\nparams.size = 4\nsweep.fatal = [0, 1]\n\
              states = {{ well = {{}}, ill = {{ active = true, initial_count = 5 }}, {state} = {{}} }}\n\
              rules = [{{ name = '{rule}', from = 'ill', to = '{state}', p = 'fatal' }}]"
         ));

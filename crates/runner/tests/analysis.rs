@@ -82,8 +82,8 @@ fn sobol_indices_of_the_ishigami_function_are_found() {
     outcome.results.export(out.path(), Format::Csv).unwrap();
     let csv = fs::read_to_string(out.path().join("sensitivity.csv")).unwrap();
     assert!(
-        csv.starts_with("level,output,parameter,s1,st,s1_low,s1_high,st_low,st_high\n")
-            && csv.contains("\n1.0,steps,x1,,,,,,\n")
+        csv.starts_with("level,output,parameter,s1,st,s1_low,s1_high,st_low,st_high,samples\n")
+            && csv.contains("\n1.0,steps,x1,,,,,,,")
     );
 
     let (v1, v2, v13) = ((1.0 + 0.1 * PI.powi(4) / 5.0).powi(2) / 2.0, 49.0 / 8.0, 0.08 * PI.powi(8) / 225.0);

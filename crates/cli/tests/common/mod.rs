@@ -147,7 +147,17 @@ impl TestDir {
         };
         assert!(names(one).count() >= 2 && names(one).eq(names(other)), "{one} and {other} have other tables");
         for name in names(one) {
-            assert!(self.table(&format!("{one}/{name}")) == self.table(&format!("{other}/{name}")), "{one}/{name}");
+            let [old, new] = [one, other].map(|folder| self.table(&format!("{folder}/{name}")));
+            // Later releases may add columns.
+            for (column, kind, values) in &old.0 {
+                // Release 0.1 approximated Student's quantile, so its intervals differ from the sixth digit on.
+                let is_interval = name == "effects.parquet" && (column.ends_with("_low") || column.ends_with("_high"));
+                let is_close = |a: f64, b: f64| is_interval && (a - b).abs() <= 1e-5 * a.abs();
+                let agree = |(a, b): (&Value, &Value)| a == b || a.number().zip(b.number()).is_some_and(|(a, b)| is_close(a, b));
+                let (new_kind, new_values) = new.column(column);
+                assert!((*kind, values.len()) == (new_kind, new_values.len()), "{one}/{name}: {column}");
+                assert!(values.iter().zip(new_values).all(agree), "{one}/{name}: {column}");
+            }
         }
     }
 

@@ -16,7 +16,8 @@ impl FromStr for Bytes {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let has_unit = text.contains(['k', 'K', 'm', 'M', 'g', 'G', 't', 'T']);
-        let bytes = parse_size::Config::new().with_binary().parse_size(text.trim()).ok();
+        // The library needs a digit before the point in `.5G`.
+        let bytes = parse_size::Config::new().with_binary().parse_size(format!("0{}", text.trim())).ok();
         let bytes = bytes.filter(|&bytes| has_unit && bytes > 0);
         bytes.map(Self).ok_or_else(|| "expected an amount with a unit, such as 512M or 4G".into())
     }
