@@ -247,14 +247,15 @@ def memory_of_a_run(experiment):
 @pytest.mark.parametrize("wrapper", ["pool", "Forwarding(pool)"])
 def test_tasks_in_one_process_share_the_memory_limit(wrapper):
     code = """
-        import epigrid, resource
+        import epigrid
         from concurrent.futures import Executor, ThreadPoolExecutor
         class Forwarding(Executor):
             def __init__(self, pool):
                 self.submit, self._max_workers = pool.submit, 4
         with ThreadPoolExecutor(4) as pool:
             epigrid.run({experiment}, memory="{memory}M", executor={executor})
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+        # `ru_maxrss` would start from the peak of the process that runs the tests.
+        print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
     """
     one = memory_of_a_run(LARGE)
     peak = {

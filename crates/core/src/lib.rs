@@ -21,18 +21,25 @@
 compile_error!("bit planes are read both as bytes and as words, which assumes a little-endian machine");
 
 mod backend;
+mod campaign;
 mod column_values;
+mod distribution;
 mod driver;
+mod expression;
 mod geometry;
 mod lattice;
 mod map;
+mod memo;
 mod model;
 pub mod models;
 pub mod names;
 mod params;
 mod random;
+mod raster;
 mod sampling;
 mod schema;
+mod state_set;
+mod study;
 mod value;
 mod vector;
 
@@ -46,5 +53,16 @@ pub use model::{Actions, Model, Move, Point, Simulation, Tally};
 pub use ndarray;
 pub use params::{ParamError, Params};
 pub use random::{Seed, Sequence, Site};
+pub use raster::Raster;
 pub use schema::{Color, Column, Look, Param, Role, Schema, Shape, State};
 pub use value::{ColumnType, Domain, Value};
+
+/// What epigrid's other crates need beyond the public API. Anything here may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        distribution::{Distribution, Family},
+        expression::{Expression, ExpressionError, Formula, Scope},
+        study::{Factor, Statistic, StudyBuilder, describe_forcing, describe_measures},
+    };
+}

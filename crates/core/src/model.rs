@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayView2, ArrayViewMut2};
 
-use crate::{Backend, Cell, ParamError, Params, Schema, Seed, Value};
+use crate::{Backend, Cell, ParamError, Params, Schema, Seed, Value, campaign::Campaign};
 
 /// A kind of simulation: it has a schema, and turns parameter values into a [`Point`].
 pub trait Model: Send + Sync {
@@ -44,6 +44,11 @@ pub trait Point: Send + Sync {
     /// parameter, such as an import rate, can introduce cases.
     fn could_reignite(&self, tally: &Tally, _params: &Params, actions: &Actions) -> bool {
         tally.can_reignite || actions.infect > 0
+    }
+
+    /// Checks values that have changed during a run, before [`Simulation::set`] gets them. An error fails the run.
+    fn check_changed(&self, _params: &Params) -> Result<(), ParamError> {
+        Ok(())
     }
 
     /// Whether there is anyone whom [`Simulation::infect_cells`] could infect. By default these are the first state.
@@ -88,6 +93,23 @@ pub trait Simulation: Send {
     /// Cells are `(row, column)`, on the grid, in reading order and without repeats. The default infects no one.
     fn infect_cells(&mut self, _step: u64, _cells: &[(usize, usize)], _counts: &mut [u64]) {}
 
+    /// Puts the people of the cells where `mask` is true in `state` between two steps, and brings the `counts` of the
+    /// states up to date. People who are in that state already are left as they are.
+    ///
+    /// Returns how many of them went from an inactive state to an active one. The default, `None`, means that the model
+    /// cannot do this.
+    fn assign(&mut self, _step: u64, _mask: ArrayView2<'_, bool>, _state: usize, _counts: &mut [u64]) -> Option<u64> {
+        None
+    }
+
+    /// An independent copy, or `None` if the model cannot make one. A model that can must also [`Self::reseed`].
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        None
+    }
+
+    /// Makes the steps after `step` use another seed. Whatever was drawn ahead of time must be drawn again.
+    fn reseed(&mut self, _step: u64, _seed: Seed) {}
+
     /// Appends the values of the schema's `run_outputs`, for the run so far.
     fn run_outputs(&self, _row: &mut Vec<Value>) {}
 }
@@ -102,6 +124,7 @@ pub struct Actions {
     pub vaccinate: f64,
     /// Changes of state, one after another, for a model whose schema [`takes_moves`](Schema::takes_moves).
     pub moves: Vec<Move>,
+    pub(crate) campaigns: Vec<Campaign>,
 }
 
 impl Actions {
@@ -138,4 +161,6 @@ pub struct Tally {
     pub can_reignite: bool,
     /// The values of the schema's `step_outputs`.
     pub outputs: Vec<Value>,
+    /// The people whom each campaign of the step's actions moved. The driver empties it.
+    pub(crate) moved: Vec<u64>,
 }

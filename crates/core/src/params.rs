@@ -65,6 +65,18 @@ impl Params {
         self.values[index] = value;
     }
 
+    /// The number at `index`. A parameter without a value gives that of the parameter it follows, or else NaN.
+    #[inline]
+    pub(crate) fn number_at(&self, index: usize) -> f64 {
+        self.values[index].number().unwrap_or_else(|| self.values[self.source_of(index)].number().unwrap_or(f64::NAN))
+    }
+
+    /// The position of the parameter that the one at `index` currently follows, or else `index`.
+    pub(crate) fn source_of(&self, index: usize) -> usize {
+        let followed = self.schema.params[index].follows.as_ref().filter(|_| self.values[index] == Value::Null);
+        followed.and_then(|name| self.schema.find_param(name)).unwrap_or(index)
+    }
+
     /// The schema that the values belong to.
     pub fn schema(&self) -> &Arc<Schema> {
         &self.schema

@@ -1,8 +1,8 @@
 //! What a model declares about itself. Validation, help, table columns and pictures all come from here.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
-use crate::{ColumnType, Domain, Value, names};
+use crate::{ColumnType, Domain, Value, names, study::Study};
 
 /// A model's parameters, states and outputs.
 #[derive(Clone, Debug)]
@@ -31,6 +31,10 @@ pub struct Schema {
     pub step_outputs: Vec<Column>,
     /// What each run reports beyond the columns that all models have.
     pub run_outputs: Vec<Column>,
+    /// Whether the model's simulations carry out campaigns.
+    pub(crate) takes_campaigns: bool,
+    /// The forcing and the measures that an experiment adds to the model.
+    pub(crate) study: Arc<Study>,
 }
 
 impl Schema {
@@ -49,6 +53,8 @@ impl Schema {
             shade: None,
             step_outputs: Vec::new(),
             run_outputs: Vec::new(),
+            takes_campaigns: false,
+            study: Arc::default(),
         }
     }
 
@@ -95,6 +101,8 @@ pub struct Param {
     pub shorthand: bool,
     /// Whether the name must match exactly, letter case included. This holds for names that a user defined.
     pub verbatim: bool,
+    /// Whether the parameter only affects what is reported about a run, and so is not part of its seed.
+    pub reporting_only: bool,
 }
 
 impl Param {
@@ -112,6 +120,7 @@ impl Param {
             live: false,
             shorthand: false,
             verbatim: false,
+            reporting_only: false,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{Map, names};
+use crate::{Map, names, raster::Raster};
 
 /// A parameter's value, or one cell of a results table.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,8 @@ pub enum Value {
     Map(Arc<Map<u8>>),
     /// A number from 0 to 1 for each cell.
     DensityMap(Arc<Map<f64>>),
+    /// A number of at least 0 for each cell.
+    Raster(Arc<Raster>),
 }
 
 impl Value {
@@ -42,6 +44,7 @@ impl Value {
             Self::Text(text) => Some(text),
             Self::Map(map) => Some(map.name()),
             Self::DensityMap(map) => Some(map.name()),
+            Self::Raster(raster) => Some(raster.map().name()),
             _ => None,
         }
     }
@@ -145,11 +148,19 @@ pub enum Domain {
     Map,
     /// A [`Value::DensityMap`].
     DensityMap,
+    /// A [`Value::Raster`].
+    Raster,
+    /// One or more of a list of user-defined names, held as text with commas between them.
+    Names(Vec<Arc<str>>),
+    /// The text of an expression.
+    Expression,
 }
 
 impl Domain {
     /// A number from 0 to 1.
     pub const CHANCE: Self = Self::Real(0.0, 1.0);
+    /// Any finite number.
+    pub const FINITE: Self = Self::Real(f64::NEG_INFINITY, f64::INFINITY);
     /// The longest duration that a parameter can give, in steps.
     pub const LONGEST: i64 = 1_000_000_000;
 
@@ -164,7 +175,25 @@ impl Domain {
             Self::Bool => ColumnType::Bool,
             Self::Int(..) => ColumnType::Int,
             Self::Real(..) | Self::Positive(_) | Self::StepsOrForever => ColumnType::Real,
-            Self::Choice(_) | Self::Name(_) | Self::Map | Self::DensityMap => ColumnType::Text,
+            Self::Choice(_) | Self::Name(_) | Self::Names(_) | Self::Expression => ColumnType::Text,
+            Self::Map | Self::DensityMap | Self::Raster => ColumnType::Text,
+        }
+    }
+
+    /// Whether the values are read from files.
+    pub fn is_file(&self) -> bool {
+        matches!(self, Self::Map | Self::DensityMap | Self::Raster)
+    }
+
+    /// The lowest and the highest finite number, if the values are numbers.
+    #[doc(hidden)]
+    pub fn limits(&self) -> Option<[f64; 2]> {
+        match *self {
+            Self::Int(min, max) => Some([min as f64, max as f64]),
+            Self::Real(min, max) => Some([min, max]),
+            Self::Positive(max) => Some([f64::MIN_POSITIVE, max]),
+            Self::StepsOrForever => Some([0.0, Self::LONGEST as f64]),
+            _ => None,
         }
     }
 
@@ -183,6 +212,11 @@ impl Domain {
         match (self, value) {
             (Self::Bool, Value::Bool(_)) | (Self::Map, Value::Map(_)) | (Self::DensityMap, Value::DensityMap(_)) => {
                 Some(value.clone())
+            }
+            (Self::Raster, Value::Raster(_)) | (Self::Expression, Value::Text(_)) => Some(value.clone()),
+            (Self::Names(names), Value::Text(text)) => {
+                let listed: Vec<_> = positions_of_names(names, text)?.into_iter().map(|at| &*names[at]).collect();
+                Some(listed.join(", ").as_str().into())
             }
             (Self::Bool, Value::Text(text)) => text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool),
             (&Self::Int(min, max), _) => value.parse_int().filter(|int| (min..=max).contains(int)).map(Value::Int),
@@ -218,11 +252,25 @@ impl Domain {
         };
         let near = match self {
             Self::Choice(words) | Self::Name(words) => names::nearest(text, words.iter().map(AsRef::as_ref)),
+            Self::Names(words) => {
+                let unknown = text.split(',').map(str::trim).find(|&part| words.iter().all(|word| **word != *part));
+                unknown.and_then(|part| names::nearest(part, words.iter().map(AsRef::as_ref)))
+            }
             _ => None,
         };
         let hint = near.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
         format!("`{name}` must be {self}, not {text:?}{hint}")
     }
+}
+
+/// The positions in `names` of the names that `text` lists, in ascending order. `None` if one is unknown.
+pub(crate) fn positions_of_names(names: &[Arc<str>], text: &str) -> Option<Vec<usize>> {
+    let position = |part: &str| names.iter().position(|name| **name == *part);
+    let listed = || text.split(',').map(|part| position(part.trim())).collect();
+    let mut positions: Vec<_> = position(text).map(|only| vec![only]).or_else(listed)?;
+    positions.sort_unstable();
+    positions.dedup();
+    Some(positions)
 }
 
 impl fmt::Display for Domain {
@@ -238,6 +286,9 @@ impl fmt::Display for Domain {
             Self::Positive(max) => write!(f, "a number above 0 and at most {max}"),
             Self::StepsOrForever => write!(f, "a whole number from 0 to {}, or inf", Self::LONGEST),
             Self::Choice(words) | Self::Name(words) => f.write_str(&names::list(words.iter().map(AsRef::as_ref))),
+            Self::Names(words) => write!(f, "{}, or several of them", names::list(words.iter().map(AsRef::as_ref))),
+            Self::Expression => f.write_str("an expression in quotes"),
+            Self::Raster => f.write_str("the path of a raster"),
             Self::Map => f.write_str("the path of a text or PNG map"),
             Self::DensityMap => f.write_str("the path of a grey PNG, or of a CSV of numbers from 0 to 1"),
         }

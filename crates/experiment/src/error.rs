@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use epigrid_core::names;
+use epigrid_core::{internal::ExpressionError, names};
 
 /// The text that errors point into: a file's contents, or a flag's value.
 #[derive(Debug)]
@@ -51,6 +51,19 @@ pub(crate) struct Origin {
 impl Origin {
     pub fn error(&self, message: impl Into<String>) -> InputError {
         InputError { message: message.into(), origin: Some(self.clone()) }
+    }
+
+    /// An error in the expression `text`, which was written here. It marks the part at fault.
+    pub fn expression_error(&self, text: &str, ExpressionError { span, message }: ExpressionError) -> InputError {
+        let written = self.source.text.get(self.span.clone()).filter(|_| self.source.kind == SourceKind::File);
+        // Escapes make what was written differ from the text.
+        match written.and_then(|written| written.find(text)).map(|start| self.span.start + start) {
+            Some(start) => self.source.at(start + span.start..start + span.end).error(message),
+            None => self.error(format!(
+                "{message} (at character {} of the expression)",
+                text[..span.start].chars().count() + 1
+            )),
+        }
     }
 
     /// A hash key that distinguishes this place from every other.

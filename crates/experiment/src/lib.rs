@@ -21,8 +21,10 @@
 //! | `files` | Opening the maps and tables that an experiment names, in any file format. |
 //! | `settings` | `seed`, `replicas`, `max_steps`, `paired` and `[output]`. |
 //! | `params` | The keys that can be given a value, and the forms that a value can take. |
+//! | `time_series` | A series of counts or factors in a table. |
 //! | `sweep` | `[params]`, `[sweep]` and `[design]`, expanded into points. |
 //! | `custom` | `[states]` and `[[rules]]`. |
+//! | `study` | `[forcing]`, `[measures]`, and the parameters that only expressions use. |
 //! | `calibration` | `[calibrate]`: the observed series and the priors. |
 //! | `experiment` | The checked [`Experiment`], its points and seeds, and comparisons of two experiments. |
 //! | `loader` | The [`Loader`], which applies `--set` and calls all the readers in order. |
@@ -36,8 +38,10 @@ mod files;
 mod loader;
 mod params;
 mod settings;
+mod study;
 mod sweep;
 mod table;
+mod time_series;
 mod unicode;
 
 pub use calibration::{Calibration, observations::Counts, priors::Prior};
@@ -58,7 +62,7 @@ pub mod internal {
         calibration::{
             observations::{Distance, Observation, ObservedSeries, Window},
             observed_series,
-            priors::{prior_can_widen, prior_column, prior_quantile},
+            priors::{prior_can_widen, prior_cdf, prior_column, prior_has_edge, prior_quantile},
             scale_and_offset,
         },
         document::repair_format1_text,

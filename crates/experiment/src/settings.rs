@@ -7,7 +7,8 @@ use crate::{
     document::{Node, Table},
 };
 
-pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
+/// The first release had all but the last two, which therefore remain free as names of states and parameters.
+pub(crate) const TOP_LEVEL_KEYS: [&str; 15] = [
     "model",
     "seed",
     "replicas",
@@ -21,7 +22,10 @@ pub(crate) const TOP_LEVEL_KEYS: [&str; 13] = [
     "states",
     "rules",
     "calibrate",
+    "forcing",
+    "measures",
 ];
+pub(crate) const RESERVED_KEYS: &[&str] = TOP_LEVEL_KEYS.split_at(13).0;
 pub(crate) const MAX_POINTS: u64 = 10_000_000;
 pub(crate) const MAX_RUNS: u64 = 4_000_000_000;
 const MAX_REPLICAS: u64 = 100_000_000;
@@ -58,6 +62,8 @@ pub struct Series {
     pub every: u64,
     /// Replicas with a number below this are recorded.
     pub replicas: u32,
+    /// If given, only this many steps are recorded for each factor of ten, evenly spaced on a logarithmic scale.
+    pub per_decade: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -105,16 +111,28 @@ impl Replicas {
 }
 
 impl Series {
-    pub(crate) const ALL: Self = Self { every: 1, replicas: MAX_REPLICAS as u32 };
+    pub(crate) const ALL: Self = Self { every: 1, replicas: MAX_REPLICAS as u32, per_decade: None };
+
+    /// Whether some steps are left out.
+    pub fn is_thinned(&self) -> bool {
+        self.every > 1 || self.per_decade.is_some()
+    }
 
     fn read(output: &Table) -> Result<Option<Self>, InputError> {
         let Some(node) = output.get("series").filter(|node| node.is_table()) else {
             return Ok(output.flag_or("series", false)?.then_some(Self::ALL));
         };
-        let fields = node.fields("series", &["every", "replicas"])?;
+        let fields = node.fields("series", &["every", "replicas", "per_decade"])?;
+        if let Some(both) = fields.get("every").and(fields.get("per_decade")) {
+            return Err(both.error("`series` takes `every` or `per_decade`, not both"));
+        }
         Ok(Some(Self {
             every: fields.count_or("every", 1, 1, MAX_STEPS)?,
             replicas: fields.count_or("replicas", MAX_REPLICAS, 1, MAX_REPLICAS)? as u32,
+            per_decade: fields
+                .get("per_decade")
+                .map(|node| Ok(node.count("per_decade", 1, 1000)? as u32))
+                .transpose()?,
         }))
     }
 }

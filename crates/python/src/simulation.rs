@@ -1,11 +1,11 @@
 //! A single run that Python steps by hand.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Instant,
 };
 
-use epigrid_core::{Column, Run, Scenario, Value};
+use epigrid_core::{Column, Run, Scenario, Value, ndarray::ArrayView2};
 use epigrid_runner::Bytes;
 use pyo3::{
     IntoPyObjectExt,
@@ -15,7 +15,7 @@ use pyo3::{
 
 use crate::{
     background::{SIGNAL_CHECK_INTERVAL, run_interruptibly},
-    error::{from_input, from_runner, input_error},
+    error::{RunError, from_input, from_runner, input_error},
     experiment::Experiment,
     machine::Machine,
 };
@@ -25,10 +25,8 @@ pub struct Simulation {
     /// The mutex only makes the class `Sync`, as PyO3 requires. Every method takes `&mut self`, so it is never locked.
     run: Mutex<Run>,
     scenario: Scenario,
-    run_columns: Vec<Column>,
+    run_columns: Arc<[Column]>,
     machine: Machine,
-    #[pyo3(get)]
-    run_seed: u64,
 }
 
 #[pymethods]
@@ -42,8 +40,8 @@ impl Simulation {
         machine.resources.runs_at_once(Bytes(scenario.memory(machine.backend, max_steps))).map_err(from_runner)?;
         let pool = machine.cached_pool(py)?;
         let start = move || pool.install(|| Run::new(point.scenario(), machine.backend, seed, max_steps));
-        let (run, run_columns) = (run_interruptibly(py, start)?.into(), experiment.run_columns().to_vec());
-        Ok(Self { run, scenario, run_columns, machine, run_seed: seed.0 })
+        let (run, run_columns) = (run_interruptibly(py, start)?.into(), experiment.run_columns().into());
+        Ok(Self { run, scenario, run_columns, machine })
     }
 
     /// Returns false if the run ended before it had made all the steps.
@@ -63,21 +61,35 @@ impl Simulation {
             });
             py.check_signals()?;
         }
-        Ok(steps == 0)
+        run.failure().map_or(Ok(steps == 0), |problem| Err(RunError::new_err(format!("the run failed: {problem}"))))
     }
 
     /// Sets parameters from text. If any value is invalid, none is set.
-    fn set(&mut self, values: Vec<(String, String)>) -> PyResult<()> {
-        let mut trial = self.scenario.params().clone();
-        for (name, value) in &values {
-            let schema = trial.schema();
-            if schema.find_param(name).is_some_and(|index| !schema.params[index].live) {
-                // This parameter cannot change during a run. Let `Run::set` produce the error message.
-                return self.run().set(name, Value::Null).map_err(input_error);
-            }
-            trial.set(name, parse_value(value)).map_err(input_error)?;
-        }
-        values.iter().try_for_each(|(name, value)| self.run().set(name, parse_value(value)).map_err(input_error))
+    fn set(&mut self, values: Vec<(String, Option<String>)>) -> PyResult<()> {
+        let values = values.iter().map(|(name, value)| (name.as_str(), value.as_deref().map(parse_value).into()));
+        self.run().set_all(values).map_err(input_error)
+    }
+
+    fn copy(&mut self, seed: Option<u64>) -> PyResult<Self> {
+        let mut run = self.run().copy().ok_or_else(|| input_error("this model cannot be copied"))?;
+        seed.inspect(|&seed| run.reseed(seed));
+        Ok(Self {
+            run: run.into(),
+            scenario: self.scenario.clone(),
+            run_columns: self.run_columns.clone(),
+            machine: self.machine,
+        })
+    }
+
+    /// `mask` has a byte for each cell, row after row.
+    fn assign(&mut self, py: Python<'_>, mask: &[u8], shape: (usize, usize), state: &str) -> PyResult<()> {
+        let (pool, run) = (self.machine.cached_pool(py)?, self.run());
+        let mask = ArrayView2::from_shape(shape, mask).map_err(input_error)?.mapv(|byte| byte != 0);
+        py.detach(|| pool.install(|| run.assign(mask.view(), state))).map_err(input_error)
+    }
+
+    fn run_seed(&mut self) -> u64 {
+        self.run().seed().0
     }
 
     /// The cells' labels, row after row, and the number of rows.

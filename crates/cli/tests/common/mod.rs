@@ -153,7 +153,9 @@ impl TestDir {
                 // Release 0.1 approximated Student's quantile, so its intervals differ from the sixth digit on.
                 let is_interval = name == "effects.parquet" && (column.ends_with("_low") || column.ends_with("_high"));
                 let is_close = |a: f64, b: f64| is_interval && (a - b).abs() <= 1e-5 * a.abs();
-                let agree = |(a, b): (&Value, &Value)| a == b || a.number().zip(b.number()).is_some_and(|(a, b)| is_close(a, b));
+                let agree = |(a, b): (&Value, &Value)| {
+                    a == b || a.number().zip(b.number()).is_some_and(|(a, b)| is_close(a, b))
+                };
                 let (new_kind, new_values) = new.column(column);
                 assert!((*kind, values.len()) == (new_kind, new_values.len()), "{one}/{name}: {column}");
                 assert!(values.iter().zip(new_values).all(agree), "{one}/{name}: {column}");

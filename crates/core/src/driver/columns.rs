@@ -30,7 +30,26 @@ impl Schema {
                 "Died out, or `active` varied by at most 5 % of its mean over the last 20 steps.",
             ),
         ];
-        counts.chain(shared).chain(self.step_outputs.iter().cloned()).collect()
+        counts.chain(shared).chain(self.step_outputs.iter().cloned()).chain(self.study_columns()).collect()
+    }
+
+    /// The forced parameters and then the measures of a step, which are the last of [`Self::step_columns`].
+    #[doc(hidden)]
+    pub fn study_columns(&self) -> Vec<Column> {
+        let forced = self.study.forcing.iter().map(|forcing| forcing.column(self));
+        forced.chain(self.study.step_measures.iter().map(|measure| measure.column())).collect()
+    }
+
+    /// The positions in a step's row of `new_infections`, and of the first output, forced value and measure.
+    pub(super) fn step_row_offsets(&self) -> [usize; 4] {
+        let (states, outputs, forced) = (self.states.len(), self.step_outputs.len(), self.study.forcing.len());
+        [1, 6, 6 + outputs, 6 + outputs + forced].map(|offset| states + offset)
+    }
+
+    /// The position of each step output `new_<name>` that counts events, with the name of its running total.
+    pub(crate) fn totalled_outputs(&self) -> impl Iterator<Item = (usize, String)> {
+        let events = self.step_outputs.iter().enumerate().filter(|(_, column)| column.counts_events);
+        events.filter_map(|(index, column)| Some((index, format!("total_{}", column.name.strip_prefix("new_")?))))
     }
 
     /// The columns of [`Run::run_row`] without interventions.
@@ -49,6 +68,7 @@ impl Schema {
         let last = |name: &str| Column::new(&format!("final_{name}"), Int, &format!("The last count of `{name}`."));
         let finals = self.states.iter().map(|state| last(&state.name));
         let mut columns: Vec<_> = shared.into_iter().chain(finals).chain(self.run_outputs.iter().cloned()).collect();
+        columns.extend(self.study.run_measures.iter().map(|measure| measure.column()));
         let declared = columns.iter().position(|column| column.role == Some(Role::Deaths));
         let named = |name| columns.iter().position(|column| column.name == name);
         if let Some(deaths) = declared.or_else(|| USUAL_NAMES_OF_DEATHS.into_iter().find_map(named)) {
@@ -58,6 +78,8 @@ impl Schema {
     }
 
     /// The columns of [`Run::run_row`] with these interventions, which must come in the order of their names.
+    ///
+    /// The row then has one more column for each campaign, in the same order: the people that it moved.
     pub fn run_columns_with<'a>(&self, interventions: impl Iterator<Item = &'a str>) -> Vec<Column> {
         let steps_on =
             |name| Column::new(&format!("{name}.steps_on"), Int, "The steps in which the intervention was on.");
@@ -74,11 +96,19 @@ impl Run {
             history.active.into(),
             tally.new_infections.into(),
             growth(history.active, history.previous_active).into(),
-            share(history.people - tally.changed, history.people).filter(|_| history.step > 0).into(),
+            self.stability().into(),
             self.entropy().into(),
             history.equilibrium.since.is_some().into(),
         ]);
         row.extend_from_slice(&tally.outputs);
+        row.extend(self.study_values().map(Value::from));
+    }
+
+    /// The values of [`Schema::study_columns`].
+    #[inline]
+    pub(super) fn study_values(&self) -> impl Iterator<Item = Option<f64>> {
+        let forced = self.scenario.schema().study.forcing.iter().map(|forcing| self.params().number_at(forcing.param));
+        forced.chain(self.measures.of_step.iter().copied()).map(|value| (!value.is_nan()).then_some(value))
     }
 
     /// Appends the outputs of the run so far.
@@ -96,7 +126,12 @@ impl Run {
         ]);
         row.extend(self.tally.counts.iter().map(|&count| Value::from(count)));
         self.simulation.run_outputs(row);
+        row.extend(self.measures.run_values(self.scenario.schema()));
         row.extend(self.steps_on.iter().map(|&steps| Value::from(steps)));
+        for rule in self.scenario.rules().iter().filter(|rule| rule.is_targeted) {
+            let campaign = rule.campaign.as_ref().filter(|_| rule.enabled);
+            row.push(campaign.map_or(0, |campaign| self.moved[campaign.number]).into());
+        }
     }
 
     pub(super) fn people_by_state(&self) -> impl Iterator<Item = u64> {
@@ -104,7 +139,7 @@ impl Run {
         states.filter(|(state, _)| state.holds_people).map(|(_, &count)| count)
     }
 
-    fn entropy(&self) -> Option<f64> {
+    pub(super) fn entropy(&self) -> Option<f64> {
         let people = self.history.people;
         (people > 0).then(|| self.people_by_state().fold(0.0, |bits, count| bits - entropy_term(count, people)))
     }

@@ -4,7 +4,7 @@ const WINDOW: usize = 20;
 /// The range within the window may be at most the mean divided by this number.
 const MEAN_OVER_RANGE: u64 = 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Equilibrium {
     recent: [u64; WINDOW],
     sum: u64,

@@ -1,8 +1,15 @@
-//! Interventions: their keys, the checks on them, and their combined effect on parameters and actions.
+//! Interventions: their keys, and the checks that turn the keys' values into a [`Rule`].
 
 use std::sync::Arc;
 
-use crate::{Actions, Domain, Move, Param, ParamError, Params, Schema, Value, names};
+use crate::{
+    Actions, Domain, Move, Param, ParamError, Params, Raster, Schema, Size, Value,
+    campaign::Campaign,
+    expression::{Expression, Formula, Scope},
+    names,
+    state_set::StateSet,
+    value::positions_of_names,
+};
 
 /// A named intervention, and the values of its keys.
 #[derive(Clone, Debug)]
@@ -14,30 +21,52 @@ pub struct Intervention {
 }
 
 impl Intervention {
+    /// An intervention that gives any of these keys is a campaign, and reports how many people it moved.
+    #[doc(hidden)]
+    pub const TARGETING_KEYS: [&str; 3] = ["capacity", "around", "region"];
+
     /// The keys that an intervention in this model can have, as the parameters of a schema of their own.
     pub fn keys(model: &Schema) -> Arc<Schema> {
         let optional = |name: &str, domain, meaning: &str| Param::new(name, domain, Value::Null, meaning);
-        let (steps, share) = (Domain::Int(0, Domain::LONGEST), Domain::Real(0.0, f64::INFINITY));
+        let (steps, non_negative) = (Domain::Int(0, Domain::LONGEST), Domain::Real(0.0, f64::INFINITY));
+        let states = || model.legend.iter().map(|look| look.name.as_str().into()).collect();
         let mut keys = Schema::new(&model.name, "An intervention.");
         keys.params = vec![
             Param::new("enabled", Domain::Bool, true, "Whether it acts at all."),
             optional("start_step", steps.clone(), "The first step that it affects."),
-            optional("start_above", Domain::CHANCE, "It is on from the step after `active` / `people` is above this."),
+            optional("watch", Domain::Expression, "What its thresholds look at. Unless given, `active / people`."),
+            optional("start_above", Domain::FINITE, "It is on from the step after the watched value is above this."),
             Param::new("delay", steps.clone(), 0, "Steps by which a start from `start_above` is put off."),
             optional("duration", steps, "How many steps it stays on."),
-            optional("end_below", Domain::CHANCE, "It is off from the step after `active` / `people` is below this."),
+            optional("end_below", Domain::FINITE, "It is off from the step after the watched value is below this."),
             Param::new("infect", Domain::Int(0, i64::MAX), 0, "Random susceptible people who are infected each step."),
         ];
         if model.takes_moves {
-            let states = || Domain::Name(model.legend.iter().map(|look| look.name.as_str().into()).collect());
             keys.params.extend([
-                optional("move.from", states(), "The state that cells are moved out of."),
-                optional("move.to", states(), "The state that they are moved to."),
-                Param::new("move.p", Domain::CHANCE, 1.0, "Chance of that, for each cell and step."),
+                optional("move.from", Domain::Names(states()), "The state or states that people are moved out of."),
+                optional("move.to", Domain::Name(states()), "The state that they are moved to."),
+                Param::new("move.p", Domain::CHANCE, 1.0, "Chance of that, for each person and step."),
             ]);
         } else {
             let meaning = "Chance that a susceptible person is vaccinated, each step.";
             keys.params.push(Param::new("vaccinate", Domain::CHANCE, 0.0, meaning));
+        }
+        if model.takes_campaigns {
+            keys.params.extend([
+                optional(
+                    "capacity",
+                    Domain::Int(0, i64::MAX),
+                    "The most people that it moves or vaccinates in a step.",
+                ),
+                optional("region", Domain::Raster, "It only reaches the cells where this raster is above 0."),
+                optional("priority", Domain::Raster, "Under a `capacity`, cells with higher values go first."),
+            ]);
+        }
+        if model.takes_campaigns && model.takes_moves {
+            keys.params.extend([
+                optional("around", Domain::Names(states()), "It only reaches cells near someone in these states."),
+                Param::new("radius", non_negative.clone(), 0.0, "How near that is."),
+            ]);
         }
         for &Param { ref name, ref domain, verbatim, .. } in model.params.iter().filter(|param| param.live) {
             let key = |group, domain, what| Param {
@@ -46,7 +75,7 @@ impl Intervention {
             };
             keys.params.push(key("set", domain.clone(), "The value of"));
             let factors = match domain {
-                Domain::Real(..) => share.clone(),
+                Domain::Real(..) => non_negative.clone(),
                 Domain::Positive(_) => Domain::Positive(f64::INFINITY),
                 _ => continue,
             };
@@ -60,28 +89,33 @@ impl Intervention {
         *self.values.get("enabled") == Value::Bool(true)
     }
 
-    fn error(&self, keys: &[&str], problem: &str) -> ParamError {
+    fn error<T>(&self, keys: &[&str], problem: &str) -> Result<T, ParamError> {
         let names = keys.iter().map(|key| format!("{}.{key}", self.name)).collect();
-        ParamError { names, message: format!("the intervention `{}` {problem}", self.name) }
+        Err(ParamError { names, message: format!("the intervention `{}` {problem}", self.name) })
+    }
+
+    /// The value of a key, if the model has that key and the intervention gives it.
+    fn given(&self, key: &str) -> Option<&Value> {
+        let index = self.values.schema().params.iter().position(|param| param.name == key)?;
+        self.values.is_given(key).then(|| &self.values.values()[index])
     }
 
     fn number(&self, key: &str) -> Option<f64> {
         self.values.get(key).number()
     }
 
-    /// Checks the keys against each other, and converts them to a [`Rule`].
-    pub(super) fn rule(&self, model: &Schema) -> Result<Rule, ParamError> {
-        for pair in [["start_above", "start_step"], ["end_below", "duration"]] {
-            if pair.iter().all(|key| self.number(key).is_some()) {
-                return Err(self.error(&pair, &format!("takes {}, not both", names::list(pair))));
-            }
+    /// Checks the keys against each other. `number` is the intervention's position among those that are enabled.
+    pub(super) fn rule(&self, model: &Schema, size: Size, number: usize) -> Result<Rule, ParamError> {
+        if self.number("end_below").and(self.number("duration")).is_some() {
+            return self.error(&["end_below", "duration"], "takes `end_below` or `duration`, not both");
         }
+        // Step 0 is the initial state, which no intervention affects.
+        let first_step = (self.number("start_step").unwrap_or(0.0) as u64).max(1);
         let start = match (self.number("start_above"), self.values.count("delay")) {
-            (Some(share), delay) => Start::Above { share, delay },
-            // Step 0 is the initial state, which no intervention affects.
-            (None, 0) => Start::Step((self.number("start_step").unwrap_or(0.0) as u64).max(1)),
+            (Some(threshold), delay) => Start::Above { threshold, delay, armed_from: first_step },
+            (None, 0) => Start::Step(first_step),
             (None, _) => {
-                return Err(self.error(&["delay"], "has a `delay`, which only puts off a start from `start_above`"));
+                return self.error(&["delay"], "has a `delay`, which only puts off a start from `start_above`");
             }
         };
         let prefixed = |prefix: &'static str| {
@@ -89,22 +123,55 @@ impl Intervention {
             let keys = keys.filter(|(_, value)| **value != Value::Null);
             keys.filter_map(move |(key, value)| Some((model.find_param(key.name.strip_prefix(prefix)?)?, value)))
         };
+        let (actions, action) = (self.actions(model)?, if model.takes_moves { "move" } else { "vaccinate" });
         let rule = Rule {
             enabled: self.is_enabled() && self.number("duration") != Some(0.0),
             start,
             duration: self.number("duration").map(|steps| steps as u64),
             end_below: self.number("end_below"),
+            watch: self.watch(model)?,
             set: prefixed("set.").map(|(param, value)| (param, value.clone())).collect(),
             scale: prefixed("scale.").filter_map(|(param, value)| Some((param, value.number()?))).collect(),
-            actions: self.actions(model)?,
+            campaign: self.campaign(model, &actions, size, number)?,
+            is_targeted: Self::TARGETING_KEYS.iter().any(|key| self.given(key).is_some()),
+            actions,
         };
-        let acts = ["infect", if model.takes_moves { "move.from" } else { "vaccinate" }];
-        if rule.set.is_empty() && rule.scale.is_empty() && !acts.iter().any(|key| self.values.is_given(key)) {
-            let last = if model.takes_moves { "move" } else { "vaccinate" };
-            let problem = format!("does nothing: give it {}", names::list(["set", "scale", "infect", last]));
-            return Err(self.error(&["enabled"], &problem));
+        let moves = self.given("move.from").or(self.given("vaccinate")).is_some();
+        if let Some(key) = Self::TARGETING_KEYS.into_iter().find(|key| !moves && self.given(key).is_some()) {
+            return self.error(&[key], &format!("has `{key}`, which only limits `{action}`"));
+        }
+        if rule.set.is_empty() && rule.scale.is_empty() && !moves && self.given("infect").is_none() {
+            let problem = format!("does nothing: give it {}", names::list(["set", "scale", "infect", action]));
+            return self.error(&["enabled"], &problem);
         }
         Ok(rule)
+    }
+
+    fn watch(&self, model: &Schema) -> Result<Option<Formula>, ParamError> {
+        let mut thresholds = ["start_above", "end_below"].into_iter().filter_map(|key| Some((key, self.number(key)?)));
+        let Some(text) = self.values.get("watch").text() else {
+            let Some((key, share)) = thresholds.find(|(_, share)| !(0.0..=1.0).contains(share)) else {
+                return Ok(None);
+            };
+            let name = format!("{}.{key}", self.name);
+            let hint = "it is compared with `active / people`, unless `watch` names something else";
+            return Err(ParamError::new(&[&name], format!("`{name}` must be {}, not {share}; {hint}", Domain::CHANCE)));
+        };
+        if thresholds.next().is_none() {
+            return self.error(&["watch"], "has a `watch`, but no `start_above` or `end_below` to compare it with");
+        }
+        let is_name = Formula::is_taken(text, model, Scope::Step);
+        let expression = if is_name { Ok(Expression::variable(text)) } else { Expression::parse(text) };
+        match expression.and_then(|expression| Formula::new(expression, model, Scope::Step, &[])) {
+            Ok(formula) => Ok(Some(formula)),
+            Err(error) => self.error(&["watch"], &format!("cannot watch \"{text}\": {error}")),
+        }
+    }
+
+    /// The states that a key lists.
+    fn states(&self, key: &str, model: &Schema) -> Vec<usize> {
+        let names: Vec<_> = model.legend.iter().map(|look| look.name.as_str().into()).collect();
+        self.given(key).and_then(|value| positions_of_names(&names, value.text()?)).unwrap_or_default()
     }
 
     fn actions(&self, model: &Schema) -> Result<Actions, ParamError> {
@@ -113,30 +180,65 @@ impl Intervention {
             actions.vaccinate = self.values.real("vaccinate");
             return Ok(actions);
         }
-        let state = |key| model.legend.iter().position(|look| Some(look.name.as_str()) == self.values.get(key).text());
         let holds_people = |look: usize| model.states.get(look).is_some_and(|state| state.holds_people);
-        match (state("move.from"), state("move.to")) {
-            (Some(from), Some(to)) if holds_people(from) != holds_people(to) => {
+        match (&self.states("move.from", model)[..], &self.states("move.to", model)[..]) {
+            (from, &[to]) if from.iter().any(|&from| holds_people(from) != holds_people(to)) => {
                 let problem = "has a `move` that would add or remove people, as one of its states is `empty`";
-                return Err(self.error(&["move.to"], problem));
+                return self.error(&["move.to"], problem);
             }
-            (Some(from), Some(to)) if from != to => {
-                actions.moves.push(Move { from, to, chance: self.values.real("move.p") })
+            (from @ [_, ..], &[to]) if !from.contains(&to) => {
+                actions.moves.extend(from.iter().map(|&from| Move { from, to, chance: self.values.real("move.p") }));
             }
-            (None, None) if !self.values.is_given("move.p") => {}
+            ([], []) if !self.values.is_given("move.p") => {}
             _ => {
                 let problem = "needs two different states as `from` and `to` of its `move`";
-                return Err(self.error(&["move.to", "move.from", "move.p"], problem));
+                return self.error(&["move.to", "move.from", "move.p"], problem);
             }
         }
         Ok(actions)
+    }
+
+    /// The intervention's `vaccinate` or `move` as a campaign.
+    fn campaign(
+        &self,
+        model: &Schema,
+        actions: &Actions,
+        size: Size,
+        number: usize,
+    ) -> Result<Option<Campaign>, ParamError> {
+        for (key, needed) in [("radius", "around"), ("priority", "capacity")] {
+            if self.given(key).is_some() && self.given(needed).is_none() {
+                return self.error(&[key], &format!("has a `{key}`, which does nothing without `{needed}`"));
+            }
+        }
+        let raster = |key: &str| -> Result<Option<Arc<Raster>>, ParamError> {
+            let Some(Value::Raster(raster)) = self.given(key) else { return Ok(None) };
+            raster.check_size(&format!("{}.{key}", self.name), size).map(|()| Some(raster.clone()))
+        };
+        let (region, priority) = (raster("region")?, raster("priority")?);
+        let (from, to, chance) = match actions.moves.first() {
+            _ if !model.takes_campaigns => return Ok(None),
+            Some(first) => (actions.moves.iter().map(|change| change.from).collect(), first.to, first.chance),
+            None if actions.vaccinate > 0.0 => (StateSet::of(0), 0, actions.vaccinate),
+            None => return Ok(None),
+        };
+        let capacity = self.given("capacity").map_or(u64::MAX, |_| self.values.count("capacity"));
+        let around = self
+            .given("around")
+            .map(|_| (self.states("around", model).into_iter().collect(), self.values.real("radius")));
+        Ok(Some(Campaign { number, from, to, chance, capacity, around, region, priority }))
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Start {
     Step(u64),
-    Above { share: f64, delay: u64 },
+    /// `armed_from` is the first step that the trigger can switch on.
+    Above {
+        threshold: f64,
+        delay: u64,
+        armed_from: u64,
+    },
 }
 
 /// A checked intervention, in the form that the driver uses.
@@ -145,35 +247,20 @@ pub(super) struct Rule {
     pub start: Start,
     pub duration: Option<u64>,
     pub end_below: Option<f64>,
+    /// What the thresholds look at, if not the prevalence.
+    pub watch: Option<Formula>,
     /// Parameters by their position in the schema.
     pub set: Vec<(usize, Value)>,
     pub scale: Vec<(usize, f64)>,
     pub actions: Actions,
+    /// The `vaccinate` or `moves` of `actions`, with their limits.
+    pub campaign: Option<Campaign>,
+    /// Whether there are such limits.
+    pub is_targeted: bool,
 }
 
-/// The parameter values and actions while these rules are on. Every `set` applies first and then every `scale`, and
-/// each result is clipped to its domain.
-pub(super) fn combine<'a>(base: &Params, on: impl Iterator<Item = &'a Rule> + Clone) -> (Params, Actions) {
-    let (mut params, mut actions, schema) = (base.clone(), Actions::default(), base.schema());
-    for rule in on.clone() {
-        rule.set.iter().for_each(|(param, value)| params.put(*param, value.clone()));
-        actions.add(&rule.actions);
+impl Rule {
+    pub fn changed_params(&self) -> impl Iterator<Item = usize> {
+        self.set.iter().map(|entry| entry.0).chain(self.scale.iter().map(|entry| entry.0))
     }
-    let unscaled = params.clone();
-    for (index, param) in schema.params.iter().enumerate() {
-        let factor_on =
-            |rule: &Rule, index| rule.scale.iter().find(|(scaled, _)| *scaled == index).map(|entry| entry.1);
-        if on.clone().all(|rule| factor_on(rule, index).is_none()) {
-            continue;
-        }
-        // A parameter without a value follows another, and takes that one's factor from each rule that gives it none.
-        let followed = param.follows.as_ref().filter(|_| unscaled.values()[index] == Value::Null);
-        let source = followed.and_then(|name| schema.find_param(name)).unwrap_or(index);
-        let factors = on.clone().filter_map(|rule| factor_on(rule, index).or(factor_on(rule, source)));
-        if let Some(value) = unscaled.values()[source].number() {
-            let scaled = factors.fold(value, |value, factor| (value * factor).min(f64::MAX));
-            params.put(index, param.domain.clip(scaled).into());
-        }
-    }
-    (params, actions)
 }

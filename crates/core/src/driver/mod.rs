@@ -1,40 +1,57 @@
 //! The driver: the loop that all models share. It applies interventions, derives statistics from a model's counts, and
 //! decides when a run ends.
 
+mod changes;
 mod columns;
+mod effects;
 mod equilibrium;
 mod intervention;
+mod live_params;
+mod measuring;
 mod recording;
 mod scenario;
 mod schedule;
 
 use equilibrium::Equilibrium;
 pub use intervention::Intervention;
-use intervention::combine;
+use intervention::Rule;
+use measuring::Measures;
 use ndarray::{Array2, ArrayViewMut2};
 pub use scenario::Scenario;
 use schedule::Schedule;
 
-use crate::{Actions, Backend, Cell, ParamError, Params, Seed, Simulation, Tally, Value};
+use crate::{Actions, Backend, Cell, Params, Seed, Simulation, Tally, Value, study::ForcingState};
 
 /// One run of a scenario, which can be restarted with another seed without allocating.
 pub struct Run {
     scenario: Scenario,
     simulation: Box<dyn Simulation>,
-    /// The values in force, if [`Run::set`] has changed any.
+    seed: Seed,
+    /// The values before interventions and forcing, if [`Run::set`] has changed any.
     changed_params: Option<Params>,
+    /// The values of the latest step, unless they are still the scenario's own.
+    current_params: Option<Params>,
+    /// Whether `current_params` and `actions` must be worked out again for the next step.
+    is_stale: bool,
     max_steps: u64,
     tally: Tally,
     history: History,
     schedule: Schedule,
-    /// The combined actions of the interventions that are on in the next step.
+    /// The combined actions of the interventions that are on.
     actions: Actions,
+    forcing: ForcingState,
+    measures: Measures,
+    /// The sum of each of the schema's `step_outputs` that is a whole number.
+    output_totals: Vec<u64>,
     /// For each intervention, the steps so far that it was on.
     steps_on: Vec<u64>,
+    /// For each campaign's number, the people that it has moved.
+    moved: Vec<u64>,
+    failure: Option<String>,
 }
 
 /// Running totals over the steps so far.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct History {
     step: u64,
     people: u64,
@@ -84,13 +101,21 @@ impl Run {
         Self {
             scenario: scenario.clone(),
             simulation,
+            seed: Seed(0),
             changed_params: None,
+            current_params: None,
+            is_stale: false,
             max_steps,
             tally,
             history: History::default(),
             schedule: Schedule::default(),
             actions: Actions::default(),
+            forcing: ForcingState::default(),
+            measures: Measures::default(),
+            output_totals: vec![0; schema.step_outputs.len()],
             steps_on: vec![0; scenario.rules().len()],
+            moved: vec![0; scenario.rules().len()],
+            failure: None,
         }
     }
 
@@ -101,7 +126,7 @@ impl Run {
     /// # Panics
     /// If there is no seed.
     pub fn restart_batch(&mut self, seeds: &[Seed]) {
-        if !self.scenario.rules().iter().any(|rule| rule.enabled) {
+        if !self.has_changing_params() {
             self.simulation.begin_batch(seeds, self.max_steps);
         }
         self.restart(seeds[0]);
@@ -109,62 +134,57 @@ impl Run {
 
     /// Goes back to step 0, with another seed and the scenario's own values.
     pub fn restart(&mut self, seed: Seed) {
-        (self.changed_params, self.actions) = (None, Actions::default());
+        let schema = self.scenario.schema();
+        (self.seed, self.changed_params, self.current_params, self.failure) = (seed, None, None, None);
+        (self.actions, self.is_stale) = (Actions::default(), !schema.study.forcing.is_empty());
         self.schedule.restart(self.scenario.rules());
-        self.steps_on.fill(0);
+        self.forcing.restart(schema);
+        self.measures.restart(schema);
+        [&mut self.output_totals, &mut self.steps_on, &mut self.moved]
+            .into_iter()
+            .flatten()
+            .for_each(|total| *total = 0);
         self.simulation.reset(seed, &mut self.tally);
         self.history = History { people: self.people_by_state().sum(), ..History::default() };
         self.observe();
     }
 
-    /// Makes the next step. Returns false, and does nothing, if the run has ended.
+    /// Makes the next step. Returns false, and does nothing, if the run has ended or [fails](Self::failure).
     pub fn step(&mut self) -> bool {
         self.advance(None)
     }
 
     /// Like [`Self::step`], with additional actions at the end of the step.
     pub fn step_with(&mut self, actions: &Actions) -> bool {
-        let mut all = self.actions.clone();
-        all.add(actions);
-        self.advance(Some(&all))
+        self.advance(Some(actions))
     }
 
-    fn advance(&mut self, actions: Option<&Actions>) -> bool {
+    fn advance(&mut self, additional: Option<&Actions>) -> bool {
         if self.has_ended() {
             return false;
         }
-        self.history.step += 1;
-        self.simulation.step(self.history.step, actions.unwrap_or(&self.actions), &mut self.tally);
-        self.steps_on.iter_mut().zip(self.schedule.is_on()).for_each(|(steps, is_on)| *steps += u64::from(is_on));
+        let step = self.history.step + 1;
+        if let Err(problem) = self.update_params(step) {
+            self.failure = Some(format!("at step {step}, {problem}"));
+            return false;
+        }
+        self.history.step = step;
+        self.measures.close_step();
+        match additional {
+            None => self.simulation.step(step, &self.actions, &mut self.tally),
+            Some(additional) => {
+                let mut all = self.actions.clone();
+                all.add(additional);
+                self.simulation.step(step, &all, &mut self.tally);
+            }
+        }
+        if !self.steps_on.is_empty() {
+            self.steps_on.iter_mut().zip(self.schedule.is_on()).for_each(|(steps, is_on)| *steps += u64::from(is_on));
+            let moved = self.actions.campaigns.iter().zip(self.tally.moved.drain(..));
+            moved.for_each(|(campaign, people)| self.moved[campaign.number] += people);
+        }
         self.observe();
         true
-    }
-
-    /// Changes a live parameter from the next step on. A run that had died out continues if a case can now appear.
-    ///
-    /// Null makes a parameter that [follows](crate::Param::follows) another do so again.
-    pub fn set(&mut self, name: &str, value: Value) -> Result<(), ParamError> {
-        let schema = self.scenario.schema();
-        if let Some(param) = schema.find_param(name).map(|index| &schema.params[index]).filter(|param| !param.live) {
-            return Err(ParamError::new(&[&param.name], format!("`{}` cannot change during a run", param.name)));
-        }
-        let params = self.changed_params.get_or_insert_with(|| self.scenario.params().clone());
-        match schema.find_param(name).filter(|&index| schema.params[index].follows.is_some()) {
-            Some(index) if value == Value::Null => params.put(index, value),
-            _ => params.set(name, value)?,
-        }
-        self.apply_schedule();
-        if self.history.died_out && self.could_reignite_later() {
-            self.history.died_out = false;
-            self.history.equilibrium.observe(self.history.step, 0, false);
-        }
-        Ok(())
-    }
-
-    /// Changes the step at which the run is cut short.
-    #[doc(hidden)]
-    pub fn set_max_steps(&mut self, max_steps: u64) {
-        self.max_steps = max_steps;
     }
 
     /// Whether there is anyone whom [`Self::infect_cells`] could infect.
@@ -179,49 +199,13 @@ impl Run {
         self.simulation.for_each_shade(visit);
     }
 
-    /// Infects the susceptible people at these `(row, column)` pairs now, and returns their number.
-    ///
-    /// They count among the latest step's infections, though not towards its `stability`, and interventions notice them
-    /// a step later. A run that had died out continues. Cells outside the grid are ignored.
-    pub fn infect_cells(&mut self, cells: impl IntoIterator<Item = (usize, usize)>) -> u64 {
-        let size = self.scenario.size();
-        let mut cells: Vec<_> = cells.into_iter().filter(|&(y, x)| y < size.height && x < size.width).collect();
-        cells.sort_unstable();
-        cells.dedup();
-        self.simulation.infect_cells(self.history.step, &cells, &mut self.tally.counts);
-        let active = self.count_active();
-        let infections = active.saturating_sub(self.history.active);
-        if infections > 0 {
-            self.tally.new_infections += infections;
-            self.history.record(active, infections);
-            self.history.died_out = false;
-            self.history.equilibrium.observe(self.history.step, active, false);
-        }
-        infections
-    }
-
-    fn params_and_actions(&self, schedule: &Schedule) -> (Params, Actions) {
-        combine(self.changed_params.as_ref().unwrap_or(self.scenario.params()), schedule.on(self.scenario.rules()))
-    }
-
-    fn apply_schedule(&mut self) {
-        let (params, actions) = self.params_and_actions(&self.schedule);
-        self.simulation.set(&params);
-        self.actions = actions;
+    fn has_changing_params(&self) -> bool {
+        self.scenario.rules().iter().any(|rule| rule.enabled) || !self.scenario.schema().study.forcing.is_empty()
     }
 
     /// Whether a new case could still appear, although no case is active.
     fn can_reignite(&self) -> bool {
-        let has_interventions = self.scenario.rules().iter().any(|rule| rule.enabled);
-        if has_interventions { self.could_reignite_later() } else { self.tally.can_reignite }
-    }
-
-    /// Asks the model about the values and actions of the next step, and of every later one.
-    fn could_reignite_later(&self) -> bool {
-        self.schedule.holds_now_or_later(self.scenario.rules(), self.history.step + 1, |schedule| {
-            let (params, actions) = self.params_and_actions(schedule);
-            self.scenario.point().could_reignite(&self.tally, &params, &actions)
-        })
+        if self.has_changing_params() { self.could_reignite_later() } else { self.tally.can_reignite }
     }
 
     fn count_active(&self) -> u64 {
@@ -234,12 +218,25 @@ impl Run {
         let history = &mut self.history;
         history.previous_active = history.active;
         history.record(active, self.tally.new_infections);
-        let (step, rules) = (history.step, self.scenario.rules());
-        if !rules.is_empty() && self.schedule.advance(rules, step + 1, active as f64 / history.people.max(1) as f64) {
-            self.apply_schedule();
+        for (total, output) in self.output_totals.iter_mut().zip(&self.tally.outputs) {
+            *total = total.wrapping_add_signed(if let Value::Int(count) = *output { count } else { 0 });
         }
+        let (step, equilibrium_since) = (history.step, history.equilibrium.since);
+        history.equilibrium.observe(step, active, false);
+        self.update_measures();
+        if !self.scenario.rules().is_empty() {
+            let (mut schedule, prevalence) =
+                (std::mem::take(&mut self.schedule), active as f64 / self.history.people.max(1) as f64);
+            let watched = |rule: &Rule| rule.watch.as_ref().map_or(prevalence, |formula| self.evaluate(formula));
+            self.is_stale |= schedule.advance(self.scenario.rules(), step + 1, watched);
+            self.schedule = schedule;
+        }
+        // Whether the run dies out depends on the schedule, which may watch a measure. So the step is revised if it does.
         self.history.died_out = active == 0 && !self.can_reignite();
-        self.history.equilibrium.observe(step, active, self.history.died_out);
+        if self.history.died_out {
+            self.history.equilibrium.since = equilibrium_since.or(Some(step));
+            self.update_measures();
+        }
     }
 
     /// The number of the latest step.
@@ -257,9 +254,19 @@ impl Run {
         self.history.died_out
     }
 
-    /// Whether the run has died out or reached `max_steps`.
+    /// Whether the run has died out, reached `max_steps` or failed.
     pub fn has_ended(&self) -> bool {
-        self.died_out() || self.steps() >= self.max_steps
+        self.died_out() || self.steps() >= self.max_steps || self.failure.is_some()
+    }
+
+    /// Why the run could not make its next step, if an expression gave a value that is not allowed.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+
+    /// The seed of the run's next steps.
+    pub fn seed(&self) -> Seed {
+        self.seed
     }
 
     /// What the model reported about the latest step.

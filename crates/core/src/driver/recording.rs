@@ -25,7 +25,15 @@ impl Schema {
         let counts = self.states.iter().map(|state| state.name.as_str());
         let counts = counts.chain(["new_infections", PEOPLE, CHANGED, ACTIVE_CHANGE]).map(|name| (name, Int));
         let shared = counts.chain([("equilibrium", Bool)]).map(|(name, kind)| Column::new(name, kind, ""));
-        shared.chain(self.step_outputs.iter().cloned()).collect()
+        shared.chain(self.step_outputs.iter().cloned()).chain(self.study_columns()).collect()
+    }
+
+    /// The running totals that a series adds if it skips steps.
+    #[doc(hidden)]
+    pub fn total_columns(&self) -> Vec<Column> {
+        let own = self.totalled_outputs().map(|(index, name)| (name, self.step_outputs[index].name.as_str()));
+        let all = [("total_infections".into(), "new_infections")].into_iter().chain(own);
+        all.map(|(name, of)| Column::new(&name, Int, &format!("The sum of `{of}` up to this step."))).collect()
     }
 
     /// Works out a column of the steps or the runs from `recorded`, which finds other columns by name. Returns `None`
@@ -84,7 +92,8 @@ impl Schema {
 }
 
 impl Run {
-    /// Appends the latest step to `columns`, which are those of [`Schema::recorded_columns`].
+    /// Appends the latest step to `columns`, which are those of [`Schema::recorded_columns`], and may be followed by
+    /// those of [`Schema::total_columns`].
     #[doc(hidden)]
     #[inline]
     pub fn record_step(&self, columns: &mut [ColumnValues]) {
@@ -100,6 +109,18 @@ impl Run {
         let (common, own) = rest.split_at_mut(shared.len());
         counts.iter_mut().zip(&tally.counts).for_each(|(column, &count)| column.push_slot(count as i64));
         common.iter_mut().zip(shared).for_each(|(column, slot)| column.push_slot(slot));
+        let (own, added) = own.split_at_mut(tally.outputs.len());
         own.iter_mut().zip(&tally.outputs).for_each(|(column, value)| column.push(value));
+        if !added.is_empty() {
+            let mut added = added.iter_mut();
+            self.study_values().zip(&mut added).for_each(|(value, column)| column.push_real(value));
+            let outputs = self.scenario.schema().step_outputs.iter().zip(&self.output_totals);
+            let totals = outputs
+                .filter(|(column, _)| column.counts_events && column.name.starts_with("new_"))
+                .map(|(_, &total)| total);
+            added
+                .zip([history.total_infections].into_iter().chain(totals))
+                .for_each(|(column, total)| column.push_slot(total as i64));
+        }
     }
 }

@@ -15,6 +15,7 @@ struct Prepared {
     point: Box<dyn Point>,
     interventions: Vec<Intervention>,
     rules: Vec<Rule>,
+    day_of_step_zero: i64,
 }
 
 impl Scenario {
@@ -34,9 +35,12 @@ impl Scenario {
         size.check()?;
         let point = model.prepare(&params)?;
         interventions.sort_by(|a, b| a.name.cmp(&b.name));
-        let rules =
-            interventions.iter().map(|intervention| intervention.rule(model.schema())).collect::<Result<_, _>>()?;
-        Ok(Self(Arc::new(Prepared { params, size, point, interventions, rules })))
+        let (mut rules, mut enabled) = (Vec::new(), 0);
+        for intervention in &interventions {
+            rules.push(intervention.rule(model.schema(), size, enabled)?);
+            enabled += usize::from(intervention.is_enabled());
+        }
+        Ok(Self(Arc::new(Prepared { params, size, point, interventions, rules, day_of_step_zero: 0 })))
     }
 
     /// A square grid with cases all over it, on which to measure the model's speed.
@@ -45,6 +49,19 @@ impl Scenario {
         ["width", "height"].into_iter().try_for_each(|name| params.set(name, u64::from(side).into()))?;
         model.keep_busy(&mut params);
         Self::new(model, params)
+    }
+
+    /// Places a new scenario in the calendar, for the forcing that has dates.
+    #[doc(hidden)]
+    pub fn starting_on(mut self, day: i64) -> Self {
+        Arc::get_mut(&mut self.0).expect("the scenario is new").day_of_step_zero = day;
+        self
+    }
+
+    /// The days from 1970-01-01 to step 0, or 0 if no forcing has dates.
+    #[doc(hidden)]
+    pub fn day_of_step_zero(&self) -> i64 {
+        self.0.day_of_step_zero
     }
 
     /// The model's schema.

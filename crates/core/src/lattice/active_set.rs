@@ -16,6 +16,7 @@ const INTERIOR_ROW: u32 = 0b10;
 /// A *group* is the tiles whose active bits share one `u64`.
 pub(super) const GROUP_TILES: usize = u64::BITS as usize;
 
+#[derive(Clone)]
 pub struct ActiveSet {
     /// One bit for each tile of the band, set if the tile is active.
     bits: Vec<u64>,

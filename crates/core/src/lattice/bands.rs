@@ -15,6 +15,7 @@ use crate::{
 pub const MIN_PARALLEL_TILES: usize = 1024;
 
 /// All bands of a grid. `B` is a model's state for one band.
+#[derive(Clone)]
 pub struct Bands<S, B> {
     pub simd: S,
     pub all: Vec<B>,

@@ -83,6 +83,7 @@ pub struct ListPosition {
 }
 
 /// A growable list of cells.
+#[derive(Clone)]
 pub struct CellList {
     /// Both vectors extend past `end`, so that a tile is appended without a branch on whether it is empty.
     tiles: Vec<Tile>,

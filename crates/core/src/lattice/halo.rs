@@ -36,6 +36,7 @@ pub struct Halo<'a> {
 }
 
 /// A plane in which neighbours are counted. Its halo and its active set follow the changes to its cells.
+#[derive(Clone)]
 pub struct HaloPlane {
     pub cells: Plane,
     pub active: ActiveSet,

@@ -10,13 +10,18 @@ use super::{
     background::STRIP_ROWS,
     stream::{self, WORD_COLUMNS, WORD_ROWS},
 };
-use crate::{Size, geometry::Cell, vector::MAX_LANES};
+use crate::{
+    Size,
+    geometry::Cell,
+    vector::{MAX_LANES, Simd, set_bits},
+};
 
 /// Padding before the upper halo and after the lower one, for loads that reach one byte past either.
 const MARGIN: usize = MAX_LANES;
 /// The target size of a band's plane: small enough for a core's own cache, and for a large grid to have many bands.
 const BAND_WORDS: usize = 8192;
 
+#[derive(Clone)]
 pub struct Layout {
     /// The whole grid.
     pub size: Size,
@@ -102,6 +107,12 @@ impl Layout {
         Cell { y: self.rows.start + offset / self.stride * WORD_ROWS, x: offset % self.stride * WORD_COLUMNS }
     }
 
+    /// [`Self::word_number`] for the first word of the tile at `offset`.
+    #[inline(always)]
+    pub fn first_word_number<S: Simd>(&self, offset: usize) -> u32 {
+        self.first_word_numbers[offset / S::LANES]
+    }
+
     pub fn word_number(&self, offset: u32) -> u32 {
         stream::word_number(self.size, self.corner(offset))
     }
@@ -109,7 +120,6 @@ impl Layout {
     /// The cells of the grid that a word holds.
     pub fn cells(&self, word: Word) -> impl Iterator<Item = Cell> {
         let Cell { y: top, x: left } = self.corner(word.offset);
-        let bits = (0..u32::BITS as usize).filter(move |bit| word.cells >> bit & 1 != 0);
-        bits.map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
+        set_bits(word.cells.into()).map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
     }
 }

@@ -10,6 +10,7 @@ use crate::{
 
 const TILE_HEADER_WORDS: usize = size_of::<Tile>() / size_of::<u32>();
 
+#[derive(Clone)]
 struct Entry<T> {
     label: T,
     /// In the ring, the list's tile headers lie from `start` to `words_start`, and its words from there to `end`.
@@ -19,6 +20,7 @@ struct Entry<T> {
 }
 
 /// Each list has a label of type `T` and is contiguous in the ring. Index 0 is the oldest list.
+#[derive(Clone)]
 pub struct ListQueue<T> {
     entries: VecDeque<Entry<T>>,
     /// The last [`MAX_LANES`] words stay free, as padding for vector loads.

@@ -48,3 +48,6 @@ pub use neighbors::NeighborCounter;
 pub use plane::Plane;
 pub use scratch::Scratch;
 pub use thresholds::Thresholds;
+
+/// The changes of parameters in a run whose thresholds are kept for the next run.
+pub const REMEMBERED_CHANGES: usize = 4096;

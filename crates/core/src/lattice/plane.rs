@@ -1,7 +1,7 @@
 //! A bit plane: a set of a band's cells, with one bit for each cell.
 
 use bytemuck::{Pod, Zeroable};
-use ndarray::{ArrayViewMut1, Zip};
+use ndarray::{ArrayView2, ArrayViewMut1, Zip};
 
 use super::{
     CellList, CellSlice, Layout, Word,
@@ -35,6 +35,26 @@ impl Plane {
             plane_of(cell).inspect(|&index| planes[index].insert(layout.word_of(cell)));
         }
         planes
+    }
+
+    /// The band's cells where `mask`, which covers the whole grid, is true.
+    pub fn from_mask(layout: &Layout, mask: ArrayView2<'_, bool>) -> Self {
+        let mut plane = Self::empty(layout);
+        for (row, y) in layout.rows.clone().enumerate() {
+            let bytes = &mut plane.bytes_mut()[layout.row_bytes((row / WORD_ROWS) as isize)];
+            Zip::from(bytes).and(mask.row(y)).for_each(|byte, &is_set| *byte |= u8::from(is_set) << (row % WORD_ROWS));
+        }
+        plane
+    }
+
+    /// Appends the plane's cells to `cells`. The halo must be empty.
+    pub fn list_cells(&self, layout: &Layout, cells: &mut Vec<Cell>) {
+        let lines = (0..).step_by(MAX_LANES).zip(&self.0);
+        for (first, line) in lines.filter(|(_, line)| line.0.iter().fold(0, |any, word| any | word) != 0) {
+            for (offset, word) in (first..).zip(line.0).filter(|&(_, word)| word != 0) {
+                cells.extend(layout.cells(Word { offset, cells: word }));
+            }
+        }
     }
 
     #[inline(always)]

@@ -21,6 +21,20 @@ use crate::{
     vector::{MAX_LANES, Simd, Words},
 };
 
+/// The purposes from 0xF800 up, which belong to the driver in every model.
+pub(crate) mod driver_purpose {
+    const MAX_CAMPAIGNS: usize = 1000;
+    pub const RANDOM_WALK: u16 = 0xFFFF;
+
+    pub fn campaign_cells(number: usize) -> u16 {
+        0xF800 + (number % MAX_CAMPAIGNS) as u16
+    }
+
+    pub fn campaign_tiers(number: usize) -> u16 {
+        0xFC00 + (number % MAX_CAMPAIGNS) as u16
+    }
+}
+
 /// The key of the random number generator for one run.
 ///
 /// Runs with the same seed and different parameters are *paired*: each cell gets the same random numbers in each step
@@ -41,7 +55,8 @@ impl Seed {
         self == self.unpaired()
     }
 
-    /// The random numbers of this run for one purpose in one step. Each model numbers its own purposes.
+    /// The random numbers of this run for one purpose in one step. Each model numbers its own purposes,
+    /// below 0xF800.
     pub fn site(self, purpose: u16, step: u64) -> Site {
         Site {
             key: [self.0 as u32, (self.0 >> 32) as u32],
@@ -130,6 +145,16 @@ impl<S: Simd> VectorSite<S> {
         let mut counters = [[self.step, places[0], self.simd.splat(block), self.tag]; N];
         for (counter, place) in counters.iter_mut().zip(places) {
             counter[1] = place;
+        }
+        philox::blocks(counters, &self.keys)
+    }
+
+    /// [`Site::block`] for every lane of `N` vectors of places, each with its own vector of block numbers.
+    #[inline(always)]
+    pub fn blocks_at<const N: usize>(&self, addresses: [[S::Words; 2]; N]) -> [[S::Words; 4]; N] {
+        let mut counters = [[self.step, self.step, self.step, self.tag]; N];
+        for (counter, [places, blocks]) in counters.iter_mut().zip(addresses) {
+            (counter[1], counter[2]) = (places, blocks);
         }
         philox::blocks(counters, &self.keys)
     }

@@ -38,6 +38,17 @@ impl Sequence {
         let uniform = (self.next_u64() as f64 + 0.5) / (1u128 << 64) as f64;
         -libm::log1p(-uniform)
     }
+
+    /// A standard normal variate, by Marsaglia's polar method.
+    pub(crate) fn normal(&mut self) -> f64 {
+        loop {
+            let (x, y) = (2.0 * self.uniform() - 1.0, 2.0 * self.uniform() - 1.0);
+            let square = x * x + y * y;
+            if square > 0.0 && square < 1.0 {
+                return x * (-2.0 * libm::log(square) / square).sqrt();
+            }
+        }
+    }
 }
 
 impl TryRng for Sequence {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use epigrid_core::{
     Map, Model, Move, Scenario, Value,
-    models::custom::{Amount, Custom, Definition, Flaw, Rule, State},
+    internal::Family,
+    models::custom::{Amount, Custom, Definition, Flaw, Rule, Spread, State},
     ndarray::Array2,
 };
 
@@ -14,7 +15,7 @@ pub const LIFE: (&str, &str) = (". empty; o", ".>o near=o count=3; o>. near=o co
 
 /// A model from states such as `"s; i active count=5"` and rules such as `"s>i near=i p=beta; i>s after=3"`.
 ///
-/// A state's name is one character, which is also its `char`.
+/// A state's name is one character, which is also its `char`. `after=4~2` is a gamma wait with mean 4 and sd 2.
 pub fn model(states: &str, rules: &str) -> Result<Custom, Flaw> {
     let amount = |text: &str| text.parse().map_or_else(|_| Amount::Param(text.into()), Amount::Number);
     let states = parse_entries(states, |name, settings| {
@@ -41,7 +42,11 @@ pub fn model(states: &str, rules: &str) -> Result<Custom, Flaw> {
                 "count" => rule.count = Some(value.split(',').map(|count| count.parse().unwrap()).collect()),
                 "p" => rule.p = amount(value),
                 "far" => rule.far = amount(value),
-                "after" => rule.after = amount(value),
+                "after" => {
+                    let (mean, sd) = value.split_once('~').map_or((value, None), |(mean, sd)| (mean, Some(amount(sd))));
+                    rule.after = amount(mean);
+                    rule.spread = sd.map(|sd| Spread { family: Family::Gamma, sd, ends: [0.0, f64::INFINITY] });
+                }
                 "name" => rule.name = Some(value.into()),
                 _ => panic!("a rule has no `{key}`"),
             }

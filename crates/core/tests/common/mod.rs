@@ -131,6 +131,14 @@ pub enum Event {
     Move(Move),
     /// Infects these `(row, column)`s just before the step.
     InfectCells(Vec<(usize, usize)>),
+    /// Puts some diagonals of the grid in a state.
+    Assign {
+        state: &'static str,
+        every: usize,
+    },
+    /// Goes on with a copy of the run.
+    Copy,
+    Reseed(u64),
 }
 
 /// All that can be seen of a run: each step's row and grid, and the run's row.
@@ -159,6 +167,14 @@ pub fn trace(run: &mut Run, events: &[(u64, Event)]) -> Trace {
                 Event::Set(name, value) => run.set(name, value.into()).unwrap(),
                 Event::Act { infect, vaccinate } => (actions.infect, actions.vaccinate) = (infect, vaccinate),
                 Event::Move(change) => actions.moves.push(change),
+                Event::Copy => *run = run.copy().unwrap(),
+                Event::Reseed(seed) => run.reseed(seed),
+                Event::Assign { state, every } => {
+                    let mask =
+                        Array2::from_shape_fn(run.grid().dim(), |(y, x)| (y + x + next as usize).is_multiple_of(every));
+                    run.assign(mask.view(), state).unwrap();
+                    trace.record(run);
+                }
                 Event::InfectCells(ref cells) => {
                     run.infect_cells(cells.iter().copied());
                     trace.record(run);

@@ -1,6 +1,5 @@
 //! Reads `[calibrate]`: the counts to fit, how a run is compared with them, and the priors.
 
-mod count_table;
 pub(crate) mod observations;
 pub(crate) mod priors;
 
@@ -16,6 +15,7 @@ use crate::{
     settings::MAX_RUNS,
     sweep::{Axis, Design, Sweep},
     table::date_column,
+    time_series,
 };
 
 pub(crate) const KEYS: [&str; 19] = [
@@ -74,8 +74,8 @@ impl Calibration {
         let cumulative = fields.flag_or("cumulative", false)?;
         let matched = read_match(fields, cumulative, keys.schema)?;
 
-        let rows = count_table::read(node, inputs)?;
-        let (start, is_dated) = (rows.counts[0].0, rows.is_dated);
+        let rows = time_series::read(node, &time_series::COUNTS, inputs)?;
+        let (start, is_dated) = (rows.values[0].0, rows.is_dated);
         let mut counts = Counts::new(rows, &matched, fields.get("cumulative").filter(|_| cumulative), aggregate)?;
         let offset = match fields.get("offset") {
             Some(node) => node.real("offset", &OFFSET_DOMAIN)? as i64,
@@ -144,7 +144,8 @@ pub fn scale_and_offset(calibration: &Calibration, fractions: &[f64]) -> (f64, i
 
 fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Column, InputError> {
     let mut columns = schema.step_columns();
-    columns.retain(|column| column.kind == ColumnType::Int);
+    let added = schema.study_columns();
+    columns.retain(|column| column.kind == ColumnType::Int || added.contains(column));
     let node = fields.get("match");
     let typed = node.map_or(Ok("new_infections"), |node| node.text("match"))?.trim();
     let error = |message: String| node.map_or_else(|| InputError::new(&message), |node| node.error(&message));
@@ -152,7 +153,7 @@ fn read_match(fields: &Table, cumulative: bool, schema: &Schema) -> Result<Colum
     let Some(column) = exact.or_else(|| columns.iter().find(|column| names::same(typed, &column.name))) else {
         let hint = names::hint(typed, columns.iter().map(|column| column.name.as_str()));
         return Err(error(format!(
-            "`match` must be a count that `{}` reports each step, not `{typed}`; {hint}",
+            "`match` must be a measure, or a count that `{}` reports each step, not `{typed}`; {hint}",
             schema.name
         )));
     };

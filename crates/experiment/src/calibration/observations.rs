@@ -6,11 +6,11 @@
 use epigrid_core::Column;
 use jiff::civil::Date;
 
-use super::count_table::CountRows;
 use crate::{
     InputError,
     document::Node,
     table::date_column::{UNIX_EPOCH, add_days},
+    time_series::TimeSeries,
 };
 
 /// The data of a calibration.
@@ -103,7 +103,7 @@ impl Distance {
 impl Counts {
     /// Works out each row's window. `cumulative` is the node that declares the counts a running total, if any does.
     pub(super) fn new(
-        CountRows { name, is_dated, counts, mut notes }: CountRows,
+        TimeSeries { name, is_dated, values: counts, mut notes }: TimeSeries,
         matched: &Column,
         cumulative: Option<&Node>,
         aggregate: i64,

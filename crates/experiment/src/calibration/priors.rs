@@ -6,6 +6,7 @@ use crate::{
     document::{Entry, Node},
     error::{InputError, Origin},
     params::{
+        distribution::{KeyDistribution, is_distribution},
         keys::{Key, Keys, OBSERVATION_KEYS, OFFSET_DOMAIN, SCALE_DOMAIN},
         range::{self, Range},
     },
@@ -13,20 +14,21 @@ use crate::{
 
 const MAX_PRIORS: usize = 50;
 
-/// The prior distribution of a parameter: uniform or log-uniform between two ends.
+/// The prior distribution of a parameter: uniform or log-uniform between two ends, or one of a named family.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Prior {
     /// The parameter.
     pub name: String,
-    /// The lowest value.
+    /// The lowest value. For a named family without this end, the 0.1 % quantile.
     pub from: f64,
-    /// The highest value.
+    /// The highest value, or else the 99.9 % quantile.
     pub to: f64,
     /// Whether the distribution is log-uniform.
     pub log: bool,
     /// Whether the values are whole numbers.
     pub whole: bool,
+    pub(crate) distribution: Option<KeyDistribution>,
     pub(crate) key: Key,
     pub(crate) origin: Origin,
 }
@@ -46,13 +48,16 @@ pub(super) fn read(node: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputErro
             return Err(key_origin.error(format!("`{name}` is not a number, so it cannot have a prior")));
         }
         if !node.is_table() {
-            let message = format!("the prior of `{name}` must be a range, such as `{{ from = 1, to = 2 }}`");
+            let message =
+                format!("the prior of `{name}` must be a range, such as `{{ from = 1, to = 2 }}`, or a distribution");
             return Err(node.error(message));
         }
-        node.fields(name, &["from", "to", "scale"])?;
-        let Range { from, to, log, .. } = Range::read(node, &key)?;
+        if !is_distribution(node) {
+            node.fields(name, &["from", "to", "scale"])?;
+        }
+        let Range { from, to, log, distribution, .. } = Range::read(node, &key)?;
         let whole = key.domain.is_whole();
-        priors.push(Prior { name: name.clone(), from, to, log, whole, key, origin: node.origin.clone() });
+        priors.push(Prior { name: name.clone(), from, to, log, whole, distribution, key, origin: node.origin.clone() });
     }
     match priors.len() {
         1..=MAX_PRIORS => Ok(priors),
@@ -62,6 +67,9 @@ pub(super) fn read(node: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputErro
 
 impl Prior {
     pub(crate) fn to_toml(&self) -> String {
+        if let Some(distribution) = &self.distribution {
+            return distribution.text.clone();
+        }
         format!("{{ from = {}, to = {}{} }}", self.from, self.to, if self.log { ", scale = \"log\"" } else { "" })
     }
 
@@ -73,8 +81,23 @@ impl Prior {
 
 /// The value that has this `fraction` of the prior's mass below it.
 pub fn prior_quantile(prior: &Prior, fraction: f64) -> Value {
-    let number = range::quantile([prior.from, prior.to], prior.log, prior.whole, fraction).into();
+    let of_range = || range::quantile([prior.from, prior.to], prior.log, prior.whole, fraction);
+    let number = prior.distribution.as_ref().map_or_else(of_range, |named| named.quantile(fraction)).into();
     prior.key.domain.admit(&number).unwrap_or(number)
+}
+
+/// The prior's mass below `value`.
+pub fn prior_cdf(prior: &Prior, value: f64) -> f64 {
+    let scaled = |value: f64| if prior.log { libm::log(value) } else { value };
+    // A whole number n stands for the interval from n to n + 1.
+    let of_range =
+        (scaled(value) - scaled(prior.from)) / (scaled(prior.to + f64::from(prior.whole)) - scaled(prior.from));
+    prior.distribution.as_ref().map_or(of_range, |named| named.cdf(value))
+}
+
+/// Whether the user gave the prior a lower end, and whether they gave it an upper end.
+pub fn prior_has_edge(prior: &Prior) -> [bool; 2] {
+    prior.distribution.as_ref().map_or([true; 2], |named| named.ends.map(f64::is_finite))
 }
 
 /// The prior's column in the posterior table.

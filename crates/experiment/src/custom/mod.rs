@@ -7,9 +7,10 @@ mod states_and_rules;
 use std::sync::Arc;
 
 use epigrid_core::{Schema, models::custom::Custom};
+pub(crate) use name_clashes::Namespace;
 use states_and_rules::ModelNodes;
 
-use crate::{InputError, document::Table};
+use crate::{InputError, document::Table, params::expressions::GivenNames};
 
 /// A model that an experiment file defines, with the document nodes that errors point at.
 pub(crate) struct CustomModel {
@@ -18,7 +19,7 @@ pub(crate) struct CustomModel {
 }
 
 /// Reads the model's definition if `named` is `custom`. For any other model, `[states]` and `[[rules]]` are refused.
-pub(crate) fn read(root: &Table, named: &Schema) -> Result<Option<CustomModel>, InputError> {
+pub(crate) fn read(root: &Table, named: &Schema, given: &GivenNames) -> Result<Option<CustomModel>, InputError> {
     let Some(name) = root.get("model").filter(|_| named.name == Custom::NAME) else {
         let Some((key, node)) = ["states", "rules"].into_iter().find_map(|key| Some((key, root.get(key)?))) else {
             return Ok(None);
@@ -27,8 +28,24 @@ pub(crate) fn read(root: &Table, named: &Schema) -> Result<Option<CustomModel>, 
         return Err(node.error(message));
     };
     let nodes = ModelNodes::find(root, name)?;
-    let definition = nodes.read_definition()?;
+    let definition = nodes.read_definition(given)?;
     name_clashes::check(&definition, &nodes)?;
     let model = Custom::new(definition).map_err(|flaw| nodes.origin(flaw.part, flaw.key).error(flaw.message))?;
     Ok(Some(CustomModel { model: Arc::new(model), nodes }))
+}
+
+impl CustomModel {
+    /// A rule with `far` also infects neighbours, which someone who wants random mixing does not expect.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let definition = self.model.definition();
+        let rules = definition
+            .rules
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| self.nodes.gives(index, "far") && !self.nodes.gives(index, "p"));
+        rules.map(|(_, rule)| {
+            let [from, to] = [rule.from, rule.to].map(|state| &definition.states[state].name);
+            format!("the rule from `{from}` to `{to}` has `far` and no `p`, so `p` is 1 for neighbours; for far contacts alone, add `p = 0`")
+        })
+    }
 }

@@ -12,7 +12,7 @@ use epigrid_core::{
 };
 
 use super::states_and_rules::ModelNodes;
-use crate::{InputError, error::Origin, settings::TOP_LEVEL_KEYS};
+use crate::{InputError, error::Origin, settings::RESERVED_KEYS};
 
 const MAX_NAME_CHARS: usize = 100;
 /// Keys that can appear wherever a parameter can, in a file or after `--set`.
@@ -25,7 +25,8 @@ const ANALYSIS_COLUMNS: [&str; 8] =
 /// The suffixes that summaries append to a column's name.
 const STATISTIC_SUFFIXES: [&str; 9] = ["", "_mean", "_sd", "_se", "_q05", "_q50", "_q95", "_low", "_high"];
 
-struct Namespace {
+/// The names that are in use.
+pub(crate) struct Namespace {
     /// Keys are matched in any letter case, and with `-` for `_`.
     keys: Vec<String>,
     columns: HashSet<String>,
@@ -33,6 +34,7 @@ struct Namespace {
 
 pub fn check(definition: &Definition, nodes: &ModelNodes) -> Result<(), InputError> {
     let mut taken = Namespace::built_in();
+    let mut counters = HashSet::new();
     for (index, state) in definition.states.iter().enumerate() {
         let (name, origin) = (&state.name, nodes.origin(Part::State(index), None));
         taken.check_not_a_key(name, origin)?;
@@ -40,16 +42,21 @@ pub fn check(definition: &Definition, nodes: &ModelNodes) -> Result<(), InputErr
     }
     for (index, rule) in definition.rules.iter().enumerate() {
         let (Some(name), origin) = (&rule.name, nodes.origin(Part::Rule(index), Some("name"))) else { continue };
-        taken.reserve(name, origin, with_statistics([format!("new_{name}"), format!("total_{name}")]))?;
+        if counters.insert(name) {
+            taken.reserve(name, origin, with_statistics([format!("new_{name}"), format!("total_{name}")]))?;
+        }
     }
-    taken.columns.extend(with_statistics(ANALYSIS_COLUMNS.map(String::from)));
     let mut params = HashSet::new();
     for (part, quantity, name) in definition.mentions().filter(|&(_, _, name)| params.insert(name)) {
-        let origin = nodes.origin(part, Some(quantity.key()));
-        taken.check_not_a_key(name, origin)?;
-        taken.reserve(name, origin, [name.into()].into_iter())?;
+        taken.add_param(name, nodes.origin(part, Some(quantity.key())))?;
     }
     Ok(())
+}
+
+/// Whether a user may give this name to something, as far as its characters go.
+pub(super) fn is_valid_name(name: &str) -> bool {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "_- ".contains(letter);
+    (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && name.trim() == name && name.chars().all(is_allowed)
 }
 
 fn with_statistics(columns: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
@@ -57,15 +64,35 @@ fn with_statistics(columns: impl IntoIterator<Item = String>) -> impl Iterator<I
 }
 
 impl Namespace {
+    /// The names of `custom` before it has any state or rule.
     fn built_in() -> Self {
-        let params = models::find(Custom::NAME).map(|model| model.schema().params.clone()).unwrap_or_default();
-        let params = params.into_iter().flat_map(|param| [Some(param.name), param.alias]).flatten();
-        let bare = Schema::new(Custom::NAME, "");
-        let outputs = bare.step_columns().into_iter().chain(bare.run_columns()).map(|column| column.name);
+        let mut bare = Schema::new(Custom::NAME, "");
+        bare.params = models::find(Custom::NAME).map(|model| model.schema().params.clone()).unwrap_or_default();
+        Self::of(&bare)
+    }
+
+    pub fn of(schema: &Schema) -> Self {
+        let built_in = schema.params.iter().filter(|param| !param.verbatim);
+        let built_in = built_in.flat_map(|param| [Some(param.name.clone()), param.alias.clone()]).flatten();
+        let own = schema.params.iter().filter(|param| param.verbatim).map(|param| param.name.clone());
+        let outputs = schema.step_columns().into_iter().chain(schema.run_columns()).map(|column| column.name);
         Self {
-            keys: TOP_LEVEL_KEYS.into_iter().chain(OTHER_KEYS).map(String::from).chain(params).collect(),
-            columns: with_statistics(outputs.chain(TABLE_COLUMNS.map(String::from))).collect(),
+            keys: RESERVED_KEYS.iter().chain(&OTHER_KEYS).map(|&key| key.into()).chain(built_in).collect(),
+            columns: with_statistics(outputs.chain(TABLE_COLUMNS.map(String::from))).chain(own).collect(),
         }
+    }
+
+    pub fn add_param(&mut self, name: &str, origin: &Origin) -> Result<(), InputError> {
+        self.check_not_a_key(name, origin)?;
+        if with_statistics(ANALYSIS_COLUMNS.map(String::from)).any(|column| column == name) {
+            return Err(origin.error(format!("`{name}` is already a column; choose another name")));
+        }
+        self.reserve(name, origin, [name.into()].into_iter())
+    }
+
+    pub fn add_measure(&mut self, name: &str, origin: &Origin) -> Result<(), InputError> {
+        self.check_not_a_key(name, origin)?;
+        self.reserve(name, origin, with_statistics([name.into()]))
     }
 
     fn check_not_a_key(&self, name: &str, origin: &Origin) -> Result<(), InputError> {
@@ -82,9 +109,7 @@ impl Namespace {
         origin: &Origin,
         mut columns: impl Iterator<Item = String>,
     ) -> Result<(), InputError> {
-        let is_allowed = |letter: char| letter.is_alphanumeric() || "_- ".contains(letter);
-        if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || name.trim() != name || !name.chars().all(is_allowed)
-        {
+        if !is_valid_name(name) {
             let allowed = format!("up to {MAX_NAME_CHARS} letters, digits, `_`, `-` and inner spaces");
             return Err(origin.error(format!("{name:?} cannot be a name, which has {allowed}")));
         }

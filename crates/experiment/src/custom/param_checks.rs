@@ -45,7 +45,9 @@ impl CustomModel {
         }
         let known = keys.schema.params.iter().map(|param| param.name.as_str()).chain(["size"]);
         let hint = did_you_mean(key, known);
-        Err(key_origin.error(format!("the parameter `{key}` is unused: no state or rule names it{hint}")))
+        Err(key_origin.error(format!(
+            "the parameter `{key}` is unused: no state or rule names it, and no expression uses it{hint}"
+        )))
     }
 
     /// Refuses a parameter without a value, and a rule that can fire at no point of the sweep.

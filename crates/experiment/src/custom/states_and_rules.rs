@@ -1,15 +1,23 @@
 //! Reads the keys of each state and rule into a model definition.
 
+use std::f64::consts::PI;
+
 use csscolorparser::NAMED_COLORS;
 use epigrid_core::{
-    Color, Value,
-    models::custom::{Amount, Custom, Definition, Part, Quantity, Rule, State},
+    Color, Domain, Schema, Value,
+    internal::{Expression, Family, Scope},
+    models::custom::{Amount, Custom, Definition, Part, Quantity, Rule, Spread, State},
     names,
 };
 
+use super::name_clashes::is_valid_name;
 use crate::{
     document::{Entry, Item, Node, Table},
     error::{InputError, Origin, did_you_mean},
+    params::{
+        distribution,
+        expressions::{GivenNames, is_plain_name},
+    },
 };
 
 const STATE_KEYS: [&str; 7] = ["active", "empty", "initial_count", "initial_share", "char", "color", "colour"];
@@ -43,19 +51,29 @@ impl ModelNodes {
             Part::State(index) => (&self.states[index].key_origin, &self.states[index].node),
             Part::Rule(index) => (&self.rules[index].origin, &self.rules[index]),
         };
-        key.and_then(|key| node.table("").ok()?.get(key)).map_or(whole, |value| &value.origin)
+        let find = |key| {
+            let fields = node.table("").ok()?;
+            fields.get(key).or_else(|| fields.get("after")?.table("").ok()?.get(key))
+        };
+        key.and_then(find).map_or(whole, |value| &value.origin)
     }
 
-    pub fn read_definition(&self) -> Result<Definition, InputError> {
-        let states = self.states.iter().map(read_state).collect::<Result<Vec<_>, _>>()?;
+    pub fn gives(&self, rule: usize, key: &str) -> bool {
+        self.rules[rule].table("").is_ok_and(|fields| fields.get(key).is_some())
+    }
+
+    pub fn read_definition(&self, given: &GivenNames) -> Result<Definition, InputError> {
+        let mut amounts = AmountReader { definition: Definition::new(Vec::new(), Vec::new()), given };
+        let states = self.states.iter().map(|state| read_state(state, &mut amounts)).collect::<Result<Vec<_>, _>>()?;
         // Skip the rules if there are too many states: the model will be refused, and looking up names would be slow.
         let rules = self.rules.iter().filter(|_| states.len() <= Definition::MOST_STATES);
-        let rules = rules.map(|rule| read_rule(rule, &states)).collect::<Result<_, _>>()?;
-        Ok(Definition::new(states, rules))
+        let rules = rules.map(|rule| read_rule(rule, &states, &mut amounts)).collect::<Result<_, _>>()?;
+        (amounts.definition.states, amounts.definition.rules) = (states, rules);
+        Ok(amounts.definition)
     }
 }
 
-fn read_state(Entry { key: name, node, .. }: &Entry) -> Result<State, InputError> {
+fn read_state(Entry { key: name, node, .. }: &Entry, amounts: &mut AmountReader<'_>) -> Result<State, InputError> {
     if !node.is_table() {
         return Err(node.error(format!("the state `{name}` must be a table, such as `{{ color = \"red\" }}`")));
     }
@@ -63,8 +81,8 @@ fn read_state(Entry { key: name, node, .. }: &Entry) -> Result<State, InputError
 
     let mut state = State::new(name);
     (state.active, state.empty) = (fields.flag_or("active", false)?, fields.flag_or("empty", false)?);
-    state.initial_count = read_amount(fields, Quantity::InitialCount)?;
-    state.initial_share = read_amount(fields, Quantity::InitialShare)?;
+    state.initial_count = amounts.optional(fields, Quantity::InitialCount)?;
+    state.initial_share = amounts.optional(fields, Quantity::InitialShare)?;
     state.symbol = fields.get("char").map(read_symbol).transpose()?;
     state.color = match (fields.get("color"), fields.get("colour")) {
         (Some(_), Some(again)) => return Err(again.error("`color` is given twice")),
@@ -95,7 +113,7 @@ fn read_color(node: &Node) -> Result<Color, InputError> {
     Ok(Color([red, green, blue]))
 }
 
-fn read_rule(node: &Node, states: &[State]) -> Result<Rule, InputError> {
+fn read_rule(node: &Node, states: &[State], amounts: &mut AmountReader<'_>) -> Result<Rule, InputError> {
     let fields = node.fields("rules", &RULE_KEYS)?;
     let end = |key| find_state(node.required("rules", key)?, key, states);
     let mut rule = Rule::new(end("from")?, end("to")?);
@@ -105,12 +123,21 @@ fn read_rule(node: &Node, states: &[State]) -> Result<Rule, InputError> {
     if let Some(count) = fields.get("count") {
         rule.count = Some(read_list(count, "count", |item| Ok(item.count("count", 0, 8)? as u8))?);
     }
-    for (quantity, amount) in
-        [(Quantity::P, &mut rule.p), (Quantity::Far, &mut rule.far), (Quantity::After, &mut rule.after)]
-    {
-        if let Some(given) = read_amount(fields, quantity)? {
-            *amount = given;
+    rule.p = amounts.optional(fields, Quantity::P)?.unwrap_or(rule.p);
+    rule.far = amounts.optional(fields, Quantity::Far)?.unwrap_or(rule.far);
+    match fields.get("after") {
+        Some(wait) if wait.is_table() => {
+            let kind = wait.fields("after", &distribution::KEYS)?.get("kind");
+            let family = kind.map_or(Ok(Family::Gamma), |kind| {
+                distribution::read_family(kind, &[Family::Gamma, Family::Lognormal])
+            })?;
+            rule.after = amounts.read(wait.required("after", "mean")?, Quantity::WaitMean)?;
+            let sd = amounts.read(wait.required("after", "sd")?, Quantity::WaitSd)?;
+            rule.spread =
+                Some(Spread { family, sd, ends: distribution::read_ends(wait, &Domain::Real(0.0, f64::INFINITY))? });
         }
+        Some(steps) => rule.after = amounts.read(steps, Quantity::After)?,
+        None => {}
     }
     rule.name = fields.get("name").map(|name| name.text("name").map(String::from)).transpose()?;
     Ok(rule)
@@ -128,7 +155,7 @@ fn read_list<T: PartialEq>(
     key: &str,
     read: impl Fn(&Node) -> Result<T, InputError>,
 ) -> Result<Vec<T>, InputError> {
-    let items = if let Item::List(items) = &node.item { items } else { std::slice::from_ref(node) };
+    let items = node.as_list();
     if items.is_empty() {
         return Err(node.error(format!("this rule can never fire: the list of `{key}` is empty")));
     }
@@ -142,11 +169,44 @@ fn read_list<T: PartialEq>(
     Ok(values)
 }
 
-/// Reads a number, or the name of a parameter. A number in quotes is still a number.
-fn read_amount(fields: &Table, quantity: Quantity) -> Result<Option<Amount>, InputError> {
-    let amount = |node: &Node| match &node.item {
-        Item::Scalar(Value::Text(name)) if name.trim().parse::<f64>().is_err() => Ok(Amount::Param(name.to_string())),
-        _ => node.real(quantity.key(), &quantity.domain()).map(Amount::Number),
-    };
-    fields.get(quantity.key()).map(amount).transpose()
+/// Reads amounts, and collects their expressions in a definition.
+struct AmountReader<'a> {
+    definition: Definition,
+    given: &'a GivenNames,
+}
+
+impl AmountReader<'_> {
+    fn optional(&mut self, fields: &Table, quantity: Quantity) -> Result<Option<Amount>, InputError> {
+        fields.get(quantity.key()).map(|node| self.read(node, quantity)).transpose()
+    }
+
+    /// Reads a number, the name of a parameter, or an expression. A number in quotes is still a number.
+    fn read(&mut self, node: &Node, quantity: Quantity) -> Result<Amount, InputError> {
+        let text = match &node.item {
+            Item::Scalar(Value::Text(text)) if text.trim().parse::<f64>().is_err() => text,
+            _ => return node.real(quantity.key(), &quantity.domain()).map(Amount::Number),
+        };
+        if self.given.contains(text) || is_plain_name(text) || is_valid_name(text) && Expression::parse(text).is_err() {
+            return Ok(Amount::Param(text.to_string()));
+        }
+        let mut written = self.given.read(node, quantity.key(), |_| false)?;
+        if !self.given.contains("pi") {
+            written.expression.substitute("pi", PI);
+        }
+        if let Some(result) = written.expression.constant() {
+            return quantity
+                .admit_result(result)
+                .map(Amount::Number)
+                .ok_or_else(|| node.error(quantity.refusal(text, result)));
+        }
+        // Without the user's parameters, the expression may only use the grid's sides. Anything else is an error.
+        let mut unknown = written.expression.clone();
+        let known = written.expression.variables().filter(|(name, _)| self.given.contains(name));
+        known.for_each(|(name, _)| unknown.substitute(name, 0.0));
+        let expression = std::mem::replace(&mut written.expression, unknown);
+        if written.expression.constant().is_none() {
+            written.bind(&Schema::new(Custom::NAME, ""), Scope::Params, self.given)?;
+        }
+        Ok(self.definition.amount_of(expression))
+    }
 }

@@ -111,6 +111,11 @@ impl Node {
         }
     }
 
+    /// The items of a list, or else the node itself.
+    pub fn as_list(&self) -> &[Self] {
+        if let Item::List(items) = &self.item { items } else { std::slice::from_ref(self) }
+    }
+
     pub fn table(&self, name: &str) -> Result<&Table, InputError> {
         match &self.item {
             Item::Table(table) => Ok(table),

@@ -43,7 +43,7 @@ impl<'a> Condition<'a> {
         let (key, typed) = (&swept[axis].keys[column].0, Value::from(value.trim().trim_matches('"')));
         let wanted = match &key.domain {
             _ if key.is_date => typed.to_string(),
-            _ if key.is_file() => {
+            _ if key.domain.is_file() => {
                 let [hashed, relative] = copy_names::candidates(Path::new(&typed.to_string()));
                 if swept[axis].values.iter().any(|value| value.text() == Some(&hashed)) { hashed } else { relative }
             }

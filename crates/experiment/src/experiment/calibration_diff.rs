@@ -26,7 +26,8 @@ pub fn calibration_conflict(now: &Experiment, earlier: &Experiment) -> Option<St
 pub fn calibration_identity(calibration: &Calibration, point_hash: u64) -> u64 {
     let priors = calibration.priors.iter();
     let priors = priors.flat_map(|prior| [(*prior.name).into(), prior.from.into(), prior.to.into(), prior.log.into()]);
-    let settings = settings(calibration).into_values().chain(until(calibration).into_values());
+    let named = calibration.priors.iter().filter_map(|prior| Some(prior.distribution.as_ref()?.text.as_str().into()));
+    let settings = named.chain(settings(calibration).into_values()).chain(until(calibration).into_values());
     // Adding 0 turns -0 into 0.
     let counts = calibration.counts.series.rows.iter().flat_map(|row| [Value::Int(row.day), (row.count + 0.0).into()]);
     let mut bytes = day_label(calibration, 0).into_bytes();

@@ -40,7 +40,7 @@ pub fn sweep_conflict(now: &Experiment, earlier: &Experiment) -> Option<String> 
     }
 }
 
-/// Describes a change of the model, the set of interventions, or the seed.
+/// Describes a change of the model, its forcing or measures, the set of interventions, or the seed.
 pub(super) fn model_conflict(now: &Experiment, earlier: &Experiment) -> Option<String> {
     let [old_interventions, interventions] = [earlier, now]
         .map(|one| format!("{:?}", one.spec.interventions.named.iter().map(|(name, _)| name).collect::<Vec<_>>()));
@@ -48,6 +48,10 @@ pub(super) fn model_conflict(now: &Experiment, earlier: &Experiment) -> Option<S
         change("model", &earlier.schema().name, &now.schema().name)
     } else if now.schema().definition != earlier.schema().definition {
         Some("the model's `states` or `rules` have changed".into())
+    } else if now.spec.forcing != earlier.spec.forcing {
+        Some("the `forcing` has changed".into())
+    } else if now.spec.measures != earlier.spec.measures {
+        Some("the `measures` have changed".into())
     } else if interventions != old_interventions {
         change("interventions", old_interventions, interventions)
     } else if now.seed() != earlier.seed() {
@@ -167,8 +171,11 @@ impl Series {
         match series {
             None => "false".into(),
             Some(Self::ALL) => "true".into(),
-            Some(Self { every, replicas }) if replicas == Self::ALL.replicas => format!("{{ every = {every} }}"),
-            Some(Self { every, replicas }) => format!("{{ every = {every}, replicas = {replicas} }}"),
+            Some(Self { every, replicas, per_decade }) => {
+                let steps = per_decade.map_or(format!("every = {every}"), |steps| format!("per_decade = {steps}"));
+                let replicas = (replicas != Self::ALL.replicas).then(|| format!(", replicas = {replicas}"));
+                format!("{{ {steps}{} }}", replicas.unwrap_or_default())
+            }
         }
     }
 }

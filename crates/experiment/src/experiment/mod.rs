@@ -2,6 +2,7 @@
 
 pub(crate) mod baseline;
 pub(crate) mod calibration_diff;
+mod check_ahead;
 pub(crate) mod diff;
 pub(crate) mod point;
 
@@ -45,6 +46,11 @@ pub(crate) struct Spec {
     /// The `[calibrate]` table. With a posterior design, it only supplies the dates.
     pub calibration: Option<Calibration>,
     pub is_posterior: bool,
+    /// The forcing and the measures as canonical text. Each is empty if there is none.
+    pub forcing: String,
+    pub measures: String,
+    pub has_dated_forcing: bool,
+    pub warnings: Vec<String>,
     pub inputs: Vec<Input>,
     pub document: Table,
 }
@@ -55,6 +61,7 @@ impl Experiment {
         // Extreme values tend to come first or last, so this finds most mistakes in a huge sweep at once.
         experiment.point(0)?;
         experiment.point(experiment.points() - 1)?;
+        experiment.check_ahead()?;
         Ok(experiment)
     }
 
@@ -117,7 +124,7 @@ impl Experiment {
                 let context = (self.points() > 1).then(|| format!(" (at the point with {})", self.describe(index)));
                 self.locate_error(&error, &context.unwrap_or_default())
             })?;
-        Ok(DesignPoint::new(scenario, self.spec.columns.clone(), sample.repeat, self.seed(), self.paired()))
+        Ok(DesignPoint::new(scenario, &self.spec, sample.repeat))
     }
 
     /// Attaches a model's error to the line that gives the offending key, and appends `context` to the message.
@@ -160,11 +167,18 @@ impl Experiment {
             let values = &mut interventions[position].values;
             values.set("start_step", Value::Int(step.max(0)))?;
             // Nothing can act before step 1. Shorten an intervention that began earlier, so it still ends on its date.
-            if let Some(duration) = values.get("duration").number().filter(|_| step < 1) {
+            let is_triggered = values.is_given("start_above");
+            if let Some(duration) = values.get("duration").number().filter(|_| step < 1 && !is_triggered) {
                 values.set("duration", Value::Int((duration as i64 + step - 1).max(0)))?;
             }
         }
-        Scenario::with_interventions(self.model.as_ref(), params, interventions)
+        let scenario = Scenario::with_interventions(self.model.as_ref(), params, interventions)?;
+        let calibration = self.spec.calibration.as_ref().filter(|_| self.spec.has_dated_forcing);
+        let start = calibration.and_then(|calibration| {
+            let first_day = date_column::days_between(date_column::UNIX_EPOCH, calibration.counts.series.first_date?);
+            Some(first_day - offset.unwrap_or(calibration.offset))
+        });
+        Ok(scenario.starting_on(start.unwrap_or(0)))
     }
 
     fn date_to_step(&self, key: &Key, date: &Value, offset: Option<i64>) -> Result<i64, ParamError> {
@@ -193,6 +207,21 @@ impl Experiment {
     /// The columns of a run's outputs.
     pub fn run_columns(&self) -> &[Column] {
         &self.spec.outputs
+    }
+
+    /// The columns of the series after its keys: those of a step and, if steps are left out, the running totals.
+    pub fn series_columns(&self) -> Vec<Column> {
+        let mut columns = self.schema().step_columns();
+        if self.series().is_some_and(|series| series.is_thinned()) {
+            let taken = [self.columns(), columns.clone()].concat();
+            columns.extend(
+                self.schema()
+                    .total_columns()
+                    .into_iter()
+                    .filter(|total| taken.iter().all(|other| other.name != total.name)),
+            );
+        }
+        columns
     }
 
     /// The keys of the sweep, as the file names them, and their values at a point.
@@ -252,7 +281,7 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
 
 /// What a user should know about an experiment that is valid, but may not mean what they think.
 pub fn warnings(experiment: &Experiment) -> Vec<String> {
-    repeats_warning(experiment).into_iter().collect()
+    experiment.spec.warnings.iter().cloned().chain(repeats_warning(experiment)).collect()
 }
 
 /// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.
@@ -277,7 +306,7 @@ pub fn fixed_in_calibration(experiment: &Experiment) -> Vec<(Column, Value)> {
     let priors = experiment.calibration().map_or(0, |calibration| calibration.priors.len());
     let point_at = |fraction| {
         let scenario = trial(experiment, &vec![fraction; priors]).ok()?.scenario;
-        Some(DesignPoint::new(scenario, experiment.spec.columns.clone(), 0, 0, false))
+        Some(DesignPoint::new(scenario, &experiment.spec, 0))
     };
     let points: Vec<_> = [0.0, 0.25, 0.5, 0.75, 1.0].into_iter().filter_map(point_at).collect();
     let fixed = |(position, (mut column, target)): (usize, (Column, &Target))| {

@@ -2,13 +2,15 @@
 //!
 //! The identity is a hash of the model, of the values that differ from their defaults (sorted by name), and of each
 //! enabled intervention's values in the same way. So a run keeps its seed when its point moves within a sweep, when a
-//! value moves between `[params]` and `[sweep]`, and when a model gains a parameter.
+//! value moves between `[params]` and `[sweep]`, and when a model gains a parameter. Forcing is part of the hash.
+//! Measures, and the parameters that only they use, are added after the seeds have been derived.
 
 use std::sync::Arc;
 
 use epigrid_core::{Param, Params, Scenario, Seed, Value};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
+use super::Spec;
 use crate::params::{encode_text, encode_value, keys::Target};
 
 const SEED_MASK: u64 = (1 << Seed::RANDOM_BITS) - 1;
@@ -27,11 +29,15 @@ pub struct DesignPoint {
 }
 
 impl DesignPoint {
-    pub(crate) fn new(scenario: Scenario, columns: Arc<[Target]>, repeat: u32, seed: u64, paired: bool) -> Self {
+    pub(crate) fn new(scenario: Scenario, spec: &Spec, repeat: u32) -> Self {
+        let (columns, seed, paired) = (spec.columns.clone(), spec.settings.seed, spec.settings.paired);
         let mut bytes = Vec::with_capacity(256);
         encode_text(&mut bytes, &scenario.schema().name);
         encode_text(&mut bytes, &scenario.schema().definition);
-        encode_non_defaults(&mut bytes, scenario.params(), |param| !param.shorthand);
+        encode_non_defaults(&mut bytes, scenario.params(), |param| !param.shorthand && !param.reporting_only);
+        if !spec.forcing.is_empty() {
+            encode_text(&mut bytes, &format!("...{}{}", spec.forcing, scenario.day_of_step_zero()));
+        }
         for intervention in scenario.interventions().iter().filter(|intervention| intervention.is_enabled()) {
             // No parameter's name starts with a dot.
             encode_text(&mut bytes, &format!(".{}", intervention.name));
@@ -40,8 +46,10 @@ impl DesignPoint {
         if repeat > 0 {
             encode_text(&mut bytes, &format!("..{repeat}"));
         }
+        let seed_base = xxh3_64_with_seed(if paired { b"paired" } else { &bytes }, seed);
+        bytes.extend(spec.measures.as_bytes());
+        encode_non_defaults(&mut bytes, scenario.params(), |param| param.reporting_only);
         let identity = xxh3_64_with_seed(&bytes, seed);
-        let seed_base = if paired { xxh3_64_with_seed(b"paired", seed) } else { identity };
         Self { scenario, columns, identity, repeat, seed_base, paired }
     }
 
@@ -58,7 +66,7 @@ impl DesignPoint {
         })
     }
 
-    /// A hash that two points share if they have the same runs.
+    /// A hash that two points share if they have the same runs and report the same about them.
     pub fn identity(&self) -> u64 {
         self.identity
     }

@@ -8,12 +8,13 @@ use std::{
     fmt::Display,
     fs::File,
     io::{self, Read},
+    mem::{self, Discriminant},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use encoding_rs::Encoding;
-use epigrid_core::{ColumnValues, Domain, Map, Schema, Value, ndarray::Array2};
+use epigrid_core::{ColumnValues, Domain, Map, Raster, Schema, Value, ndarray::Array2};
 use npy::NpyArray;
 
 use crate::{
@@ -63,8 +64,8 @@ pub(crate) struct InputFiles<'a> {
     written: Vec<PathBuf>,
     /// The files' provisional names, in lower case.
     names: HashSet<String>,
-    /// The maps that have been read, by file index and by whether they are density maps.
-    maps: HashMap<(usize, bool), Value>,
+    /// The maps that have been read, by file index and by their kind.
+    maps: HashMap<(usize, Discriminant<Domain>), Value>,
     /// The memory that the cells of `maps` take.
     map_bytes: u64,
 }
@@ -91,15 +92,19 @@ impl<'a> InputFiles<'a> {
         self.files
     }
 
-    /// Reads the map or density map whose path is the value of `node`.
-    pub fn map(&mut self, node: &Node, key: &str, is_density: bool, schema: &Schema) -> Result<Value, InputError> {
+    /// Reads the map, density map or raster whose path is the value of `node`.
+    pub fn map(&mut self, node: &Node, key: &str, domain: &Domain, schema: &Schema) -> Result<Value, InputError> {
         let index = self.open(node, key)?;
-        if let Some(map) = self.maps.get(&(index, is_density)) {
+        if let Some(map) = self.maps.get(&(index, mem::discriminant(domain))) {
             return Ok(map.clone());
         }
         let file = &self.files[index];
-        let map = if is_density {
-            let cells = read_densities(file, node)?;
+        let map = if *domain == Domain::Raster {
+            let cells = read_numbers(file, node, &Domain::Real(0.0, f64::INFINITY))?;
+            self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
+            Value::Raster(Arc::new(Raster::new(&file.name, cells)))
+        } else if *domain == Domain::DensityMap {
+            let cells = read_numbers(file, node, &Domain::CHANCE)?;
             self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
             Value::DensityMap(Arc::new(Map::new(&file.name, cells)))
         } else {
@@ -112,7 +117,7 @@ impl<'a> InputFiles<'a> {
                 "with this one, the maps take more than the limit of {MAX_MAPS_GIB} GiB of memory; split the sweep"
             )));
         }
-        self.maps.insert((index, is_density), map.clone());
+        self.maps.insert((index, mem::discriminant(domain)), map.clone());
         Ok(map)
     }
 
@@ -199,22 +204,21 @@ fn read_labels(file: &Input, node: &Node, schema: &Schema) -> Result<Array2<u8>,
     })
 }
 
-/// Reads a `density_map` from a NumPy array, a grey PNG or a CSV matrix. Each cell is a number from 0 to 1.
-fn read_densities(file: &Input, node: &Node) -> Result<Array2<f64>, InputError> {
+/// Reads a number for each cell from a NumPy array, a grey PNG or a CSV matrix.
+fn read_numbers(file: &Input, node: &Node, allowed: &Domain) -> Result<Array2<f64>, InputError> {
     if file.bytes.starts_with(PNG_SIGNATURE) {
         return epigrid_picture::read_density_png(&file.bytes).map_err(|error| file_error(file, node, error));
     }
     if !file.bytes.starts_with(npy::SIGNATURE) {
-        return DataTable::read_matrix(decode_csv(file, node, None)?, &Domain::CHANCE);
+        return DataTable::read_matrix(decode_csv(file, node, None)?, allowed);
     }
     let array @ NpyArray { rows, columns, .. } = open_npy(file, node)?;
     if rows * columns > MAX_DENSITY_CELLS {
         let problem = format!("{columns} by {rows} cells are over the limit of 2^28 for a density map");
         return Err(file_error(file, node, problem));
     }
-    // Adding 0 turns -0 into 0, so that both give the same digest.
-    let cells = array.into_cells(|number| (0.0..=1.0).contains(&number).then_some(number + 0.0));
-    cells.map_err(|cell| file_error(file, node, format!("{cell} is not a number from 0 to 1")))
+    let cells = array.into_cells(|number| allowed.admit(&number.into())?.number());
+    cells.map_err(|cell| file_error(file, node, format!("{cell} is not {allowed}")))
 }
 
 fn open_npy<'a>(file: &'a Input, node: &Node) -> Result<NpyArray<'a>, InputError> {

@@ -18,11 +18,12 @@ use crate::{
     files::Input,
     params::keys::Target,
     settings::{DEFAULT_MAX_STEPS, MAX_STEPS},
+    table::date_column::{UNIX_EPOCH, add_days},
 };
 
 const FILE_NAME: &str = "experiment.toml";
 /// The top-level keys that cannot be edited, and are copied unchanged into the point's file.
-const COPIED_KEYS: [&str; 5] = ["model", "replicas", "output", "states", "rules"];
+const COPIED_KEYS: [&str; 7] = ["model", "replicas", "output", "states", "rules", "forcing", "measures"];
 
 /// A point whose values can be edited. Values are passed as text, by the name of their key.
 pub struct EditablePoint {
@@ -32,6 +33,8 @@ pub struct EditablePoint {
     /// Each key's path in the document, such as `["params", "width"]`.
     paths: Vec<Vec<String>>,
     given: BTreeMap<String, String>,
+    /// The date of step 0, which forcing with dates needs without its calibration.
+    start: Option<String>,
     /// The seed of the run to start with, if that is not the first replica of the given values.
     pub run_seed: Option<Seed>,
     /// The results folder that the experiment came from, to which the paths of its maps are relative.
@@ -48,6 +51,9 @@ impl EditablePoint {
             keys: Vec::new(),
             paths: Vec::new(),
             given: BTreeMap::new(),
+            start: add_days(UNIX_EPOCH, scenario.day_of_step_zero())
+                .filter(|_| experiment.spec.has_dated_forcing)
+                .map(|date| date.to_string()),
             run_seed: None,
             folder: PathBuf::new(),
         };
@@ -109,7 +115,10 @@ impl EditablePoint {
     ///
     /// No file is read: a map can only be left out, or kept as in [`Self::given`]. Each error names its key, if any.
     pub fn load(&self, values: &BTreeMap<String, String>) -> Result<(Experiment, String), Vec<ParamError>> {
-        let text = Writer::write(&self.document(values)?, Default::default(), false);
+        let paths: Vec<_> =
+            self.experiment.inputs().iter().map(|input| (&input.origins, self.full_path(input))).collect();
+        let paths = paths.iter().flat_map(|(origins, path)| origins.iter().map(|origin| (origin.id(), path.as_str())));
+        let text = Writer::write(&self.document(values)?, paths.collect(), false);
         let read_from_memory = |path: &Path| {
             let input = self.experiment.inputs().iter().find(|input| Path::new(&self.full_path(input)) == path);
             input.map(|input| input.bytes.clone()).ok_or_else(|| io::ErrorKind::NotFound.into())
@@ -126,6 +135,12 @@ impl EditablePoint {
         let mut root = self.experiment.spec.document.clone();
         root.0.retain(|entry| is_among(&entry.key, &COPIED_KEYS));
         root.0.extend(self.experiment.paired().then(|| entry("paired", true.into())));
+        if let Some(start) = &self.start {
+            let tables =
+                root.section("forcing", &origin).0.iter_mut().filter_map(|entry| entry.node.table_mut("").ok());
+            let undated = tables.filter(|table| table.get("date").is_some() && table.get("start").is_none());
+            undated.for_each(|table| table.0.push(entry("start", start.as_str().into())));
+        }
 
         let unknown = values.keys().filter(|&name| self.keys.iter().all(|key| key.name != *name));
         let mut errors: Vec<_> =
@@ -142,7 +157,7 @@ impl EditablePoint {
     }
 
     fn parse_value(&self, key: &Param, text: &str) -> Result<Value, String> {
-        if matches!(key.domain, Domain::Map | Domain::DensityMap) {
+        if key.domain.is_file() {
             let is_own = self.given.get(&key.name).is_some_and(|own| own == text);
             let input = self.experiment.inputs().iter().find(|input| is_own && input.name == text);
             let refusal = || format!("`{}` names a file, so only the experiment file or `--set` can give it", key.name);

@@ -4,9 +4,9 @@ pub(crate) mod editable_point;
 mod overrides;
 pub(crate) mod template;
 
-use std::{io, path::Path, sync::Arc};
+use std::{collections::HashSet, io, path::Path, sync::Arc};
 
-use epigrid_core::{Model, models, names};
+use epigrid_core::{Intervention, Model, internal, models, names};
 use overrides::Override;
 
 use crate::{
@@ -16,8 +16,9 @@ use crate::{
     error::{InputError, Source},
     experiment::{Experiment, Spec},
     files::{InputFiles, ReadFile, ReadParquet, read_input, read_limited},
-    params::{interventions::Interventions, keys::Keys},
+    params::{expressions::GivenNames, interventions::Interventions, keys::Keys},
     settings::{Settings, TOP_LEVEL_KEYS},
+    study,
     sweep::{Design, Sampler, Sweep},
     unicode,
 };
@@ -112,14 +113,26 @@ impl Loader {
         self.check_size(source)?;
         let mut root = Table::parse(source)?;
         let overrides = self.overrides.iter().map(|setting| Override::parse(setting)).collect::<Result<Vec<_>, _>>()?;
-        let (top_level, params): (Vec<_>, Vec<_>) = overrides.iter().partition(|setting| setting.is_top_level());
+        let (top_level, params): (Vec<_>, Vec<_>) = overrides.iter().partition(|setting| setting.is_top_level(&root));
         top_level.into_iter().try_for_each(|setting| setting.apply_top_level(&mut root))?;
 
         root.check_keys(&TOP_LEVEL_KEYS, |key| self.unknown_top_level_message(key))?;
         let model = self.read_model(&root, source)?;
-        let custom = custom::read(&root, model.schema())?;
+        let mut inputs = InputFiles::new(folder, read_file, self.read_parquet);
+        let given = GivenNames::collect(
+            &root,
+            params.iter().map(|setting| setting.name()).chain(self.removals.clone()),
+            &mut inputs,
+        );
+        let custom = custom::read(&root, model.schema(), &given)?;
         let model = custom.as_ref().map_or(model, |custom| custom.model.clone());
-        let interventions = Interventions::read(&mut root, model.schema())?;
+        let mut interventions = Interventions::read(&mut root, model.schema())?;
+        let (watches, params): (Vec<_>, Vec<_>) = params.into_iter().partition(|setting| setting.is_watch());
+        let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
+        watches.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
+        let study::Study { model, dated_forcing, mut warnings } =
+            study::read(&root, model, &interventions, &given, &mut inputs)?;
+        interventions.keys = Intervention::keys(model.schema());
         let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
         params.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
         self.removals.iter().try_for_each(|name| Override::remove_param(name, &mut root, &keys))?;
@@ -128,9 +141,9 @@ impl Loader {
         let design = Design::read(root.get("design"))?;
         let sampler = if let Design::Sampled(sampler, ..) = design { Some(sampler) } else { None };
         let is_posterior = matches!(design, Design::Posterior(_));
-        let outputs = model.schema().run_columns_with(interventions.named.iter().map(|(name, _)| name.as_str()));
-        let settings = Settings::read(&root, &outputs, sampler == Some(Sampler::Saltelli))?;
-        let mut inputs = InputFiles::new(folder, read_file, self.read_parquet);
+        // Which interventions are campaigns is only known with the sweep, so `replicas.of` is checked again below.
+        let read_settings = |outputs: &[_]| Settings::read(&root, outputs, sampler == Some(Sampler::Saltelli));
+        let settings = read_settings(&interventions.run_columns(model.schema(), |_| true))?;
         let calibration = root.get("calibrate").map(|node| Calibration::read(node, &keys, &mut inputs)).transpose()?;
         // With a posterior design, the file runs scenarios from a finished calibration, and fits nothing.
         let design = calibration.as_ref().filter(|_| !is_posterior).map_or(Ok(design), |fit| fit.design(&root))?;
@@ -142,6 +155,16 @@ impl Loader {
         }
         custom.iter().try_for_each(|custom| custom.check_against_sweep(&root, &sweep))?;
         calibration.iter().filter(|_| is_posterior).try_for_each(|calibration| calibration.check_posterior(&sweep))?;
+        let is_dated = calibration.as_ref().is_some_and(|fit| fit.counts.first_date().is_some());
+        if let Some(origin) = dated_forcing.as_ref().filter(|_| !is_dated) {
+            return Err(origin.error("a table with a `date` needs `start`, the date of step 0, or a `[calibrate]` table whose data have dates"));
+        }
+        let with_values: HashSet<_> = sweep.keys().map(|(key, _)| key.name.as_str()).collect();
+        let outputs = interventions.run_columns(model.schema(), |name| with_values.contains(name));
+        read_settings(&outputs)?;
+        let priors = calibration.iter().flat_map(|calibration| &calibration.priors);
+        warnings.extend(priors.filter_map(|prior| prior.distribution.as_ref()?.warning.clone()));
+        warnings.extend(custom.iter().flat_map(|custom| custom.warnings()).chain(sweep.warnings.clone()));
         let (columns, inputs, document) = (sweep.columns(&keys), inputs.into_files(), root);
         let spec = Spec {
             interventions,
@@ -152,6 +175,10 @@ impl Loader {
             sampler,
             calibration,
             is_posterior,
+            forcing: internal::describe_forcing(model.schema()),
+            has_dated_forcing: dated_forcing.is_some(),
+            measures: internal::describe_measures(model.schema()),
+            warnings,
             inputs,
             document,
         };

@@ -9,8 +9,11 @@ use crate::{
     calibration,
     document::{Entry, Item, Node, Table, is_among},
     error::{InputError, Source, SourceKind},
-    params::keys::{Key, Keys, OBSERVATION_KEYS},
-    settings::TOP_LEVEL_KEYS,
+    params::{
+        distribution::is_distribution,
+        keys::{Key, Keys, OBSERVATION_KEYS},
+    },
+    settings::{RESERVED_KEYS, TOP_LEVEL_KEYS},
 };
 
 pub(crate) struct Override {
@@ -50,8 +53,25 @@ impl Override {
     }
 
     /// Whether this sets a top-level key. Such overrides are applied first, since they may change the model.
-    pub fn is_top_level(&self) -> bool {
-        is_among(&self.path[0], &TOP_LEVEL_KEYS)
+    pub fn is_top_level(&self, root: &Table) -> bool {
+        // A parameter or an intervention may have the name of a section that is not reserved.
+        let is_users = match &self.path[..] {
+            [_] => {
+                self.node.table("").ok().is_none_or(|table| table.get("from").is_some() || is_distribution(&self.node))
+            }
+            path => root.entries("interventions").unwrap_or_default().iter().any(|entry| entry.key == path[0]),
+        };
+        is_among(&self.path[0], if is_users { RESERVED_KEYS } else { &TOP_LEVEL_KEYS })
+    }
+
+    /// The name of the key that is set.
+    pub fn name(&self) -> String {
+        self.path.join(".")
+    }
+
+    /// Whether this sets an intervention's `watch`, whose expression may bring in parameters.
+    pub fn is_watch(&self) -> bool {
+        matches!(&self.path[..], [_, key] if names::same(key, "watch"))
     }
 
     pub fn apply_top_level(&self, root: &mut Table) -> Result<(), InputError> {
@@ -62,7 +82,7 @@ impl Override {
     /// A single value fixes the parameter, and a list or range sweeps it, wherever the file had the parameter. In a
     /// calibration, a range becomes the parameter's prior.
     pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
-        let (name, origin) = (self.path.join("."), &self.node.origin);
+        let (name, origin) = (self.name(), &self.node.origin);
         if keys.find(&name).is_none() && is_among(&name, &calibration::KEYS) && root.get("calibrate").is_some() {
             return self.apply_to_calibration(root, &name);
         }
@@ -149,7 +169,7 @@ impl Override {
     /// Refuses to replace a value that came from another `--set`.
     fn check_not_set_twice(&self, replaced: Option<&Node>) -> Result<(), InputError> {
         let Some(earlier) = replaced.filter(|node| node.origin.source.is_flag()) else { return Ok(()) };
-        let (name, earlier) = (self.path.join("."), &earlier.origin.source.text);
+        let (name, earlier) = (self.name(), &earlier.origin.source.text);
         Err(self.node.error(format!("`{name}` is given twice: `{earlier}` sets it too")))
     }
 }

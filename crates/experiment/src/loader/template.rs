@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use epigrid_core::{Domain, Schema, Value, models::custom::Custom};
+use epigrid_core::{Domain, Param, Schema, Value, models::custom::Custom};
 
 use crate::document::value_to_toml;
 
@@ -42,5 +42,14 @@ paired = false      # true: replica r has the same random numbers at every point
     if let Some(swept) = swept {
         _ = writeln!(text, "{} = {{ from = 0.02, to = 0.2, step = 0.02 }}    # {}", swept.name, swept.meaning);
     }
-    text + "# size = [64, 128]\n\n[output]\nseries = false      # true: also keep every step of every run, and their mean curves\n"
+    text += "# size = [64, 128]\n";
+    if let Some(Param { name, .. }) = swept {
+        _ = writeln!(
+            text,
+            "\n# Factors that change with the step `t`: a formula, a table or a random walk.\n[forcing]"
+        );
+        _ = writeln!(text, "# {name} = \"1 + 0.3 * cos(2 * pi * t / 365)\"");
+    }
+    text += "\n# Outputs of your own, for each step or each run.\n[measures]\n# prevalence = \"active / people\"\n# peak_prevalence = { max = \"active / people\" }\n";
+    text + "\n[output]\nseries = false      # true: also keep every step of every run, and their mean curves\n"
 }

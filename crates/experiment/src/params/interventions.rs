@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use epigrid_core::{Intervention, Schema, names};
+use epigrid_core::{Column, ColumnType, Intervention, Schema, names};
 
 use crate::{
     document::{Entry, Item, Node, Table, is_among},
@@ -59,6 +59,21 @@ impl Interventions {
             flatten(priors, &holds_keys);
         }
         Ok(interventions)
+    }
+
+    /// The outputs of a run. `is_given` says whether a dotted key has a value.
+    pub fn run_columns(&self, model: &Schema, is_given: impl Fn(&str) -> bool) -> Vec<Column> {
+        let names = self.named.iter().map(|(name, _)| name.as_str());
+        let is_campaign =
+            |name: &&str| Intervention::TARGETING_KEYS.iter().any(|key| is_given(&format!("{name}.{key}")));
+        let moved = |name| {
+            Column::new(
+                &format!("{name}.moved"),
+                ColumnType::Int,
+                "The people whom the intervention moved or vaccinated.",
+            )
+        };
+        model.run_columns_with(names.clone()).into_iter().chain(names.filter(is_campaign).map(moved)).collect()
     }
 
     fn find(&self, name: &str) -> Option<usize> {

@@ -6,7 +6,7 @@ use epigrid_core::{ColumnType, Domain, Model, Schema, Value, names};
 
 use super::interventions::{Interventions, START_DATE};
 use crate::{
-    document::Node,
+    document::{Item, Node},
     error::{InputError, Origin},
     files::InputFiles,
     settings::TOP_LEVEL_KEYS,
@@ -47,8 +47,9 @@ impl Key {
         matches!(self.domain.column_type(), ColumnType::Int | ColumnType::Real)
     }
 
-    pub fn is_file(&self) -> bool {
-        matches!(self.domain, Domain::Map | Domain::DensityMap)
+    /// Whether `node` is a single value of this key, although it may be a list of states or a raster with its band.
+    pub fn is_one_value(&self, node: &Node) -> bool {
+        matches!((&node.item, &self.domain), (Item::Scalar(_), _) | (Item::List(_), Domain::Names(_)))
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
@@ -109,8 +110,14 @@ impl Keys<'_> {
     pub fn read_value(&self, key: &Key, node: &Node, inputs: &mut InputFiles<'_>) -> Result<Value, InputError> {
         match &key.domain {
             _ if key.is_date => Ok(date_column::read(node, &key.name)?.to_string().as_str().into()),
-            Domain::Map => inputs.map(node, &key.name, false, self.schema),
-            Domain::DensityMap => inputs.map(node, &key.name, true, self.schema),
+            domain if domain.is_file() => inputs.map(node, &key.name, domain, self.schema),
+            domain @ Domain::Names(_) => {
+                let names = node.as_list().iter().map(|name| Ok(name.value(&key.name, domain)?.to_string()));
+                let listed = names.collect::<Result<Vec<_>, InputError>>()?.join(",");
+                domain
+                    .admit(&listed.as_str().into())
+                    .ok_or_else(|| node.error(format!("`{}` needs at least one state", key.name)))
+            }
             domain => node.value(&key.name, domain),
         }
     }
@@ -135,6 +142,9 @@ impl Keys<'_> {
                 let near =
                     names::nearest(typed, known).map(|near| format!(". Did you mean `{near}`?")).unwrap_or_default();
                 format!("it belongs to the model `{}`{near}", owner.name)
+            }
+            (None, None) if names::nearest(typed, known.clone()).is_none() => {
+                format!("{}, or a name of your own that an expression uses", names::hint(typed, known))
             }
             (None, None) => names::hint(typed, known),
         };

@@ -1,5 +1,7 @@
 //! The keys that an experiment can give a value to, and the forms that a value can take.
 
+pub(crate) mod distribution;
+pub(crate) mod expressions;
 pub(crate) mod interventions;
 pub(crate) mod keys;
 pub(crate) mod range;
@@ -19,6 +21,7 @@ pub(crate) fn encode_value(bytes: &mut Vec<u8>, value: &Value) {
         Value::Real(real) => tagged(b'r', &real.to_le_bytes()),
         Value::Map(map) => tagged(b'm', &map.digest().to_le_bytes()),
         Value::DensityMap(map) => tagged(b'd', &map.digest().to_le_bytes()),
+        Value::Raster(raster) => tagged(b'a', &raster.digest().to_le_bytes()),
         text => {
             tagged(b't', &[]);
             encode_text(bytes, &text.to_string());

@@ -3,10 +3,11 @@
 use epigrid_core::{Domain, Value};
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
-use super::keys::Key;
+use super::{
+    distribution::{KeyDistribution, is_distribution},
+    keys::Key,
+};
 use crate::{InputError, document::Node, settings::MAX_POINTS};
-
-const FINITE: Domain = Domain::Real(f64::NEG_INFINITY, f64::INFINITY);
 
 pub(crate) struct Range<'a> {
     pub node: &'a Node,
@@ -16,6 +17,8 @@ pub(crate) struct Range<'a> {
     pub log: bool,
     /// The number of values, or `None` if a design samples the range.
     pub count: Option<u64>,
+    /// If given, a design samples this instead, and `from` and `to` are its practical ends.
+    pub distribution: Option<KeyDistribution>,
 }
 
 impl<'a> Range<'a> {
@@ -24,15 +27,29 @@ impl<'a> Range<'a> {
         if !key.is_number() {
             return Err(node.error(format!("`{name}` is not a number, so it takes a list, not a range")));
         }
+        if is_distribution(node) {
+            let distribution = KeyDistribution::read(node, key)?;
+            let [from, to] = distribution.practical_ends();
+            return Ok(Self {
+                node,
+                key: key.clone(),
+                from,
+                to,
+                log: false,
+                count: None,
+                distribution: Some(distribution),
+            });
+        }
         let fields = node.fields(name, &["from", "to", "step", "count", "scale"])?;
         let end = |end| {
             let node = node.required(name, end)?;
             node.value(name, &key.domain)?;
-            node.real(end, &FINITE)
+            node.real(end, &Domain::FINITE)
         };
         let scale = fields.get("scale").map(|scale| scale.choice("scale", &["linear", "log"])).transpose()?;
         let log = scale.as_deref() == Some("log");
-        let mut range = Self { node, key: key.clone(), from: end("from")?, to: end("to")?, log, count: None };
+        let mut range =
+            Self { node, key: key.clone(), from: end("from")?, to: end("to")?, log, count: None, distribution: None };
         if log && range.from.min(range.to) <= 0.0 {
             return Err(range.error("is on a log scale, so both ends must be above 0"));
         }
@@ -66,7 +83,7 @@ impl<'a> Range<'a> {
     }
 
     fn count_from_step(&self, node: &Node) -> Result<u64, InputError> {
-        let (Self { from, to, .. }, step) = (self, node.real("step", &FINITE)?);
+        let (Self { from, to, .. }, step) = (self, node.real("step", &Domain::FINITE)?);
         let refuse = |problem: String| Err(node.error(format!("the range of `{}` {problem}", self.key.name)));
         if step == 0.0 {
             return refuse("has a `step` of 0, which never reaches the end".into());
@@ -118,7 +135,10 @@ impl<'a> Range<'a> {
 
     /// The value at a `fraction` of the way along the range, for a fraction in [0, 1).
     pub fn quantile(&self, fraction: f64) -> Value {
-        quantile([self.from, self.to], self.log, self.key.domain.is_whole(), fraction).into()
+        match &self.distribution {
+            Some(distribution) => distribution.quantile(fraction).into(),
+            None => quantile([self.from, self.to], self.log, self.key.domain.is_whole(), fraction).into(),
+        }
     }
 }
 

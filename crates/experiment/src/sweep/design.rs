@@ -62,15 +62,19 @@ impl<'a> Design<'a> {
     ) -> Result<Option<DesignAxis<'a>>, InputError> {
         let ready = |(axis, posterior)| Ok(Some(DesignAxis::Ready(axis, posterior)));
         match (self, ranges.first()) {
-            (Self::Sampled(.., origin), None) => {
-                Err(origin.error("the design has nothing to sample: give `[sweep]` a range with just `from` and `to`"))
-            }
+            (Self::Sampled(.., origin), None) => Err(origin.error(
+                "the design has nothing to sample: give `[sweep]` a range with just `from` and `to`, or a distribution",
+            )),
             (Self::Sampled(.., origin), _) if ranges.len() > MAX_PARAMETERS => {
                 Err(origin.error(format!("a design samples at most {MAX_PARAMETERS} parameters")))
             }
             (&Self::Sampled(sampler, samples, origin), _) => {
                 Ok(Some(DesignAxis::Unsampled { sampler, samples, origin, ranges }))
             }
+            (_, Some(range)) if range.distribution.is_some() => Err(range.node.error(format!(
+                "`{}` has a distribution, which needs a `[design]` to sample it, such as one of `kind` \"lhs\"",
+                range.key.name
+            ))),
             (_, Some(range)) => Err(range.error("needs a `step` or a `count`, unless a `[design]` samples it")),
             (Self::Table(node), None) => ready((PointTable::open(node, keys, &[], inputs)?.axis(inputs)?, Vec::new())),
             (Self::Posterior(node), None) => ready(posterior::read(node, seed, keys, inputs)?),

@@ -37,6 +37,7 @@ pub(crate) struct Sweep {
     pub swept: Vec<Axis>,
     /// One entry for each row of the first axis if the design is a posterior. Otherwise empty.
     posterior: Vec<PosteriorSample>,
+    pub warnings: Vec<String>,
 }
 
 /// The values of one key of `[sweep]`. A range is expanded only after the number of points has been checked.
@@ -57,7 +58,7 @@ impl Sweep {
         let params = root.entries("params")?.iter().map(|entry| (entry.key.clone(), &entry.key_origin, &entry.node));
         for (key, key_origin, node) in params.chain(keys.interventions.entries(root)) {
             let key = keys.require(&key, key_origin)?;
-            if !matches!(node.item, Item::Scalar(_)) {
+            if !key.is_one_value(node) {
                 let message = format!("`{}` takes one value here; lists and ranges belong under `[sweep]`", key.name);
                 return Err(node.error(message));
             }
@@ -82,6 +83,7 @@ impl Sweep {
             lists.push((key, &node.origin, values));
         }
 
+        let warnings = sampled.iter().filter_map(|range| range.distribution.as_ref()?.warning.clone()).collect();
         let design_axis = design.prepare(sampled, settings.seed, keys, inputs)?;
         let lengths = lists.iter().map(|(_, origin, values)| match values {
             Values::Listed(values) => (values.len() as u64, *origin),
@@ -108,7 +110,7 @@ impl Sweep {
         let targets: BTreeSet<_> = swept.iter().flat_map(|axis| &axis.keys).flat_map(|(key, _)| &key.targets).collect();
         let is_swept = |key: &Key| key.targets.iter().any(|target| targets.contains(target));
         fixed.retain(|axis| axis.keys[0].0.intervention().is_none() || !is_swept(&axis.keys[0].0));
-        let sweep = Self { fixed, swept, posterior: posterior.unwrap_or_default() };
+        let sweep = Self { fixed, swept, posterior: posterior.unwrap_or_default(), warnings };
         check_no_duplicates(sweep.keys())?;
         Ok(sweep)
     }

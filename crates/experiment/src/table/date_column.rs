@@ -65,7 +65,7 @@ pub fn parse_detecting_order(cells: &[(&str, Origin)], name: &str) -> Result<Vec
         let formats = ["%y/%m/%d", "%d/%m/%Y", "%m/%d/%Y"];
         return Err(origin.error(match row[chosen].zip(row[other]) {
             Some((one, another)) => format!(
-                "`{cell}` in `{name}` could be {one} or {another}; settle it with `date_format = \"{}\"` or `date_format = \"{}\"` under `[calibrate]`",
+                "`{cell}` in `{name}` could be {one} or {another}; settle it with `date_format = \"{}\"` or `date_format = \"{}\"` beside `date`",
                 formats[chosen], formats[other]
             ),
             None => format!("`{name}` mixes two ways of writing dates, so no `date_format` fits both `{cell}` and the others"),

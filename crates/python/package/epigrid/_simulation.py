@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import operator
 import warnings
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._errors import InputError
@@ -74,7 +74,38 @@ class Simulation:
 
     def set(self, **params: Any) -> None:
         """Changes probabilities, rates and the like from the next step on. If any value is invalid, none changes."""
-        self._run.set([(name, scalar_to_text(name, value)) for name, value in params.items()])
+        self._run.set([(name, None if value is None else scalar_to_text(name, value)) for name, value in params.items()])
+
+    def copy(self, seed: int | None = None) -> Self:
+        """An independent copy. Without a `seed` it would go on identically, and with one it has other random numbers.
+
+        Waits that are under way are then drawn again, given the time already waited. Copies of paired runs that get
+        the same `seed` stay paired.
+        """
+        if seed is not None and not 0 <= operator.index(seed) < 2**64:
+            raise InputError(f"`seed` must be a whole number from 0 to 2^64 - 1, not {seed}")
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__ | {"_run": self._run.copy(seed)}
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def assign(self, mask: ArrayLike, state: str) -> None:
+        """Puts the people of the cells where `mask` is true in a state, now. People already in it keep their waits.
+
+        >>> sim = epigrid.Simulation("sir", size=8, initial_infected=3)
+        >>> sim.assign(sim.grid == sim.labels["infected"], "recovered")
+        >>> sim.stats["recovered"], sim.ended
+        (3, True)
+        """
+        cells = np.asarray(mask)
+        if cells.ndim != 2 or cells.dtype != bool and not np.isin(cells, (0, 1)).all():
+            raise InputError("`mask` must be an array of True and False, with a row for each row of the grid")
+        self._run.assign(cells.astype(bool, copy=False).tobytes(), (cells.shape[0], cells.shape[1]), state)
 
     @property
     def grid(self) -> NDArray[np.uint8]:
@@ -105,7 +136,7 @@ class Simulation:
     @property
     def run_seed(self) -> int:
         """The run's own seed, as in the runs table."""
-        return self._run.run_seed
+        return self._run.run_seed()
 
     def plot(self, *, style: Literal["colormap", "fancy"] = "colormap", ax: Axes | None = None) -> Figure:
         """Draws the grid as squares of colour or as symbols, and returns the matplotlib figure."""

@@ -10,7 +10,7 @@ from ._errors import InputError
 
 Scalar = bool | int | float | str | datetime.date
 
-_MAP_KEYS = ("map", "density_map")
+_MAP_KEYS = ("map", "density_map", "region", "priority")
 _MAX_POINTS = 10_000_000
 
 
@@ -64,7 +64,7 @@ def is_list(value: object) -> bool:
 
 
 def is_map_key(key: str) -> bool:
-    return key.lower().replace("-", "_") in _MAP_KEYS
+    return key.rpartition(".")[2].lower().replace("-", "_") in _MAP_KEYS
 
 
 def is_grid(key: str, value: Any) -> bool:

@@ -89,7 +89,7 @@ fn prior_edge_warning(population: &[Particle], index: usize, prior: &Prior) -> O
         let median = from_end.quantile(0.5);
         median.is_some_and(|median| median < NEAR_THE_END && from_end.weight_below(median / 3.0) >= DENSE)
     };
-    let end = (0..2).find(|&end| is_piled(end))?;
+    let end = (0..2).find(|&end| internal::prior_has_edge(prior)[end] && is_piled(end))?;
     let advice = if internal::prior_can_widen(prior)[end] {
         "The data may want it further out; widen the prior"
     } else {

@@ -91,6 +91,7 @@ impl Trajectory<'_> {
         while (self.levels.len() as i64) <= step && !self.cancel.load(Ordering::Relaxed) && self.run.step() {
             self.record_level();
         }
+        crate::execute::fail_with(&self.run);
         if step < 0 && self.counts_events() {
             0.0
         } else {

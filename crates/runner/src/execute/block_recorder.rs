@@ -5,7 +5,10 @@ use std::sync::Arc;
 use epigrid_core::{Backend, ColumnValues, Run, Seed, Value};
 use epigrid_experiment::DesignPoint;
 
-use super::recorder::{Advance, Recorder, Timer};
+use super::{
+    fail_with,
+    recorder::{Advance, Recorder, Timer},
+};
 use crate::{
     plan::{Batch, Plan},
     store::{Block, BlockBuilder, BlockLayout, RunId, SEGMENT_ROWS},
@@ -60,7 +63,10 @@ impl SeriesBuffer {
 
 /// The columns that this release records for a plan.
 pub fn block_layout(plan: &Plan) -> Arc<BlockLayout> {
-    BlockLayout::new(plan.experiment.run_columns(), &plan.experiment.schema().recorded_columns())
+    let (schema, is_thinned) =
+        (plan.experiment.schema(), plan.experiment.series().is_some_and(|series| series.is_thinned()));
+    let totals = if is_thinned { schema.total_columns() } else { Vec::new() };
+    BlockLayout::new(plan.experiment.run_columns(), &[schema.recorded_columns(), totals].concat())
 }
 
 impl BlockRecorder {
@@ -132,7 +138,7 @@ impl Recorder for BlockRecorder {
             let mut is_full = false;
             if let Some(recorded) = recorded.filter(|_| run.steps() == series.next_due || run.has_ended()) {
                 is_full = series.record(run, *id, &mut self.blocks) && self.is_full();
-                series.next_due = recorded.after(series.next_due);
+                series.next_due = recorded.step(series.rows, u32::MAX).into();
             }
             if !run.step() {
                 break true;
@@ -146,6 +152,7 @@ impl Recorder for BlockRecorder {
             let fraction = run.steps() as f64 / self.plan.experiment.max_steps() as f64;
             return Advance::Unfinished { fraction, is_persistent: is_persistent(run, point) };
         }
+        fail_with(run);
         self.outputs.clear();
         run.run_row(&mut self.outputs);
         self.blocks.add_run(*id, &self.outputs);

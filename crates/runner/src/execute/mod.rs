@@ -22,6 +22,7 @@ mod worker;
 mod worker_pool;
 
 pub use evaluate::evaluate;
+pub(crate) use failure::fail_with;
 pub use failure::{Failure, list_of_failures};
 pub use folder_update::Outcome;
 pub use merge::merge_shards;

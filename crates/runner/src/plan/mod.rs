@@ -40,6 +40,7 @@ pub(crate) struct Plan {
     pub stream_version: u32,
     /// A hash of the experiment-wide options that affect the stored rows.
     options_hash: u64,
+    recorded_steps: Option<RecordedSteps>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -83,13 +84,22 @@ impl Plan {
             checked.into_iter().try_fold(0, |max: u64, memory| memory.map(|memory| max.max(memory)))?
         };
         let (stream_version, options_hash) = (experiment.schema().stream_version, options_hash(experiment)?);
-        Ok(Self { experiment: experiment.clone(), shard, points, memory: Bytes(memory), stream_version, options_hash })
+        let recorded_steps = experiment.series().map(RecordedSteps::of);
+        Ok(Self {
+            experiment: experiment.clone(),
+            shard,
+            points,
+            memory: Bytes(memory),
+            stream_version,
+            options_hash,
+            recorded_steps,
+        })
     }
 
     /// A copy of the plan in which point `i` is this plan's point `numbers[i]`.
     pub fn with_numbers(&self, numbers: &[u32]) -> Self {
         let points = numbers.iter().map(|&number| self.points[number as usize]).collect();
-        Self { experiment: self.experiment.clone(), points, ..*self }
+        Self { experiment: self.experiment.clone(), points, recorded_steps: self.recorded_steps.clone(), ..*self }
     }
 
     /// A hash of everything that determines a point's stored rows. Each block carries this hash, so that runs of
@@ -112,9 +122,8 @@ impl Plan {
     }
 
     /// The steps to record of this replica, if it gets a series.
-    pub fn recorded_steps(&self, replica: u32) -> Option<RecordedSteps> {
-        let series = self.experiment.series().filter(|series| replica < series.replicas)?;
-        Some(RecordedSteps { every: series.every as u32 })
+    pub fn recorded_steps(&self, replica: u32) -> Option<&RecordedSteps> {
+        self.experiment.series().filter(|series| replica < series.replicas).and(self.recorded_steps.as_ref())
     }
 
     /// The distance between a point's replicas in this shard.
@@ -151,7 +160,9 @@ fn hash_of<const N: usize>(numbers: [u64; N]) -> u64 {
 
 /// Leaves out the options that an extension may change. Stored folders depend on this hash staying the same.
 fn options_hash(experiment: &Experiment) -> Result<u64> {
-    let options = hash_of([experiment.paired().into(), experiment.series().map_or(0, |series| series.every)]);
+    let steps =
+        experiment.series().map_or(0, |series| series.every + (u64::from(series.per_decade.unwrap_or(0)) << 32));
+    let options = hash_of([experiment.paired().into(), steps]);
     // A disabled intervention is no part of a point's identity, but it has a column.
     let point = experiment.point(0)?;
     let names = point.scenario().interventions().iter().map(|intervention| xxh3_64(intervention.name.as_bytes()));

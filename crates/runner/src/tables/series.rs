@@ -43,7 +43,7 @@ pub struct SeriesTable {
 impl SeriesTable {
     pub fn of(experiment: &Experiment) -> Self {
         let own = vec![point_column(), replica_column()];
-        Self { keys: [own, step_and_swept(experiment)].concat(), outputs: experiment.schema().step_columns() }
+        Self { keys: [own, step_and_swept(experiment)].concat(), outputs: experiment.series_columns() }
     }
 
     pub fn columns(&self) -> Vec<Column> {

@@ -23,6 +23,8 @@ import {
 /** @typedef {{name: string, color: string, curves: Curves, count: number}} Curve */
 
 const MAX_COMPARED = 6;
+/** The measures that always get a chart. The others are in the menu. */
+const MAX_MEASURES = 6;
 
 /**
  * @param {Named} title
@@ -63,13 +65,13 @@ function spreadAround(rows, focus) {
 
 export function curvesSection() {
   if (!data.curves?.points.length) return null;
-  const { counts, areActive, every, chosen, points } = data.curves;
+  const { counts, areActive, measures, isLogSpaced, every, chosen, points } = data.curves;
   const byRow = new Map(points.map((curves) => [data.points.numbers.indexOf(curves.point), curves]));
   const rows = [...byRow.keys()];
   const occurs = (/** @type {number} */ count) => points.some((curves) => curves.counts[count].mean.some(Boolean));
   const ofStates = indices(areActive).filter(occurs);
   const ofOthers = indices(counts).slice(areActive.length).filter(occurs);
-  const leading = [...ofOthers, ...ofStates].slice(0, 2);
+  const leading = [...new Set([...[...ofOthers, ...ofStates].slice(0, 2), ...measures.slice(0, MAX_MEASURES)])];
   const further = [...ofStates.toReversed(), ...ofOthers].filter((count) => !leading.includes(count));
   /** @type {[number, string][]} */
   const furtherOptions = further.map((count) => [count, counts[count].name]);
@@ -115,8 +117,11 @@ export function curvesSection() {
   const method = note(
     "Lines are means over the recorded runs, and a band holds the middle 90 % of them.",
     "A run that has ended keeps its last counts.",
+    measures.length > 0 && "It no longer counts towards a value that depends on time.",
+    isLogSpaced && "The recorded steps are spaced on a logarithmic scale.",
     thinningNote(chosen, "there are curves for"),
     widest > every &&
+      !isLogSpaced &&
       `Long curves are thinned, to as little as one step in ${brief(widest)}, so a brief peak may be missed.`,
   );
   return section("curves", "Epidemic curves", method, charts);

@@ -40,6 +40,7 @@
  * @property {GridWindow} window
  * @property {number} step
  * @property {"playing" | "paused" | "died_out" | "cut_short"} phase
+ * @property {string | null} failure Why the run cannot make its next step.
  * @property {boolean} altered
  * @property {boolean} can_infect
  * @property {number | null} run_seed The seed, unless it is the one that follows from the settings.

@@ -37,7 +37,7 @@ fn field(editable: &EditablePoint, key: &Param) -> Option<Json> {
     let choices = match &key.domain {
         Domain::Bool => json!(["true", "false"]),
         Domain::Choice(words) | Domain::Name(words) => words.iter().map(|word| &**word).collect(),
-        Domain::Map | Domain::DensityMap => json!([editable.given().get(&key.name)?, ""]),
+        domain if domain.is_file() => json!([editable.given().get(&key.name)?, ""]),
         _ => Json::Null,
     };
     Some(json!({

@@ -115,8 +115,9 @@ impl LiveRun {
 
     /// Applies settings for which [`Self::can_continue_with`] is true.
     pub fn continue_with(&mut self, new: Settings) -> Result<(), ParamError> {
-        for (name, value) in self.settings.live_changes(&new).unwrap_or_default() {
-            self.run.set(name, value.clone())?;
+        let changes = self.settings.live_changes(&new).unwrap_or_default();
+        if !changes.is_empty() {
+            self.run.set_all(changes.into_iter().map(|(name, value)| (name, value.clone())))?;
             self.altered = true;
         }
         self.run.set_max_steps(new.experiment.max_steps());
@@ -167,6 +168,7 @@ impl LiveRun {
             "window": window,
             "step": run.steps(),
             "phase": phase,
+            "failure": run.failure(),
             "altered": self.altered,
             "run_seed": self.own_seed(),
             "can_infect": run.has_susceptibles(),

@@ -170,7 +170,10 @@ fn run_and_show(
                 return Err(Error::Interrupted(format!("Interrupted at step {}.", run.steps())));
             }
             if !run.step() {
-                return Ok(run);
+                return run
+                    .failure()
+                    .map(|problem| Error::Failed(format!("the run failed: {problem}")))
+                    .map_or(Ok(run), Err);
             }
         }
     })?;

@@ -1,8 +1,8 @@
 //! States and rules as the user wrote them, before any parameter has a value.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
-use crate::{Color, Domain, Params};
+use crate::{Color, Domain, distribution::Family, expression::Expression, state_set::StateSet};
 
 /// The states and rules of a model.
 #[derive(Clone, Debug)]
@@ -12,6 +12,8 @@ pub struct Definition {
     pub states: Vec<State>,
     /// A cell takes the first of its state's rules that fires.
     pub rules: Vec<Rule>,
+    /// The expressions that amounts stand for, by the name that [`Self::amount_of`] gave each.
+    pub(super) expressions: BTreeMap<String, Expression>,
 }
 
 /// A state that a cell can be in.
@@ -52,8 +54,21 @@ pub struct Rule {
     pub far: Amount,
     /// The steps from entering `from` to the first trial.
     pub after: Amount,
-    /// If given, steps report `new_<name>` and runs report `total_<name>`.
+    /// If given, the wait is random, and `after` is its mean.
+    #[doc(hidden)]
+    pub spread: Option<Spread>,
+    /// If given, steps report `new_<name>` and runs report `total_<name>`. Rules with the same name share these.
     pub name: Option<String>,
+}
+
+/// The distribution of a random wait, apart from its mean.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spread {
+    pub family: Family,
+    pub sd: Amount,
+    /// The values at which it is truncated.
+    pub ends: [f64; 2],
 }
 
 /// A number, or the parameter that gives it.
@@ -79,6 +94,10 @@ pub enum Quantity {
     Far,
     /// [`Rule::after`].
     After,
+    /// The mean of a random wait.
+    WaitMean,
+    /// The standard deviation of a random wait.
+    WaitSd,
 }
 
 /// A state or a rule, by its index.
@@ -98,12 +117,35 @@ impl Definition {
 
     /// A definition, which [`Custom::new`](super::Custom::new) validates.
     pub fn new(states: Vec<State>, rules: Vec<Rule>) -> Self {
-        Self { states, rules }
+        Self { states, rules, expressions: BTreeMap::new() }
+    }
+
+    /// An amount that stands for an expression of parameters.
+    #[doc(hidden)]
+    pub fn amount_of(&mut self, expression: Expression) -> Amount {
+        // No parameter of an experiment file has `=` in its name.
+        let name = format!("={}", expression.canonical());
+        self.expressions.entry(name.clone()).or_insert(expression);
+        Amount::Param(name)
+    }
+
+    pub(super) fn expression(&self, amount: &Amount) -> Option<&Expression> {
+        self.expressions.get(amount.param()?)
     }
 
     /// Each use of a parameter: where it is, what it stands for, and the parameter's name.
     pub fn mentions(&self) -> impl Iterator<Item = (Part, Quantity, &str)> + Clone {
-        self.amounts().filter_map(|(part, quantity, amount)| Some((part, quantity, amount.param()?)))
+        self.amounts()
+            .flat_map(|(part, quantity, amount)| self.params_of(amount).map(move |name| (part, quantity, name)))
+    }
+
+    /// The user's parameters that an amount uses. An expression may also use the grid's sides.
+    pub(super) fn params_of<'a>(&'a self, amount: &'a Amount) -> impl Iterator<Item = &'a str> + Clone {
+        let expression = self.expression(amount);
+        let variables = expression.into_iter().flat_map(Expression::variables).map(|(name, _)| name);
+        variables
+            .filter(|name| !["width", "height"].contains(name))
+            .chain(amount.param().filter(|_| expression.is_none()))
     }
 
     pub(super) fn amounts(&self) -> impl Iterator<Item = (Part, Quantity, &Amount)> + Clone {
@@ -115,9 +157,18 @@ impl Definition {
                 .filter_map(move |(quantity, amount)| Some((Part::State(index), quantity, amount.as_ref()?)))
         });
         of_states.chain(self.rules.iter().enumerate().flat_map(|(index, rule)| {
-            [(Quantity::P, &rule.p), (Quantity::Far, &rule.far), (Quantity::After, &rule.after)]
-                .map(|(quantity, amount)| (Part::Rule(index), quantity, amount))
+            let after = if rule.spread.is_some() { Quantity::WaitMean } else { Quantity::After };
+            let sd = rule.spread.iter().map(|spread| (Quantity::WaitSd, &spread.sd));
+            let amounts =
+                [(Quantity::P, &rule.p), (Quantity::Far, &rule.far), (after, &rule.after)].into_iter().chain(sd);
+            amounts.map(move |(quantity, amount)| (Part::Rule(index), quantity, amount))
         }))
+    }
+
+    /// The distinct names of the rules, in order.
+    pub(super) fn counter_names(&self) -> Vec<&str> {
+        let mut seen = std::collections::HashSet::new();
+        self.rules.iter().filter_map(|rule| rule.name.as_deref()).filter(|name| seen.insert(*name)).collect()
     }
 
     /// The states that count as `people`. Empty states count too if any rule enters or leaves one.
@@ -142,7 +193,17 @@ impl Rule {
     /// A rule that always fires.
     pub fn new(from: usize, to: usize) -> Self {
         let (p, far, after) = (Amount::Number(1.0), Amount::Number(0.0), Amount::Number(1.0));
-        Self { from, to, near: Vec::new(), count: None, p, far, after, name: None }
+        Self { from, to, near: Vec::new(), count: None, p, far, after, spread: None, name: None }
+    }
+
+    /// Whether both rules wait in the same state, and write their `after` in the same way.
+    pub(super) fn shares_wait(&self, other: &Self) -> bool {
+        (self.from, &self.after, &self.spread) == (other.from, &other.after, &other.spread)
+    }
+
+    /// The `after`, if it is a plain number.
+    pub(super) fn fixed_wait(&self) -> Option<f64> {
+        self.after.number().filter(|_| self.spread.is_none())
     }
 
     pub(super) fn near_set(&self) -> StateSet {
@@ -162,14 +223,6 @@ impl Amount {
 
     pub(super) fn number(&self) -> Option<f64> {
         if let Self::Number(number) = *self { Some(number) } else { None }
-    }
-
-    /// A parameter must have a value in `params`.
-    pub(super) fn value(&self, params: &Params) -> f64 {
-        match self {
-            Self::Number(number) => *number,
-            Self::Param(name) => params.real(name),
-        }
     }
 }
 
@@ -193,6 +246,8 @@ impl Quantity {
             Self::P => "p",
             Self::Far => "far",
             Self::After => "after",
+            Self::WaitMean => "mean",
+            Self::WaitSd => "sd",
         }
     }
 
@@ -203,43 +258,30 @@ impl Quantity {
             Self::InitialCount => Domain::Int(0, i64::MAX),
             Self::Far => Domain::Real(0.0, f64::INFINITY),
             Self::After => Domain::Int(0, Domain::LONGEST),
+            Self::WaitMean => Domain::Positive(Domain::LONGEST as f64),
+            Self::WaitSd => Domain::Real(0.0, Domain::LONGEST as f64),
         }
     }
-}
 
-/// A set of states, with one bit for each.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct StateSet(u32);
-
-impl StateSet {
-    pub fn contains(self, state: usize) -> bool {
-        self.0 >> state & 1 != 0
+    /// Whether the quantity may change during a run.
+    pub(super) fn is_live(self) -> bool {
+        matches!(self, Self::P | Self::Far)
     }
 
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
+    /// The value that an expression's result stands for, or `None` if it is not allowed. Rounding errors are forgiven,
+    /// so that `0.1 * 30` is a whole number.
+    #[doc(hidden)]
+    pub fn admit_result(self, result: f64) -> Option<f64> {
+        const TOLERANCE: f64 = 1e-12;
+        let (domain, whole) = (self.domain(), libm::round(result));
+        let admit = |number: f64| domain.admit(&number.into())?.number();
+        admit(result).or_else(|| admit(whole).filter(|_| (result - whole).abs() <= TOLERANCE * whole.abs().max(1.0)))
     }
 
-    pub fn overlaps(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        self.0 & other.0 == other.0
-    }
-
-    pub fn insert(&mut self, state: usize) {
-        self.0 |= 1 << state;
-    }
-
-    /// The number of cells in these states, given the count of each state.
-    pub fn total(self, counts: &[u64]) -> u64 {
-        counts.iter().enumerate().filter(|&(state, _)| self.contains(state)).map(|(_, count)| count).sum()
-    }
-}
-
-impl FromIterator<usize> for StateSet {
-    fn from_iter<I: IntoIterator<Item = usize>>(states: I) -> Self {
-        Self(states.into_iter().fold(0, |bits, state| bits | 1 << state))
+    /// The message for a result that [`Self::admit_result`] refuses.
+    #[doc(hidden)]
+    pub fn refusal(self, expression: &dyn fmt::Display, result: f64) -> String {
+        let found = if result.is_nan() { "not a number".into() } else { result.to_string() };
+        format!("`{}` = \"{expression}\" is {found}, but must be {}", self.key(), self.domain())
     }
 }

@@ -15,6 +15,7 @@
 //! ```
 
 mod definition;
+mod program;
 mod reachability;
 mod reference;
 mod rules;
@@ -26,9 +27,10 @@ mod validate;
 
 use std::sync::Arc;
 
-pub use definition::{Amount, Definition, Part, Quantity, Rule, State};
-use reachability::Reachability;
-use rules::{Rules, Transition};
+pub use definition::{Amount, Definition, Part, Quantity, Rule, Spread, State};
+use program::Program;
+use reachability::{Reachability, occupied};
+use rules::Rules;
 pub use validate::Flaw;
 
 use crate::{
@@ -38,7 +40,7 @@ use crate::{
 
 /// The model of a [`Definition`].
 pub struct Custom {
-    definition: Arc<Definition>,
+    program: Arc<Program>,
     schema: Arc<Schema>,
 }
 
@@ -49,12 +51,13 @@ impl Custom {
     /// Validates a definition and makes it a model.
     pub fn new(definition: Definition) -> Result<Self, Flaw> {
         validate::validate(&definition)?;
-        Ok(Self { schema: Arc::new(schema::schema(&definition)), definition: Arc::new(definition) })
+        let schema = schema::schema(&definition);
+        Ok(Self { program: Arc::new(Program::new(definition, &schema)?), schema: Arc::new(schema) })
     }
 
     /// The model's states and rules.
     pub fn definition(&self) -> &Definition {
-        &self.definition
+        &self.program.definition
     }
 
     /// The model that represents `custom` in the list of built-in models.
@@ -80,19 +83,20 @@ impl Model for Custom {
     }
 
     fn keep_busy(&self, params: &mut Params) {
-        for (_, quantity, name) in self.definition.mentions() {
+        for (_, quantity, name) in self.definition().mentions() {
             let busy = match quantity {
                 Quantity::InitialCount => params.size().cells().div_ceil(100).into(),
                 Quantity::InitialShare => Value::Real(0.01),
                 Quantity::P | Quantity::Far => Value::Real(0.1),
                 Quantity::After => Value::Int(5),
+                Quantity::WaitMean | Quantity::WaitSd => Value::Real(5.0),
             };
             params.imply(name, busy);
         }
     }
 
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
-        Ok(Box::new(Rules::read(&self.definition, params)?))
+        Ok(Box::new(Rules::read(&self.program, params)?))
     }
 }
 
@@ -102,8 +106,22 @@ impl Point for Rules {
     }
 
     fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
-        let reachability = Reachability::new(&Transition::read_all(&self.definition, params));
-        reachability.with_actions(self, actions).can_reignite(self.active, &tally.counts)
+        let mut transitions = self.transitions.clone();
+        for (index, rule) in transitions.iter_mut().enumerate() {
+            // An uncertain chance allows for every value that forcing may give.
+            let value = |quantity| {
+                self.program
+                    .changed_value(index, quantity, params)
+                    .ok()
+                    .filter(|_| !self.program.may_vary(index, quantity, params))
+            };
+            (rule.p, rule.far) = (value(Quantity::P).unwrap_or(0.5), value(Quantity::Far).unwrap_or(0.5));
+        }
+        Reachability::new(&transitions).with_actions(self, actions).can_reignite(self.active, occupied(&tally.counts))
+    }
+
+    fn check_changed(&self, params: &Params) -> Result<(), ParamError> {
+        self.program.check_changed(params)
     }
 
     fn has_susceptibles(&self, tally: &Tally) -> bool {

@@ -2,14 +2,16 @@
 //! considers which states hold cells, but not where the cells are.
 
 use super::{
-    definition::{Definition, StateSet},
+    definition::Definition,
     rules::{Rules, Transition},
 };
-use crate::Actions;
+use crate::{Actions, state_set::StateSet};
 
 /// The transitions that have a probability above 0.
+#[derive(Clone)]
 pub struct Reachability(Vec<Edge>);
 
+#[derive(Clone)]
 struct Edge {
     from: usize,
     to: usize,
@@ -17,11 +19,17 @@ struct Edge {
     needs: Option<StateSet>,
 }
 
+/// The states that hold someone.
+#[inline]
+pub fn occupied(counts: &[u64]) -> StateSet {
+    (0..counts.len()).filter(|&state| counts[state] > 0).collect()
+}
+
 impl Reachability {
     pub fn new(rules: &[Transition]) -> Self {
         // For each state, the wait and the position of the first rule that is certain to empty it.
         let mut first_certain = [(u64::MAX, 0); Definition::MOST_STATES];
-        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.is_certain()) {
+        for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.is_certain() && !rule.has_random_wait) {
             first_certain[rule.from] = first_certain[rule.from].min((rule.after, index));
         }
         let can_fire = |&(index, rule): &(usize, &Transition)| {
@@ -39,6 +47,11 @@ impl Reachability {
     pub fn with_actions(mut self, rules: &Rules, actions: &Actions) -> Self {
         let moves = rules.valid_moves(actions).filter(|(_, change)| change.chance > 0.0);
         let moves = moves.map(|(_, change)| (change.from, change.to));
+        let campaigns = actions.campaigns.iter().filter(|campaign| campaign.chance > 0.0 && campaign.capacity > 0);
+        for campaign in campaigns {
+            let needs = campaign.around.map(|(states, _)| states);
+            self.0.extend(campaign.from.iter().map(|from| Edge { from, to: campaign.to, needs }));
+        }
         let edges = rules.infection().filter(|_| actions.infect > 0).into_iter().chain(moves);
         self.0.extend(edges.map(|(from, to)| Edge { from, to, needs: None }));
         self
@@ -46,9 +59,8 @@ impl Reachability {
 
     /// Whether a chain of transitions leads to an active state from the inactive states that hold cells. For a model
     /// without active states this is always true, so that it never dies out.
-    pub fn can_reignite(&self, active: StateSet, counts: &[u64]) -> bool {
-        let mut reached: StateSet =
-            (0..counts.len()).filter(|&state| counts[state] > 0 && !active.contains(state)).collect();
+    pub fn can_reignite(&self, active: StateSet, occupied: StateSet) -> bool {
+        let mut reached: StateSet = occupied.iter().filter(|&state| !active.contains(state)).collect();
         loop {
             let before = reached;
             for edge in &self.0 {

@@ -1,24 +1,28 @@
 //! The reference implementation of `custom`: plain loops over cells, which the tuned kernels must match bit for bit.
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
     rules::Rules,
     run_state::{Counts, RunState},
-    stream::Purpose,
+    stream::{Purpose, wait_uniform},
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Tally, Value,
+    Actions, Params, Seed, Simulation, Size, Tally, Value,
+    campaign::People,
     geometry::Cell,
     lattice::{background, candidates, stream},
     random::Chance,
     sampling::{self, Candidates},
+    state_set::StateSet,
 };
 
 pub fn memory(rules: &Rules) -> u64 {
-    rules.geometry.size.cells() * (2 * size_of::<u8>() + size_of::<u64>() + size_of::<bool>()) as u64
+    let waits = rules.waits.iter().flatten().count() * size_of::<u32>();
+    rules.geometry.size.cells() * (2 * size_of::<u8>() + size_of::<u64>() + size_of::<bool>() + waits) as u64
 }
 
+#[derive(Clone)]
 pub struct Reference {
     rules: Rules,
     run: RunState,
@@ -28,12 +32,23 @@ pub struct Reference {
     before: Vec<u8>,
     /// The step in which each cell entered its state.
     entered: Vec<u64>,
+    /// For each rule with a random wait, what each cell in its state has drawn. Empty for the other rules.
+    waits: Vec<Vec<u32>>,
 }
 
 impl Reference {
     pub fn new(rules: &Rules) -> Self {
         let (run, counts) = (RunState::new(rules), Counts::new(rules));
-        Self { rules: rules.clone(), run, counts, step: 0, now: Vec::new(), before: Vec::new(), entered: Vec::new() }
+        Self {
+            rules: rules.clone(),
+            run,
+            counts,
+            step: 0,
+            now: Vec::new(),
+            before: Vec::new(),
+            entered: Vec::new(),
+            waits: Vec::new(),
+        }
     }
 
     fn state(&self, cell: Cell) -> usize {
@@ -48,6 +63,18 @@ impl Reference {
         let (number, from) = (self.rules.geometry.size.index(cell), self.state(cell));
         self.counts.transfer(&self.rules, from, to, 1);
         (self.now[number], self.entered[number]) = (to as u8, self.step);
+        self.draw_waits(cell);
+    }
+
+    /// Draws the random waits of the state that a cell has just entered.
+    fn draw_waits(&mut self, cell: Cell) {
+        let (size, state) = (self.rules.geometry.size, self.state(cell));
+        for ((rule, wait), drawn) in self.rules.transitions.iter().zip(&self.rules.waits).zip(&mut self.waits) {
+            if let Some((owner, wait)) = wait.as_ref().filter(|_| rule.from == state) {
+                let site = Purpose::Wait(*owner).site(self.run.seed, self.step);
+                drawn[size.index(cell)] = wait.table().draw(wait_uniform(site, size, cell));
+            }
+        }
     }
 
     /// The cells in state `from`. Those that are taken go to state `to`.
@@ -83,7 +110,8 @@ impl Reference {
             let background_hits = background::hit_mask(background, geometry.size, per_cell, poisson);
             for (number, cell) in geometry.size.in_reading_order().enumerate() {
                 // `after` is at least 1, so a cell that an earlier rule has just moved tries no other.
-                if self.state(cell) != rule.from || self.step < self.entered[number] + rule.after {
+                let after = if rule.has_random_wait { self.waits[index][number].into() } else { rule.after };
+                if self.state(cell) != rule.from || self.step < self.entered[number] + after {
                     continue;
                 }
                 let is_near = |&other: &Cell| rule.near.contains(self.before[geometry.size.index(other)].into());
@@ -97,7 +125,7 @@ impl Reference {
         }
     }
 
-    fn apply_actions(&mut self, actions: &Actions) {
+    fn apply_actions(&mut self, actions: &Actions, tally: &mut Tally) {
         if let Some((from, to)) = self.rules.infection() {
             self.move_sample(Purpose::Infect, from, to, actions.infect);
         }
@@ -110,6 +138,35 @@ impl Reference {
                 }
             }
         }
+        let mut selector = std::mem::take(&mut self.run.selector);
+        for campaign in &actions.campaigns {
+            let cells = selector.choose(campaign, &(&*self, actions), self.run.seed, self.step);
+            cells.iter().for_each(|&cell| self.set_state(cell, campaign.to));
+            tally.moved.push(cells.len() as u64);
+        }
+        self.run.selector = selector;
+    }
+}
+
+impl People for (&Reference, &Actions) {
+    fn size(&self) -> Size {
+        self.0.rules.geometry.size
+    }
+
+    fn is_torus(&self) -> bool {
+        self.0.rules.geometry.torus
+    }
+
+    fn count(&self, states: StateSet) -> u64 {
+        states.total(&self.0.counts.states)
+    }
+
+    fn is_in(&self, cell: Cell, states: StateSet) -> bool {
+        states.contains(self.0.state(cell))
+    }
+
+    fn can_enter(&self, states: StateSet) -> bool {
+        self.0.rules.can_enter(states, self.1)
     }
 }
 
@@ -120,6 +177,8 @@ impl Simulation for Reference {
         self.now = self.rules.geometry.size.in_reading_order().map(|cell| self.initial_state(cell) as u8).collect();
         self.now.iter().for_each(|&state| self.counts.states[usize::from(state)] += 1);
         self.entered = vec![0; self.now.len()];
+        self.waits = self.rules.waits.iter().map(|wait| vec![0; wait.as_ref().map_or(0, |_| self.now.len())]).collect();
+        self.rules.geometry.size.in_reading_order().for_each(|cell| self.draw_waits(cell));
         for state in 1..self.rules.state_count() {
             self.move_sample(Purpose::Count(state), 0, state, self.rules.initial[state].count);
         }
@@ -131,7 +190,7 @@ impl Simulation for Reference {
         self.before.clone_from(&self.now);
         self.counts.start_step();
         self.apply_rules();
-        self.apply_actions(actions);
+        self.apply_actions(actions, tally);
         self.counts.changed = self.now.iter().zip(&self.before).filter(|(now, before)| now != before).count() as u64;
         self.run.report(&self.rules, &self.counts, tally);
     }
@@ -148,8 +207,40 @@ impl Simulation for Reference {
 
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         let Some((from, to)) = self.rules.infection() else { return };
+        self.run.selector.forget();
         sampling::listed(&mut self.candidates(from, to), cells);
         counts.copy_from_slice(&self.counts.states);
+    }
+
+    fn assign(&mut self, _: u64, mask: ArrayView2<'_, bool>, to: usize, counts: &mut [u64]) -> Option<u64> {
+        self.run.selector.forget();
+        self.counts.start_step();
+        for cell in self.rules.geometry.size.in_reading_order().filter(|cell| mask[(cell.y, cell.x)]) {
+            if self.state(cell) != to && self.rules.people.contains(self.state(cell)) {
+                self.set_state(cell, to);
+            }
+        }
+        counts.copy_from_slice(&self.counts.states);
+        Some(self.counts.new_infections)
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, step: u64, seed: Seed) {
+        self.run.seed = seed;
+        let size = self.rules.geometry.size;
+        for ((rule, wait), drawn) in self.rules.transitions.iter().zip(&self.rules.waits).zip(&mut self.waits) {
+            let Some((owner, wait)) = wait else { continue };
+            let site = Purpose::WaitAgain(*owner).site(seed, step);
+            for (number, cell) in size.in_reading_order().enumerate() {
+                let waited = step - self.entered[number];
+                if usize::from(self.now[number]) == rule.from && waited < drawn[number].into() {
+                    drawn[number] = wait.table().draw_longer_than(waited as u32, wait_uniform(site, size, cell));
+                }
+            }
+        }
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use super::{
-    Amount, Definition,
-    definition::StateSet,
+    Part, Quantity,
+    program::Program,
     validate::{SHARE_TOLERANCE, excess_shares_message},
 };
 use crate::{
-    Actions, Move, ParamError, Params, Value,
+    Actions, Move, ParamError, Params,
+    distribution::Wait,
     geometry::{Cell, Geometry},
     lattice::background::Background,
     map::Maps,
     random::Chance,
+    state_set::StateSet,
 };
 
 /// A rule with values in place of its parameters.
@@ -25,22 +27,32 @@ pub struct Transition {
     pub count: Option<u16>,
     pub p: f64,
     pub far: f64,
-    /// At least 1.
+    /// At least 1, and exactly 1 if the wait is random.
     pub after: u64,
+    pub has_random_wait: bool,
 }
 
 impl Transition {
-    pub fn read_all(definition: &Definition, params: &Params) -> Vec<Self> {
-        let rules = definition.rules.iter().map(|rule| Self {
-            from: rule.from,
-            to: rule.to,
-            near: rule.near_set(),
-            count: rule.count_bits(),
-            p: rule.p.value(params),
-            far: rule.far.value(params),
-            after: (rule.after.value(params) as u64).max(1),
+    fn read_all(program: &Program, params: &Params) -> Result<Vec<Self>, ParamError> {
+        let rules = program.definition.rules.iter().enumerate().map(|(index, rule)| {
+            let value = |quantity| program.value(Part::Rule(index), quantity, params);
+            Ok(Self {
+                from: rule.from,
+                to: rule.to,
+                near: rule.near_set(),
+                count: rule.count_bits(),
+                p: value(Quantity::P)?,
+                far: value(Quantity::Far)?,
+                after: (value(Quantity::After)? as u64).max(1),
+                has_random_wait: rule.spread.is_some(),
+            })
         });
         rules.collect()
+    }
+
+    /// Whether a cell may have to wait longer than a step before it tries the rule.
+    pub fn has_wait(&self) -> bool {
+        self.after > 1 || self.has_random_wait
     }
 
     /// The probability that the rule fires because of this many neighbours in the `near` states.
@@ -81,7 +93,7 @@ pub struct InitialCells {
 
 #[derive(Clone)]
 pub struct Rules {
-    pub definition: Arc<Definition>,
+    pub program: Arc<Program>,
     pub geometry: Geometry,
     pub maps: Maps,
     pub active: StateSet,
@@ -92,13 +104,14 @@ pub struct Rules {
     /// With a `density_map`, the state of the cells that lose their person.
     pub vacant_state: Option<usize>,
     pub transitions: Vec<Transition>,
+    /// For each rule with a random wait, the first rule that shares it, and the wait.
+    pub waits: Vec<Option<(usize, Arc<Wait>)>>,
 }
 
 impl Rules {
-    pub fn read(definition: &Arc<Definition>, params: &Params) -> Result<Self, ParamError> {
-        if let Some((_, _, name)) = definition.mentions().find(|(_, _, name)| *params.get(name) == Value::Null) {
-            return Err(ParamError::new(&[name], format!("the parameter `{name}` has no value")));
-        }
+    pub fn read(program: &Arc<Program>, params: &Params) -> Result<Self, ParamError> {
+        let definition = &program.definition;
+        program.check_given(params)?;
         let maps = Maps::read(params);
         let vacant_state = definition.states.iter().position(|state| state.empty).filter(|_| maps.density.is_some());
         if maps.density.is_some() && vacant_state.is_none() {
@@ -106,15 +119,16 @@ impl Rules {
             return Err(ParamError::new(&["density_map"], message));
         }
         Ok(Self {
-            definition: definition.clone(),
+            program: program.clone(),
             geometry: Geometry::read(params)?,
             active: definition.states_where(|state| state.active),
             empty: definition.states_where(|state| state.empty),
             people: definition.people(),
-            initial: read_initial_cells(definition, params, maps.initial.is_some())?,
+            initial: read_initial_cells(program, params, maps.initial.is_some())?,
             vacant_state,
             maps,
-            transitions: Transition::read_all(definition, params),
+            transitions: Transition::read_all(program, params)?,
+            waits: program.waits(params)?,
         })
     }
 
@@ -142,6 +156,18 @@ impl Rules {
         self.transitions.iter().map(|rule| (rule.from, rule.to)).find(|&(from, to)| self.is_infection(from, to))
     }
 
+    /// Whether a rule or one of the `actions` leads to any of these states.
+    pub fn can_enter(&self, states: StateSet, actions: &Actions) -> bool {
+        let by_actions =
+            actions.moves.iter().map(|change| change.to).chain(actions.campaigns.iter().map(|campaign| campaign.to));
+        let by_actions = by_actions.chain(self.infection().map(|(_, to)| to));
+        self.transitions
+            .iter()
+            .map(|rule| rule.to)
+            .chain(by_actions)
+            .any(|to| to < self.state_count() && states.contains(to))
+    }
+
     /// The moves between two different states of this model, each with its index among all the moves.
     pub fn valid_moves<'a>(&self, actions: &'a Actions) -> impl Iterator<Item = (usize, &'a Move)> + use<'a> {
         let states = self.state_count();
@@ -149,21 +175,19 @@ impl Rules {
     }
 }
 
-fn read_initial_cells(
-    definition: &Definition,
-    params: &Params,
-    has_map: bool,
-) -> Result<Vec<InitialCells>, ParamError> {
-    let value = |amount: &Option<Amount>| amount.as_ref().map_or(0.0, |amount| amount.value(params));
-    let total: f64 = definition.states.iter().map(|state| value(&state.initial_share)).sum();
+fn read_initial_cells(program: &Program, params: &Params, has_map: bool) -> Result<Vec<InitialCells>, ParamError> {
+    let definition = &program.definition;
+    let value = |state, quantity| program.value(Part::State(state), quantity, params);
+    let total =
+        (0..definition.states.len()).map(|state| value(state, Quantity::InitialShare)).sum::<Result<f64, _>>()?;
     if total > 1.0 + SHARE_TOLERANCE {
-        let names: Vec<_> =
-            definition.states.iter().filter_map(|state| state.initial_share.as_ref()?.param()).collect();
+        let shares = definition.mentions().filter(|(_, quantity, _)| *quantity == Quantity::InitialShare);
+        let names: Vec<_> = shares.map(|(_, _, name)| name).collect();
         return Err(ParamError::new(&names, excess_shares_message(total)));
     }
     let mut remaining = 1.0;
-    let initial = definition.states.iter().map(|state| {
-        let (share, count) = (value(&state.initial_share), value(&state.initial_count));
+    let initial = definition.states.iter().enumerate().map(|(index, state)| {
+        let (share, count) = (value(index, Quantity::InitialShare)?, value(index, Quantity::InitialCount)?);
         if has_map && share + count > 0.0 && state.empty != definition.states[0].empty {
             let key = if share > 0.0 { "initial_share" } else { "initial_count" };
             let message = format!("`map` already says where people are, so `{}` takes no `{key}`", state.name);

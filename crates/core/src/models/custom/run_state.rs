@@ -1,10 +1,11 @@
 //! The state of a run apart from its grid, which all back ends share, and the tally that follows from it.
 
 use super::{
-    reachability::Reachability,
+    Quantity,
+    reachability::{Reachability, occupied},
     rules::{Rules, Transition},
 };
-use crate::{Params, Seed, Tally, Value, lattice::background::Background};
+use crate::{Params, Seed, Tally, Value, campaign::Selector, lattice::background::Background, state_set::StateSet};
 
 /// The counts of a grid or a band: its cells in each state, and the events of the latest step.
 #[derive(Clone)]
@@ -51,25 +52,28 @@ impl Counts {
     }
 }
 
+#[derive(Clone)]
 pub struct RunState {
     pub seed: Seed,
     /// The rules with the current values of the live parameters.
     pub transitions: Vec<Transition>,
-    reachability: Reachability,
+    pub selector: Selector,
+    /// The occupied states when it was last worked out whether the run can reignite, and the answer.
+    can_reignite: Option<(StateSet, bool)>,
     people: u64,
-    /// For each named rule, its index and how often it has fired in this run.
-    totals: Vec<(usize, u64)>,
+    /// For each counter, how often its rules have fired in this run.
+    totals: Vec<u64>,
 }
 
 impl RunState {
     pub fn new(rules: &Rules) -> Self {
-        let named = rules.definition.rules.iter().enumerate().filter(|(_, rule)| rule.name.is_some());
         Self {
             seed: Seed(0),
             transitions: rules.transitions.clone(),
-            reachability: Reachability::new(&rules.transitions),
+            selector: Selector::default(),
+            can_reignite: None,
             people: 0,
-            totals: named.map(|(index, _)| (index, 0)).collect(),
+            totals: vec![0; rules.program.counters.iter().flatten().max().map_or(0, |last| last + 1)],
         }
     }
 
@@ -79,14 +83,21 @@ impl RunState {
             *self = Self::new(rules);
         }
         (self.seed, self.people) = (seed, rules.people.total(&counts.states));
-        self.totals.iter_mut().for_each(|(_, total)| *total = 0);
+        self.totals.fill(0);
+        self.selector.forget();
         self.report(rules, counts, tally);
         tally.new_infections = rules.active.total(&counts.states);
     }
 
     pub fn set(&mut self, rules: &Rules, params: &Params) {
-        self.transitions = Transition::read_all(&rules.definition, params);
-        self.reachability = Reachability::new(&self.transitions);
+        let possibilities = |rule: &Transition| (rule.p > 0.0, rule.p >= 1.0, rule.far > 0.0);
+        for (index, rule) in self.transitions.iter_mut().enumerate() {
+            let value = |quantity| {
+                rules.program.changed_value(index, quantity, params).expect("the driver checks changed values")
+            };
+            let old = std::mem::replace(rule, Transition { p: value(Quantity::P), far: value(Quantity::Far), ..*rule });
+            self.can_reignite.take_if(|_| possibilities(&old) != possibilities(rule));
+        }
     }
 
     /// Each rule's background hazard in the step after `counts`.
@@ -100,14 +111,15 @@ impl RunState {
         tally.new_infections = counts.new_infections;
         // A `move` action can change cells that do not count as people.
         tally.changed = counts.changed.min(self.people);
-        tally.can_reignite = self.reachability.can_reignite(rules.active, &counts.states);
-        for ((rule, total), output) in self.totals.iter_mut().zip(&mut tally.outputs) {
-            *total += counts.fired[*rule];
-            *output = counts.fired[*rule].into();
-        }
+        let occupied = occupied(&counts.states);
+        let known = self.can_reignite.filter(|(then, _)| *then == occupied).map(|(_, answer)| answer);
+        tally.can_reignite =
+            known.unwrap_or_else(|| Reachability::new(&self.transitions).can_reignite(rules.active, occupied));
+        self.can_reignite = Some((occupied, tally.can_reignite));
+        rules.program.count_events(&counts.fired, &mut self.totals, &mut tally.outputs);
     }
 
     pub fn run_outputs(&self, row: &mut Vec<Value>) {
-        row.extend(self.totals.iter().map(|&(_, total)| Value::from(total)));
+        row.extend(self.totals.iter().map(|&total| Value::from(total)));
     }
 }

@@ -1,5 +1,7 @@
 //! The schema of a definition: its parameters, columns and legend, and the canonical text that enters a run's identity.
 
+use std::collections::HashMap;
+
 use super::{Amount, Custom, Definition, Quantity, Rule};
 use crate::{
     Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State, Value, geometry::Geometry, map::Maps,
@@ -8,13 +10,9 @@ use crate::{
 pub fn schema(definition: &Definition) -> Schema {
     let mut schema =
         Schema::new(Custom::NAME, "A cellular automaton whose states and rules the experiment file gives.");
-    (schema.definition, schema.takes_moves) = (canonical_text(definition), true);
+    (schema.definition, schema.takes_moves, schema.takes_campaigns) = (canonical_text(definition), true, true);
     schema.params = built_in_params();
-    for (_, _, name) in definition.mentions() {
-        if !schema.params.iter().any(|param| param.name == name) {
-            schema.params.push(user_param(definition, name));
-        }
-    }
+    schema.params.extend(user_params(definition));
     let people = definition.people();
     for (index, state) in definition.states.iter().enumerate() {
         schema.states.push(State {
@@ -24,11 +22,15 @@ pub fn schema(definition: &Definition) -> Schema {
         });
     }
     schema.legend = legend(definition);
-    for rule in &definition.rules {
-        let Some(name) = &rule.name else { continue };
-        let (from, to) = (&definition.states[rule.from].name, &definition.states[rule.to].name);
+    for name in definition.counter_names() {
+        let ends = |rule: &Rule| {
+            format!("from `{}` to `{}`", definition.states[rule.from].name, definition.states[rule.to].name)
+        };
+        let ways: Vec<_> =
+            definition.rules.iter().filter(|rule| rule.name.as_deref() == Some(name)).map(ends).collect();
+        let subject = if ways.len() == 1 { "this rule" } else { "these rules" };
         let (new, total) = (format!("new_{name}"), format!("total_{name}"));
-        schema.step_outputs.push(Column::events(&new, &format!("Cells that this rule took from `{from}` to `{to}`.")));
+        schema.step_outputs.push(Column::events(&new, &format!("Cells that {subject} took {}.", ways.join(", or "))));
         schema.run_outputs.push(Column::new(&total, ColumnType::Int, &format!("The sum of `{new}`.")));
     }
     schema
@@ -42,19 +44,35 @@ pub fn built_in_params() -> Vec<Param> {
     sides.into_iter().chain(Geometry::params()).chain([map, Param { meaning, ..density_map }]).collect()
 }
 
-/// A parameter that the definition names. It allows the values that all of its uses allow. It has no default, so its
-/// value is always part of a run's identity.
-fn user_param(definition: &Definition, name: &str) -> Param {
-    let is_used_as = |quantity| definition.mentions().any(|mention| (mention.1, mention.2) == (quantity, name));
-    let is_probability = is_used_as(Quantity::P) || is_used_as(Quantity::InitialShare);
-    let integer_use = [Quantity::After, Quantity::InitialCount].into_iter().find(|&quantity| is_used_as(quantity));
-    let domain = match (is_probability, integer_use) {
-        (true, Some(_)) => Domain::Int(0, 1),
-        (true, None) => Domain::CHANCE,
-        (false, integer_use) => integer_use.unwrap_or(Quantity::Far).domain(),
-    };
-    let live = integer_use.is_none() && !is_used_as(Quantity::InitialShare);
-    Param { live, verbatim: true, ..Param::new(name, domain, Value::Null, "A number that the states and rules use.") }
+/// The parameters that the definition names. Each allows the values that all of its direct uses allow, and is live if
+/// all of its uses are. It has no default, so its value is always part of a run's identity.
+fn user_params(definition: &Definition) -> Vec<Param> {
+    let (mut params, mut positions) = (Vec::new(), HashMap::new());
+    for (_, quantity, amount) in definition.amounts() {
+        for name in definition.params_of(amount) {
+            let position = *positions.entry(name).or_insert(params.len());
+            if position == params.len() {
+                let param = Param::new(name, Domain::FINITE, Value::Null, "A number that the states and rules use.");
+                params.push(Param { live: true, verbatim: true, ..param });
+            }
+            let param = &mut params[position];
+            param.live &= quantity.is_live();
+            if definition.expression(amount).is_none() {
+                param.domain = intersection(&param.domain, &quantity.domain());
+            }
+        }
+    }
+    params
+}
+
+/// The numbers that two numeric domains both allow.
+fn intersection(a: &Domain, b: &Domain) -> Domain {
+    let [a_limits, b_limits] = [a, b].map(|domain| domain.limits().expect("a quantity is a number"));
+    match (a_limits[0].max(b_limits[0]), a_limits[1].min(b_limits[1])) {
+        (min, max) if a.is_whole() || b.is_whole() => Domain::Int(min.ceil() as i64, max as i64),
+        (f64::MIN_POSITIVE, max) => Domain::Positive(max),
+        (min, max) => Domain::Real(min, max),
+    }
 }
 
 /// Colours that are easy to tell apart. Further states get shades of grey.
@@ -111,6 +129,9 @@ fn canonical_rule(definition: &Definition, rule: &Rule) -> String {
         unless_default(0.0, Quantity::Far, &rule.far),
         // No cell tries a rule in the step in which it enters the state, so 0 means the same as 1.
         unless_default(1.0, Quantity::After, &rule.after).filter(|_| rule.after != Amount::Number(0.0)),
+        rule.spread
+            .as_ref()
+            .map(|spread| format!("{} with sd = {} within {:?}", spread.family.name(), spread.sd, spread.ends)),
         rule.name.as_ref().map(|name| format!("name = \"{name}\"")),
     ];
     line(format!("rule from {} to {}", quoted(rule.from), quoted(rule.to)), fields)

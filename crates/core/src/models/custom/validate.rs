@@ -22,7 +22,7 @@ pub struct Flaw {
 }
 
 impl Part {
-    fn flaw<T>(self, key: impl Into<Option<&'static str>>, message: impl Into<String>) -> Result<T, Flaw> {
+    pub(super) fn flaw<T>(self, key: impl Into<Option<&'static str>>, message: impl Into<String>) -> Result<T, Flaw> {
         Err(Flaw { part: self, key: key.into(), message: message.into() })
     }
 }
@@ -50,10 +50,12 @@ fn check_amounts(definition: &Definition) -> Result<(), Flaw> {
             &Amount::Number(number) if domain.admit(&Value::Real(number)).is_none() => {
                 return part.flaw(key, domain.refusal(key, &Value::Real(number)));
             }
-            Amount::Param(name) if built_in.iter().any(|param| names::same(name, &param.name)) => {
-                return part.flaw(key, format!("`{name}` is already a key; give the parameter another name"));
-            }
             _ => {}
+        }
+        if let Some(name) =
+            definition.params_of(amount).find(|name| built_in.iter().any(|param| names::same(name, &param.name)))
+        {
+            return part.flaw(key, format!("`{name}` is already a key; give the parameter another name"));
         }
     }
     Ok(())
@@ -127,17 +129,17 @@ fn check_rule(definition: &Definition, index: usize) -> Result<(), Flaw> {
 
 /// Whether `rule` is certain to take a cell out of its state before the `after` of `other` has passed.
 fn always_fires_sooner(rule: &Rule, other: &Rule) -> bool {
-    let waits = rule.after.number().zip(other.after.number());
+    let waits = rule.fixed_wait().zip(other.fixed_wait());
     let is_certain = rule.near.is_empty() && rule.p == Amount::Number(1.0);
     rule.from == other.from && is_certain && waits.is_some_and(|(own, other)| own.max(1.0) < other)
 }
 
 /// Whether `earlier` rules are certain to fire wherever `rule` could.
 fn is_shadowed(rule: &Rule, earlier: &[Rule]) -> bool {
-    let is_as_soon = |other: &Rule| match (other.after.number(), rule.after.number()) {
+    let is_as_soon = |other: &Rule| match (other.fixed_wait(), rule.fixed_wait()) {
         (Some(..=1.0), _) => true,
         (Some(other), Some(own)) => other <= own,
-        _ => other.after == rule.after,
+        _ => other.shares_wait(rule),
     };
     // The neighbour counts at which `rule` could still fire. Far contacts hit a cell whatever its count is.
     let mut uncovered = if rule.far == Amount::Number(0.0) { counts_tried(rule) } else { ANY_COUNT };

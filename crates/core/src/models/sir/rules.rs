@@ -21,8 +21,12 @@ pub enum State {
 }
 
 impl State {
-    const ALL: [Self; 6] =
+    pub const ALL: [Self; 6] =
         [Self::Susceptible, Self::Exposed, Self::Infected, Self::Recovered, Self::Vaccinated, Self::Empty];
+
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Exposed | Self::Infected)
+    }
 }
 
 #[derive(Clone)]
@@ -61,6 +65,15 @@ impl Rules {
     #[inline]
     pub fn density_at(&self, cell: Cell) -> Chance {
         Chance::new(self.density * self.maps.density_at(cell))
+    }
+
+    /// The state in which someone who enters `state` ends up, since a stage of no steps is skipped.
+    pub fn after_entering(&self, state: State) -> State {
+        match state {
+            State::Exposed if self.latent_steps == 0 => State::Infected,
+            State::Recovered if self.immune_steps == Some(0) => State::Susceptible,
+            _ => state,
+        }
     }
 
     /// The state that the `map` gives a cell, if there is a map.

@@ -83,6 +83,7 @@ pub fn schema() -> Schema {
         .shorthand(),
     ]);
     schema.params.extend(Maps::params("density"));
+    schema.takes_campaigns = true;
     schema.states = vec![
         State::inactive("susceptible"),
         State::active("exposed"),

@@ -72,10 +72,31 @@ pub fn skip_length(cdf: &[Chance; MAX_SKIP], uniform: u32) -> usize {
 }
 
 /// The outcomes of a run's sparse trials, one by one.
-pub fn sparse_trials(seed: Seed, p: f64) -> impl Iterator<Item = bool> + use<> {
-    let (site, cdf) = (Purpose::GeometricSkips.site(seed, 0), skip_cdf(p));
-    (0..).flat_map(move |place| site.block(place, 0)).flat_map(move |uniform| {
-        let skip = skip_length(&cdf, uniform);
-        std::iter::repeat_n(false, skip).chain((skip < MAX_SKIP).then_some(true))
-    })
+#[derive(Clone)]
+pub struct SparseTrials {
+    site: Site,
+    cdf: [Chance; MAX_SKIP],
+    skips_drawn: u32,
+    /// The rest of the current skip, last trial first.
+    outcomes: Vec<bool>,
+}
+
+impl SparseTrials {
+    /// The trials after `step`, which is 0 unless the run got another seed in that step.
+    pub fn new(seed: Seed, step: u64, p: f64) -> Self {
+        Self { site: Purpose::GeometricSkips.site(seed, step), cdf: skip_cdf(p), skips_drawn: 0, outcomes: Vec::new() }
+    }
+}
+
+impl Iterator for SparseTrials {
+    type Item = bool;
+
+    fn next(&mut self) -> Option<bool> {
+        if self.outcomes.is_empty() {
+            let skip = skip_length(&self.cdf, self.site.block(self.skips_drawn / 4, 0)[self.skips_drawn as usize % 4]);
+            self.skips_drawn += 1;
+            self.outcomes.extend((skip < MAX_SKIP).then_some(true).into_iter().chain(std::iter::repeat_n(false, skip)));
+        }
+        self.outcomes.pop()
+    }
 }

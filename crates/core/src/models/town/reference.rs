@@ -4,12 +4,13 @@ use ndarray::ArrayViewMut2;
 
 use super::{
     rules::{Outcomes, Rules},
-    state::State,
+    state::{Healthy, State},
     stream::{CELLS_PER_BLOCK, Purpose, case_word},
     transmission::Sampler,
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
+    campaign::Selector,
     geometry::Cell,
     random::Chance,
     sampling::{self, Candidates},
@@ -19,6 +20,7 @@ pub fn memory(rules: &Rules) -> u64 {
     rules.size.cells() * (2 * size_of::<State>() + 2 * size_of::<u32>()) as u64
 }
 
+#[derive(Clone)]
 pub struct Reference {
     initial_rules: Rules,
     rules: Rules,
@@ -27,12 +29,22 @@ pub struct Reference {
     now: Vec<State>,
     before: Vec<State>,
     deaths: u64,
+    selector: Selector,
 }
 
 impl Reference {
     pub fn new(rules: &Rules) -> Self {
         let (initial_rules, rules) = (rules.clone(), rules.clone());
-        Self { initial_rules, rules, seed: Seed(0), step: 0, now: Vec::new(), before: Vec::new(), deaths: 0 }
+        Self {
+            initial_rules,
+            rules,
+            seed: Seed(0),
+            step: 0,
+            now: Vec::new(),
+            before: Vec::new(),
+            deaths: 0,
+            selector: Selector::default(),
+        }
     }
 
     fn uniform(&self, purpose: Purpose, number: usize) -> u32 {
@@ -106,7 +118,7 @@ impl Reference {
         }
     }
 
-    fn apply_actions(&mut self, actions: &Actions) {
+    fn apply_actions(&mut self, actions: &Actions, tally: &mut Tally) {
         let (size, healthy) = (self.rules.size, self.count(State::Healthy));
         let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
         sampling::without_replacement(self, size, healthy, actions.infect, draws);
@@ -116,6 +128,13 @@ impl Reference {
             if self.now[number] == State::Healthy && vaccinate.happens(self.uniform(Purpose::Vaccinate, number)) {
                 self.now[number] = State::Vaccinated;
             }
+        }
+
+        for campaign in &actions.campaigns {
+            let healthy = Healthy { size, cells: &self.now, count: self.count(State::Healthy) };
+            let cells = self.selector.choose(campaign, &healthy, self.seed, self.step);
+            cells.iter().for_each(|&cell| self.now[size.index(cell)] = State::Vaccinated);
+            tally.moved.push(cells.len() as u64);
         }
     }
 
@@ -145,7 +164,7 @@ impl Simulation for Reference {
         self.before.clone_from(&self.now);
         let cases = self.draw_outcomes();
         self.spread(&cases);
-        self.apply_actions(actions);
+        self.apply_actions(actions, tally);
         self.report(tally);
     }
 
@@ -162,6 +181,14 @@ impl Simulation for Reference {
     fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         sampling::listed(self, cells);
         (0..).zip(counts).for_each(|(look, count)| *count = self.count(State::from_legend(look)));
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, _: u64, seed: Seed) {
+        self.seed = seed;
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

@@ -35,6 +35,7 @@ pub fn schema() -> Schema {
         in_care("care_p_r", "`p_r` for cases in care. Unless given, the current `p_r`.").following("p_r"),
     ]);
     schema.params.extend(Maps::params("p_h"));
+    schema.takes_campaigns = true;
     schema.states = vec![
         State::inactive("healthy"),
         State::inactive("vaccinated"),

@@ -32,7 +32,7 @@ pub struct Events {
     pub infections: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Totals {
     /// The events that are not yet reported.
     pub today: Events,

@@ -10,7 +10,12 @@ use super::{
     stream::{Day, Delays, Purpose},
     strip_layout::StripLayout,
 };
-use crate::{Actions, Cell, Params, Seed, Simulation, Tally, Value, geometry::Geometry};
+use crate::{
+    Actions, Cell, Params, Seed, Simulation, Size, Tally, Value,
+    campaign::{People, Selector},
+    geometry::Geometry,
+    state_set::StateSet,
+};
 
 #[derive(Clone, Copy, Default)]
 struct Person {
@@ -35,6 +40,7 @@ pub fn memory(rules: &Rules) -> u64 {
     rules.size.cells() * 2 * size_of::<Option<Person>>() as u64 + rules.people * LIST_BYTES_PER_PERSON
 }
 
+#[derive(Clone)]
 pub struct Reference {
     initial_rules: Rules,
     rules: Rules,
@@ -200,6 +206,24 @@ impl Reference {
     }
 }
 
+impl People for Reference {
+    fn size(&self) -> Size {
+        self.rules.size
+    }
+
+    fn count(&self, states: StateSet) -> u64 {
+        self.cells_where(|person| states.contains(person.state as usize)).len() as u64
+    }
+
+    fn is_in(&self, cell: Cell, states: StateSet) -> bool {
+        self.grid[self.rules.size.index(cell)].is_some_and(|person| states.contains(person.state as usize))
+    }
+
+    fn can_enter(&self, _: StateSet) -> bool {
+        true
+    }
+}
+
 impl Simulation for Reference {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         let (rules, day) = (self.initial_rules, Day { seed, number: 0 });
@@ -222,6 +246,13 @@ impl Simulation for Reference {
         self.damage();
         self.infect_at_random(actions.infect);
         self.vaccinate(actions.vaccinate);
+        for campaign in &actions.campaigns {
+            let cells = Selector::default().choose(campaign, self, self.day.seed, step);
+            for &cell in &cells {
+                self.enter_state(self.rules.size.index(cell), self.rules.protected_state(), Delays::default());
+            }
+            tally.moved.push(cells.len() as u64);
+        }
         self.report_day(tally);
     }
 
@@ -251,6 +282,20 @@ impl Simulation for Reference {
         // The day is already reported, so these infections must not count among tomorrow's changes.
         self.grid.iter_mut().flatten().for_each(|person| person.previous_state = person.state);
         self.totals.report_late_infections(counts);
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, _: u64, seed: Seed) {
+        self.day.seed = seed;
+        for (cell, person) in (0..).zip(&mut self.grid) {
+            if let Some(person) = person.as_mut().filter(|person| person.state.is_ill()) {
+                let elapsed = (self.day.number - person.since) as u32;
+                person.delays = self.day.redraw_delays(&self.rules, cell, person.state, elapsed, person.delays);
+            }
+        }
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

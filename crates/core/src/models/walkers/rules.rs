@@ -1,6 +1,9 @@
 //! The parameters of `walkers`, converted to the constants that every back end uses.
 
-use crate::{ParamError, Params, Size};
+use crate::{
+    ParamError, Params, Size,
+    distribution::{Distribution, Family},
+};
 
 /// Full health, or perfect defence. Both are integers in millionths, so that results are the same on every machine.
 pub const FULL: u32 = 1_000_000;
@@ -47,6 +50,14 @@ impl Normal {
     /// The value that lies `z` standard deviations above the mean.
     pub fn at(self, z: f64) -> f64 {
         self.mean + self.sd * z
+    }
+
+    /// The value at this `fraction` of the values above `floor`, or `None` if practically none is.
+    pub fn quantile_above(self, floor: f64, fraction: f64) -> Option<f64> {
+        // The lower tail of the mirrored distribution is more precise than an upper tail.
+        let mirrored =
+            Distribution::new(Family::Normal, -self.mean, self.sd).ok()?.truncated(f64::NEG_INFINITY, -floor)?;
+        Some(-mirrored.quantile(1.0 - fraction))
     }
 }
 

@@ -9,6 +9,7 @@ const MAX_DAMAGE: f64 = 1000.0;
 pub fn schema() -> Schema {
     let mut schema = Schema::new("walkers", "People who move on a torus, with health and defence.");
     schema.params.extend(params());
+    schema.takes_campaigns = true;
     schema.states = vec![
         State::inactive("susceptible"),
         State::active("incubating"),

@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::{
-    rules::{Rules, millionths},
+    rules::{Normal, Rules, State, millionths},
     strip_layout::StripLayout,
 };
 use crate::{Seed, Site};
@@ -29,6 +29,8 @@ pub enum Purpose {
     Tie = 10,
     /// Adjusts the initial placement to exactly `people`.
     PlacementCorrection = 11,
+    /// Draws pending delays again when a run gets another seed.
+    DelaysAgain = 12,
 }
 
 /// One day of one run.
@@ -107,6 +109,22 @@ impl Day {
     /// The sort key for movers with equal priorities.
     pub fn tiebreak(self, cell: u32) -> (u32, u32) {
         (self.site(Purpose::Tie).block(cell, 0)[0], cell)
+    }
+
+    /// Draws those `delays` of an ill person again that are not over, given the days that have `elapsed`.
+    pub fn redraw_delays(self, rules: &Rules, cell: u32, state: State, elapsed: u32, delays: Delays) -> Delays {
+        let mut draws = self.site(Purpose::DelaysAgain).sequence(cell);
+        let mut redraw = |normal: Normal, floor: f64, is_pending: bool, old: u32| {
+            let days = normal.quantile_above(floor, draws.uniform()).map(|days| days.round_ties_even() as u32);
+            if is_pending { days.unwrap_or(0).max(elapsed + 1) } else { old }
+        };
+        // An incubation lasts at least a day, so on the day of infection nothing is known about it.
+        let floor = f64::from(elapsed) + 0.5;
+        let incubation_floor = if elapsed == 0 { f64::NEG_INFINITY } else { floor };
+        Delays {
+            incubation: redraw(rules.incubation, incubation_floor, state == State::Incubating, delays.incubation),
+            damage_delay: redraw(rules.damage_delay, floor, delays.damage_delay > elapsed, delays.damage_delay),
+        }
     }
 
     /// Draws a uniform point in the unit disc, by rejection sampling from the square.

@@ -8,9 +8,9 @@ mod order_statistics;
 
 use std::ops::Range;
 
-use epigrid_core::{Column, ColumnType, ColumnValues};
+use epigrid_core::{Column, ColumnType, ColumnValues, Value};
 use epigrid_experiment::Experiment;
-use order_statistics::EndedRuns;
+use order_statistics::{EndedRuns, NULL, key_of};
 use rayon::prelude::*;
 
 use super::{
@@ -28,15 +28,21 @@ use crate::{
 /// A window ends at the next segment boundary once it has the first number of values, and at once at the second.
 const ENOUGH_WINDOW_VALUES: usize = 1 << 18;
 const MAX_WINDOW_VALUES: usize = 1 << 21;
-/// Stands for null, so that nulls sort first.
-const NULL: i64 = i64::MIN;
+const SURVIVING: &str = "surviving";
 
 pub fn columns(experiment: &Experiment) -> Vec<Column> {
     let names = ["mean", QUANTILES[0].0, QUANTILES[1].0, QUANTILES[2].0];
     let counts = PointSeries::counts(experiment);
     let keys = [vec![point_column()], step_and_swept(experiment)].concat();
     let replicas = int_column("replicas", "The runs whose series were recorded.");
-    keys.into_iter().chain([replicas]).chain(counts.iter().flat_map(|count| statistic_columns(count, &names))).collect()
+    let surviving = Column::new(SURVIVING, ColumnType::Real, "The share of the recorded runs that have not died out.");
+    let statistics = counts.iter().flat_map(|count| statistic_columns(count, &names));
+    keys.into_iter().chain([replicas]).chain(statistics).chain(has_surviving(experiment).then_some(surviving)).collect()
+}
+
+/// A swept parameter of the same name takes the column's place.
+fn has_surviving(experiment: &Experiment) -> bool {
+    step_and_swept(experiment).iter().all(|column| column.name != SURVIVING)
 }
 
 /// Where the series of one point's runs are stored.
@@ -46,6 +52,8 @@ pub struct PointSeries<'a> {
     /// For each run, its last step and the position of its first segment.
     runs: Vec<(u32, usize)>,
     segments: Vec<Segment>,
+    /// The last step of each run that died out.
+    extinctions: Vec<u32>,
     /// The last step of the longest run.
     pub last_step: u32,
 }
@@ -53,11 +61,16 @@ pub struct PointSeries<'a> {
 impl<'a> PointSeries<'a> {
     /// The outputs of a step that get curves.
     pub fn counts(experiment: &Experiment) -> Vec<Column> {
-        experiment.schema().step_columns().into_iter().filter(|column| column.kind == ColumnType::Int).collect()
+        let added = experiment.schema().study_columns();
+        experiment
+            .series_columns()
+            .into_iter()
+            .filter(|column| column.kind == ColumnType::Int || added.contains(column))
+            .collect()
     }
 
     pub(crate) fn new(stored: StoredRuns<'a>, point: u32) -> Self {
-        Self { stored, point, runs: Vec::new(), segments: Vec::new(), last_step: 0 }
+        Self { stored, point, runs: Vec::new(), segments: Vec::new(), extinctions: Vec::new(), last_step: 0 }
     }
 
     /// Collects the series of all runs of a point.
@@ -73,6 +86,7 @@ impl<'a> PointSeries<'a> {
         for run in group.runs.iter().filter(|run| !group.segments(run).is_empty()) {
             self.runs.push((run.steps, self.segments.len()));
             self.segments.extend_from_slice(group.segments(run));
+            self.extinctions.extend(run.died_out.then_some(run.steps));
             self.last_step = self.last_step.max(run.steps);
         }
     }
@@ -92,6 +106,11 @@ impl<'a> PointSeries<'a> {
         recorded.map_or(0, |recorded| recorded.rows(self.last_step))
     }
 
+    /// The step of a row.
+    pub fn step(&self, row: usize) -> u32 {
+        self.stored.plan.recorded_steps(0).map_or(0, |recorded| recorded.step(row, self.last_step))
+    }
+
     /// Some rows of the curves table, which has these `columns`. Call it on a thread pool.
     pub(crate) fn table_rows(
         &self,
@@ -100,14 +119,19 @@ impl<'a> PointSeries<'a> {
         rows: Range<usize>,
     ) -> Result<Vec<ColumnValues>> {
         let plan = self.stored.plan;
-        let recorded = plan.recorded_steps(0).expect("only an experiment with series has curves");
-        let mut table = empty_columns(&columns[..columns.len() - 4 * counts.len()]);
+        let has_surviving = has_surviving(&plan.experiment);
+        let mut table = empty_columns(&columns[..columns.len() - 4 * counts.len() - usize::from(has_surviving)]);
         let [points, steps, swept @ .., replicas] = &mut table[..] else { unreachable!("the table has these three") };
         points.repeat(&point_value(self.point), rows.len());
-        steps.extend_slots(rows.clone().map(|row| recorded.step(row, self.last_step).into()));
+        steps.extend_slots(rows.clone().map(|row| self.step(row).into()));
         repeat_row(swept, swept_values(plan, self.point)?.iter(), rows.len());
         replicas.repeat(&(self.replicas() as u64).into(), rows.len());
-        table.extend(self.statistics(counts, rows)?);
+        table.extend(self.statistics(counts, rows.clone())?);
+        let mut extinctions = self.extinctions.clone();
+        extinctions.sort_unstable();
+        let surviving = |row| self.replicas() - extinctions.partition_point(|&step| step <= self.step(row));
+        let shares = rows.map(|row| Some(surviving(row) as f64 / self.replicas() as f64));
+        table.extend(has_surviving.then(|| ColumnValues::from_reals(shares)));
         Ok(table)
     }
 
@@ -137,11 +161,41 @@ struct CurveBuilder<'a> {
     last_values: Vec<Vec<i64>>,
 }
 
-fn slots_with_nulls(column: ColumnValues) -> Vec<i64> {
-    match column.has_nulls() {
-        true => (0..column.len()).map(|row| if column.is_null(row) { NULL } else { column.slots()[row] }).collect(),
-        false => column.into_slots(),
+fn sort_keys(column: ColumnValues) -> Vec<i64> {
+    let key = |row| if column.is_null(row) { NULL } else { key_of(column.kind(), column.slots()[row]) };
+    if column.has_nulls() || column.kind() == ColumnType::Real {
+        (0..column.len()).map(key).collect()
+    } else {
+        column.into_slots()
     }
+}
+
+/// For each count, the sort keys of what it is after each of these last rows of runs.
+fn values_after_end(
+    plan: &Plan,
+    point: u32,
+    last_rows: &[(&Segment, Range<usize>)],
+    counts: &[Column],
+) -> Result<Vec<Vec<i64>>> {
+    let schema = plan.experiment.schema();
+    let without_events = |(count, column): (&Column, _)| {
+        sort_keys(column).into_iter().map(|key| if count.counts_events && key != NULL { 0 } else { key }).collect()
+    };
+    let mut keys: Vec<Vec<_>> = counts.iter().zip(read_steps(schema, last_rows, counts)?).map(without_events).collect();
+    if schema.study_columns().is_empty() {
+        return Ok(keys);
+    }
+    let (point, all) = (plan.point(point)?, schema.step_columns());
+    let (last, mut lasting) = (read_steps(schema, last_rows, &all)?, empty_columns(&all));
+    for run in 0..last_rows.len() {
+        let mut row: Vec<Value> = last.iter().map(|column| column.get(run)).collect();
+        point.scenario().to_row_after_end(&mut row);
+        repeat_row(&mut lasting, row.iter(), 1);
+    }
+    for (column, values) in all.iter().zip(lasting) {
+        counts.iter().position(|count| count == column).inspect(|&position| keys[position] = sort_keys(values));
+    }
+    Ok(keys)
 }
 
 fn transpose(values: Vec<i64>, destinations: &[u32]) -> Vec<i64> {
@@ -167,15 +221,11 @@ impl<'a> CurveBuilder<'a> {
             let row = recorded.rows(steps) - 1;
             (&series.segments[first_segment + row / SEGMENT_ROWS], row % SEGMENT_ROWS..row % SEGMENT_ROWS + 1)
         };
-        let last_rows = read_steps(plan.experiment.schema(), &ending().map(last_row).collect::<Vec<_>>(), counts)?;
+        let last_rows = values_after_end(plan, series.point, &ending().map(last_row).collect::<Vec<_>>(), counts)?;
         let mut order: Vec<_> = ending().map(|(_, &end)| end).zip(0usize..).collect();
         order.sort_unstable();
-        let in_end_order = |(count, column): (&Column, ColumnValues)| {
-            let values = slots_with_nulls(column);
-            let value_after_end = |value: i64| if count.counts_events && value != NULL { 0 } else { value };
-            order.iter().map(|&(_, position)| value_after_end(values[position])).collect()
-        };
-        let last_values = counts.iter().zip(last_rows).map(in_end_order).collect();
+        let in_end_order = |values: Vec<i64>| order.iter().map(|&(_, position)| values[position]).collect();
+        let last_values = last_rows.into_iter().map(in_end_order).collect();
         Ok(Self { series, plan, counts, ends, sorted_ends, last_values })
     }
 
@@ -223,9 +273,9 @@ impl<'a> CurveBuilder<'a> {
         let by_run = read_steps(self.plan.experiment.schema(), &slices, self.counts)?;
 
         let of_count = |(column, last_values): (ColumnValues, &Vec<i64>)| {
-            let mut by_row = transpose(slots_with_nulls(column), &destinations);
+            let (kind, mut by_row) = (column.kind(), transpose(sort_keys(column), &destinations));
             let (mut ended, mut added, mut newly_ended, mut histogram) =
-                (EndedRuns::default(), 0, Vec::new(), Vec::new());
+                (EndedRuns::new(kind), 0, Vec::new(), Vec::new());
             let mut statistics = [(); 4].map(|()| ColumnValues::new(ColumnType::Real));
             for (row, &[start, end]) in window.clone().zip(starts.array_windows()) {
                 let ended_by_now = self.ends.len() - (end - start);

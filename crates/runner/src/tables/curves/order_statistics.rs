@@ -1,6 +1,18 @@
 //! The mean and the quantiles of one count at one step, over the live runs and the ended runs together.
+//!
+//! Values are handled as *sort keys*: an integer is its own key, and a float's key is ordered as the floats are.
+
+use epigrid_core::ColumnType;
 
 use crate::{analysis::quantile, store::min_max, tables::summary::QUANTILES};
+
+/// The key of null, which sorts first.
+pub const NULL: i64 = i64::MIN;
+
+/// Converts a column's slot to its key, or a key back to its slot.
+pub fn key_of(kind: ColumnType, slot: i64) -> i64 {
+    if kind == ColumnType::Real && slot < 0 { slot ^ i64::MAX } else { slot }
+}
 
 /// Uses counting sort if the values lie close together, as the counts of one step mostly do.
 pub fn sort(values: &mut [i64], histogram: &mut Vec<u32>) {
@@ -22,14 +34,24 @@ pub fn sort(values: &mut [i64], histogram: &mut Vec<u32>) {
 }
 
 /// The last values of the runs that have ended, as a sorted multiset.
-#[derive(Default)]
 pub struct EndedRuns {
+    kind: ColumnType,
     /// The distinct values in ascending order, each with the number of values at or below it.
     cumulative: Vec<(i64, u64)>,
+    /// The exact sum of integers, and the sum of floats in ascending order.
     sum: i128,
+    real_sum: f64,
 }
 
 impl EndedRuns {
+    pub fn new(kind: ColumnType) -> Self {
+        Self { kind, cumulative: Vec::new(), sum: 0, real_sum: 0.0 }
+    }
+
+    fn number(&self, key: i64) -> f64 {
+        if self.kind == ColumnType::Real { f64::from_bits(key_of(self.kind, key) as u64) } else { key as f64 }
+    }
+
     /// Sorts `values`, and merges them in.
     pub fn add(&mut self, values: &mut [i64]) {
         if values.is_empty() {
@@ -44,6 +66,13 @@ impl EndedRuns {
             old_count = old.next_if(|old| old.0 == value).map_or(old_count, |old| old.1);
             new_count += new.next_if(|new| new[0] == value).map_or(0, |new| new.len() as u64);
             merged.push((value, old_count + new_count));
+        }
+        if self.kind == ColumnType::Real {
+            // Summing afresh makes the result independent of the order in which runs ended.
+            let add = |(sum, below): (f64, u64), &(key, count): &(i64, u64)| {
+                (sum + self.number(key) * (count - below) as f64, count)
+            };
+            self.real_sum = merged.iter().fold((0.0, 0), add).0;
         }
         self.cumulative = merged;
     }
@@ -78,8 +107,12 @@ impl EndedRuns {
     pub fn statistics(&self, live: &[i64]) -> Option<[f64; 4]> {
         let count = Some(self.len() + live.len() as u64).filter(|&count| count > 0)?;
         let [low, median, high] =
-            QUANTILES.map(|(_, share)| quantile(share, count, |rank| self.at_rank(live, rank) as f64));
-        Some([(self.sum + sum(live)) as f64 / count as f64, low, median, high])
+            QUANTILES.map(|(_, share)| quantile(share, count, |rank| self.number(self.at_rank(live, rank))));
+        let total = match self.kind {
+            ColumnType::Real => live.iter().fold(self.real_sum, |sum, &key| sum + self.number(key)),
+            _ => (self.sum + sum(live)) as f64,
+        };
+        Some([total / count as f64, low, median, high])
     }
 }
 
@@ -104,7 +137,7 @@ mod tests {
             mut live in vec(-5..5i64, 0..12),
             mut endings in vec(vec(-5..5i64, 0..6), 0..4),
         ) {
-            let mut ended = EndedRuns::default();
+            let mut ended = EndedRuns::new(ColumnType::Int);
             endings.iter_mut().for_each(|values| ended.add(values));
             let mut all = [endings.concat(), live.clone()].concat();
             all.sort_unstable();

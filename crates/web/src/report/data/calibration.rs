@@ -1,7 +1,7 @@
 //! The data of a calibration's report: the fit against the observed counts, and the posterior.
 
 use epigrid_core::Value;
-use epigrid_experiment::Prior;
+use epigrid_experiment::{Prior, internal::prior_cdf};
 use epigrid_runner::{Calibrated, Error, Fit, Score, Table, internal::calibration_versions};
 use serde_json::{Value as Json, json};
 
@@ -27,7 +27,7 @@ pub fn calibration_data(calibrated: &Calibrated, fit: &Fit, budget: usize) -> Re
         let values = || weighted.iter().map(|(value, _)| *value);
         let range = [values().fold(prior.to, f64::min), values().fold(prior.from, f64::max)];
         let quantile = |name| rounded(marginals.rows.get(position).and_then(|row| marginals.get(row, name).number()));
-        let whole = histogram(prior, [prior.from, prior.to], &weighted);
+        let whole = histogram(prior, [prior.from.min(range[0]), prior.to.max(range[1])], &weighted);
         let zoomed = if range[0] < range[1] { histogram(prior, range, &weighted) } else { whole.clone() };
         json!({
             "name": truncated(&prior.name),
@@ -58,9 +58,7 @@ pub fn calibration_data(calibrated: &Calibrated, fit: &Fit, budget: usize) -> Re
 
 /// The posterior's and the prior's weight in bins from `from` to `to`, which are evenly spaced on the prior's scale.
 fn histogram(prior: &Prior, [from, to]: [f64; 2], weighted: &[(f64, f64)]) -> Json {
-    let map = |value: f64| if prior.log { libm::log(value) } else { value };
     // As in the prior, a whole number n stands for the interval from n to n + 1.
-    let extra = f64::from(prior.whole);
     let edge = |bin: usize| {
         let share = bin as f64 / MAX_BINS as f64;
         match (prior.log, prior.whole) {
@@ -77,7 +75,7 @@ fn histogram(prior: &Prior, [from, to]: [f64; 2], weighted: &[(f64, f64)]) -> Js
         let bin = edges.partition_point(|&edge| edge <= value).clamp(1, weights.len()) - 1;
         weights[bin] += weight;
     }
-    let prior_weight = |bin: &[f64]| (map(bin[1]) - map(bin[0])) / (map(prior.to + extra) - map(prior.from));
+    let prior_weight = |bin: &[f64]| prior_cdf(prior, bin[1]) - prior_cdf(prior, bin[0]);
     json!({
         "edges": edges,
         "posterior": weights.into_iter().map(|weight| rounded(Some(weight))).collect::<Json>(),

@@ -1,6 +1,7 @@
 //! Epidemic curves: the rows of the curves table, for as many points and steps as the budget allows.
 
-use epigrid_core::Column;
+use epigrid_core::{Column, ColumnType};
+use epigrid_experiment::Series;
 use epigrid_runner::{
     Error,
     internal::{PointSeries, SweepSource},
@@ -18,7 +19,7 @@ const ROWS_AT_ONCE: usize = 1 << 16;
 
 /// The curves of some of `points`, which are ascending. Returns null if the experiment records no series.
 pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result<Json, Error> {
-    let Some(every) = source.experiment.series().map(|series| series.every) else { return Ok(Json::Null) };
+    let Some(Series { every, per_decade, .. }) = source.experiment.series() else { return Ok(Json::Null) };
     let counts = PointSeries::counts(source.experiment);
     let row_budget = budget / (1 + 3 * counts.len());
     let chosen = sample_evenly(points.len(), row_budget / MIN_STEPS);
@@ -26,14 +27,14 @@ pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result
     let (mut scan, mut curves) = (source.runs.scan()?, Vec::new());
     for point in chosen.iter().map(|&at| points[at]) {
         let series = PointSeries::read(&mut scan, point)?;
-        let (last_step, all_rows) = (u64::from(series.last_step), series.rows());
-        let stride = last_step.div_ceil(every * steps_per_curve).max(1);
+        let all_rows = series.rows();
+        let stride = (all_rows as u64).saturating_sub(1).div_ceil(steps_per_curve).max(1);
         let (mut steps, mut rows) = (Vec::new(), Vec::new());
         for start in (0..all_rows).step_by(ROWS_AT_ONCE) {
             let range = start..all_rows.min(start + ROWS_AT_ONCE);
             let table = source.threads.install(|| series.statistics(&counts, range.clone()))?;
             for row in range.filter(|&row| (row as u64).is_multiple_of(stride) || row + 1 == all_rows) {
-                steps.push(last_step.min(row as u64 * every));
+                steps.push(series.step(row));
                 rows.push(table.iter().map(|column| column.number(row - start)).collect::<Vec<_>>());
             }
         }
@@ -52,6 +53,9 @@ pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result
         "counts": counts.iter().map(describe).collect::<Json>(),
         // The first counts are those of the states.
         "areActive": source.experiment.schema().states.iter().map(|state| state.active).collect::<Json>(),
+        // The forced parameters and the measures.
+        "measures": (0..counts.len()).filter(|&count| counts[count].kind == ColumnType::Real).collect::<Json>(),
+        "isLogSpaced": per_decade.is_some(),
         "every": every,
         "chosen": chosen.len(),
         "points": curves,

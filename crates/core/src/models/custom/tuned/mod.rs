@@ -2,7 +2,7 @@
 //!
 //! Each [`band`] has a bit plane for each state. A rule with `near` also has a *near plane* of all its `near` states,
 //! with a halo and an active set. A rule with `after` has a queue of the cells that are still waiting, so that no cell
-//! needs an age ([`delay_queue`]). The bands run a step in parallel (`band/mod.rs`):
+//! needs an age ([`delay_queue`], and [`calendar`] for random waits). The bands run a step in parallel (`band/mod.rs`):
 //!
 //! 1. Each rule in turn lists the cells for which it fires, and removes them from their state, so that no later rule
 //!    tries them. With `after`, it first takes the cells that are due from its queue. With `near`, it receives its
@@ -13,13 +13,15 @@
 //! 3. Each near plane that changed sends its edge rows to the adjacent bands (halo exchange).
 //!
 //! If the step has actions, the cells to infect are then chosen across the whole grid, and each band infects them and
-//! makes the moves (`band/interventions.rs`).
+//! makes the moves (`band/interventions.rs`). Campaigns then choose across the whole grid too.
 
 mod band;
+mod calendar;
 mod delay_queue;
 
 use band::{Band, Step};
-use ndarray::ArrayViewMut2;
+use calendar::Calendar;
+use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
     rules::{Rules, Transition},
@@ -27,13 +29,17 @@ use super::{
     stream::Purpose,
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Site, Tally, Value,
+    Actions, Params, Seed, Simulation, Site, Size, Tally, Value,
+    campaign::People,
     geometry::Cell,
     lattice::{
-        Bands, Halo, Layout, ListQueue, MIN_PARALLEL_TILES, Scratch, Thresholds, background::Background, candidates,
+        Bands, Halo, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, Scratch, Thresholds,
+        background::Background, candidates,
     },
+    memo::Memo,
     random::Chance,
     sampling::{self, Candidates},
+    state_set::StateSet,
     vector::Simd,
 };
 
@@ -45,21 +51,26 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     let of_rule = |rule: &Transition| {
         // A near plane's edge rows and active set take less than a second plane.
         let near = if rule.near.is_empty() { 0 } else { planes(2) };
-        near + if rule.after > 1 { planes(2) + lists(rule.after.min(max_steps) + 1) } else { 0 }
+        near + match rule.after {
+            _ if rule.has_random_wait => planes(3) + Calendar::memory(size, Layout::bands(size, S::LANES).len()),
+            1 => 0,
+            after => planes(2) + lists(after.min(max_steps) + 1),
+        }
     };
     let (map, actions) = (if rules.maps.initial.is_some() { planes(states) } else { 0 }, planes(1) + lists(1));
     planes(states) + map + actions + rules.transitions.iter().map(of_rule).sum::<u64>()
 }
 
-/// Each rule's probability of firing because of its neighbours, in bit-sliced form.
-fn thresholds_of(rules: &[Transition]) -> Vec<Thresholds> {
-    let of_rule = |rule: &Transition| match rule.count {
+/// A rule's probability of firing because of its neighbours, in bit-sliced form, with the `p` that it is for.
+fn thresholds_of(rule: &Transition) -> (f64, Thresholds) {
+    let thresholds = match rule.count {
         Some(_) => Thresholds::constant(Chance::new(rule.p)),
         None => Thresholds::by_count(|count| rule.neighbor_chance(count)),
     };
-    rules.iter().map(of_rule).collect()
+    (rule.p, thresholds)
 }
 
+#[derive(Clone)]
 struct Grid<S> {
     bands: Bands<S, Band<S>>,
     /// The sum of the bands' counts.
@@ -89,19 +100,56 @@ impl<S: Simd> Grid<S> {
         self.counts.states[state] -= wanted.min(eligible);
     }
 
-    fn apply_actions(&mut self, parallel: bool, step: &Step<'_>, actions: &Actions) {
+    fn apply_actions(&mut self, step: &Step<'_>, actions: &Actions) {
         self.for_each_band(
-            parallel,
+            !actions.moves.is_empty(),
             #[inline(always)]
             |band, halo, scratch| band.apply_actions(step, actions, halo, scratch),
         );
     }
 }
 
+/// The grid as a campaign sees it, among the step's other `actions`.
+struct Cells<'a, S> {
+    grid: &'a Grid<S>,
+    rules: &'a Rules,
+    actions: &'a Actions,
+}
+
+impl<S: Simd> People for Cells<'_, S> {
+    fn size(&self) -> Size {
+        self.rules.geometry.size
+    }
+
+    fn is_torus(&self) -> bool {
+        self.rules.geometry.torus
+    }
+
+    fn count(&self, states: StateSet) -> u64 {
+        states.total(&self.grid.counts.states)
+    }
+
+    #[inline]
+    fn is_in(&self, cell: Cell, states: StateSet) -> bool {
+        states.iter().any(|state| self.grid.bands.containing(cell).is_in_state(cell, state))
+    }
+
+    fn list(&self, states: StateSet, cells: &mut Vec<Cell>) {
+        self.grid.bands.all.iter().for_each(|band| states.iter().for_each(|state| band.list_state(state, cells)));
+    }
+
+    fn can_enter(&self, states: StateSet) -> bool {
+        self.rules.can_enter(states, self.actions)
+    }
+}
+
+#[derive(Clone)]
 pub struct Tuned<S> {
     rules: Rules,
     run: RunState,
-    thresholds: Vec<Thresholds>,
+    thresholds: Vec<(f64, Thresholds)>,
+    /// By the index of the rule and its `p`.
+    earlier_thresholds: Memo<(usize, f64), (f64, Thresholds)>,
     backgrounds: Vec<Background>,
     grid: Grid<S>,
 }
@@ -109,8 +157,16 @@ pub struct Tuned<S> {
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
         let bands = Bands::new(simd, rules.geometry, rules.transitions.len(), |layout| Band::new(simd, layout, rules));
-        let (grid, thresholds) = (Grid { bands, counts: Counts::new(rules) }, thresholds_of(&rules.transitions));
-        Self { rules: rules.clone(), run: RunState::new(rules), thresholds, backgrounds: Vec::new(), grid }
+        let (grid, thresholds) =
+            (Grid { bands, counts: Counts::new(rules) }, rules.transitions.iter().map(thresholds_of).collect());
+        Self {
+            rules: rules.clone(),
+            run: RunState::new(rules),
+            thresholds,
+            earlier_thresholds: Memo::default(),
+            backgrounds: Vec::new(),
+            grid,
+        }
     }
 }
 
@@ -118,8 +174,9 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         let Self { rules, run, grid, .. } = self;
         if run.transitions != rules.transitions {
-            self.thresholds = thresholds_of(&rules.transitions);
+            self.thresholds = rules.transitions.iter().map(thresholds_of).collect();
         }
+        self.earlier_thresholds.rewind();
         grid.bands.swap_halo_buffers();
         grid.for_each_band(
             true,
@@ -132,17 +189,18 @@ impl<S: Simd> Simulation for Tuned<S> {
         grid.for_each_band(
             true,
             #[inline(always)]
-            |band, halo, scratch| band.begin(rules, halo, scratch),
+            |band, halo, scratch| band.begin(rules, seed, halo, scratch),
         );
         run.begin(rules, seed, &grid.counts, tally);
     }
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
-        let Self { rules, run, thresholds, backgrounds, grid } = self;
+        let Self { rules, run, thresholds, backgrounds, grid, .. } = self;
         backgrounds.clear();
         backgrounds.extend(run.backgrounds(&grid.counts));
         let infection = rules.infection().filter(|_| actions.infect > 0);
-        let (seed, has_actions) = (run.seed, infection.is_some() || !actions.moves.is_empty());
+        let (seed, has_actions) =
+            (run.seed, infection.is_some() || !actions.moves.is_empty() || !actions.campaigns.is_empty());
         let step = Step { rules, transitions: &run.transitions, thresholds, backgrounds, seed, number, has_actions };
         grid.bands.swap_halo_buffers();
         grid.for_each_band(
@@ -155,16 +213,33 @@ impl<S: Simd> Simulation for Tuned<S> {
             grid.sample(from, actions.infect, site, |band, cell| band.choose_for_infection(from, cell));
         }
         if has_actions {
-            grid.apply_actions(true, &step, actions);
+            grid.apply_actions(&step, actions);
+            for campaign in &actions.campaigns {
+                let cells = run.selector.choose(campaign, &Cells { grid, rules, actions }, seed, number);
+                cells.iter().for_each(|&cell| grid.bands.containing_mut(cell).choose_for_campaign(cell));
+                grid.for_each_band(
+                    false,
+                    #[inline(always)]
+                    |band, halo, scratch| band.move_chosen(&step, campaign.from, campaign.to, halo, scratch),
+                );
+                tally.moved.push(cells.len() as u64);
+            }
+            grid.for_each_band(
+                !actions.moves.is_empty(),
+                #[inline(always)]
+                |band, _, scratch| band.count_changed(scratch),
+            );
         }
         run.report(rules, &grid.counts, tally);
     }
 
     fn set(&mut self, params: &Params) {
         self.run.set(&self.rules, params);
-        self.thresholds = thresholds_of(&self.run.transitions);
-        // With the new probabilities, rules may fire in inactive tiles.
-        self.grid.bands.all.iter_mut().flat_map(Band::near_planes).for_each(|near| near.active.activate_all());
+        for (index, (rule, thresholds)) in self.run.transitions.iter().zip(&mut self.thresholds).enumerate() {
+            if rule.p != thresholds.0 && !rule.near.is_empty() {
+                *thresholds = self.earlier_thresholds.get((index, rule.p), REMEMBERED_CHANGES, || thresholds_of(rule));
+            }
+        }
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
@@ -175,12 +250,35 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn infect_cells(&mut self, number: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
-        let Self { rules, run: RunState { transitions, seed, .. }, thresholds, backgrounds, grid } = self;
+        let Self { rules, run: RunState { transitions, seed, selector, .. }, thresholds, backgrounds, grid, .. } = self;
+        selector.forget();
         let Some((from, _)) = rules.infection() else { return };
         sampling::listed(&mut grid.candidates(from, |band, cell| band.choose_for_infection(from, cell)), cells);
         let step = Step { rules, transitions, thresholds, backgrounds, seed: *seed, number, has_actions: false };
-        grid.apply_actions(false, &step, &Actions::default());
+        grid.apply_actions(&step, &Actions::default());
         counts.copy_from_slice(&grid.counts.states);
+    }
+
+    fn assign(&mut self, number: u64, mask: ArrayView2<'_, bool>, to: usize, counts: &mut [u64]) -> Option<u64> {
+        let Self { rules, run: RunState { transitions, seed, selector, .. }, thresholds, backgrounds, grid, .. } = self;
+        let step = Step { rules, transitions, thresholds, backgrounds, seed: *seed, number, has_actions: false };
+        selector.forget();
+        grid.for_each_band(
+            true,
+            #[inline(always)]
+            |band, halo, scratch| band.assign(&step, mask, to, halo, scratch),
+        );
+        counts.copy_from_slice(&grid.counts.states);
+        Some(grid.counts.new_infections)
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, step: u64, seed: Seed) {
+        self.run.seed = seed;
+        self.grid.bands.all.iter_mut().for_each(|band| band.redraw_waits(seed, step));
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

@@ -6,19 +6,21 @@
 mod dense;
 mod sparse;
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayView2, ArrayViewMut2};
 use sparse::SparsePath;
 
 use super::{
     rules::{Rules, State, Transmission},
-    stream::{self, Purpose},
+    stream::{self, Purpose, SparseTrials},
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Tally, Value,
+    Actions, Params, Seed, Simulation, Size, Tally, Value,
+    campaign::{People, Selector},
     geometry::Cell,
     lattice::{self, candidates},
     random::Chance,
     sampling::{self, Candidates},
+    state_set::StateSet,
 };
 
 #[derive(Clone, Copy)]
@@ -57,6 +59,7 @@ pub fn memory(rules: &Rules) -> u64 {
     rules.geometry.size.cells() * (2 * size_of::<Person>() + size_of::<bool>() + size_of::<Cell>()) as u64
 }
 
+#[derive(Clone)]
 pub struct Reference {
     rules: Rules,
     transmission: Transmission,
@@ -66,6 +69,7 @@ pub struct Reference {
     before: Vec<Person>,
     /// `None` on the dense path.
     sparse: Option<SparsePath>,
+    selector: Selector,
     new_infections: u64,
     reached_first_column: bool,
     reached_last_column: bool,
@@ -81,6 +85,7 @@ impl Reference {
             now: Vec::new(),
             before: Vec::new(),
             sparse: seed.is_unpaired().then(|| SparsePath::new(seed, rules.transmission.p_infect)),
+            selector: Selector::default(),
             new_infections: 0,
             reached_first_column: false,
             reached_last_column: false,
@@ -141,7 +146,7 @@ impl Reference {
         }
     }
 
-    fn apply_actions(&mut self, actions: &Actions) {
+    fn apply_actions(&mut self, actions: &Actions, tally: &mut Tally) {
         let size = self.rules.geometry.size;
         let susceptible = count_states(&self.now)[State::Susceptible as usize];
         let draws = Purpose::Infect.site(self.seed, self.step).sequence(0);
@@ -155,6 +160,16 @@ impl Reference {
                 self.now[number] = Person::entering(State::Vaccinated, &self.rules);
             }
         }
+
+        let mut selector = std::mem::take(&mut self.selector);
+        for campaign in &actions.campaigns {
+            let cells = selector.choose(campaign, self, self.seed, self.step);
+            cells
+                .iter()
+                .for_each(|&cell| self.now[size.index(cell)] = Person::entering(State::Vaccinated, &self.rules));
+            tally.moved.push(cells.len() as u64);
+        }
+        self.selector = selector;
     }
 
     fn report(&self, tally: &mut Tally) {
@@ -169,6 +184,24 @@ fn count_states(grid: &[Person]) -> Vec<u64> {
     let mut counts = vec![0; State::Empty as usize];
     grid.iter().filter(|person| person.state != State::Empty).for_each(|person| counts[person.state as usize] += 1);
     counts
+}
+
+impl People for Reference {
+    fn size(&self) -> Size {
+        self.rules.geometry.size
+    }
+
+    fn count(&self, states: StateSet) -> u64 {
+        states.total(&count_states(&self.now))
+    }
+
+    fn is_in(&self, cell: Cell, states: StateSet) -> bool {
+        states.contains(self.state(cell) as usize)
+    }
+
+    fn can_enter(&self, _: StateSet) -> bool {
+        self.rules.immune_steps.is_some()
+    }
 }
 
 impl Simulation for Reference {
@@ -203,7 +236,7 @@ impl Simulation for Reference {
                 self.infect(cell, State::Exposed);
             }
         }
-        self.apply_actions(actions);
+        self.apply_actions(actions, tally);
         self.report(tally);
     }
 
@@ -221,6 +254,32 @@ impl Simulation for Reference {
         self.sparse = None;
         sampling::listed(&mut self.candidates(&[State::Susceptible], State::Exposed), cells);
         states.copy_from_slice(&count_states(&self.now));
+    }
+
+    fn assign(&mut self, _: u64, mask: ArrayView2<'_, bool>, state: usize, counts: &mut [u64]) -> Option<u64> {
+        let (size, to) = (self.rules.geometry.size, self.rules.after_entering(State::ALL[state]));
+        (self.sparse, self.new_infections) = (None, 0);
+        self.selector.forget();
+        for cell in size.in_reading_order().filter(|cell| mask[(cell.y, cell.x)]) {
+            match self.state(cell) {
+                from if from == to || from == State::Empty => {}
+                from if to.is_active() && !from.is_active() => self.infect(cell, to),
+                _ => self.now[size.index(cell)] = Person::entering(to, &self.rules),
+            }
+        }
+        counts.copy_from_slice(&count_states(&self.now));
+        Some(self.new_infections)
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, step: u64, seed: Seed) {
+        self.seed = seed;
+        self.sparse
+            .iter_mut()
+            .for_each(|sparse| sparse.trials = SparseTrials::new(seed, step, self.rules.transmission.p_infect));
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

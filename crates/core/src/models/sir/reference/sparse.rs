@@ -3,18 +3,19 @@
 use crate::{
     Seed,
     geometry::{Cell, Geometry},
-    models::sir::{rules::State, stream},
+    models::sir::{rules::State, stream::SparseTrials},
 };
 
+#[derive(Clone)]
 pub struct SparsePath {
     /// All cases so far, in order of infection.
     pub cases: Vec<Cell>,
-    trials: Box<dyn Iterator<Item = bool> + Send>,
+    pub trials: SparseTrials,
 }
 
 impl SparsePath {
     pub fn new(seed: Seed, p_infect: f64) -> Self {
-        Self { cases: Vec::new(), trials: Box::new(stream::sparse_trials(seed, p_infect)) }
+        Self { cases: Vec::new(), trials: SparseTrials::new(seed, 0, p_infect) }
     }
 
     /// The cells that are infected in a step, given the `state` of each in the step before. A cell may be repeated.

@@ -6,20 +6,21 @@
 
 use crate::lattice::{CellSlice, ListQueue, Word};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
     Recovered,
     Infected,
     Exposed,
 }
 
+#[derive(Clone)]
 pub struct Cohort {
     /// The step in which the cohort leaves its stage.
     due: u64,
     people: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cohorts {
     queue: ListQueue<Cohort>,
     /// The index of each stage's first cohort in the queue, followed by the queue's length.
@@ -64,6 +65,13 @@ impl Cohorts {
     pub fn next_accesses(&self) -> [&[u32]; 3] {
         [self.starts[Stage::Recovered as usize], self.starts[Stage::Infected as usize], self.queue.len()]
             .map(|index| self.queue.storage_from(index))
+    }
+
+    /// The cohorts of a stage, oldest first, each with the step in which it leaves the stage.
+    pub fn of_stage(&mut self, stage: Stage) -> impl Iterator<Item = (u64, CellSlice<'_>)> {
+        let indices = self.starts[stage as usize]..self.starts[stage as usize + 1];
+        let dues: Vec<_> = indices.clone().map(|index| self.queue.label(index).due).collect();
+        dues.into_iter().zip(indices.map(|index| self.queue.cells(index)))
     }
 
     pub fn exposed(&self) -> impl Iterator<Item = Word> {

@@ -1,4 +1,4 @@
-//! Geometric skips in bulk: finds the successes among [`stream::sparse_trials`] without visiting the failures.
+//! Geometric skips in bulk: finds the successes among [`stream::SparseTrials`] without visiting the failures.
 //! Uniforms are drawn ahead on vectors, and a guide table replaces most searches of the distribution function.
 
 use crate::{
@@ -13,6 +13,7 @@ const BUFFERED_SKIPS: usize = 128;
 const GUIDE_BITS: u32 = 13;
 const AMBIGUOUS: u8 = u8::MAX;
 
+#[derive(Clone)]
 pub struct SkipSampler {
     cdf: [Chance; MAX_SKIP],
     /// The skip of all uniforms with these leading bits, or [`AMBIGUOUS`] if a threshold of `cdf` lies among them.
@@ -39,8 +40,8 @@ impl SkipSampler {
         Self { cdf, guide, site, places_drawn: 0, skips: [0; _], next: BUFFERED_SKIPS, consumed: 0 }
     }
 
-    pub fn restart(&mut self, seed: Seed) {
-        self.site = Purpose::GeometricSkips.site(seed, 0);
+    pub fn restart(&mut self, seed: Seed, step: u64) {
+        self.site = Purpose::GeometricSkips.site(seed, step);
         (self.places_drawn, self.next, self.consumed) = (0, BUFFERED_SKIPS, 0);
     }
 
@@ -92,8 +93,8 @@ mod tests {
     #[test]
     fn the_sampler_finds_the_successes_of_the_plain_trials() {
         for p in [0.0, 1e-9, 0.003, 0.05, 0.5, 0.999, 1.0] {
-            let (mut plain, mut sampler) = (stream::sparse_trials(Seed(7), p), SkipSampler::new(p));
-            sampler.restart(Seed(7));
+            let (mut plain, mut sampler) = (stream::SparseTrials::new(Seed(7), 0, p), SkipSampler::new(p));
+            sampler.restart(Seed(7), 0);
             for count in (0..400).chain([100_000]) {
                 let mut found = vec![false; count];
                 sampler.for_each_success(Portable, count, |hit| found[hit] = true);
@@ -109,7 +110,7 @@ mod tests {
         for p in [0.0, 0.004, 0.3, 1.0] {
             let mut hits = [0.0; 2 * MAX_SKIP + 2];
             for seed in 0..runs {
-                let trials = stream::sparse_trials(Seed(seed), p);
+                let trials = stream::SparseTrials::new(Seed(seed), 0, p);
                 hits.iter_mut().zip(trials).for_each(|(hits, hit)| *hits += f64::from(hit));
             }
             let (mean, standard_error) = (p * runs as f64, (p * (1.0 - p) * runs as f64).sqrt());

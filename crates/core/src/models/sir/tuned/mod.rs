@@ -17,7 +17,7 @@
 //!    susceptible again. Each move toggles the cohort's bits in the planes, and activates the tiles that it affects.
 //! 5. Send the band's edge rows to the adjacent bands, if the infected plane changed.
 //! 6. If the step has actions, choose whom to infect across the whole grid, and then let each band infect them and
-//!    vaccinate (`band/interventions.rs`).
+//!    vaccinate (`band/interventions.rs`). Campaigns then choose across the whole grid too.
 
 mod band;
 mod cohorts;
@@ -25,7 +25,7 @@ mod geometric_skips;
 mod sparse;
 
 use band::{Band, Counts, Probabilities, Step};
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayView2, ArrayViewMut2};
 use sparse::SparseOutbreak;
 
 use super::{
@@ -33,11 +33,14 @@ use super::{
     stream::{self, Purpose},
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Tally, Value,
+    Actions, Params, Seed, Simulation, Size, Tally, Value,
+    campaign::{People, Selector},
     geometry::Cell,
-    lattice::{Bands, Layout, ListQueue, MIN_PARALLEL_TILES, candidates},
+    lattice::{Bands, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, candidates},
+    memo::Memo,
     random::Chance,
     sampling::{self, Candidates},
+    state_set::StateSet,
     vector::Simd,
 };
 
@@ -50,9 +53,12 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     planes * plane_bytes + ListQueue::<cohorts::Cohort>::memory::<S>(size, cohorts) + sparse::memory(rules)
 }
 
+#[derive(Clone)]
 pub struct Tuned<S> {
     rules: Rules,
     probabilities: Probabilities,
+    earlier_probabilities: Memo<Transmission, Probabilities>,
+    selector: Selector,
     seed: Seed,
     bands: Bands<S, Band<S>>,
     /// The counts of the whole grid.
@@ -67,6 +73,8 @@ impl<S: Simd> Tuned<S> {
         Self {
             rules: rules.clone(),
             probabilities: Probabilities::new(rules.transmission),
+            earlier_probabilities: Memo::default(),
+            selector: Selector::default(),
             seed: Seed(0),
             bands: Bands::new(simd, rules.geometry, 1, |layout| Band::new(simd, layout, rules)),
             counts: Counts::default(),
@@ -101,9 +109,9 @@ impl<S: Simd> Tuned<S> {
         )
     }
 
-    fn apply_actions(&mut self, parallel: bool, step: u64, vaccinate: Chance) {
+    fn apply_actions(&mut self, step: u64, vaccinate: Chance) {
         self.bands.for_each(
-            parallel,
+            vaccinate != Chance::NEVER,
             #[inline(always)]
             |band, halo, scratch| band.apply_actions(&self.rules, self.seed, step, vaccinate, halo, scratch),
         );
@@ -118,9 +126,41 @@ impl<S: Simd> Tuned<S> {
     }
 }
 
+/// The people whom a campaign can vaccinate. It never asks about another state.
+struct Susceptible<'a, S> {
+    bands: &'a [Band<S>],
+    row_shift: u32,
+    rules: &'a Rules,
+}
+
+impl<S: Simd> People for Susceptible<'_, S> {
+    fn size(&self) -> Size {
+        self.rules.geometry.size
+    }
+
+    fn count(&self, _: StateSet) -> u64 {
+        Counts::sum(self.bands).states[State::Susceptible as usize]
+    }
+
+    #[inline]
+    fn is_in(&self, cell: Cell, _: StateSet) -> bool {
+        self.bands[cell.y >> self.row_shift].is_susceptible(cell)
+    }
+
+    fn list(&self, _: StateSet, cells: &mut Vec<Cell>) {
+        self.bands.iter().for_each(|band| band.list_susceptible(cells));
+    }
+
+    fn can_enter(&self, _: StateSet) -> bool {
+        self.rules.immune_steps.is_some()
+    }
+}
+
 impl<S: Simd> Simulation for Tuned<S> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         self.seed = seed;
+        self.earlier_probabilities.rewind();
+        self.selector.forget();
         if self.probabilities.transmission != self.rules.transmission {
             self.probabilities = Probabilities::new(self.rules.transmission);
         }
@@ -186,15 +226,28 @@ impl<S: Simd> Simulation for Tuned<S> {
             let (size, eligible) = (rules.geometry.size, self.counts.states[State::Susceptible as usize]);
             let draws = Purpose::Infect.site(seed, number).sequence(0);
             sampling::without_replacement(&mut self.susceptible(), size, eligible, actions.infect, draws);
-            self.apply_actions(true, number, Chance::new(actions.vaccinate));
+            self.apply_actions(number, Chance::new(actions.vaccinate));
+            for campaign in &actions.campaigns {
+                let susceptible =
+                    Susceptible { bands: &self.bands.all, row_shift: self.bands.row_shift, rules: &self.rules };
+                let cells = self.selector.choose(campaign, &susceptible, seed, number);
+                cells.iter().for_each(|&cell| self.bands.containing_mut(cell).vaccinate_cell(cell));
+                tally.moved.push(cells.len() as u64);
+            }
+            self.bands.all.iter_mut().for_each(|band| band.correct_changed(&self.rules));
+            self.counts = Counts::sum(&self.bands.all);
         }
         self.report(tally);
     }
 
     fn set(&mut self, params: &Params) {
-        self.probabilities = Probabilities::new(Transmission::read(params));
-        // With the new probabilities, people may be at risk in inactive tiles.
-        self.bands.all.iter_mut().for_each(|band| band.infected.active.activate_all());
+        let transmission = Transmission::read(params);
+        if self.probabilities.transmission.breakthrough == Chance::NEVER && transmission.breakthrough != Chance::NEVER {
+            // The vaccinated are now at risk, also in inactive tiles.
+            self.bands.all.iter_mut().for_each(|band| band.infected.active.activate_all());
+        }
+        self.probabilities =
+            self.earlier_probabilities.get(transmission, REMEMBERED_CHANGES, || Probabilities::new(transmission));
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
@@ -219,8 +272,31 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn infect_cells(&mut self, step: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
         self.switch_to_dense();
         sampling::listed(&mut self.susceptible(), cells);
-        self.apply_actions(false, step, Chance::NEVER);
+        self.apply_actions(step, Chance::NEVER);
         counts.copy_from_slice(&self.counts.states);
+    }
+
+    fn assign(&mut self, step: u64, mask: ArrayView2<'_, bool>, state: usize, counts: &mut [u64]) -> Option<u64> {
+        self.switch_to_dense();
+        self.selector.forget();
+        let to = self.rules.after_entering(State::ALL[state]);
+        self.bands.for_each(
+            true,
+            #[inline(always)]
+            |band, halo, scratch| band.assign(&self.rules, step, mask, to, halo, scratch),
+        );
+        self.counts = Counts::sum(&self.bands.all);
+        counts.copy_from_slice(&self.counts.states);
+        Some(self.counts.new_infections)
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, step: u64, seed: Seed) {
+        self.seed = seed;
+        self.sparse.skips.restart(seed, step);
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

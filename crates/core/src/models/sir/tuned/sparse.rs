@@ -46,6 +46,7 @@ impl Case {
     }
 }
 
+#[derive(Clone)]
 pub struct SparseOutbreak {
     /// The entries from `len` on are spare space.
     cases: Vec<Case>,
@@ -54,7 +55,7 @@ pub struct SparseOutbreak {
     contagious_by: [usize; SPARSE_ILLNESS_LIMIT],
     infected: Range<usize>,
     step: u64,
-    skips: SkipSampler,
+    pub skips: SkipSampler,
 }
 
 impl SparseOutbreak {
@@ -82,7 +83,7 @@ impl SparseOutbreak {
 
     pub fn restart(&mut self, seed: Seed) {
         self.len = 0;
-        self.skips.restart(seed);
+        self.skips.restart(seed, 0);
     }
 
     /// Records an initial case, unless there are already too many for the sparse path.

@@ -50,6 +50,12 @@ impl SpatialKernel {
         }
     }
 
+    /// How many samplers of this size fit in the memory of the largest, which is what a run may keep for the next.
+    pub fn samplers_to_keep(&self) -> usize {
+        let (rows, columns) = self.reach();
+        (scatter::memory(self.size) / scatter::table_memory(rows, columns)).max(1) as usize
+    }
+
     /// People in the states up to and including this one can be infected.
     #[inline(always)]
     pub fn last_infectable_state(&self) -> State {

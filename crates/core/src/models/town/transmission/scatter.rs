@@ -20,6 +20,12 @@ pub fn memory(size: Size) -> u64 {
     BYTES_PER_OFFSET * offsets_along(size.width) * offsets_along(size.height)
 }
 
+/// The bytes of a finished table for a kernel that reaches this far.
+pub fn table_memory(rows: usize, columns: usize) -> u64 {
+    let table_columns = ((2 * rows as u64 + 1).saturating_mul(2 * columns as u64 + 1)).min(1 << 40).next_power_of_two();
+    table_columns * (2 * size_of::<Offset>() + 3 * size_of::<u32>()) as u64 + 1024
+}
+
 /// A hit's target, relative to its case.
 #[derive(Clone, Copy)]
 struct Offset {

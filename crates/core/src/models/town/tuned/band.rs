@@ -44,7 +44,7 @@ impl Counts {
 }
 
 /// In the methods, `cells` is the band's part of the grid. `in_care` covers the whole grid, or is empty without care.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Band {
     /// The number of the band's first cell.
     first: usize,
@@ -155,6 +155,10 @@ impl Band {
     pub fn infect(&mut self, cell: &mut State, number: usize, in_care: &[bool]) {
         self.counts.transfer(std::mem::replace(cell, State::Infected), State::Infected, 1);
         self.list_case(number, in_care);
+    }
+
+    pub fn vaccinate_cell(&mut self, cell: &mut State) {
+        self.counts.transfer(std::mem::replace(cell, State::Vaccinated), State::Vaccinated, 1);
     }
 
     #[inline(always)]

@@ -31,7 +31,7 @@ pub struct Step<'a> {
 }
 
 /// The cases of a band that share an [`Outcome`] distribution, as cell numbers in no particular order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cases {
     pub numbers: Vec<u32>,
     /// The illnesses that end in this step: their indices in `numbers`, ascending, and their new states.

@@ -48,3 +48,10 @@ impl InfectionSet {
         }
     }
 }
+
+/// The set is empty between two steps, which is when a run is copied.
+impl Clone for InfectionSet {
+    fn clone(&self) -> Self {
+        Self::new(self.words.len() * BITS)
+    }
+}

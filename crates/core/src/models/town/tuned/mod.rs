@@ -39,13 +39,15 @@ use rayon::prelude::*;
 
 use super::{
     rules::{Outcomes, Rules},
-    state::State,
+    state::{Healthy, State},
     stream::Purpose,
     transmission::{Gather, LazySampler, Sampler, SpatialKernel},
 };
 use crate::{
     Actions, Params, Seed, Simulation, Tally, Value,
+    campaign::Selector,
     geometry::Cell,
+    memo::Memo,
     random::Chance,
     sampling::{self, Candidates},
     vector::Simd,
@@ -65,6 +67,7 @@ pub fn memory(rules: &Rules) -> u64 {
         + (care_entries * size_of::<usize>()) as u64
 }
 
+#[derive(Clone)]
 struct Grid {
     cells: Vec<State>,
     bands: Vec<Band>,
@@ -86,13 +89,14 @@ impl Grid {
     }
 }
 
+#[derive(Clone)]
 pub struct Tuned<S> {
     simd: S,
     rules: Rules,
     outcomes: Outcomes,
     sampler: Arc<LazySampler>,
-    /// The last sampler used other than the point's own. An intervention asks for the same one in every run.
-    cached_sampler: Arc<LazySampler>,
+    earlier_samplers: Memo<SpatialKernel, Arc<LazySampler>>,
+    selector: Selector,
     seed: Seed,
     grid: Grid,
     /// For each cell, whether a case in it is in care. Empty if there is no care.
@@ -111,7 +115,8 @@ impl<S: Simd> Tuned<S> {
             rules: rules.clone(),
             outcomes: rules.outcomes,
             sampler: rules.sampler.clone(),
-            cached_sampler: rules.sampler.clone(),
+            earlier_samplers: Memo::default(),
+            selector: Selector::default(),
             seed: Seed(0),
             grid: Grid { cells: vec![State::Empty; cells], bands },
             in_care: Vec::new(),
@@ -157,7 +162,7 @@ impl<S: Simd> Tuned<S> {
         }
     }
 
-    fn apply_actions(&mut self, step: u64, actions: &Actions) {
+    fn apply_actions(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         let (simd, size, seed, coverage) = (self.simd, self.rules.size, self.seed, Chance::new(actions.vaccinate));
         if actions.infect > 0 {
             let healthy = self.grid.counts().states[State::Healthy as usize];
@@ -173,6 +178,15 @@ impl<S: Simd> Tuned<S> {
                 )
             });
         }
+        for campaign in &actions.campaigns {
+            let healthy =
+                Healthy { size, cells: &self.grid.cells, count: self.grid.counts().states[State::Healthy as usize] };
+            let cells = self.selector.choose(campaign, &healthy, seed, step);
+            for number in cells.iter().map(|&cell| size.index(cell)) {
+                self.grid.bands[number / BAND_CELLS].vaccinate_cell(&mut self.grid.cells[number]);
+            }
+            tally.moved.push(cells.len() as u64);
+        }
     }
 
     fn report(&mut self, tally: &mut Tally) {
@@ -185,6 +199,8 @@ impl<S: Simd> Tuned<S> {
 impl<S: Simd> Simulation for Tuned<S> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         (self.seed, self.outcomes, self.sampler) = (seed, self.rules.outcomes, self.rules.sampler.clone());
+        self.earlier_samplers.rewind();
+        self.selector.forget();
         let (simd, rules) = (self.simd, &self.rules);
         self.grid.for_each_band(true, |band, cells| {
             simd.vectorize(
@@ -210,9 +226,6 @@ impl<S: Simd> Simulation for Tuned<S> {
         let any_infectable = states[..=lazy.kernel.last_infectable_state() as usize].iter().any(|&people| people > 0);
         let sampler = any_infectable.then(|| lazy.get());
         let parallel = states[State::Infected as usize] >= MIN_PARALLEL_CASES;
-        if !std::ptr::eq(&*lazy, &*self.rules.sampler) {
-            self.cached_sampler = lazy.clone();
-        }
 
         self.draw_cases(step, sampler, parallel);
         self.grid.for_each_band(parallel, Band::end_illnesses);
@@ -220,14 +233,17 @@ impl<S: Simd> Simulation for Tuned<S> {
             self.gather(step, gather);
         }
         self.grid.for_each_band(parallel, |band, cells| band.apply_infections(cells, &self.infections, &self.in_care));
-        self.apply_actions(step, actions);
+        self.apply_actions(step, actions, tally);
         self.report(tally);
     }
 
     fn set(&mut self, params: &Params) {
         let kernel = SpatialKernel::read(params);
-        let known = [&self.rules.sampler, &self.cached_sampler].into_iter().find(|sampler| sampler.kernel == kernel);
-        self.sampler = known.cloned().unwrap_or_else(|| LazySampler::new(kernel));
+        if kernel == self.rules.sampler.kernel {
+            self.sampler = self.rules.sampler.clone();
+        } else if kernel != self.sampler.kernel {
+            self.sampler = self.earlier_samplers.get(kernel, kernel.samplers_to_keep(), || LazySampler::new(kernel));
+        }
         self.outcomes = Outcomes::read(params);
     }
 
@@ -242,6 +258,14 @@ impl<S: Simd> Simulation for Tuned<S> {
         sampling::listed(self, cells);
         self.counts = self.grid.counts();
         counts.copy_from_slice(&self.counts.states);
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, _: u64, seed: Seed) {
+        self.seed = seed;
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

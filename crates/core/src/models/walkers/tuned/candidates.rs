@@ -9,7 +9,12 @@ use super::{
     planes::HERE,
     subgrids::Subgrids,
 };
-use crate::vector::{MAX_LANES, Simd, Words, set_bits};
+use crate::{
+    Cell, Size,
+    campaign::People,
+    state_set::StateSet,
+    vector::{MAX_LANES, Simd, Words, set_bits},
+};
 
 /// The people in the table for whom `chosen` is true.
 pub fn in_table<S: Simd>(simd: S, band: &Band, chosen: impl ExactSizeIterator<Item = bool>, scratch: &mut Scratch<S>) {
@@ -20,11 +25,48 @@ pub fn in_table<S: Simd>(simd: S, band: &Band, chosen: impl ExactSizeIterator<It
 
 pub fn susceptible(band: &Band, scratch: &mut Scratch<impl Simd>) {
     scratch.cells.clear();
+    list_susceptible(band, &mut scratch.cells);
+}
+
+fn list_susceptible(band: &Band, numbers: &mut Vec<u32>) {
     for (y, row) in band.rows.clone().zip(band.cells.chunks_exact(band.layout.words as usize)) {
         for (word, cells) in (0..).zip(row) {
             let columns = set_bits(grid::susceptible(cells).into()).map(|bit| Column::new(word, bit as u32));
-            scratch.cells.extend(columns.map(|column| band.layout.cell(y as u32, column)));
+            numbers.extend(columns.map(|column| band.layout.cell(y as u32, column)));
         }
+    }
+}
+
+/// The people whom a campaign can vaccinate. It never asks about another state.
+pub struct Susceptible<'a>(pub Size, pub Grid<'a>);
+
+impl People for Susceptible<'_> {
+    fn size(&self) -> Size {
+        self.0
+    }
+
+    fn count(&self, _: StateSet) -> u64 {
+        self.1
+            .bands
+            .iter()
+            .flat_map(|band| &band.cells)
+            .map(|cells| u64::from(grid::susceptible(cells).count_ones()))
+            .sum()
+    }
+
+    fn is_in(&self, cell: Cell, _: StateSet) -> bool {
+        let column = self.1.layout.column(cell.x as u32);
+        grid::susceptible(&self.1.row(cell.y)[column.word() as usize]) >> column.bit() & 1 != 0
+    }
+
+    fn list(&self, _: StateSet, cells: &mut Vec<Cell>) {
+        let mut numbers = Vec::new();
+        self.1.bands.iter().for_each(|band| list_susceptible(band, &mut numbers));
+        cells.extend(numbers.into_iter().map(|number| self.0.cell(number.into())));
+    }
+
+    fn can_enter(&self, _: StateSet) -> bool {
+        true
     }
 }
 

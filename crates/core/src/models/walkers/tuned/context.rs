@@ -16,6 +16,7 @@ use super::{
 };
 use crate::vector::Simd;
 
+#[derive(Clone)]
 pub struct Context<S> {
     pub simd: S,
     pub rules: Rules,

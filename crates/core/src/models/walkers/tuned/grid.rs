@@ -45,6 +45,7 @@ pub fn legend_index(row: &[Cells], column: Column) -> u8 {
 }
 
 /// The rows that one thread steps, and the people who stand in them.
+#[derive(Clone)]
 pub struct Band {
     pub rows: Range<usize>,
     pub layout: StripLayout,

@@ -20,7 +20,7 @@ macro_rules! columns {
         }
 
         /// Entries are in no particular order.
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub struct PersonTable {
             $(pub $field: Vec<$kind>,)+
         }

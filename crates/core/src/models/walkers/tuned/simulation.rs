@@ -17,7 +17,7 @@ use super::{
         placement::initial_occupancy,
         rules::{FULL, Movement, Rules, State},
         selection::{Pool, Priority, Selection},
-        stream::{Day, Purpose},
+        stream::{Day, Delays, Purpose},
         strip_layout::StripLayout,
     },
     band_moves::{BandMoves, OVERLAP},
@@ -30,6 +30,7 @@ use super::{
 };
 use crate::{
     Actions, Cell, Params, Seed, Simulation, Size, Tally, Value,
+    campaign::{Campaign, Selector},
     vector::{MAX_LANES, Simd},
 };
 
@@ -172,6 +173,28 @@ impl<S: Simd> Tuned<S> {
         }
     }
 
+    /// Vaccinates the people whom a campaign chooses, and returns their number.
+    fn run_campaign(&mut self, campaign: &Campaign) -> u64 {
+        let Self { context, bands, scratch, .. } = self;
+        let (size, day) = (context.rules.size, context.day);
+        let chosen = Selector::default().choose(
+            campaign,
+            &candidates::Susceptible(size, Grid::new(bands)),
+            day.seed,
+            day.number,
+        );
+        for band in bands {
+            scratch.with(|scratch| {
+                scratch.cells.clear();
+                scratch.cells.extend(
+                    chosen.iter().filter(|cell| band.rows.contains(&cell.y)).map(|&cell| size.index(cell) as u32),
+                );
+                band.vaccinate(context, scratch);
+            });
+        }
+        chosen.len() as u64
+    }
+
     /// Starts a selection: each band draws a priority for each candidate that `list` puts in `scratch.cells`.
     fn draw_priorities(&mut self, purpose: Purpose, list: impl Fn(&Band, &mut Scratch<S>) + Sync) {
         self.scratch.par_zip(&self.bands, &mut self.priorities, |band, priorities, scratch| {
@@ -231,6 +254,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.damage();
         self.infect_at_random(actions.infect);
         self.vaccinate(actions.vaccinate);
+        tally.moved.extend(actions.campaigns.iter().map(|campaign| self.run_campaign(campaign)));
         self.report_day(tally);
     }
 
@@ -268,6 +292,33 @@ impl<S: Simd> Simulation for Tuned<S> {
             self.totals.today.infections += band.infect(&self.context, &mut Scratch { cells, ..Scratch::default() });
         }
         self.totals.report_late_infections(counts);
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(Self {
+            context: self.context.clone(),
+            bands: self.bands.clone(),
+            moves: self.bands.iter().map(|_| BandMoves::default()).collect(),
+            priorities: self.bands.iter().map(|_| Priorities::default()).collect(),
+            scratch: ScratchPool::new(),
+            totals: self.totals.clone(),
+            ..*self
+        }))
+    }
+
+    fn reseed(&mut self, _: u64, seed: Seed) {
+        self.context.day.seed = seed;
+        let Context { day, rules, .. } = &self.context;
+        for band in &mut self.bands {
+            for index in 0..band.table.state.len() {
+                let (cell, table) = (band.cell_of(index), &mut band.table);
+                if table.state[index].is_ill() {
+                    let old = Delays { incubation: table.incubation[index], damage_delay: table.damage_delay[index] };
+                    let new = day.redraw_delays(rules, cell, table.state[index], table.elapsed[index], old);
+                    (table.incubation[index], table.damage_delay[index]) = (new.incubation, new.damage_delay);
+                }
+            }
+        }
     }
 
     fn run_outputs(&self, row: &mut Vec<Value>) {

@@ -17,7 +17,7 @@ impl<S: Simd> Band<S> {
     pub fn new(simd: S, layout: Layout, rules: &Rules) -> Self {
         let rule_state = |(index, rule): (usize, &Transition)| RuleState {
             near: (!rule.near.is_empty()).then(|| HaloPlane::new::<S>(&layout, index, rule.count.is_some())),
-            delay: (rule.after > 1).then(|| DelayQueue::new(&layout, rule.after)),
+            delay: rule.has_wait().then(|| DelayQueue::new(&layout, rule.after, rules.waits[index].clone())),
             hits_end: ListPosition::default(),
         };
         let map_planes = || Plane::partition(&layout, rules.state_count(), |cell| Some(rules.map_state(cell)));
@@ -84,17 +84,23 @@ impl<S: Simd> Band<S> {
 
     /// Fills the delay queues and near planes, once every cell has its initial state.
     #[inline(always)]
-    pub fn begin(&mut self, rules: &Rules, halo: &mut Halo<'_>, Scratch { hits, spare: [spare, _], .. }: &mut Scratch) {
+    pub fn begin(
+        &mut self,
+        rules: &Rules,
+        seed: Seed,
+        halo: &mut Halo<'_>,
+        Scratch { hits, spare: [spare, _], .. }: &mut Scratch,
+    ) {
         for RuleState { near, delay, .. } in &mut self.rule_states {
             near.iter_mut().for_each(HaloPlane::clear);
             delay.iter_mut().for_each(DelayQueue::clear);
         }
         self.tiles_visited = 0;
         for state in 0..rules.state_count() {
-            let tracks_state = |rule: &Transition| rule.near.contains(state) || rule.from == state && rule.after > 1;
+            let tracks_state = |rule: &Transition| rule.near.contains(state) || rule.from == state && rule.has_wait();
             if self.counts.states[state] > 0 && rules.transitions.iter().any(tracks_state) {
                 self.states[state].to_list(self.simd, &self.layout, hits);
-                self.notify_rules(&rules.transitions, 0, None, state, hits.all(), spare);
+                self.notify_rules(&rules.transitions, (seed, 0), None, state, hits.all(), spare);
                 self.tiles_visited += hits.all().tile_count();
             }
         }

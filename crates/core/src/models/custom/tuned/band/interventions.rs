@@ -1,4 +1,6 @@
-//! A band's part in the actions `infect` and `move`, at the end of a step.
+//! A band's part in the actions `infect` and `move` at the end of a step, and in changes between two steps.
+
+use ndarray::ArrayView2;
 
 use super::{Band, Step};
 use crate::{
@@ -7,12 +9,13 @@ use crate::{
     lattice::{CellList, CellSlice, Halo, Layout, ListPosition, Plane, Scratch},
     models::custom::stream::Purpose,
     random::Chance,
+    state_set::StateSet,
     vector::Simd,
 };
 
 /// The cells that left each state in this step, in order. With actions a cell can move twice or even return, so the log
 /// is needed to count the cells that changed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DepartureLog {
     cells: CellList,
     /// For each record, the state that was left, and where the record's cells end in `cells`.
@@ -83,7 +86,52 @@ impl<S: Simd> Band<S> {
             self.remove_from_state(step, from, hits.all(), None, spare);
             self.add_to_state(step, from, to, hits.all(), spare);
         }
-        self.counts.changed = self.departures.take_changed(self.simd, &self.layout, &self.states, spare);
         self.send_edges(halo);
+    }
+
+    /// Sets a cell aside for [`Self::move_chosen`].
+    pub fn choose_for_campaign(&mut self, cell: Cell) {
+        self.chosen.push_word::<S>(self.layout.word_of(cell));
+    }
+
+    /// Moves the chosen cells, each of which is in one of the states `from`.
+    #[inline(always)]
+    pub fn move_chosen(
+        &mut self,
+        step: &Step<'_>,
+        from: StateSet,
+        to: usize,
+        halo: &mut Halo<'_>,
+        scratch: &mut Scratch,
+    ) {
+        let Scratch { hits, spare: [spare, _], .. } = scratch;
+        for from in from.iter() {
+            self.states[from].select(self.simd, self.chosen.all(), hits);
+            self.remove_from_state(step, from, hits.all(), None, spare);
+            self.add_to_state(step, from, to, hits.all(), spare);
+        }
+        self.chosen.clear();
+        self.send_edges(halo);
+    }
+
+    /// Ends a step with actions.
+    #[inline(always)]
+    pub fn count_changed(&mut self, Scratch { spare: [spare, _], .. }: &mut Scratch) {
+        self.counts.changed = self.departures.take_changed(self.simd, &self.layout, &self.states, spare);
+    }
+
+    /// Moves the people under `mask` to the state `to`, and counts in `new_infections` those who become active.
+    #[inline(always)]
+    pub fn assign(
+        &mut self,
+        step: &Step<'_>,
+        mask: ArrayView2<'_, bool>,
+        to: usize,
+        halo: &mut Halo<'_>,
+        scratch: &mut Scratch,
+    ) {
+        self.counts.start_step();
+        Plane::from_mask(&self.layout, mask).to_list(self.simd, &self.layout, &mut self.chosen);
+        self.move_chosen(step, step.rules.people.iter().filter(|&state| state != to).collect(), to, halo, scratch);
     }
 }

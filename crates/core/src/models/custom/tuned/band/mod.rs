@@ -25,7 +25,7 @@ use crate::{
 pub struct Step<'a> {
     pub rules: &'a Rules,
     pub transitions: &'a [Transition],
-    pub thresholds: &'a [Thresholds],
+    pub thresholds: &'a [(f64, Thresholds)],
     pub backgrounds: &'a [Background],
     pub seed: Seed,
     pub number: u64,
@@ -34,6 +34,7 @@ pub struct Step<'a> {
 }
 
 /// What a band keeps for one rule.
+#[derive(Clone)]
 struct RuleState {
     /// The cells in the rule's `near` states. While rules are tried, these are still the previous step's.
     near: Option<HaloPlane>,
@@ -42,6 +43,7 @@ struct RuleState {
     hits_end: ListPosition,
 }
 
+#[derive(Clone)]
 pub struct Band<S> {
     simd: S,
     pub layout: Layout,
@@ -52,7 +54,7 @@ pub struct Band<S> {
     rule_states: Vec<RuleState>,
     /// The `map`'s cells in each state, if there is a map.
     map_planes: Option<Vec<Plane>>,
-    /// The cells that an action is about to infect.
+    /// The cells that an action is about to infect or move.
     chosen: CellList,
     departures: interventions::DepartureLog,
 }
@@ -119,7 +121,7 @@ impl<S: Simd> Band<S> {
         self.tiles_visited += sampler.sample_active_tiles(
             simd,
             &mut near.active,
-            &Trial { site, thresholds: &step.thresholds[index], layout: &self.layout },
+            &Trial { site, thresholds: &step.thresholds[index].1, layout: &self.layout },
             hits,
             #[inline(always)]
             move |offset| {
@@ -195,7 +197,7 @@ impl<S: Simd> Band<S> {
             return 0;
         }
         self.states[to].toggle(self.simd, cells);
-        self.notify_rules(step.transitions, step.number, Some(from), to, cells, spare);
+        self.notify_rules(step.transitions, (step.seed, step.number), Some(from), to, cells, spare);
         if step.has_actions {
             self.departures.record(from, cells);
         }
@@ -209,7 +211,7 @@ impl<S: Simd> Band<S> {
     fn notify_rules(
         &mut self,
         rules: &[Transition],
-        step: u64,
+        (seed, step): (Seed, u64),
         from: Option<usize>,
         to: usize,
         cells: CellSlice<'_>,
@@ -218,7 +220,7 @@ impl<S: Simd> Band<S> {
         for (RuleState { near, delay, .. }, rule) in self.rule_states.iter_mut().zip(rules) {
             match (delay, near.as_mut()) {
                 _ if rule.from != to => {}
-                (Some(delay), _) => delay.enqueue(self.simd, step, cells, spare),
+                (Some(delay), _) => delay.enqueue(self.simd, &self.layout, (seed, step), cells, spare),
                 (None, Some(near)) => near.active.activate_tiles_of::<S>(cells),
                 (None, None) => {}
             }
@@ -237,10 +239,18 @@ impl<S: Simd> Band<S> {
         }
     }
 
-    pub fn near_planes(&mut self) -> impl Iterator<Item = &mut HaloPlane> {
-        self.rule_states.iter_mut().filter_map(|rule| rule.near.as_mut())
+    pub fn redraw_waits(&mut self, seed: Seed, step: u64) {
+        let delays = self.rule_states.iter_mut().filter_map(|rule| rule.delay.as_mut());
+        delays.for_each(|delay| delay.redraw(&self.layout, seed, step));
     }
 
+    pub fn list_state(&self, state: usize, cells: &mut Vec<Cell>) {
+        if self.counts.states[state] > 0 {
+            self.states[state].list_cells(&self.layout, cells);
+        }
+    }
+
+    #[inline]
     pub fn is_in_state(&self, cell: Cell, state: usize) -> bool {
         self.states[state].intersects(self.layout.word_of(cell))
     }

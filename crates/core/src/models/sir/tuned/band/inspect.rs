@@ -36,6 +36,17 @@ impl<S: Simd> Band<S> {
         }
     }
 
+    #[inline(always)]
+    pub fn is_susceptible(&self, cell: Cell) -> bool {
+        self.susceptible.intersects(self.layout.word_of(cell))
+    }
+
+    pub fn list_susceptible(&self, cells: &mut Vec<Cell>) {
+        if self.counts.states[State::Susceptible as usize] > 0 {
+            self.susceptible.list_cells(&self.layout, cells);
+        }
+    }
+
     pub fn exposed(&self) -> impl Iterator<Item = Cell> {
         self.cohorts.exposed().flat_map(|word| self.layout.cells(word))
     }

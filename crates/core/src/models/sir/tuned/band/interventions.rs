@@ -35,9 +35,20 @@ impl<S: Simd> Band<S> {
         self.infect(rules, step, scratch.hits.all());
         self.infected.send(self.simd, &self.layout, halo);
         self.counts.changed += self.vaccinate(Purpose::Vaccinate.site(seed, step), vaccinate, scratch);
+    }
 
-        // `changed` compares with the previous step. Someone whose immunity waned in this step, and whom an action then
-        // moved on, was counted once too often. If they were infected before and after, they did not change at all.
+    /// Vaccinates a susceptible person whom a campaign has chosen.
+    pub fn vaccinate_cell(&mut self, cell: Cell) {
+        let word = self.susceptible.remove(self.layout.word_of(cell));
+        self.vaccinated.get_or_insert_with(|| Plane::empty(&self.layout)).insert(word);
+        self.counts.transfer(State::Susceptible, State::Vaccinated, 1);
+        self.counts.changed += 1;
+        self.is_pristine = false;
+    }
+
+    /// `changed` compares with the previous step. Someone whose immunity waned in this step, and whom an action then
+    /// moved on, was counted once too often. If they were infected before and after, they did not change at all.
+    pub fn correct_changed(&mut self, rules: &Rules) {
         for word in self.waned.all().words() {
             let count = |plane: &Plane| u64::from((word.cells & plane.words()[word.offset as usize]).count_ones());
             self.counts.changed -= u64::from(word.cells.count_ones()) - count(&self.susceptible);

@@ -1,5 +1,6 @@
 //! One band of a `sir` grid and its dense step, whose phases [`super`] lists.
 
+mod assign;
 mod from_sparse;
 mod init;
 mod inspect;
@@ -20,6 +21,7 @@ use crate::{
 };
 
 /// A [`Transmission`] with its probabilities as bit-sliced thresholds.
+#[derive(Clone)]
 pub struct Probabilities {
     pub transmission: Transmission,
     neighbors: Thresholds,
@@ -73,6 +75,7 @@ impl Counts {
     }
 }
 
+#[derive(Clone)]
 pub struct Band<S> {
     simd: S,
     pub layout: Layout,

@@ -1,4 +1,4 @@
-//! Reads case counts from a table in the form that a health agency publishes it.
+//! Reads a series of numbers over time from a table, in the form that an agency publishes it.
 
 use epigrid_core::{Domain, Value, names};
 
@@ -14,26 +14,53 @@ use crate::{
 /// Each key of `where` takes a pass over the table.
 const MAX_FILTERS: usize = 100;
 
-/// The rows of a table that have a count, in time order.
-pub(super) struct CountRows {
-    /// The name of the column of counts.
+/// What a series holds, and the keys that describe it.
+pub(crate) struct SeriesKind {
+    /// The section of the experiment file.
+    section: &'static str,
+    /// The keys that name the file and the column of values.
+    file_key: &'static str,
+    value_key: &'static str,
+    noun: &'static str,
+    is_whole: bool,
+    /// The lowest value that is allowed.
+    min: f64,
+}
+
+/// Case counts. A negative one is a correction.
+pub(crate) const COUNTS: SeriesKind = SeriesKind {
+    section: "calibrate",
+    file_key: "data",
+    value_key: "count",
+    noun: "count",
+    is_whole: true,
+    min: -MAX_VALUE,
+};
+pub(crate) const FACTORS: SeriesKind =
+    SeriesKind { section: "forcing", file_key: "file", value_key: "column", noun: "factor", is_whole: false, min: 0.0 };
+const MAX_VALUE: f64 = 1e15;
+
+/// The rows of a table that have a value, in time order.
+pub(crate) struct TimeSeries {
+    /// The name of the column of values.
     pub name: String,
     pub is_dated: bool,
-    /// Each row's time and count. A time is a step, or for a date the number of days since 1970-01-01.
-    pub counts: Vec<(i64, f64)>,
+    /// Each row's time and value. A time is a step, or for a date the number of days since 1970-01-01.
+    pub values: Vec<(i64, f64)>,
     /// What the user should know about how the table was read.
     pub notes: Vec<String>,
 }
 
-pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<CountRows, InputError> {
-    let fields = calibrate.table("calibrate")?;
+pub(crate) fn read(node: &Node, kind: &SeriesKind, inputs: &mut InputFiles<'_>) -> Result<TimeSeries, InputError> {
+    let SeriesKind { section, file_key, value_key, noun, is_whole, min } = *kind;
+    let fields = node.table(section)?;
     let (time_key, time) = match (fields.get("date"), fields.get("step")) {
         (Some(date), None) => ("date", date),
         (None, Some(step)) => ("step", step),
-        _ => return Err(calibrate.error("`calibrate` needs either `date` or `step`, to name that column")),
+        _ => return Err(node.error(format!("`{section}` needs either `date` or `step`, to name that column"))),
     };
-    let count = calibrate.required("calibrate", "count")?;
-    let (time_name, count_name) = (time.text(time_key)?, count.text("count")?);
+    let count = node.required(section, value_key)?;
+    let (time_name, count_name) = (time.text(time_key)?, count.text(value_key)?);
     let filters = fields.entries("where")?;
     if let Some(filter) = filters.get(MAX_FILTERS) {
         return Err(filter.key_origin.error(format!("`where` takes at most {MAX_FILTERS} columns")));
@@ -43,7 +70,7 @@ pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<Coun
 
     let encoding = fields.get("encoding").map(unicode::read_encoding).transpose()?;
     let is_name = |name: &str| wanted.contains(&unicode::normalize(name));
-    let mut table = inputs.table(calibrate.required("calibrate", "data")?, "data", encoding, is_name)?;
+    let mut table = inputs.table(node.required(section, file_key)?, file_key, encoding, is_name)?;
     let (time_column, count_column) = (table.find(time_name, &time.origin)?, table.find(count_name, &count.origin)?);
 
     // Detect formats from all rows, before `where` removes any.
@@ -51,7 +78,9 @@ pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<Coun
     let decimal = given_mark.or_else(|| table.detect_mark(count_column));
     let times = match (time_key, fields.get("date_format")) {
         ("date", format) => read_dates(&table, time_column, time_name, format)?,
-        (_, None) => read_steps(&table, time_column, time_name, given_mark)?,
+        (_, None) => {
+            read_steps(&table, time_column, &NumberColumn { name: time_name, is_whole: true, section }, given_mark)?
+        }
         (_, Some(format)) => return Err(format.error("`date_format` goes with `date`, not with `step`")),
     };
     let mut selected = vec![true; table.rows()];
@@ -63,9 +92,10 @@ pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<Coun
     table.retain(&selected);
     table.check_row_widths(count_column)?;
 
-    let (mut counts, numbers) = (Vec::new(), table.numbers(count_column, &whole_numbers(count_name), decimal)?);
+    let (mut counts, numbers) =
+        (Vec::new(), table.numbers(count_column, &NumberColumn { name: count_name, is_whole, section }, decimal)?);
     if let Some((cell, origin)) = table.cells(count_column).find(|(cell, _)| cell.ends_with('%')) {
-        return Err(origin.error(format!("`{cell}` in `{count_name}` is a share, and not a count")));
+        return Err(origin.error(format!("`{cell}` in `{count_name}` is a share, and not a {noun}")));
     }
     for (((cell, origin), time), number) in table.cells(time_column).zip(times).zip(numbers) {
         let time = time.ok_or_else(|| {
@@ -75,9 +105,15 @@ pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<Coun
             };
             origin.error(format!("`{cell}` in `{time_name}` is not {expected}{}", table.encoding_hint()))
         })?;
-        let count = number.number().filter(|count| count.abs() <= 1e15);
+        let count = number.number().filter(|count| count.abs() <= MAX_VALUE);
+        if count.is_some_and(|count| count < min) {
+            let hint = "a change of -20 % is a factor of 0.8";
+            return Err(
+                origin.error(format!("`{number}` in `{count_name}` is negative, which a {noun} cannot be; {hint}"))
+            );
+        }
         if count.is_none() && !is_missing(&number.to_string()) {
-            let message = format!("`{number}` in `{count_name}` is not a count; an unknown one is left empty");
+            let message = format!("`{number}` in `{count_name}` is not a {noun}; an unknown one is left empty");
             return Err(origin.error(message));
         }
         counts.push((time, count, counts.len()));
@@ -89,11 +125,11 @@ pub(super) fn read(calibrate: &Node, inputs: &mut InputFiles<'_>) -> Result<Coun
 
     let counts: Vec<_> = counts.into_iter().filter_map(|(time, count, _)| Some((time, count?))).collect();
     match counts.first().zip(counts.last()).map(|(first, last)| last.0 - first.0) {
-        None => Err(count.error(format!("no row of {} has a count in `{count_name}`", table.name()))),
+        None => Err(count.error(format!("no row of {} has a {noun} in `{count_name}`", table.name()))),
         Some(span) if span > MAX_DAYS => {
             Err(time.error(format!("`{time_name}` spans {span} steps, over the limit of {MAX_DAYS}")))
         }
-        Some(_) => Ok(CountRows { name: count_name.into(), is_dated: time_key == "date", counts, notes }),
+        Some(_) => Ok(TimeSeries { name: count_name.into(), is_dated: time_key == "date", values: counts, notes }),
     }
 }
 
@@ -115,15 +151,11 @@ fn read_dates(
 fn read_steps(
     table: &DataTable,
     column: usize,
-    name: &str,
+    expected: &NumberColumn<'_>,
     mark: Option<DecimalMark>,
 ) -> Result<Vec<Option<i64>>, InputError> {
     let step = |value: &Value| Some(Domain::Int(-Domain::LONGEST, Domain::LONGEST).admit(value)?.number()? as i64);
-    Ok(table.numbers(column, &whole_numbers(name), mark)?.iter().map(step).collect())
-}
-
-fn whole_numbers(name: &str) -> NumberColumn<'_> {
-    NumberColumn { name, is_whole: true, section: "calibrate" }
+    Ok(table.numbers(column, expected, mark)?.iter().map(step).collect())
 }
 
 /// Applies one entry of `where`: deselects the rows that do not have its value in its column.
