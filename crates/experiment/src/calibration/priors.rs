@@ -28,7 +28,7 @@ pub struct Prior {
     pub log: bool,
     /// Whether the values are whole numbers.
     pub whole: bool,
-    pub(crate) distribution: Option<KeyDistribution>,
+    pub(crate) distribution: Option<Box<KeyDistribution>>,
     pub(crate) key: Key,
     pub(crate) origin: Origin,
 }

@@ -18,7 +18,7 @@ pub(crate) struct Range<'a> {
     /// The number of values, or `None` if a design samples the range.
     pub count: Option<u64>,
     /// If given, a design samples this instead, and `from` and `to` are its practical ends.
-    pub distribution: Option<KeyDistribution>,
+    pub distribution: Option<Box<KeyDistribution>>,
 }
 
 impl<'a> Range<'a> {
@@ -37,7 +37,7 @@ impl<'a> Range<'a> {
                 to,
                 log: false,
                 count: None,
-                distribution: Some(distribution),
+                distribution: Some(Box::new(distribution)),
             });
         }
         let fields = node.fields(name, &["from", "to", "step", "count", "scale"])?;

@@ -118,7 +118,8 @@
  * @property {Points} points
  * @property {Margin[] | null} margins
  * @property {{width: number, all: Histograms, points: Histograms[]} | null} sizes
- * @property {{counts: Named[], areActive: boolean[], every: number, chosen: number, points: Curves[]} | null} curves
+ * @property {{counts: Named[], areActive: boolean[], measures: number[], isLogSpaced: boolean, every: number,
+ *   chosen: number, points: Curves[]} | null} curves
  *   The first counts are the states, and `areActive` says of each whether it carries the infection.
  * @property {Sensitivity | null} sensitivity
  * @property {Effects | null} effects

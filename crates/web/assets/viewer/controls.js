@@ -9,7 +9,8 @@ const SPEEDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 1000, null];
 const SMALL_SIDE = 300;
 
 /** @param {Frame} frame */
-function statusText({ phase, step, altered, can_infect }) {
+function statusText({ phase, step, altered, can_infect, failure }) {
+  if (failure) return `The run failed: ${failure}.`;
   const round = `round ${grouped(step)}`;
   const how = {
     playing: "Running.",

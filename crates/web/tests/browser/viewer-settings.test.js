@@ -27,10 +27,12 @@ test("walkers shows its health as a number, a curve and a shade, also on a phone
   await boxOf(page, [255, 165, 0]);
   await runToTheEnd(page);
   const args = Object.entries(settings).flatMap(([name, value]) => ["--set", `${name}=${value}`]);
-  const rows = epigrid(["sim", "walkers", ...args, "--csv", "-"])
-    .trim()
-    .split(/\r?\n/);
-  const health = Number(rows.at(-1).split(",")[rows[0].split(",").indexOf("mean_health")]);
+  const health = Number(
+    epigrid(["sim", "walkers", ...args])
+      .trim()
+      .split(/\s+/)
+      .at(-1),
+  );
   await shows(page, '#step-outputs div:has-text("mean_health") span', health.toPrecision(3));
   const hasInk = (canvas) => canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
   assert.ok(await page.getByRole("img", { name: "mean_health, round by round" }).evaluate(hasInk));

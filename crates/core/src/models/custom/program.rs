@@ -19,6 +19,9 @@ pub struct Program {
     pub counters: Vec<Option<usize>>,
 }
 
+/// A random wait, after the index of the first rule that has it.
+pub type SharedWait = (usize, Arc<Wait>);
+
 enum Term {
     Number(f64),
     Param(usize),
@@ -128,9 +131,9 @@ impl Program {
         }
     }
 
-    /// Each rule's random wait, if it has one, with the first rule that shares it.
-    pub fn waits(&self, params: &Params) -> Result<Vec<Option<(usize, Arc<Wait>)>>, ParamError> {
-        let mut waits: Vec<Option<(usize, Arc<Wait>)>> = Vec::new();
+    /// Each rule's random wait, if it has one.
+    pub fn waits(&self, params: &Params) -> Result<Vec<Option<SharedWait>>, ParamError> {
+        let mut waits: Vec<Option<SharedWait>> = Vec::new();
         for (index, (rule, &owner)) in self.definition.rules.iter().zip(&self.wait_owners).enumerate() {
             let Some(spread) = rule.spread.as_ref().filter(|_| owner == Some(index)) else {
                 waits.push(owner.and_then(|owner| waits[owner].clone()));
