@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import covid, initial_states, sensitivity, style, theory, thresholds, town, walkers
+from . import control, covid, initial_states, sensitivity, style, theory, thresholds, town, walkers
 from .finding import Check, Finding, markdown_table, replace_table
 from .runner import ExperimentRunner
 
@@ -17,6 +17,10 @@ STUDIES: dict[str, Callable[[ExperimentRunner], Finding]] = {
     "crowding": walkers.crowding,
     "virulence": walkers.virulence,
     "sensitivity": sensitivity.study,
+    "seasonal": control.seasons,
+    "ward-trigger": control.ward_trigger,
+    "ring-vaccination": control.ring_vaccination,
+    "sis-critical": control.critical_sis,
     "critical-outbreak": theory.critical_outbreak,
     "small-outbreaks": theory.small_outbreaks,
     "well-mixed": theory.well_mixed,
