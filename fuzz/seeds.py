@@ -61,6 +61,11 @@ def counts() -> Iterator[bytes]:
         yield from (bytes([reading]) + f"date,cases,place\n{rows}Total,855\n".encode() for reading in range(6))
 
 
+def studies() -> Iterator[bytes]:
+    yield from [b"1 + x * cos(2 * pi * t / 365)", b"max(active, 1) ^ -0.5 >= `x`", b"day,x\n1,0.5\n4,2\n"]
+    yield b"day;x\n2020-03-01;0,5\n2020-03-04;2\n"
+
+
 def bundle(folder: Path) -> bytes:
     """A folder's private files without their checksums, as the target `folder` takes them."""
     return b"".join(
@@ -90,6 +95,7 @@ def main(epigrid: str, corpus: str) -> None:
             "map": maps(),
             "table": tables(folders[0]),
             "counts": counts(),
+            "study": studies(),
             "folder": (bundle(folder) for folder in folders),
         }
         for target, inputs in seeds.items():

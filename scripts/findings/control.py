@@ -15,46 +15,41 @@ SIS_SURVIVAL_EXPONENT = 0.451
 
 def band(column: str) -> list[pl.Expr]:
     """The columns that `style.curve` draws, from a curve's mean and the middle 90 % of its runs."""
-    return [pl.col(f"{column}_{statistic}").alias(name) for statistic, name in (("mean", "y"), ("q05", "low"), ("q95", "high"))]
+    return [
+        pl.col(f"{column}_{statistic}").alias(name)
+        for statistic, name in (("mean", "y"), ("q05", "low"), ("q95", "high"))
+    ]
 
 
 def seasons(runner: ExperimentRunner) -> Finding:
     results = runner.run("seasonal")
-    curves, runs = results.table("curves").with_columns(year=pl.col("step") / 365), results.table("runs")
+    curves = results.table("curves").with_columns(year=pl.col("step") / 365)
     figure, (cases, rt) = style.panels(2, 1)
     table = []
     for index, ((amplitude,), own) in enumerate(curves.group_by("amplitude", maintain_order=True)):
-        later = own.filter(pl.col("year") > 0.3)
-        style.curve(cases, later.with_columns(band("active")), "year", index, f"{amplitude:g}", dots=False)
-        style.curve(rt, later.with_columns(band("rt")), "year", index, f"{amplitude:g}", dots=False)
-        winter = runs.filter(amplitude=amplitude).select(pl.col("cases_in_winter") / pl.col("total_infections"))
-        settled = own.filter(pl.col("step") > own["step"].to_numpy().max() / 2)
-        table.append(
-            {
-                "Amplitude": f"{amplitude:g}",
-                "Mean active cases, last five years": f"{settled['active_mean'].to_numpy().mean():.0f}",
-                "Highest mean": f"{settled['active_mean'].to_numpy().max():.0f}",
-                "Cases in the winter half": style.percent(winter.to_numpy().mean()),
-            }
-        )
+        style.curve(cases, own.with_columns(band("active")), "year", index, f"{amplitude:g}", dots=False)
+        style.curve(rt, own.with_columns(band("rt")), "year", index, f"{amplitude:g}", dots=False)
+        settled = own.filter(pl.col("step") > own["step"].to_numpy().max() / 2)["active_mean"].to_numpy()
+        statistics = {"Mean": settled.mean(), "Lowest": settled.min(), "Highest": settled.max()}
+        table.append({"Amplitude": f"{amplitude:g}"} | {name: f"{value:.0f}" for name, value in statistics.items()})
     cases.set_ylabel("Active cases")
     rt.set(xlabel="Year", ylabel="Rt")
     style.legend(figure, "Seasonal amplitude")
 
     # An endemic outbreak that has settled replaces each case by one other.
     unforced = results.table("series/*").filter(pl.col("amplitude") == 0, pl.col("step") > pl.col("step").max() / 2)
-    weighted = (pl.col("rt") * pl.col("infected")).sum() / pl.col("infected").sum()
+    weighted = (pl.col("rt") * pl.col("active")).sum() / pl.col("active").sum()
     means = unforced.group_by("replica").agg(weighted).drop_nans()["rt"].to_numpy()
     error = float(means.std(ddof=1) / np.sqrt(len(means)))
-    balance = Check("Rt of endemic SIRS, averaged over the cases", 1, float(means.mean()), error, 0.02)
+    balance = Check("Rt of endemic SIRS, averaged over the cases", 1, float(means.mean()), error, 0.005)
     return Finding(figure, table, [balance, _forced_contacts(results.table("series/*"))])
 
 
 def _forced_contacts(series: pl.DataFrame) -> Check:
     """The forced contacts at the height of summer, which follow from the formula."""
-    strongest = series.filter(pl.col("amplitude") == 0.3, pl.col("step") == 180)["far_contacts.value"]
-    known = 0.4 * (1 + 0.3 * np.cos(2 * np.pi * 180 / 365))
-    return Check("`far_contacts` on day 180, at an amplitude of 0.3", known, strongest[0], 0, 1e-4)
+    strongest = series.filter(pl.col("amplitude") == 0.04, pl.col("step") == 180)["contacts.value"]
+    known = 0.4 * (1 + 0.04 * np.cos(2 * np.pi * 180 / 365))
+    return Check("`contacts` on day 180, at an amplitude of 0.04", known, strongest[0], 0, 1e-4)
 
 
 def ward_trigger(runner: ExperimentRunner) -> Finding:
@@ -130,11 +125,16 @@ def critical_sis(runner: ExperimentRunner) -> Finding:
     critical = int(np.argmin(np.abs(np.array(chances) - SIS_CRITICAL_POINT)))
     crossing = float(np.interp(SIS_SURVIVAL_EXPONENT, slopes[::-1], chances[::-1]))
     checks = [
-        Check.of_mean("Survival exponent of SIS, steps 100 to 1000", SIS_SURVIVAL_EXPONENT, slopes[critical], errors[critical]),
+        Check.of_mean(
+            "Survival exponent of SIS, steps 100 to 1000", SIS_SURVIVAL_EXPONENT, slopes[critical], errors[critical]
+        ),
         Check("Chance of infection that gives that exponent", SIS_CRITICAL_POINT, crossing, 0, 0.0005, digits=5),
     ]
     table = [
-        {"Chance of infection": f"{chance:g}", "Exponent over the last decade": f"{slope:.2f} ± {style.Z95 * error:.2f}"}
+        {
+            "Chance of infection": f"{chance:g}",
+            "Exponent over the last decade": f"{slope:.2f} ± {style.Z95 * error:.2f}",
+        }
         for chance, slope, error in zip(chances, slopes, errors, strict=True)
     ]
     return Finding(figure, table, checks)

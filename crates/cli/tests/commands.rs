@@ -198,7 +198,7 @@ fn a_printed_job_script_keeps_each_odd_name_one_word() {
 #[test]
 fn threads_follow_a_slurm_allocation() {
     let printed = succeeds(TestDir::with("model = 'sir'").command("run e.toml --json").env("SLURM_CPUS_PER_TASK", "1"));
-    assert!(printed.contains("\"threads\":1,"), "{printed}");
+    assert!(printed.contains("\"threads\":1}"), "{printed}");
 }
 
 /// `cargo test` builds the example beside the binary.

@@ -93,7 +93,15 @@ fn a_higher_max_steps_gives_the_tables_of_a_fresh_folder() {
         for out in [folder, "fresh"] {
             dir.ok(&format!("run {folder}/experiment.toml --out {out} --set max_steps=4400"));
         }
-        dir.assert_same_tables(folder, "fresh");
+        if folder == "v1-thinned" {
+            // Format 1 did not store the running totals of a thinned series.
+            let is_total = |table: &str, column: &str| {
+                (table.contains("series") || table.contains("curves")) && column.starts_with("total_")
+            };
+            dir.assert_same_values_except(folder, "fresh", is_total);
+        } else {
+            dir.assert_same_tables(folder, "fresh");
+        }
         fs::remove_dir_all(dir.path("fresh")).unwrap();
     }
 }
@@ -105,7 +113,7 @@ fn an_unfinished_folder_is_finished_as_the_release_would_have() {
     let status = dir.json("status v1-unfinished");
     assert_eq!([&status["runs"], &status["runs_missing"]], [8, 4]);
     assert_eq!(dir.json("run v1-unfinished/experiment.toml --out v1-unfinished")["runs_new"], 4);
-    dir.assert_same_values("v1-unfinished", fixture("v1-unfinished-when-finished").to_str().unwrap());
+    dir.assert_same_values(fixture("v1-unfinished-when-finished").to_str().unwrap(), "v1-unfinished");
 }
 
 #[test]
@@ -114,7 +122,7 @@ fn shards_merge_also_with_those_of_this_release() {
     dir.copy_fixture("v1-shards");
     let before = dir.files("v1-shards");
     dir.ok("merge v1-shards --out merged");
-    dir.assert_same_values("merged", fixture("v1-shards-when-merged").to_str().unwrap());
+    dir.assert_same_values(fixture("v1-shards-when-merged").to_str().unwrap(), "merged");
     dir.ok("run v1-shards/shard-1-of-2/experiment.toml --out new --shard 1/2");
     dir.ok("merge v1-shards/shard-0-of-2 new --out mixed");
     dir.assert_same_tables("merged", "mixed");

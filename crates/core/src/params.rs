@@ -128,7 +128,7 @@ impl Params {
         Size { width: self.count("width") as usize, height: self.count("height") as usize }
     }
 
-    fn index(&self, name: &str) -> usize {
+    pub(crate) fn index(&self, name: &str) -> usize {
         let found = self.schema.params.iter().position(|param| param.name == name);
         found.unwrap_or_else(|| panic!("`{}` declares no parameter `{name}`", self.schema.name))
     }

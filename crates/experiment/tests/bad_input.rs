@@ -66,7 +66,7 @@ fn each_fault_is_named_with_its_line() {
         ("design = { samples = 8 }", &["\"grid\" takes no `samples`"]),
         ("[interventions.a]\nscale.infectious_steps = 2", &["cannot change during a run"]),
         ("[interventions.a]\ninfect = 1\nstart_setp = 2", &["did you mean `start_step`"]),
-        ("[interventions.a]\ninfect = 1\nstart_step = 2\nstart_above = 0.1", &["not both"]),
+        ("[interventions.a]\ninfect = 1\nduration = 2\nend_below = 0.1", &["not both"]),
         ("[interventions.a]\ninfect = 1\ndelay = 2", &["`start_above`"]),
         ("[interventions.a]\nset.p_infect = 2", &["`a.set.p_infect`", "from 0 to 1"]),
         ("interventions.a.duration = 3", &["does nothing"]),

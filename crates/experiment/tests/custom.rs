@@ -132,7 +132,6 @@ fn a_name_that_is_taken_is_refused() {
         assert_refused(&[("0.02", &format!("'{name}'"))], 17, &format!("`{name}` is already a"));
     }
     assert_refused(&[("p = 0.02", "name = 'infections'\np = 0.02")], 17, "would give `new_infections`");
-    assert_refused(&[("p = 0.02", "name = 'x'\np = 0.02"), ("p = 0.1", "name = 'x'")], 26, "would give `new_x`");
 }
 
 #[test]

@@ -31,16 +31,16 @@ fn a_gamma_wait_is_rounded_to_the_nearest_step_also_after_reseeding() {
 
 #[test]
 fn rules_share_a_wait_only_if_it_is_written_the_same() {
-    let split = |second: &str| {
+    let split = |params: &str, second: &str| {
         run(&format!(
-            "{STAGES}params.m = 4\nrules = [{{ from = 'a', to = 'b', p = 0.1, after = {{ mean = 4, sd = 2 }}, name = 'exits' }}, \
+            "{STAGES}{params}\nrules = [{{ from = 'a', to = 'b', p = 0.1, after = {{ mean = 4, sd = 2 }}, name = 'exits' }}, \
              {{ from = 'a', to = 'c', after = {{ {second} }}, name = 'exits' }}]"
         ))
     };
-    let shared = split("sd = 2.0, kind = 'gamma', mean = 4");
+    let shared = split("", "sd = 2.0, kind = 'gamma', mean = 4");
     assert_share(shared.output("final_b").unwrap(), PEOPLE, 0.1);
     assert_eq!(shared.output("total_exits"), Some(PEOPLE));
-    assert!(split("mean = 'm', sd = 2").output("final_b").unwrap() > 0.13 * PEOPLE);
+    assert!(split("params.m = 4", "mean = 'm', sd = 2").output("final_b").unwrap() > 0.13 * PEOPLE);
 }
 
 #[test]

@@ -142,6 +142,12 @@ impl TestDir {
     /// Fails unless two folders have tables of the same names, types and values, whichever release encoded them.
     #[track_caller]
     pub fn assert_same_values(&self, one: &str, other: &str) {
+        self.assert_same_values_except(one, other, |_, _| false);
+    }
+
+    /// Like [`Self::assert_same_values`], without the columns that `is_exempt` picks by table and name.
+    #[track_caller]
+    pub fn assert_same_values_except(&self, one: &str, other: &str, is_exempt: impl Fn(&str, &str) -> bool) {
         let names = |folder| {
             self.files(folder).into_keys().filter(|name| name.ends_with(".parquet") && !name.starts_with("shard-"))
         };
@@ -149,7 +155,7 @@ impl TestDir {
         for name in names(one) {
             let [old, new] = [one, other].map(|folder| self.table(&format!("{folder}/{name}")));
             // Later releases may add columns.
-            for (column, kind, values) in &old.0 {
+            for (column, kind, values) in old.0.iter().filter(|(column, ..)| !is_exempt(&name, column)) {
                 // Release 0.1 approximated Student's quantile, so its intervals differ from the sixth digit on.
                 let is_interval = name == "effects.parquet" && (column.ends_with("_low") || column.ends_with("_high"));
                 let is_close = |a: f64, b: f64| is_interval && (a - b).abs() <= 1e-5 * a.abs();

@@ -25,6 +25,12 @@ impl Disc {
         Self { size, torus, half_widths: (0..=rows).map(half_width).collect() }
     }
 
+    /// Whether the disc covers the whole grid, wherever its centre is.
+    pub fn covers_grid(&self) -> bool {
+        let farthest = |side: usize| if self.torus { side / 2 } else { side - 1 };
+        self.half_widths.get(farthest(self.size.height)).is_some_and(|&reach| reach >= farthest(self.size.width))
+    }
+
     /// Visits each row and range of columns that the discs around `centers` cover, once and in reading order.
     pub fn for_each_span(&self, centers: &mut [Cell], mut visit: impl FnMut(usize, Range<usize>)) {
         centers.sort_unstable();

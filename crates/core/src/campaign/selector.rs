@@ -66,16 +66,19 @@ impl Selector {
             capacity: campaign.capacity.min(eligible) as usize,
             chosen: Vec::new(),
         };
-        if choice.capacity == 0 || campaign.chance == 0.0 {
+        let has_no_center = campaign.around.is_some_and(|(around, _)| people.count(around) == 0);
+        if choice.capacity == 0 || campaign.chance == 0.0 || has_no_center {
             return choice.chosen;
         }
         let region = campaign.region.as_ref().map(|region| region.ranking().above_zero());
         let whole = region.map_or(Tier::Grid(size.cells()), Tier::Listed);
         let mut cells = Vec::new();
-        if let Some((around, radius)) = campaign.around {
+        let ring =
+            campaign.around.map(|(around, radius)| (around, Disc::new(size, people.is_torus(), radius, [1.0; 2])));
+        if let Some((around, disc)) = ring.filter(|(_, disc)| !disc.covers_grid()) {
             let mut centers = Vec::new();
             people.list(around, &mut centers);
-            Disc::new(size, people.is_torus(), radius, [1.0; 2]).for_each_span(&mut centers, |y, columns| {
+            disc.for_each_span(&mut centers, |y, columns| {
                 cells.extend(columns.map(|x| Cell { y, x }).filter(|&cell| choice.is_eligible(cell)));
             });
             choice.pick_among(cells);

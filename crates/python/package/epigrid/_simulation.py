@@ -74,7 +74,9 @@ class Simulation:
 
     def set(self, **params: Any) -> None:
         """Changes probabilities, rates and the like from the next step on. If any value is invalid, none changes."""
-        self._run.set([(name, None if value is None else scalar_to_text(name, value)) for name, value in params.items()])
+        self._run.set(
+            [(name, None if value is None else scalar_to_text(name, value)) for name, value in params.items()]
+        )
 
     def copy(self, seed: int | None = None) -> Self:
         """An independent copy. Without a `seed` it would go on identically, and with one it has other random numbers.

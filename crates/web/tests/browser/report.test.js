@@ -341,7 +341,8 @@ sweep.p_infect = { from = 0.02, to = 0.4, step = 0.02 }`);
       if (rule.media) rule.media.mediaText = rule.media.mediaText === "print" ? "all" : "not all";
     }
     dispatchEvent(new Event("beforeprint"));
-    const points = (text) => 0.75 * parseFloat(getComputedStyle(text).fontSize) * (text.getScreenCTM?.().a ?? 1);
+    const zoom = ({ a, b } = { a: 1, b: 0 }) => Math.hypot(a, b);
+    const points = (text) => 0.75 * parseFloat(getComputedStyle(text).fontSize) * zoom(text.getScreenCTM?.());
     const all = (selector) => [...document.querySelectorAll(selector)];
     return [
       Math.min(...all("main text, main td, main small, main p").map(points)),

@@ -55,7 +55,7 @@ impl Point for Rules {
     fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
         let any = |state: State| tally.counts[state as usize] > 0;
         let wanes = self.immune_steps.is_some();
-        Transmission::read(params).can_reignite(&tally.counts, wanes)
+        Transmission::read(params, self.live_positions).can_reignite(&tally.counts, wanes)
             || actions.infect > 0 && (any(State::Susceptible) || any(State::Recovered) && wanes)
     }
 

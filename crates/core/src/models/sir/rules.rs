@@ -43,10 +43,13 @@ pub struct Rules {
     pub p_vaccinated: Chance,
     pub initial_cases: InitialCases,
     pub transmission: Transmission,
+    /// The positions of [`Transmission::PARAMS`]. Under forcing they are read in every step.
+    pub live_positions: [usize; 4],
 }
 
 impl Rules {
     pub fn read(params: &Params) -> Result<Self, ParamError> {
+        let live_positions = Transmission::PARAMS.map(|name| params.index(name));
         Ok(Self {
             geometry: Geometry::read(params)?,
             latent_steps: params.count("latent_steps"),
@@ -57,7 +60,8 @@ impl Rules {
             p_immune: Chance::new(params.real("p_immune")),
             p_vaccinated: Chance::new(params.real("p_vaccinated")),
             initial_cases: InitialCases::read(params),
-            transmission: Transmission::read(params),
+            transmission: Transmission::read(params, live_positions),
+            live_positions,
         })
     }
 
@@ -93,13 +97,13 @@ pub struct Transmission {
 }
 
 impl Transmission {
-    pub fn read(params: &Params) -> Self {
-        Self {
-            p_infect: params.real("p_infect"),
-            far_contacts: params.real("far_contacts"),
-            import_hazard: -libm::log1p(-params.real("p_import")),
-            breakthrough: Chance::new(1.0 - params.real("vaccine_efficacy")),
-        }
+    const PARAMS: [&str; 4] = ["p_infect", "far_contacts", "p_import", "vaccine_efficacy"];
+
+    #[inline]
+    pub fn read(params: &Params, positions: [usize; 4]) -> Self {
+        let [p_infect, far_contacts, p_import, efficacy] = positions.map(|position| params.number_at(position));
+        let import_hazard = if p_import > 0.0 { -libm::log1p(-p_import) } else { 0.0 };
+        Self { p_infect, far_contacts, import_hazard, breakthrough: Chance::new(1.0 - efficacy) }
     }
 
     pub fn neighbor_chance(&self, infected_neighbors: u32) -> Chance {

@@ -241,7 +241,7 @@ impl Simulation for Reference {
     }
 
     fn set(&mut self, params: &Params) {
-        self.transmission = Transmission::read(params);
+        self.transmission = Transmission::read(params, self.rules.live_positions);
     }
 
     fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {

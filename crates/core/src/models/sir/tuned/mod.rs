@@ -241,7 +241,7 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn set(&mut self, params: &Params) {
-        let transmission = Transmission::read(params);
+        let transmission = Transmission::read(params, self.rules.live_positions);
         if self.probabilities.transmission.breakthrough == Chance::NEVER && transmission.breakthrough != Chance::NEVER {
             // The vaccinated are now at risk, also in inactive tiles.
             self.bands.all.iter_mut().for_each(|band| band.infected.active.activate_all());
