@@ -27,6 +27,7 @@ mod distribution;
 mod driver;
 mod expression;
 mod geometry;
+mod georeference;
 mod lattice;
 mod map;
 mod memo;
@@ -59,10 +60,16 @@ pub use value::{ColumnType, Domain, Value};
 
 /// What epigrid's other crates need beyond the public API. Anything here may change in any release.
 #[doc(hidden)]
+#[allow(missing_docs)]
 pub mod internal {
     pub use crate::{
         distribution::{Distribution, Family},
         expression::{Expression, ExpressionError, Formula, Scope},
+        georeference::{GeoKeys, Georeference, MapUnit},
+        models::{
+            definition::{Contact, KernelKind, Mixing},
+            landscape::{Landscape, Summary as LandscapeSummary},
+        },
         study::{Factor, Statistic, StudyBuilder, describe_forcing, describe_measures},
     };
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use crate::{Domain, Param, ParamError, Params, Size, Value, geometry::Cell};
+use crate::{Domain, Param, ParamError, Params, Size, Value, geometry::Cell, georeference::Georeference};
 
 /// A value for each cell, and the name of the file that gave them.
 #[derive(Clone, Debug)]
@@ -12,6 +12,7 @@ pub struct Map<T> {
     name: String,
     cells: Array2<T>,
     digest: u128,
+    georeference: Option<Georeference>,
 }
 
 impl<T: bytemuck::Pod> Map<T> {
@@ -20,7 +21,7 @@ impl<T: bytemuck::Pod> Map<T> {
         let cells = if cells.is_standard_layout() { cells } else { cells.as_standard_layout().into_owned() };
         let bytes = bytemuck::cast_slice(cells.as_slice().unwrap_or_default());
         let digest = xxhash_rust::xxh3::xxh3_128_with_seed(bytes, cells.ncols() as u64);
-        Self { name: name.into(), cells, digest }
+        Self { name: name.into(), cells, digest, georeference: None }
     }
 }
 
@@ -28,6 +29,16 @@ impl<T> Map<T> {
     /// The name that stands for the map in results tables.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Says where the map lies. That is no part of its digest.
+    #[doc(hidden)]
+    pub fn placed(self, georeference: Option<Georeference>) -> Self {
+        Self { georeference, ..self }
+    }
+
+    pub(crate) fn georeference(&self) -> Option<&Georeference> {
+        self.georeference.as_ref()
     }
 
     /// The cells, in row-major layout.
@@ -128,7 +139,7 @@ impl Maps {
     }
 }
 
-fn imply_size<T>(params: &mut Params, param: &str, map: &Map<T>) -> Result<(), ParamError> {
+pub(crate) fn imply_size<T>(params: &mut Params, param: &str, map: &Map<T>) -> Result<(), ParamError> {
     if map.cells.is_empty() {
         return Err(ParamError::new(&[param], format!("the `{param}` {} has no cells", map.name)));
     }

@@ -87,6 +87,21 @@ pub trait Simulation: Send {
     /// Visits each cell whose [`Schema::shade`] is below 1, with that value, in any order.
     fn for_each_shade(&self, _visit: &mut dyn FnMut(Cell, f64)) {}
 
+    /// Visits each cell that holds people in `state`, with their number. The default, false, means that a cell holds
+    /// at most one person, whose state [`Self::paint`] shows.
+    fn count_by_cell(&self, _state: usize, _visit: &mut dyn FnMut(Cell, u32)) -> bool {
+        false
+    }
+
+    /// Starts recording where infections happen, for maps of risk. With the default, false, the driver compares the
+    /// painted grids of successive steps, which is slower and needs people who stay in their cells.
+    fn log_infections(&mut self) -> bool {
+        false
+    }
+
+    /// Visits the cells in which the latest step infected people, with their number. It is called once after each step.
+    fn drain_infections(&mut self, _visit: &mut dyn FnMut(Cell, u32)) {}
+
     /// Infects the susceptible people in `cells` between two steps, as [`Actions::infect`] would have at the end of
     /// `step`, and brings the `counts` of the states up to date.
     ///

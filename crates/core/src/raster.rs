@@ -12,6 +12,20 @@ pub struct Raster {
     map: Map<f64>,
     /// Built when first needed, and shared by all points that use the raster.
     ranking: OnceLock<Ranking>,
+    statistics: OnceLock<Statistics>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Statistics {
+    pub sum: f64,
+    pub max: f64,
+    pub above_zero: u64,
+}
+
+impl From<Map<f64>> for Raster {
+    fn from(map: Map<f64>) -> Self {
+        Self { map, ranking: OnceLock::new(), statistics: OnceLock::new() }
+    }
 }
 
 /// A raster's cells from the highest value to the lowest. A *tier* is all cells of one value.
@@ -30,7 +44,7 @@ impl Raster {
 
     /// Row 0 of `cells` is the top.
     pub fn new(name: &str, cells: Array2<f64>) -> Self {
-        Self { map: Map::new(name, cells), ranking: OnceLock::new() }
+        Map::new(name, cells).into()
     }
 
     /// The raster's name and cells.
@@ -58,6 +72,20 @@ impl Raster {
             )
         };
         if own == grid { Ok(()) } else { Err(ParamError::new(&[key], problem())) }
+    }
+
+    #[inline]
+    pub(crate) fn statistics(&self) -> &Statistics {
+        self.statistics.get_or_init(|| {
+            self.map.in_reading_order().iter().fold(
+                Statistics::default(),
+                |Statistics { sum, max, above_zero }, &value| Statistics {
+                    sum: sum + value,
+                    max: max.max(value),
+                    above_zero: above_zero + u64::from(value > 0.0),
+                },
+            )
+        })
     }
 
     pub(crate) fn ranking(&self) -> &Ranking {

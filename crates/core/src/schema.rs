@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::{ColumnType, Domain, Value, names, study::Study};
+use crate::{ColumnType, Domain, Raster, Value, names, study::Study};
 
 /// A model's parameters, states and outputs.
 #[derive(Clone, Debug)]
@@ -33,6 +33,9 @@ pub struct Schema {
     pub run_outputs: Vec<Column>,
     /// Whether the model's simulations carry out campaigns.
     pub(crate) takes_campaigns: bool,
+    pub(crate) has_many_hosts_per_cell: bool,
+    /// The rasters of the model's states and rules, each with its key.
+    pub(crate) rasters: Vec<(&'static str, Arc<Raster>)>,
     /// The forcing and the measures that an experiment adds to the model.
     pub(crate) study: Arc<Study>,
 }
@@ -54,6 +57,8 @@ impl Schema {
             step_outputs: Vec::new(),
             run_outputs: Vec::new(),
             takes_campaigns: false,
+            has_many_hosts_per_cell: false,
+            rasters: Vec::new(),
             study: Arc::default(),
         }
     }
@@ -66,7 +71,13 @@ impl Schema {
     /// Whether an entry of the legend represents an active case.
     #[doc(hidden)]
     pub fn shows_case(&self, look: &Look) -> bool {
-        self.states.iter().any(|state| state.active && state.name == look.name)
+        let is_active = || self.states.iter().any(|state| state.active && state.name == look.name);
+        look.shading.map_or_else(is_active, |shading| shading == Shading::Prevalence)
+    }
+
+    /// The looks that a `move` can name, which come first in the legend.
+    pub(crate) fn movable_looks(&self) -> Vec<Arc<str>> {
+        self.legend.iter().filter(|look| look.shading.is_none()).map(|look| look.name.as_str().into()).collect()
     }
 
     /// The position of the parameter that `typed` names, in any of its spellings.
@@ -182,12 +193,20 @@ pub struct Look {
     pub ink: Color,
     /// The number that stands for it in a user's arrays, if not its position in the legend.
     pub label: Option<u8>,
+    pub(crate) shading: Option<Shading>,
+}
+
+/// What a look stands for, if it summarises the many hosts of a cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shading {
+    Population,
+    Prevalence,
 }
 
 impl Look {
     /// A kind of cell that a fancy picture shows as a circle in its colour, as suits a person.
     pub fn new(name: &str, symbol: char, color: Color) -> Self {
-        Self { name: name.into(), symbol, color, shape: Shape::Circle, ink: color, label: None }
+        Self { name: name.into(), symbol, color, shape: Shape::Circle, ink: color, label: None, shading: None }
     }
 
     /// Gives it another shape in fancy pictures.

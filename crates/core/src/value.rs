@@ -290,7 +290,7 @@ impl fmt::Display for Domain {
             Self::Expression => f.write_str("an expression in quotes"),
             Self::Raster => f.write_str("the path of a raster"),
             Self::Map => f.write_str("the path of a text or PNG map"),
-            Self::DensityMap => f.write_str("the path of a grey PNG, or of a CSV of numbers from 0 to 1"),
+            Self::DensityMap => f.write_str("the path of a raster of numbers from 0 to 1"),
         }
     }
 }

@@ -8,9 +8,10 @@ use std::{
     },
 };
 
+use epigrid_core::Cell;
 use epigrid_experiment::Loader;
 use epigrid_runner::{Error, Format, Progress, internal};
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyByteArray};
 
 use crate::{
     background::BackgroundTask,
@@ -22,6 +23,8 @@ use crate::{
     frame::{Frame, FrameBuilder},
     machine::Machine,
 };
+
+type Maps<'py> = (Bound<'py, PyByteArray>, usize, Option<[[f64; 2]; 2]>);
 
 #[pyclass(frozen, module = "epigrid._native")]
 pub struct Runner {
@@ -92,6 +95,41 @@ impl Runner {
     ) -> PyResult<(FolderStatus, Option<String>)> {
         let (results, comparison) = self.call(py, move |runner| internal::compare(runner, &path, &baseline, 0))?;
         Ok((FolderStatus::new(py, &results)?, comparison.warning))
+    }
+
+    /// One point's maps as the bytes of floats by column, row and cell, with the rows and the grid's corner and step.
+    ///
+    /// Without `replicas` or `by`, they are those of the folder's maps table if it has the point.
+    fn maps<'py>(
+        &self,
+        py: Python<'py>,
+        path: PathBuf,
+        point: u32,
+        replicas: Option<u32>,
+        by: Option<u64>,
+    ) -> PyResult<Maps<'py>> {
+        let (layers, rows, place) = self.call(py, move |runner| {
+            let results = runner.open(&path)?;
+            let scenario = results.experiment().point(results.index_of(point)?)?.scenario().clone();
+            let (size, mut layers) = (scenario.size(), internal::UNREACHED.map(|_| Vec::new()));
+            layers
+                .iter_mut()
+                .zip(internal::UNREACHED)
+                .for_each(|(layer, value)| layer.resize(size.cells() as usize, value.to_ne_bytes()));
+            let put = |own, cell: Cell, values: internal::MapValues| {
+                let cells =
+                    layers.iter_mut().filter_map(|layer| layer.get_mut(size.index(cell))).filter(|_| own == point);
+                cells.zip(values).for_each(|(bytes, value)| *bytes = value.to_ne_bytes());
+            };
+            let is_stored = internal::stored_maps(&results)
+                .is_some_and(|stored| stored.points.iter().any(|&[own, _]| own == point));
+            match (replicas, by) {
+                (None, None) if is_stored => internal::read_maps(&results, point, put)?,
+                _ => internal::replay_maps(&results, &internal::MapRequest { points: vec![point], replicas, by }, put)?,
+            }
+            Ok((layers.concat(), size.height, scenario.georeference().map(|place| [place.corner, place.step])))
+        })?;
+        Ok((PyByteArray::new(py, layers.as_flattened()), rows, place))
     }
 
     fn report(&self, py: Python<'_>, path: PathBuf, to: Option<PathBuf>) -> PyResult<PathBuf> {

@@ -99,6 +99,13 @@ impl Simulation {
         Ok((PyByteArray::new(py, grid.as_slice().unwrap_or_default()), grid.nrows()))
     }
 
+    /// The bytes of the people in each state, row and column, and that shape.
+    fn counts<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyByteArray>, (usize, usize, usize))> {
+        let (pool, run) = (self.machine.cached_pool(py)?, self.run());
+        let counts = py.detach(move || pool.install(move || Run::counts(run).mapv(u32::to_ne_bytes)));
+        Ok((PyByteArray::new(py, counts.as_slice().unwrap_or_default().as_flattened()), counts.dim()))
+    }
+
     fn stats<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (columns, run) = (self.scenario.schema().step_columns(), self.run());
         let mut row = vec![run.steps().into()];

@@ -2,22 +2,24 @@
 
 use std::path::Path;
 
+use epigrid_core::Cell;
 use epigrid_experiment::Experiment;
 use rayon::ThreadPool;
 
 pub use crate::{
-    analysis::{Moments, NumericOutput, RunScan, StoredRuns},
-    execute::list_of_failures,
+    analysis::{MAP_COLUMNS, MapValues, Moments, NumericOutput, RunScan, StoredRuns, UNREACHED},
+    execute::{MapRequest, WrittenMaps, list_of_failures},
     plan::{counted, grouped, thread_pool, threads_to_start},
     store::{
-        SLURM_LOGS,
+        SLURM_LOGS, StoredMaps,
         parquet::{READER_THREAD, read_parquet, to_arrow},
         save_report,
     },
     tables::{Comparison, CsvWriter, PointSeries, Sensitivity},
 };
 use crate::{
-    calibration::Calibrated, error::Result, plan::Shard, results::Results, runner::Runner, store::Folder, tables,
+    calibration::Calibrated, error::Result, execute, plan::Shard, results::Results, runner::Runner, store::Folder,
+    tables,
 };
 
 /// The shards that have a subfolder in this folder.
@@ -44,6 +46,34 @@ pub fn stored_comparison(results: &Results, max_points: usize) -> Result<Option<
     let Some(conditions) = results.baseline() else { return Ok(None) };
     let (comparison, _) = tables::compare(results.stored_runs(), &results.baselines(&conditions)?, max_points, None)?;
     Ok(Some((conditions.iter().map(|(name, value)| format!("{name}={value}")).collect(), comparison)))
+}
+
+/// Replays a folder's runs, and adds `maps.parquet` to it. `with_rasters` also adds GeoTIFFs.
+pub fn write_maps(
+    runner: &Runner,
+    path: &Path,
+    request: &MapRequest,
+    with_rasters: bool,
+) -> Result<(Results, WrittenMaps)> {
+    execute::write_maps(&runner.settings, path, request, with_rasters)
+}
+
+/// Replays a folder's runs, and visits the point and the values of each cell that had an infection.
+pub fn replay_maps(results: &Results, request: &MapRequest, mut visit: impl FnMut(u32, Cell, MapValues)) -> Result<()> {
+    execute::replay_maps(results, request, |point, _, totals| {
+        totals.cells().for_each(|(cell, values)| visit(point, cell, values));
+        Ok(())
+    })
+}
+
+/// What the folder's `maps.parquet` holds, if it has one for these runs.
+pub fn stored_maps(results: &Results) -> Option<&StoredMaps> {
+    results.manifest.maps.as_ref().filter(|_| results.path().join("maps.parquet").exists())
+}
+
+/// Like [`replay_maps`], for the stored maps up to those of `last_point`.
+pub fn read_maps(results: &Results, last_point: u32, visit: impl FnMut(u32, Cell, MapValues) + Send) -> Result<()> {
+    tables::read_maps(&results.path().join("maps.parquet"), last_point, visit)
 }
 
 /// A warning if the Sobol indices of some output rest on fewer samples than the design has.

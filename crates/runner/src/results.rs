@@ -91,6 +91,18 @@ impl Results {
         Ok(Self::new(settings, folder, manifest, Arc::new(plan), parts, counts))
     }
 
+    /// Opens a folder to add tables to it.
+    pub(crate) fn open_locked(settings: &Settings, path: &Path) -> Result<(Self, Lock)> {
+        loop {
+            let results = Self::open(settings, path)?;
+            let lock = Lock::acquire(&results.folder, &settings.monitor)?;
+            // Another writer may have changed the folder after it was opened and before it was locked.
+            if results.folder.manifest()?.is_some_and(|(manifest, _)| manifest == results.manifest) {
+                return Ok((results, lock));
+            }
+        }
+    }
+
     /// Opens a folder and adds the effects tables to it. Each of `baseline` is `NAME=VALUE`.
     pub(crate) fn compare(
         settings: &Settings,
@@ -98,16 +110,10 @@ impl Results {
         baseline: &[String],
         max_points: usize,
     ) -> Result<(Self, Comparison)> {
-        let (mut results, folder) = (Self::open(settings, path)?, Folder::new(path));
+        let ((mut results, lock), folder) = (Self::open_locked(settings, path)?, Folder::new(path));
         let conditions = baseline.iter().map(|condition| internal::split_condition(results.experiment(), condition));
         let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
         let baselines = results.baselines(&conditions)?;
-        let lock = Lock::acquire(&folder, &settings.monitor)?;
-        if folder.manifest()?.is_none_or(|(manifest, _)| manifest != results.manifest) {
-            // Another writer changed the folder after it was opened and before it was locked.
-            drop(lock);
-            return Self::compare(settings, path, baseline, max_points);
-        }
         let target = TableTarget::in_results(&folder, lock.staging(), &results.plan);
         let (comparison, staged) = tables::compare(results.stored_runs(), &baselines, max_points, Some(&target))?;
         let mut conditions = conditions.into_iter();

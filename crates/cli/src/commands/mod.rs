@@ -5,6 +5,7 @@ mod bench;
 mod calibrate;
 mod compare;
 mod export;
+mod maps;
 mod merge;
 mod models;
 mod report;
@@ -61,6 +62,8 @@ pub enum Command {
     Slurm(slurm::SlurmArgs),
     /// Write each point's difference from a baseline, such as infections averted, to effects.parquet
     Compare(compare::CompareArgs),
+    /// Replay the runs of a results folder into maps of risk and arrival time, in maps.parquet
+    Maps(maps::MapsArgs),
     /// Write report.html, a single offline page with the charts and tables of a results folder
     Report(report::ReportArgs),
     /// Fit an experiment's parameters to case counts, into posterior.parquet and fit.parquet
@@ -100,6 +103,7 @@ pub fn dispatch(command: Command, context: &Context) -> Result {
         Command::Merge(args) => merge::merge(&args, context),
         Command::Slurm(args) => slurm::slurm(&args, context),
         Command::Compare(args) => compare::compare(&args, context),
+        Command::Maps(args) => maps::maps(args, context),
         Command::Report(args) => report::report(&args, context),
         Command::Calibrate(args) => calibrate::calibrate(args, context),
         Command::View(args) => view::view(&args, context),

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use clap::Args;
+use epigrid_core::internal::LandscapeSummary;
 use epigrid_experiment::{Experiment, internal};
 use epigrid_runner::{
     Failure, Forecast, Outcome, Shard,
@@ -88,7 +89,10 @@ fn failed_runs_error(failures: &[Failure], missing: u64) -> Error {
 }
 
 fn forecast_to_json(forecast: &Forecast, experiment: &Experiment) -> serde_json::Value {
-    json!({
+    let hosts = first_population(experiment).map_or(json!({}), |LandscapeSummary { size, hosts, occupied_cells, cell_km }| {
+        json!({ "width": size.width, "height": size.height, "hosts": hosts, "occupied_cells": occupied_cells, "cell_km": cell_km })
+    });
+    let own = json!({
         "dry_run": true,
         "out": forecast.folder.display().to_string(),
         "model": experiment.schema().name,
@@ -98,7 +102,23 @@ fn forecast_to_json(forecast: &Forecast, experiment: &Experiment) -> serde_json:
         "runs_new": 0,
         "memory_per_run": forecast.memory.0,
         "runs_at_once": forecast.runs_at_once,
-    })
+    });
+    merge_objects(own, hosts)
+}
+
+/// The population of the first point, if the model is a `landscape`.
+fn first_population(experiment: &Experiment) -> Option<LandscapeSummary> {
+    LandscapeSummary::of(experiment.point(0).ok()?.scenario().params())
+}
+
+fn describe_population(experiment: &Experiment) -> Vec<(&'static str, String)> {
+    let Some(LandscapeSummary { size, hosts, occupied_cells, cell_km }) = first_population(experiment) else {
+        return Vec::new();
+    };
+    let at = if experiment.points() > 1 { ", at point 0" } else { "" };
+    let sides = cell_km.map_or("unknown size".into(), |[width, height]| format!("{width:.4} by {height:.4} km"));
+    let grid = format!("{} wide and {} high, with cells of {sides}", size.width, size.height);
+    vec![("grid", grid), ("hosts", format!("{} in {}{at}", grouped(hosts), counted(occupied_cells, "cell")))]
 }
 
 fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -> Result {
@@ -119,5 +139,5 @@ fn print_forecast(forecast: &Forecast, experiment: &Experiment, machine: &str) -
         ("machine", machine.into()),
         ("results", forecast.folder.display().to_string()),
     ];
-    Ok(print::fields(rows)?)
+    Ok(print::fields([&rows[..1], &describe_population(experiment), &rows[1..]].concat())?)
 }

@@ -32,6 +32,11 @@ pub(crate) struct Campaign {
 }
 
 impl Campaign {
+    /// A campaign over the whole grid, outside any intervention.
+    pub fn plain(from: usize, to: usize, chance: f64, capacity: u64) -> Self {
+        Self { number: 0, from: StateSet::of(from), to, chance, capacity, around: None, region: None, priority: None }
+    }
+
     #[inline]
     pub fn is_in_region(&self, cell: Cell) -> bool {
         self.region.as_ref().is_none_or(|region| region.at(cell) > 0.0)

@@ -31,6 +31,15 @@ impl Disc {
         self.half_widths.get(farthest(self.size.height)).is_some_and(|&reach| reach >= farthest(self.size.width))
     }
 
+    /// Visits each row and range of columns that the disc around one cell covers, on a closed grid.
+    #[inline]
+    pub fn for_each_span_around(&self, center: Cell, mut visit: impl FnMut(usize, Range<usize>)) {
+        let around = |at: usize, reach: usize, end: usize| at.saturating_sub(reach)..(at + reach + 1).min(end);
+        for y in around(center.y, self.half_widths.len() - 1, self.size.height) {
+            visit(y, around(center.x, self.half_widths[y.abs_diff(center.y)], self.size.width));
+        }
+    }
+
     /// Visits each row and range of columns that the discs around `centers` cover, once and in reading order.
     pub fn for_each_span(&self, centers: &mut [Cell], mut visit: impl FnMut(usize, Range<usize>)) {
         centers.sort_unstable();

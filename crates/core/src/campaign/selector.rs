@@ -100,10 +100,8 @@ impl Selector {
             Some(priority) => priority.ranking().tier(number).map(Tier::Listed),
             None => (number == 0).then_some(whole),
         };
-        self.exhausted.resize(self.exhausted.len().max(campaign.number + 1), (0, 0));
-        let (stays_empty, (known_at, known)) =
-            (!choice.people.can_enter(campaign.from), self.exhausted[campaign.number]);
-        let mut exhausted = if stays_empty && known_at + 1 == step { known } else { 0 };
+        let stays_empty = !choice.people.can_enter(campaign.from);
+        let mut exhausted = if stays_empty { self.exhausted_before(campaign, step) } else { 0 };
         for (number, tier) in (exhausted..).map_while(|number| Some((number, tier(number)?))) {
             let is_empty = choice.take_tier(tier, draws.sequence(number as u32));
             exhausted += usize::from(is_empty && number == exhausted);
@@ -111,7 +109,17 @@ impl Selector {
                 break;
             }
         }
-        self.exhausted[campaign.number] = (step, if stays_empty { exhausted } else { 0 });
+        self.set_exhausted(campaign, step, if stays_empty { exhausted } else { 0 });
+    }
+
+    /// How many of a campaign's leading tiers had no one left after the previous step.
+    pub fn exhausted_before(&self, campaign: &Campaign, step: u64) -> usize {
+        self.exhausted.get(campaign.number).filter(|(known_at, _)| known_at + 1 == step).map_or(0, |&(_, tiers)| tiers)
+    }
+
+    pub fn set_exhausted(&mut self, campaign: &Campaign, step: u64, tiers: usize) {
+        self.exhausted.resize(self.exhausted.len().max(campaign.number + 1), (0, 0));
+        self.exhausted[campaign.number] = (step, tiers);
     }
 }
 

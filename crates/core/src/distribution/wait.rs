@@ -35,6 +35,12 @@ impl Wait {
         Self { distribution, table: OnceLock::new() }
     }
 
+    /// Few waits are longer than this. It is quick to find, since it needs no table.
+    pub fn rough_span(&self) -> u64 {
+        self.distribution.quantile(0.9999).min(Domain::LONGEST as f64) as u64 + 1
+    }
+
+    #[inline]
     pub fn table(&self) -> &WaitTable {
         self.table.get_or_init(|| Box::new(WaitTable::new(self.distribution)))
     }
@@ -84,6 +90,13 @@ impl WaitTable {
     /// The probability of waiting at most this many steps.
     pub fn at_most(&self, steps: u32) -> f64 {
         self.cdf.get(steps as usize).copied().unwrap_or_else(|| self.distribution.cdf(f64::from(steps) + 0.5))
+    }
+
+    /// The probability of waiting exactly this many steps, given that the wait is no shorter: the discrete hazard.
+    #[inline]
+    pub fn chance_of_ending(&self, steps: u32) -> f64 {
+        let before = self.at_most(steps - 1);
+        if before < 1.0 { (self.at_most(steps) - before) / (1.0 - before) } else { 1.0 }
     }
 
     /// The shortest wait that has more than this `fraction` of all waits at or below it.

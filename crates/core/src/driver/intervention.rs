@@ -29,7 +29,7 @@ impl Intervention {
     pub fn keys(model: &Schema) -> Arc<Schema> {
         let optional = |name: &str, domain, meaning: &str| Param::new(name, domain, Value::Null, meaning);
         let (steps, non_negative) = (Domain::Int(0, Domain::LONGEST), Domain::Real(0.0, f64::INFINITY));
-        let states = || model.legend.iter().map(|look| look.name.as_str().into()).collect();
+        let states = || model.movable_looks();
         let mut keys = Schema::new(&model.name, "An intervention.");
         keys.params = vec![
             Param::new("enabled", Domain::Bool, true, "Whether it acts at all."),
@@ -170,7 +170,7 @@ impl Intervention {
 
     /// The states that a key lists.
     fn states(&self, key: &str, model: &Schema) -> Vec<usize> {
-        let names: Vec<_> = model.legend.iter().map(|look| look.name.as_str().into()).collect();
+        let names = model.movable_looks();
         self.given(key).and_then(|value| positions_of_names(&names, value.text()?)).unwrap_or_default()
     }
 

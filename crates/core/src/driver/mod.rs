@@ -1,6 +1,7 @@
 //! The driver: the loop that all models share. It applies interventions, derives statistics from a model's counts, and
 //! decides when a run ends.
 
+mod cells;
 mod changes;
 mod columns;
 mod effects;

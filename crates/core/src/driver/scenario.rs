@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::intervention::{Intervention, Rule};
-use crate::{Backend, Model, ParamError, Params, Point, Schema, Size};
+use crate::{Backend, Map, Model, ParamError, Params, Point, Schema, Size, Value, georeference::Georeference};
 
 /// Everything that determines a run except its seed. Cloning a scenario is cheap.
 #[derive(Clone)]
@@ -33,6 +33,7 @@ impl Scenario {
         model.resolve(&mut params)?;
         let size = params.size();
         size.check()?;
+        params.schema().rasters.iter().try_for_each(|(key, raster)| raster.check_size(key, size))?;
         let point = model.prepare(&params)?;
         interventions.sort_by(|a, b| a.name.cmp(&b.name));
         let (mut rules, mut enabled) = (Vec::new(), 0);
@@ -40,7 +41,44 @@ impl Scenario {
             rules.push(intervention.rule(model.schema(), size, enabled)?);
             enabled += usize::from(intervention.is_enabled());
         }
-        Ok(Self(Arc::new(Prepared { params, size, point, interventions, rules, day_of_step_zero: 0 })))
+        let scenario = Self(Arc::new(Prepared { params, size, point, interventions, rules, day_of_step_zero: 0 }));
+        scenario.check_positions().map(|()| scenario)
+    }
+
+    /// The rasters that say where they lie, with their keys. The model's parameters come first.
+    fn placed_rasters(&self) -> impl Iterator<Item = (&str, &Map<f64>, &Georeference)> {
+        let all_params = [self.params()].into_iter().chain(self.interventions().iter().map(|own| &own.values));
+        let maps = all_params.flat_map(|params| params.schema().params.iter().zip(params.values())).filter_map(
+            |(param, value)| match value {
+                Value::Raster(raster) => Some((param.name.as_str(), raster.map())),
+                Value::DensityMap(map) => Some((param.name.as_str(), &**map)),
+                _ => None,
+            },
+        );
+        let maps = maps.chain(self.schema().rasters.iter().map(|(key, raster)| (*key, raster.map())));
+        maps.filter_map(|(key, map)| Some((key, map, map.georeference()?)))
+    }
+
+    fn check_positions(&self) -> Result<(), ParamError> {
+        let mut rasters = self.placed_rasters();
+        let Some((first_key, first, place)) = rasters.next() else { return Ok(()) };
+        let Some((key, other, how)) =
+            rasters.find_map(|(key, map, own)| Some((key, map, own.difference(place, self.size())?)))
+        else {
+            return Ok(());
+        };
+        let message = format!(
+            "the `{key}` {} and the `{first_key}` {} do not lie in the same position: {how}",
+            other.name(),
+            first.name()
+        );
+        Err(ParamError::new(&[key, first_key], message))
+    }
+
+    /// Where the grid lies, if any of its rasters says.
+    #[doc(hidden)]
+    pub fn georeference(&self) -> Option<&Georeference> {
+        self.placed_rasters().next().map(|(.., place)| place)
     }
 
     /// A square grid with cases all over it, on which to measure the model's speed.

@@ -1,6 +1,8 @@
 //! The built-in models.
 
 pub mod custom;
+pub(crate) mod definition;
+pub(crate) mod landscape;
 mod sir;
 mod town;
 mod walkers;
@@ -15,6 +17,7 @@ static BUILT_IN: LazyLock<Vec<Arc<dyn Model>>> = LazyLock::new(|| {
         Arc::new(town::Town::new()),
         Arc::new(walkers::Walkers::new()),
         Arc::new(custom::Custom::example()),
+        Arc::new(landscape::Landscape::example()),
     ]
 });
 

@@ -11,9 +11,12 @@
 mod chance;
 mod philox;
 mod sequence;
+mod variates;
 
 pub(crate) use chance::Chance;
 pub use sequence::Sequence;
+use sequence::polar_normal;
+pub(crate) use variates::{Draws, to_below, to_unit};
 
 use crate::{
     Backend,
@@ -109,9 +112,15 @@ impl Site {
     /// Fills `words`, whose length is a multiple of 128, with the first block of each place from `first` on.
     #[inline(always)]
     pub(crate) fn fill<S: Simd>(self, simd: S, first: u32, words: &mut [u32]) {
+        self.fill_block(simd, first, 0, words);
+    }
+
+    /// Like [`Self::fill`], with any one block of each place.
+    #[inline(always)]
+    fn fill_block<S: Simd>(self, simd: S, first: u32, block: u32, words: &mut [u32]) {
         let generator = self.vectorized(simd);
         for (words, first) in words.chunks_exact_mut(8 * S::LANES).zip((first..).step_by(2 * S::LANES)) {
-            let blocks = generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], 0);
+            let blocks = generator.blocks([simd.count_from(first), simd.count_from(first + S::LANES as u32)], block);
             for ([a, b, c, d], words) in blocks.into_iter().zip(words.chunks_exact_mut(4 * S::LANES)) {
                 let ([even, later_even], [odd, later_odd]) = (a.interleave(c), b.interleave(d));
                 let in_order = [even.interleave(odd), later_even.interleave(later_odd)];

@@ -39,14 +39,18 @@ impl Sequence {
         -libm::log1p(-uniform)
     }
 
-    /// A standard normal variate, by Marsaglia's polar method.
     pub(crate) fn normal(&mut self) -> f64 {
-        loop {
-            let (x, y) = (2.0 * self.uniform() - 1.0, 2.0 * self.uniform() - 1.0);
-            let square = x * x + y * y;
-            if square > 0.0 && square < 1.0 {
-                return x * (-2.0 * libm::log(square) / square).sqrt();
-            }
+        polar_normal(|| self.uniform())
+    }
+}
+
+/// A standard normal variate, by Marsaglia's polar method.
+pub(super) fn polar_normal(mut uniform: impl FnMut() -> f64) -> f64 {
+    loop {
+        let (x, y) = (2.0 * uniform() - 1.0, 2.0 * uniform() - 1.0);
+        let square = x * x + y * y;
+        if square > 0.0 && square < 1.0 {
+            return x * (-2.0 * libm::log(square) / square).sqrt();
         }
     }
 }

@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use epigrid_core::{
     Schema,
-    models::{
-        self,
-        custom::{Custom, Definition, Part},
-    },
+    models::custom::{Definition, Part},
     names,
 };
 
@@ -33,7 +30,7 @@ pub(crate) struct Namespace {
 }
 
 pub fn check(definition: &Definition, nodes: &ModelNodes) -> Result<(), InputError> {
-    let mut taken = Namespace::built_in();
+    let mut taken = Namespace::of(definition.limits().0);
     let mut counters = HashSet::new();
     for (index, state) in definition.states.iter().enumerate() {
         let (name, origin) = (&state.name, nodes.origin(Part::State(index), None));
@@ -64,13 +61,6 @@ fn with_statistics(columns: impl IntoIterator<Item = String>) -> impl Iterator<I
 }
 
 impl Namespace {
-    /// The names of `custom` before it has any state or rule.
-    fn built_in() -> Self {
-        let mut bare = Schema::new(Custom::NAME, "");
-        bare.params = models::find(Custom::NAME).map(|model| model.schema().params.clone()).unwrap_or_default();
-        Self::of(&bare)
-    }
-
     pub fn of(schema: &Schema) -> Self {
         let built_in = schema.params.iter().filter(|param| !param.verbatim);
         let built_in = built_in.flat_map(|param| [Some(param.name.clone()), param.alias.clone()]).flatten();

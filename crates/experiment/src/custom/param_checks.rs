@@ -40,7 +40,7 @@ impl CustomModel {
         let is_unknown = |name: &str| {
             !with_value.contains(name) && (!has_point_table || names::nearest(name, unused.clone()).is_some())
         };
-        if let Some(mention) = self.model.definition().mentions().find(|&(_, _, name)| is_unknown(name)) {
+        if let Some(mention) = self.definition.mentions().find(|&(_, _, name)| is_unknown(name)) {
             return Err(self.unknown_param_error(mention, &names::hint(mention.2, unused)));
         }
         let known = keys.schema.params.iter().map(|param| param.name.as_str()).chain(["size"]);
@@ -52,7 +52,7 @@ impl CustomModel {
 
     /// Refuses a parameter without a value, and a rule that can fire at no point of the sweep.
     pub fn check_against_sweep(&self, root: &Table, sweep: &Sweep) -> Result<(), InputError> {
-        let definition = self.model.definition();
+        let definition = &self.definition;
         let given: Vec<_> = sweep.keys().map(|(key, _)| key.name.as_str()).collect();
         if let Some(mention) = definition.mentions().find(|(_, _, name)| !given.contains(name)) {
             let hint = names::nearest(mention.2, given).map(|name| format!("did you mean `{name}`?"));
@@ -64,7 +64,7 @@ impl CustomModel {
             given.iter().any(|name| ["map", "density_map"].contains(name)) || root.get("interventions").is_some();
         let can_hold_cells = |&index: &usize| {
             let state = &definition.states[index];
-            let starts = state.initial_count.is_some() || state.initial_share.is_some();
+            let starts = state.initial_count.is_some() || state.initial_share.is_some() || state.initial_map.is_some();
             any_state_possible || index == 0 || starts || definition.rules.iter().any(|rule| rule.to == index)
         };
         let never_occupied =

@@ -1,27 +1,27 @@
 //! Reads the keys of each state and rule into a model definition.
 
-use std::f64::consts::PI;
-
 use csscolorparser::NAMED_COLORS;
 use epigrid_core::{
-    Color, Domain, Schema, Value,
-    internal::{Expression, Family, Scope},
-    models::custom::{Amount, Custom, Definition, Part, Quantity, Rule, Spread, State},
+    Color, Domain,
+    internal::{Family, Landscape},
+    models::custom::{Definition, Part, Quantity, Rule, Spread, State},
     names,
 };
 
-use super::name_clashes::is_valid_name;
+use super::{amounts::AmountReader, contact};
 use crate::{
     document::{Entry, Item, Node, Table},
     error::{InputError, Origin, did_you_mean},
-    params::{
-        distribution,
-        expressions::{GivenNames, is_plain_name},
-    },
+    files::InputFiles,
+    params::{distribution, expressions::GivenNames},
 };
 
 const STATE_KEYS: [&str; 7] = ["active", "empty", "initial_count", "initial_share", "char", "color", "colour"];
 const RULE_KEYS: [&str; 8] = ["from", "to", "near", "count", "p", "far", "after", "name"];
+const LANDSCAPE_STATE_KEYS: [&str; 8] =
+    ["active", "initial_count", "initial_share", "initial_map", "initial_at", "char", "color", "colour"];
+const LANDSCAPE_RULE_KEYS: [&str; 11] =
+    ["from", "to", "near", "p", "after", "name", "rate", "mixing", "kernel", "dispersion", "susceptibility"];
 
 /// The document nodes of the states and rules. There is at least one state.
 pub struct ModelNodes {
@@ -30,9 +30,9 @@ pub struct ModelNodes {
 }
 
 impl ModelNodes {
-    pub fn find(root: &Table, model: &Node) -> Result<Self, InputError> {
+    pub fn find(root: &Table, model: &Node, name: &str) -> Result<Self, InputError> {
         let missing = |table: &str| {
-            model.error(format!("the model `{0}` needs `{table}`; `epigrid new {0}` prints an example", Custom::NAME))
+            model.error(format!("the model `{name}` needs `{table}`; `epigrid new {name}` prints an example"))
         };
         let node = root.get("states").ok_or_else(|| missing("[states]"))?;
         let states = node.table("states")?.0.clone();
@@ -53,7 +53,9 @@ impl ModelNodes {
         };
         let find = |key| {
             let fields = node.table("").ok()?;
-            fields.get(key).or_else(|| fields.get("after")?.table("").ok()?.get(key))
+            fields.get(key).or_else(|| {
+                ["after", "kernel"].into_iter().find_map(|outer| fields.get(outer)?.table("").ok()?.get(key))
+            })
         };
         key.and_then(find).map_or(whole, |value| &value.origin)
     }
@@ -62,33 +64,58 @@ impl ModelNodes {
         self.rules[rule].table("").is_ok_and(|fields| fields.get(key).is_some())
     }
 
-    pub fn read_definition(&self, given: &GivenNames) -> Result<Definition, InputError> {
-        let mut amounts = AmountReader { definition: Definition::new(Vec::new(), Vec::new()), given };
-        let states = self.states.iter().map(|state| read_state(state, &mut amounts)).collect::<Result<Vec<_>, _>>()?;
+    /// Fills in an empty `definition`.
+    pub fn read_definition(
+        &self,
+        definition: Definition,
+        given: &GivenNames,
+        inputs: &mut InputFiles<'_>,
+    ) -> Result<Definition, InputError> {
+        let (most_states, mut amounts) = (definition.limits().1, AmountReader { definition, given });
+        let states =
+            self.states.iter().map(|state| read_state(state, &mut amounts, inputs)).collect::<Result<Vec<_>, _>>()?;
         // Skip the rules if there are too many states: the model will be refused, and looking up names would be slow.
-        let rules = self.rules.iter().filter(|_| states.len() <= Definition::MOST_STATES);
-        let rules = rules.map(|rule| read_rule(rule, &states, &mut amounts)).collect::<Result<_, _>>()?;
+        let rules = self.rules.iter().filter(|_| states.len() <= most_states);
+        let rules = rules.map(|rule| read_rule(rule, &states, &mut amounts, inputs)).collect::<Result<_, _>>()?;
         (amounts.definition.states, amounts.definition.rules) = (states, rules);
         Ok(amounts.definition)
     }
 }
 
-fn read_state(Entry { key: name, node, .. }: &Entry, amounts: &mut AmountReader<'_>) -> Result<State, InputError> {
+fn read_state(
+    Entry { key: name, node, .. }: &Entry,
+    amounts: &mut AmountReader<'_>,
+    inputs: &mut InputFiles<'_>,
+) -> Result<State, InputError> {
     if !node.is_table() {
         return Err(node.error(format!("the state `{name}` must be a table, such as `{{ color = \"red\" }}`")));
     }
-    let fields = node.fields(name, &STATE_KEYS)?;
+    let fields = node.fields(name, if is_landscape(amounts) { &LANDSCAPE_STATE_KEYS } else { &STATE_KEYS })?;
 
     let mut state = State::new(name);
     (state.active, state.empty) = (fields.flag_or("active", false)?, fields.flag_or("empty", false)?);
     state.initial_count = amounts.optional(fields, Quantity::InitialCount)?;
     state.initial_share = amounts.optional(fields, Quantity::InitialShare)?;
+    state.initial_map = contact::optional_raster(fields, "initial_map", amounts, inputs)?;
+    state.initial_at = match fields.get("initial_at").map(|place| (place, place.as_list())) {
+        Some((_, [row, column])) => {
+            Some([amounts.read(row, Quantity::InitialAt)?, amounts.read(column, Quantity::InitialAt)?])
+        }
+        Some((place, _)) => {
+            return Err(place.error("`initial_at` must be `[row, column]`, counted from 0 at the top left"));
+        }
+        None => None,
+    };
     state.symbol = fields.get("char").map(read_symbol).transpose()?;
     state.color = match (fields.get("color"), fields.get("colour")) {
         (Some(_), Some(again)) => return Err(again.error("`color` is given twice")),
         (color, colour) => color.or(colour).map(read_color).transpose()?,
     };
     Ok(state)
+}
+
+fn is_landscape(amounts: &AmountReader<'_>) -> bool {
+    amounts.definition.limits().0.name == Landscape::NAME
 }
 
 fn read_symbol(node: &Node) -> Result<char, InputError> {
@@ -113,11 +140,18 @@ fn read_color(node: &Node) -> Result<Color, InputError> {
     Ok(Color([red, green, blue]))
 }
 
-fn read_rule(node: &Node, states: &[State], amounts: &mut AmountReader<'_>) -> Result<Rule, InputError> {
-    let fields = node.fields("rules", &RULE_KEYS)?;
+fn read_rule(
+    node: &Node,
+    states: &[State],
+    amounts: &mut AmountReader<'_>,
+    inputs: &mut InputFiles<'_>,
+) -> Result<Rule, InputError> {
+    let fields = node.fields("rules", if is_landscape(amounts) { &LANDSCAPE_RULE_KEYS } else { &RULE_KEYS })?;
     let end = |key| find_state(node.required("rules", key)?, key, states);
     let mut rule = Rule::new(end("from")?, end("to")?);
-    if let Some(near) = fields.get("near") {
+    if is_landscape(amounts) {
+        rule = contact::read(rule, node, states, amounts, inputs)?;
+    } else if let Some(near) = fields.get("near") {
         rule.near = read_list(near, "near", |item| find_state(item, "near", states))?;
     }
     if let Some(count) = fields.get("count") {
@@ -143,14 +177,14 @@ fn read_rule(node: &Node, states: &[State], amounts: &mut AmountReader<'_>) -> R
     Ok(rule)
 }
 
-fn find_state(node: &Node, key: &str, states: &[State]) -> Result<usize, InputError> {
+pub fn find_state(node: &Node, key: &str, states: &[State]) -> Result<usize, InputError> {
     let (name, known) = (node.text(key)?, states.iter().map(|state| state.name.as_str()));
     let position = known.clone().position(|known| known == name);
     position.ok_or_else(|| node.error(format!("there is no state `{name}`; {}", names::hint(name, known))))
 }
 
 /// Reads a single value, or a list of distinct values.
-fn read_list<T: PartialEq>(
+pub fn read_list<T: PartialEq>(
     node: &Node,
     key: &str,
     read: impl Fn(&Node) -> Result<T, InputError>,
@@ -167,46 +201,4 @@ fn read_list<T: PartialEq>(
         }
     }
     Ok(values)
-}
-
-/// Reads amounts, and collects their expressions in a definition.
-struct AmountReader<'a> {
-    definition: Definition,
-    given: &'a GivenNames,
-}
-
-impl AmountReader<'_> {
-    fn optional(&mut self, fields: &Table, quantity: Quantity) -> Result<Option<Amount>, InputError> {
-        fields.get(quantity.key()).map(|node| self.read(node, quantity)).transpose()
-    }
-
-    /// Reads a number, the name of a parameter, or an expression. A number in quotes is still a number.
-    fn read(&mut self, node: &Node, quantity: Quantity) -> Result<Amount, InputError> {
-        let text = match &node.item {
-            Item::Scalar(Value::Text(text)) if text.trim().parse::<f64>().is_err() => text,
-            _ => return node.real(quantity.key(), &quantity.domain()).map(Amount::Number),
-        };
-        if self.given.contains(text) || is_plain_name(text) || is_valid_name(text) && Expression::parse(text).is_err() {
-            return Ok(Amount::Param(text.to_string()));
-        }
-        let mut written = self.given.read(node, quantity.key(), |_| false)?;
-        if !self.given.contains("pi") {
-            written.expression.substitute("pi", PI);
-        }
-        if let Some(result) = written.expression.constant() {
-            return quantity
-                .admit_result(result)
-                .map(Amount::Number)
-                .ok_or_else(|| node.error(quantity.refusal(text, result)));
-        }
-        // Without the user's parameters, the expression may only use the grid's sides. Anything else is an error.
-        let mut unknown = written.expression.clone();
-        let known = written.expression.variables().filter(|(name, _)| self.given.contains(name));
-        known.for_each(|(name, _)| unknown.substitute(name, 0.0));
-        let expression = std::mem::replace(&mut written.expression, unknown);
-        if written.expression.constant().is_none() {
-            written.bind(&Schema::new(Custom::NAME, ""), Scope::Params, self.given)?;
-        }
-        Ok(self.definition.amount_of(expression))
-    }
 }

@@ -6,9 +6,11 @@ mod check_ahead;
 pub(crate) mod diff;
 pub(crate) mod point;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use epigrid_core::{Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value};
+use epigrid_core::{
+    Column, Intervention, Model, ParamError, Params, Scenario, Schema, Value, internal::LandscapeSummary,
+};
 use point::DesignPoint;
 
 use crate::{
@@ -281,7 +283,9 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
 
 /// What a user should know about an experiment that is valid, but may not mean what they think.
 pub fn warnings(experiment: &Experiment) -> Vec<String> {
-    experiment.spec.warnings.iter().cloned().chain(repeats_warning(experiment)).collect()
+    let ends = [0, experiment.points() - 1].into_iter().filter_map(|index| experiment.point(index).ok());
+    let of_hosts: BTreeSet<_> = ends.flat_map(|point| LandscapeSummary::warnings(point.scenario().params())).collect();
+    experiment.spec.warnings.iter().cloned().chain(of_hosts).chain(repeats_warning(experiment)).collect()
 }
 
 /// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.

@@ -58,7 +58,10 @@ fn stays_inside_folder(path: &Path) -> bool {
 
 /// Whether a copy may have this lower-case name. Parquet readers would mistake any `.parquet` file for a result.
 fn is_allowed(name: &str) -> bool {
-    !name.ends_with(".parquet") && !RESERVED_PREFIXES.iter().any(|prefix| format!("{name}/").starts_with(prefix))
+    let is_map_of_risk = name.starts_with("maps/point-") && name.ends_with(".tif");
+    !name.ends_with(".parquet")
+        && !is_map_of_risk
+        && !RESERVED_PREFIXES.iter().any(|prefix| format!("{name}/").starts_with(prefix))
 }
 
 /// The path without its root and any `..`, which would lead out of the results folder.

@@ -1,21 +1,24 @@
 //! Opens the maps and tables that an experiment names. Their bytes are kept, so that results can hold a copy.
 
 pub(crate) mod copy_names;
+mod esri_ascii;
+mod geotiff;
 mod npy;
+mod raster;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt::Display,
     fs::File,
     io::{self, Read},
-    mem::{self, Discriminant},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use encoding_rs::Encoding;
-use epigrid_core::{ColumnValues, Domain, Map, Raster, Schema, Value, ndarray::Array2};
+use epigrid_core::{ColumnValues, Domain, Map, Schema, Value, ndarray::Array2};
 use npy::NpyArray;
+use raster::{Meaning, Numbers};
 
 use crate::{
     document::Node,
@@ -30,8 +33,8 @@ const MAX_INPUT_MIB: u64 = 2048;
 const MAX_TABLE_MIB: usize = 512;
 /// The memory that all maps may take together. A sweep holds them all at once, and a small PNG can hold many cells.
 const MAX_MAPS_GIB: u64 = 4;
-/// A density takes eight bytes once it is read, however few it takes in the file.
-const MAX_DENSITY_CELLS: usize = 1 << 28;
+/// In the name of a raster, this stands between its file and its band.
+pub(crate) const BAND_SUFFIX: &str = ", band ";
 
 /// A file that an experiment reads.
 #[derive(Clone, Debug)]
@@ -64,23 +67,24 @@ pub(crate) struct InputFiles<'a> {
     written: Vec<PathBuf>,
     /// The files' provisional names, in lower case.
     names: HashSet<String>,
-    /// The maps that have been read, by file index and by their kind.
-    maps: HashMap<(usize, Discriminant<Domain>), Value>,
+    /// The maps that have been read, by file index, the meaning of their numbers, and band.
+    maps: HashMap<(usize, Option<Meaning>, Option<u64>), Value>,
     /// The memory that the cells of `maps` take.
     map_bytes: u64,
+    pub warnings: BTreeSet<String>,
 }
 
 impl<'a> InputFiles<'a> {
     pub fn new(folder: &'a Path, read_file: ReadFile<'a>, read_parquet: Option<ReadParquet>) -> Self {
-        let (files, by_path, written, names, maps) = Default::default();
-        Self { folder, read_file, read_parquet, files, by_path, written, names, maps, map_bytes: 0 }
+        let (files, by_path, written, names, maps, warnings) = Default::default();
+        Self { folder, read_file, read_parquet, files, by_path, written, names, maps, map_bytes: 0, warnings }
     }
 
     /// Gives the files their final names, which depend on the whole set. Returns whether a map was renamed. A map's
     /// value includes its name, so the maps must then be read again.
     pub fn finalize_names(&mut self) -> bool {
         let names = copy_names::final_names(&self.written);
-        let is_map_renamed = self.maps.keys().any(|&(file, _)| self.files[file].name != names[file]);
+        let is_map_renamed = self.maps.keys().any(|&(file, ..)| self.files[file].name != names[file]);
         self.files.iter_mut().zip(names).for_each(|(file, name)| file.name = name);
         if is_map_renamed {
             (self.maps, self.map_bytes) = Default::default();
@@ -92,21 +96,30 @@ impl<'a> InputFiles<'a> {
         self.files
     }
 
-    /// Reads the map, density map or raster whose path is the value of `node`.
+    /// Reads the map, density map or raster that `node` names, by its path or as `{ file, band }`.
     pub fn map(&mut self, node: &Node, key: &str, domain: &Domain, schema: &Schema) -> Result<Value, InputError> {
-        let index = self.open(node, key)?;
-        if let Some(map) = self.maps.get(&(index, mem::discriminant(domain))) {
+        let meaning = (*domain != Domain::Map).then(|| Meaning::of_key(key, domain));
+        let (node, band) = match meaning.filter(|_| node.is_table()) {
+            Some(_) => (node.required(key, "file")?, node.fields(key, &["file", "band"])?.get("band")),
+            None => (node, None),
+        };
+        let (index, band) =
+            (self.open(node, key)?, band.map(|band| band.count("band", 1, u16::MAX.into())).transpose()?);
+        if let Some(map) = self.maps.get(&(index, meaning, band)) {
             return Ok(map.clone());
         }
         let file = &self.files[index];
-        let map = if *domain == Domain::Raster {
-            let cells = read_numbers(file, node, &Domain::Real(0.0, f64::INFINITY))?;
+        let map = if let Some(meaning) = meaning {
+            let Numbers { cells, georeference } = raster::read(file, node, meaning, band)?;
             self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
-            Value::Raster(Arc::new(Raster::new(&file.name, cells)))
-        } else if *domain == Domain::DensityMap {
-            let cells = read_numbers(file, node, &Domain::CHANCE)?;
-            self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
-            Value::DensityMap(Arc::new(Map::new(&file.name, cells)))
+            let name = band.map_or(file.name.clone(), |band| format!("{}{BAND_SUFFIX}{band}", file.name));
+            let map = Map::new(&name, cells).placed(georeference);
+            if meaning == Meaning::Density {
+                self.warnings.extend(raster::darkness_warning(file, map.cells()));
+                Value::DensityMap(map.into())
+            } else {
+                Value::Raster(Arc::new(map.into()))
+            }
         } else {
             let cells = read_labels(file, node, schema)?;
             self.map_bytes += cells.len() as u64;
@@ -117,7 +130,7 @@ impl<'a> InputFiles<'a> {
                 "with this one, the maps take more than the limit of {MAX_MAPS_GIB} GiB of memory; split the sweep"
             )));
         }
-        self.maps.insert((index, mem::discriminant(domain)), map.clone());
+        self.maps.insert((index, meaning, band), map.clone());
         Ok(map)
     }
 
@@ -202,23 +215,6 @@ fn read_labels(file: &Input, node: &Node, schema: &Schema) -> Result<Array2<u8>,
             labels.iter().zip(&schema.legend).map(|(label, look)| format!("{label} ({})", look.name)).collect();
         file_error(file, node, format!("{cell} is no label of `{}`, which has {}", schema.name, known.join(", ")))
     })
-}
-
-/// Reads a number for each cell from a NumPy array, a grey PNG or a CSV matrix.
-fn read_numbers(file: &Input, node: &Node, allowed: &Domain) -> Result<Array2<f64>, InputError> {
-    if file.bytes.starts_with(PNG_SIGNATURE) {
-        return epigrid_picture::read_density_png(&file.bytes).map_err(|error| file_error(file, node, error));
-    }
-    if !file.bytes.starts_with(npy::SIGNATURE) {
-        return DataTable::read_matrix(decode_csv(file, node, None)?, allowed);
-    }
-    let array @ NpyArray { rows, columns, .. } = open_npy(file, node)?;
-    if rows * columns > MAX_DENSITY_CELLS {
-        let problem = format!("{columns} by {rows} cells are over the limit of 2^28 for a density map");
-        return Err(file_error(file, node, problem));
-    }
-    let cells = array.into_cells(|number| allowed.admit(&number.into())?.number());
-    cells.map_err(|cell| file_error(file, node, format!("{cell} is not {allowed}")))
 }
 
 fn open_npy<'a>(file: &'a Input, node: &Node) -> Result<NpyArray<'a>, InputError> {

@@ -15,7 +15,7 @@ use crate::{
     document::{Entry, Item, Node, Table, is_among, writer::Writer},
     error::{InputError, Origin, Source},
     experiment::{Experiment, with_stream},
-    files::Input,
+    files::{BAND_SUFFIX, Input},
     params::keys::Target,
     settings::{DEFAULT_MAX_STEPS, MAX_STEPS},
     table::date_column::{UNIX_EPOCH, add_days},
@@ -80,7 +80,7 @@ impl EditablePoint {
         Ok(point)
     }
 
-    /// A model with its defaults and the loader's overrides. For `custom`, the middle point of its [`template()`].
+    /// A model with its defaults and the loader's overrides. For one with states and rules, the middle point of its [`template()`].
     pub fn of_model(loader: &Loader, name: &str) -> Result<Self, InputError> {
         let schema = loader.find_model(name)?.schema();
         if schema.definition.is_empty() {
@@ -148,6 +148,14 @@ impl EditablePoint {
         for (key, path) in self.keys.iter().zip(&self.paths) {
             let (name, parents) = path.split_last().expect("a path ends in its key");
             match values.get(&key.name).map(|text| self.parse_value(key, text)) {
+                Some(Ok(path))
+                    if key.domain.is_file()
+                        && let Some((_, band)) = values[&key.name].rsplit_once(BAND_SUFFIX) =>
+                {
+                    let fields = Table(vec![entry("file", path), entry("band", band.into())]);
+                    let node = Node { item: Item::Table(fields), origin: origin.clone() };
+                    subtable(&mut root, parents, &origin).0.push(Entry::new(name, node));
+                }
                 Some(Ok(value)) => subtable(&mut root, parents, &origin).0.push(entry(name, value)),
                 Some(Err(message)) => errors.push(ParamError::new(&[&key.name], message)),
                 None => {}
@@ -159,7 +167,8 @@ impl EditablePoint {
     fn parse_value(&self, key: &Param, text: &str) -> Result<Value, String> {
         if key.domain.is_file() {
             let is_own = self.given.get(&key.name).is_some_and(|own| own == text);
-            let input = self.experiment.inputs().iter().find(|input| is_own && input.name == text);
+            let name = text.rsplit_once(BAND_SUFFIX).map_or(text, |(name, _)| name);
+            let input = self.experiment.inputs().iter().find(|input| is_own && input.name == name);
             let refusal = || format!("`{}` names a file, so only the experiment file or `--set` can give it", key.name);
             return input.map(|input| self.full_path(input).as_str().into()).ok_or_else(refusal);
         }

@@ -124,7 +124,7 @@ impl Loader {
             params.iter().map(|setting| setting.name()).chain(self.removals.clone()),
             &mut inputs,
         );
-        let custom = custom::read(&root, model.schema(), &given)?;
+        let custom = custom::read(&root, model.schema(), &given, &mut inputs)?;
         let model = custom.as_ref().map_or(model, |custom| custom.model.clone());
         let mut interventions = Interventions::read(&mut root, model.schema())?;
         let (watches, params): (Vec<_>, Vec<_>) = params.into_iter().partition(|setting| setting.is_watch());
@@ -165,6 +165,7 @@ impl Loader {
         let priors = calibration.iter().flat_map(|calibration| &calibration.priors);
         warnings.extend(priors.filter_map(|prior| prior.distribution.as_ref()?.warning.clone()));
         warnings.extend(custom.iter().flat_map(|custom| custom.warnings()).chain(sweep.warnings.clone()));
+        warnings.extend(inputs.warnings.clone());
         let (columns, inputs, document) = (sweep.columns(&keys), inputs.into_files(), root);
         let spec = Spec {
             interventions,

@@ -87,7 +87,8 @@ impl Override {
             return self.apply_to_calibration(root, &name);
         }
         let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown_key_message(&name, &TOP_LEVEL_KEYS)))?;
-        let is_prior = self.node.is_table() && root.get("design").is_none();
+        let is_single = matches!(self.node.item, Item::Scalar(_)) || key.is_band(&self.node);
+        let is_prior = self.node.is_table() && !is_single && root.get("design").is_none();
         if let Some(priors) = root.priors_mut() {
             let position = self.remove_overlapping(priors, &key, keys)?.unwrap_or(priors.0.len());
             if is_prior {
@@ -95,11 +96,11 @@ impl Override {
                 return self.remove_from_section(root, "params", &key, keys);
             }
         }
-        if let (Some(position), Item::Scalar(_)) = (key.intervention(), &self.node.item) {
+        if let Some(position) = key.intervention().filter(|_| is_single) {
             self.remove_from_section(root, "sweep", &key, keys)?;
             return self.set_in_intervention(root, &keys.interventions.named[position].0, &key);
         }
-        let section = if matches!(self.node.item, Item::Scalar(_)) { "params" } else { "sweep" };
+        let section = if is_single { "params" } else { "sweep" };
         let mut position = None;
         for name in ["params", "sweep"] {
             if root.get(name).is_some_and(Node::is_table) {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use epigrid_core::{Domain, Param, Schema, Value, models::custom::Custom};
+use epigrid_core::{Domain, Param, Schema, Value, internal::Landscape, models::custom::Custom};
 
 use crate::document::value_to_toml;
 
@@ -10,6 +10,8 @@ use crate::document::value_to_toml;
 pub fn template(schema: &Schema) -> String {
     if schema.name == Custom::NAME {
         return include_str!("custom_template.toml").into();
+    } else if schema.name == Landscape::NAME && !schema.definition.is_empty() {
+        return include_str!("landscape_template.toml").into();
     }
     let Schema { name, summary, params, .. } = schema;
     let mut text = format!(

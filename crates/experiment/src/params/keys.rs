@@ -50,6 +50,12 @@ impl Key {
     /// Whether `node` is a single value of this key, although it may be a list of states or a raster with its band.
     pub fn is_one_value(&self, node: &Node) -> bool {
         matches!((&node.item, &self.domain), (Item::Scalar(_), _) | (Item::List(_), Domain::Names(_)))
+            || self.is_band(node)
+    }
+
+    /// Whether `node` is the `{ file, band }` of a raster.
+    pub fn is_band(&self, node: &Node) -> bool {
+        self.domain.is_file() && node.table("").is_ok_and(|table| table.get("file").is_some())
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {

@@ -70,15 +70,14 @@ impl Sweep {
         for Entry { key, key_origin, node } in root.entries("sweep")? {
             let key = keys.require(key, key_origin)?;
             let values = match &node.item {
-                Item::Scalar(_) => Values::Listed(read_list(node, std::slice::from_ref(node), &key, keys, inputs)?),
-                Item::List(items) => Values::Listed(read_list(node, items, &key, keys, inputs)?),
-                Item::Table(_) => match Range::read(node, &key)? {
+                Item::Table(_) if !key.is_band(node) => match Range::read(node, &key)? {
                     range @ Range { count: Some(count), .. } => Values::Stepped(range, count),
                     range => {
                         sampled.push(range);
                         continue;
                     }
                 },
+                _ => Values::Listed(read_list(node, node.as_list(), &key, keys, inputs)?),
             };
             lists.push((key, &node.origin, values));
         }

@@ -3,13 +3,13 @@
 mod columns;
 pub(crate) mod date_column;
 mod date_parser;
+mod matrix;
 mod number_parser;
 mod typed_columns;
 
 use std::{cell::OnceCell, sync::Arc};
 
 pub(crate) use columns::{NumberColumn, is_missing};
-use epigrid_core::{Domain, ndarray::Array2};
 pub(crate) use number_parser::DecimalMark;
 use typed_columns::TypedColumn;
 
@@ -160,35 +160,6 @@ impl DataTable {
             }
         }
         Ok(())
-    }
-
-    /// Reads a rectangle of numbers without a header, skipping any title rows.
-    pub fn read_matrix(source: Arc<Source>, allowed: &Domain) -> Result<Array2<f64>, InputError> {
-        // A row of missing values is not a title: skipping that row would shift the map.
-        let is_data = |cell: &str| DecimalMark::parse_either(cell).is_some() || !cell.is_empty() && is_missing(cell);
-        let last_line = source.text.trim_end().lines().next_back().unwrap_or_default().as_bytes();
-        let delimiter =
-            DELIMITERS.into_iter().chain([b' ']).find(|delimiter| last_line.contains(delimiter)).unwrap_or(b',');
-        check_size(&source, &[delimiter])?;
-        let (mut width, mut numbers) = (None, Vec::new());
-        for row in split_rows(&source.text, delimiter).skip_while(|row| !row.cells.iter().any(|cell| is_data(cell))) {
-            let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));
-            if row.cells.len() != expected {
-                return Err(
-                    origin.error(format!("this row has {} numbers, but the first has {expected}", row.cells.len()))
-                );
-            }
-            for (column, cell) in (1..).zip(&row.cells) {
-                // Densities are too small to have thousands separators, so either mark is a decimal mark.
-                let mark = if cell.contains(',') { DecimalMark::Comma } else { DecimalMark::Point };
-                let number = mark.parse(cell).and_then(|number| allowed.admit(&number)?.number());
-                numbers.push(
-                    number.ok_or_else(|| origin.error(format!("column {column} must be {allowed}, not `{cell}`")))?,
-                );
-            }
-        }
-        let matrix = width.and_then(|width| Array2::from_shape_vec((numbers.len() / width, width), numbers).ok());
-        matrix.ok_or_else(|| InputError::new(format!("{} is neither a PNG nor a CSV of numbers", source.name)))
     }
 
     fn origin(&self, row: &Row) -> Origin {

@@ -26,7 +26,7 @@ def plot(sweep: Sweep, output: str | None, kind: str | None, ax: Axes | None) ->
         raise InputError("there are no runs to plot yet")
     kind = kind or _choose_kind(sweep, output)
     if kind not in _PLOTTERS:
-        raise InputError(f"`kind` must be one of {', '.join(_PLOTTERS)}, not {kind!r}")
+        raise InputError(f"`kind` must be one of {', '.join(_PLOTTERS)}, map, not {kind!r}")
     if kind == "curves" and sweep.curves is None:
         raise InputError('curves need series: give the experiment "output": {"series": True}')
     table = sweep.curves.frame if sweep.curves and kind == "curves" else sweep.summary

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from ._errors import InputError
 from ._native import FolderStatus
 from ._results_base import ResultsBase, counted
+from ._runner import open_runner
 from ._tables import Table, TempFolder
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
-PlotKind = Literal["curves", "line", "heatmap", "scatter", "histogram", "sensitivity"]
+PlotKind = Literal["curves", "line", "heatmap", "scatter", "histogram", "sensitivity", "map"]
+_MAP_COLUMNS = ("risk", "arrival_mean", "arrival_sd", "infections_mean")
 
 
 class Results(ResultsBase):
@@ -79,14 +83,51 @@ class Results(ResultsBase):
         """Sobol indices for each output and parameter. None unless the design is `saltelli`."""
         return self._sensitivity.frame if self._sensitivity else None
 
-    def plot(self, output: str | None = None, *, kind: PlotKind | None = None, ax: Axes | None = None) -> Figure:
+    def maps(self, point: int = 0, *, replicas: int | None = None, by: int | None = None, threads: int | None = None) -> dict[str, NDArray[Any]]:
+        """A point's maps of risk: for each column of `epigrid maps`, an array with a value for each row and column.
+
+        They are `risk`, `arrival_mean`, `arrival_sd` and `infections_mean`, with NaN where there is no arrival, and `x`
+        and `y` if the grid is georeferenced. The runs are replayed, and the folder is not changed. But without
+        `replicas` or `by`, the maps that `epigrid maps` has stored for the point are returned.
+
+        Args:
+            point: The point's number in the tables.
+            replicas: Replay only this many of the first replicas.
+            by: The last step that counts.
+            threads: As for `run`.
+        """
+        import numpy as np
+
+        for name, value, least in [("point", point, 0), ("replicas", replicas, 1), ("by", by, 0)]:
+            if value is not None and not least <= value < 2**32:
+                raise InputError(f"`{name}` must be a whole number from {least} to 2^32 - 1, not {value}")
+        with open_runner(threads=threads) as runner:
+            floats, rows, place = runner.maps(self.path, point, replicas, by)
+        maps: dict[str, NDArray[Any]] = dict(zip(_MAP_COLUMNS, np.frombuffer(floats).reshape(len(_MAP_COLUMNS), rows, -1), strict=True))
+        if place:
+            (left, top), (dx, dy) = place
+            row, column = np.indices(maps["risk"].shape) + 0.5
+            maps |= {"x": left + dx * column, "y": top + dy * row}
+        return maps
+
+    def plot(self, output: str | None = None, *, kind: PlotKind | None = None, ax: Axes | None = None, point: int | None = None) -> Figure:
         """Draws the picture that suits the sweep, and returns its matplotlib figure.
 
         Args:
             output: What to show: an output of the runs (`attack_rate` by default), or for curves a count of the steps.
             kind: The picture, in place of the one that would be picked.
             ax: Axes of your own to draw into.
+            point: For the kind `map`, whose `output` is one of `maps` (`risk` by default), the point to draw.
         """
+        if kind == "map":
+            from ._plot_map import draw_map
+
+            if output not in (None, *_MAP_COLUMNS):
+                raise InputError(f"there is no map `{output}`; expected one of {', '.join(_MAP_COLUMNS)}")
+            return draw_map(self.maps(point or 0), output or "risk", point or 0, ax)
+        if point is not None:
+            raise InputError('`point` only applies to `kind="map"`')
+
         from ._plot_data import Sweep
         from ._plot_sweep import plot
 

@@ -32,7 +32,7 @@ class Simulation:
         point: Which point of the experiment's sweep to run.
         replica: Which replica to run.
         threads, backend: As for `run`.
-        **params: The model's parameters. A `map` may be an array of labels, and a `density_map` one of numbers.
+        **params: The model's parameters. A `map` may be an array of labels, and a raster one of numbers.
 
     >>> sim = epigrid.Simulation("town", seed=1, width=30, height=10)
     >>> sim.grid.shape
@@ -114,6 +114,12 @@ class Simulation:
         """A copy of the cells, with row 0 on top. `labels` says what the numbers are."""
         cells, rows = self._run.grid()
         return np.frombuffer(cells, np.uint8).reshape(rows, -1)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The people in each state, row and column. The states are in the order of `stats`."""
+        cells, shape = self._run.counts()
+        return np.frombuffer(cells, np.uint32).reshape(shape).astype(np.int64)
 
     @property
     def labels(self) -> dict[str, int]:

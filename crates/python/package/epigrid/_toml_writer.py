@@ -81,7 +81,7 @@ class TomlWriter:
         import numpy as np
 
         try:
-            grid = np.asarray(cells)
+            grid = np.ma.filled(cells, 0)  # rasterio masks the cells that have no data.
             if grid.dtype.kind not in "biu":
                 grid = grid.astype(np.float64)
             elif grid.size and grid.min() >= 0 and grid.max() <= np.iinfo(np.uint8).max:

@@ -10,7 +10,7 @@ from ._errors import InputError
 
 Scalar = bool | int | float | str | datetime.date
 
-_MAP_KEYS = ("map", "density_map", "region", "priority")
+_MAP_KEYS = ("map", "density_map", "region", "priority", "population", "initial_map", "susceptibility")
 _MAX_POINTS = 10_000_000
 
 

@@ -2,6 +2,7 @@
 //!
 //! Every statistic comes out the same on every machine.
 
+mod infection_totals;
 mod intervals;
 mod mean_comparison;
 mod numeric_output;
@@ -11,6 +12,7 @@ mod sobol;
 mod stopping_rule;
 mod stored_runs;
 
+pub use infection_totals::{InfectionTotals, MAP_COLUMNS, MapValues, UNREACHED};
 pub use intervals::Moments;
 pub(crate) use intervals::wilson_interval;
 pub(crate) use mean_comparison::MeanComparison;

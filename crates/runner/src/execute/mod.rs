@@ -1,6 +1,6 @@
 //! Making runs, and adding them to a results folder.
 //!
-//! `sweep`, `evaluate` and `merge` are the operations. The first two give their batches to the `scheduler`, which uses
+//! `sweep`, `evaluate`, `merge` and `maps` are the operations. The first two give their batches to the `scheduler`, which uses
 //! either this machine's `worker_pool` or, with an executor, the `remote_dispatcher`. Each `worker` of a pool takes
 //! batches from the shared `work_queue`, and has a `recorder` that makes the runs and decides what is kept of them.
 
@@ -9,6 +9,7 @@ mod block_recorder;
 mod evaluate;
 mod failure;
 mod folder_update;
+mod maps;
 mod merge;
 mod ordered_runs;
 mod recorder;
@@ -25,6 +26,7 @@ pub use evaluate::evaluate;
 pub(crate) use failure::fail_with;
 pub use failure::{Failure, list_of_failures};
 pub use folder_update::Outcome;
+pub use maps::{MapRequest, WrittenMaps, replay_maps, write_maps};
 pub use merge::merge_shards;
 pub use remote_task::perform_task;
 pub use sweep::{Forecast, forecast_sweep, run_sweep};

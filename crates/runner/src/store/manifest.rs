@@ -43,6 +43,18 @@ pub struct Manifest {
     /// The further keys and values of a baseline that has several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub more_baseline: Vec<(String, String)>,
+    /// What `maps.parquet` holds, until the runs change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maps: Option<StoredMaps>,
+}
+
+/// Which runs and steps a maps table was made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredMaps {
+    /// The last step that counts, unless all do.
+    pub by: Option<u64>,
+    /// Each point's number, and how many of its runs were replayed.
+    pub points: Vec<[u32; 2]>,
 }
 
 impl Manifest {
@@ -69,6 +81,7 @@ impl Manifest {
             files: BTreeMap::new(),
             baseline: None,
             more_baseline: Vec::new(),
+            maps: None,
         }
     }
 

@@ -3,7 +3,7 @@
 use epigrid_experiment::{Experiment, internal};
 
 pub const SERIES_FOLDER: &str = "series";
-pub const SWEEP_TABLES: [&str; 6] = ["runs", "summary", "curves", "sensitivity", "effects", "effects_pooled"];
+pub const SWEEP_TABLES: [&str; 7] = ["runs", "summary", "curves", "sensitivity", "effects", "effects_pooled", "maps"];
 pub const CALIBRATION_TABLES: [&str; 3] = ["posterior", "fit", "generations"];
 
 /// A file format for tables.

@@ -1,13 +1,14 @@
 //! The public tables, which are always built from the stored runs.
 //!
-//! `runs`, `summary`, `series`, `curves`, `sensitivity`, `effects` and `pooled_effects` each define one table. `build` writes the first
-//! five in one pass, and `table_file` encodes any table as Parquet or CSV.
+//! `runs`, `summary`, `series`, `curves`, `sensitivity`, `effects`, `pooled_effects` and `maps` each define one table.
+//! `build` writes the first five in one pass, and `table_file` encodes any table as Parquet or CSV.
 
 mod build;
 mod csv;
 mod curves;
 mod effects;
 mod export;
+mod maps;
 mod ordered_jobs;
 mod pooled_effects;
 mod row_group_jobs;
@@ -25,6 +26,7 @@ pub use effects::Comparison;
 pub(crate) use effects::compare;
 use epigrid_core::{Column, ColumnType, ColumnValues, Value};
 pub(crate) use export::export;
+pub(crate) use maps::{MapWriter, read_maps};
 pub(crate) use runs::RunsTable;
 pub use sensitivity::Sensitivity;
 pub(crate) use summary::summary_head;

@@ -103,6 +103,17 @@
  */
 
 /**
+ * @typedef {object} RiskMap
+ * @property {number} point
+ * @property {string} label
+ * @property {number} runs
+ * @property {number} block The side of a pixel, in cells.
+ * @property {number} width In pixels.
+ * @property {string[]} layers Risk, arrival and infections. A pixel is "." without hosts, "/" without an infection, and
+ *   otherwise a shade from "A" to "Z".
+ */
+
+/**
  * @typedef {object} Data
  * @property {string} name
  * @property {string} version
@@ -123,6 +134,7 @@
  *   The first counts are the states, and `areActive` says of each whether it carries the infection.
  * @property {Sensitivity | null} sensitivity
  * @property {Effects | null} effects
+ * @property {{by: number | null, stored: number, ranges: [number, number][], points: RiskMap[]} | null} maps
  */
 
 /** @type {Data} */

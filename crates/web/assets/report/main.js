@@ -7,6 +7,7 @@ import { fill, find, html, note, section } from "./dom.js";
 import { effectsSection } from "./effects.js";
 import { brief } from "./format.js";
 import { heatSection } from "./heat.js";
+import { mapsSection } from "./maps.js";
 import { headline, methodSection, rangeOf } from "./method.js";
 import { outputsSection } from "./outputs.js";
 import { sensitivitySection } from "./sensitivity.js";
@@ -18,6 +19,7 @@ const SWEEP_SECTIONS = [
   effectsSection,
   sensitivitySection,
   heatSection,
+  mapsSection,
   sizesSection,
   curvesSection,
   tableSection,

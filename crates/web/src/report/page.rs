@@ -24,6 +24,7 @@ const MODULES: &[&str] = &assets![
     "report/curves.js",
     "report/sensitivity.js",
     "report/effects.js",
+    "report/maps.js",
     "report/table.js",
     "report/calibration.js",
     "report/method.js",

@@ -1,7 +1,7 @@
 // A headless browser, and the `epigrid` of this checkout.
 
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -48,4 +48,30 @@ export async function open(browser, url, viewport = LAPTOP) {
   page.on("pageerror", (error) => problems.push(error.message));
   await page.goto(url);
   return { page, problems };
+}
+
+/** The name and the bytes of the file that `action` makes the page save. */
+export async function download(page, action) {
+  if (BROWSER === "chromium") {
+    const [file] = await Promise.all([page.waitForEvent("download"), action()]);
+    return { name: file.suggestedFilename(), bytes: readFileSync(await file.path()) };
+  }
+  // Firefox's driver does not report these downloads, so the link and its blob are caught in the page.
+  await page.evaluate(() => {
+    window.offered = {};
+    URL.createObjectURL = (blob) => ((window.offered.blob = blob), "#");
+    HTMLAnchorElement.prototype.click = function () {
+      window.offered.name = this.download;
+    };
+    addEventListener("click", (event) => {
+      if (!event.target.download) return;
+      event.preventDefault();
+      const text = decodeURIComponent(event.target.href.replace(/^data:[^,]*,/, ""));
+      window.offered = { name: event.target.download, blob: new Blob([text]) };
+    });
+  });
+  await action();
+  await page.waitForFunction(() => window.offered.name);
+  const [name, bytes] = await page.evaluate(async () => [window.offered.name, [...(await window.offered.blob.bytes())]]);
+  return { name, bytes: Buffer.from(bytes) };
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { LAPTOP, PHONE, launch } from "./support.js";
+import { BROWSER, LAPTOP, PHONE, launch } from "./support.js";
 import { boxOf, fill, number, openTab, serve, shows } from "./viewer-support.js";
 
 const [RED, WHITE] = [
@@ -70,7 +70,9 @@ test("the grid zooms about the pointer and moves with it, in either style", asyn
   await boxOf(page, RED, (box) => box.x === first.x && box.pixels === first.pixels);
 });
 
-test("two fingers zoom and infect no one, and a tap infects", async (context) => {
+const NEEDS_TOUCH = { skip: BROWSER === "firefox" && "only the Chromium driver can send two touches" };
+
+test("two fingers zoom and infect no one, and a tap infects", NEEDS_TOUCH, async (context) => {
   const page = await view(context, "sir size=61 start=center", PHONE);
   const [first, session] = [await boxOf(page, RED), await page.context().newCDPSession(page)];
   const [x, y] = middleOf(first);
@@ -88,13 +90,20 @@ test("two fingers zoom and infect no one, and a tap infects", async (context) =>
 
 test("of a huge grid only what fits is sent, and its one case shows", async (context) => {
   const page = await view(context, "sir size=64");
-  const sizes = [];
-  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => sizes.push(payload.length)));
+  await page.addInitScript(() => {
+    window.sizes = [];
+    window.WebSocket = class extends WebSocket {
+      constructor(url) {
+        super(url);
+        this.addEventListener("message", ({ data }) => window.sizes.push(data.byteLength));
+      }
+    };
+  });
   await page.reload();
   for (const name of ["width", "height"]) await fill(page, name, 8192);
   await shows(page, "#scale", /^8,192 × 8,192/);
   await boxOf(page, RED, (box) => box.pixels > 0 && box.pixels <= 4);
-  const canvas = await page.locator("#grid").boundingBox();
+  const [canvas, sizes] = [await page.locator("#grid").boundingBox(), await page.evaluate(() => window.sizes)];
   assert.ok(Math.max(...sizes) > 100_000 && Math.max(...sizes) < canvas.width * canvas.height, String(sizes));
 });
 

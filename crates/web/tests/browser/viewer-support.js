@@ -2,9 +2,8 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { EPIGRID, open } from "./support.js";
+import { EPIGRID, download, open } from "./support.js";
 
 /** Starts a viewer on a free port. It ends with `stop`, or with this process. */
 export async function serve(args = [], cwd = undefined) {
@@ -35,10 +34,17 @@ export function shows(page, selector, text) {
   return page.locator(selector).filter({ hasText }).waitFor();
 }
 
+/** Replaces an input's text by key presses. Firefox does not count text that a script fills in as a change. */
+export async function type(input, value) {
+  await input.selectText();
+  await input.press("Backspace");
+  await input.pressSequentially(String(value));
+}
+
 export async function fill(page, name, value) {
   const input = page.locator(`[name="${name}"]`);
   if (await input.evaluate((element) => element.matches("select"))) await input.selectOption(value);
-  else await input.fill(String(value)).then(() => input.press("Enter"));
+  else await type(input, value).then(() => input.press("Enter"));
   await input.blur();
 }
 
@@ -66,8 +72,7 @@ export async function runToTheEnd(page) {
 
 /** Presses a button that saves a file, and returns its contents. */
 export async function saved(page, selector) {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
-  return readFileSync(await download.path());
+  return (await download(page, () => page.click(selector))).bytes;
 }
 
 /** Waits until the box around the canvas's pixels of a colour passes `test`, and returns it in the page's pixels. */

@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::Args;
-use epigrid_core::{Column, ColumnType, Run, Scenario, Value};
+use epigrid_core::{Column, ColumnType, Run, Scenario, Value, internal::LandscapeSummary};
 use epigrid_picture::{Gif, Style, write_png, write_text};
 use epigrid_runner::internal::CsvWriter;
 
@@ -95,10 +95,11 @@ impl<'a> RunOutput<'a> {
         if let Some(file) = args.files().find(|&file| args.files().filter(|&other| other == file).count() > 1) {
             return Err(Error::BadInput(format!("{} is named for two outputs", file.display())));
         }
+        let people = LandscapeSummary::of(scenario.params()).map_or(scenario.size().cells(), |summary| summary.hosts);
         let columns =
             [vec![Column::new("step", ColumnType::Int, "The step.")], scenario.schema().step_columns()].concat();
         let width = |(index, column): (usize, &Column)| {
-            let largest = if index == 0 { max_steps } else { scenario.size().cells() };
+            let largest = if index == 0 { max_steps } else { people };
             let widest = if column.kind == ColumnType::Int { &largest.to_string() } else { "-10.0000" };
             column.name.len().max(widest.len())
         };

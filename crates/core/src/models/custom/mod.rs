@@ -14,29 +14,31 @@
 //! # Ok::<(), epigrid_core::models::custom::Flaw>(())
 //! ```
 
-mod definition;
-mod program;
-mod reachability;
 mod reference;
 mod rules;
-mod run_state;
-mod schema;
 mod stream;
 mod tuned;
-mod validate;
 
 use std::sync::Arc;
 
-pub use definition::{Amount, Definition, Part, Quantity, Rule, Spread, State};
-use program::Program;
-use reachability::{Reachability, occupied};
 use rules::Rules;
-pub use validate::Flaw;
 
+pub use super::definition::{Amount, Definition, Flaw, Part, Quantity, Rule, Spread, State};
+use super::definition::{program::Program, schema, validate};
 use crate::{
-    Actions, Backend, Color, Model, ParamError, Params, Point, Schema, Simulation, Tally, Value, backend::dispatch,
-    map::Maps,
+    Actions, Backend, Color, Geometry, Model, Param, ParamError, Params, Point, Schema, Simulation, Tally,
+    backend::dispatch, map::Maps,
 };
+
+/// The schema before any state or rule.
+pub(super) fn base_schema() -> Schema {
+    let mut schema =
+        Schema::new(Custom::NAME, "A cellular automaton whose states and rules the experiment file gives.");
+    let [map, density_map] = Maps::params("density");
+    let meaning = "Gives the size, and each cell's chance of keeping its person. The others start `empty`.".into();
+    schema.params.extend(Geometry::params().into_iter().chain([map, Param { meaning, ..density_map }]));
+    schema
+}
 
 /// The model of a [`Definition`].
 pub struct Custom {
@@ -83,16 +85,7 @@ impl Model for Custom {
     }
 
     fn keep_busy(&self, params: &mut Params) {
-        for (_, quantity, name) in self.definition().mentions() {
-            let busy = match quantity {
-                Quantity::InitialCount => params.size().cells().div_ceil(100).into(),
-                Quantity::InitialShare => Value::Real(0.01),
-                Quantity::P | Quantity::Far => Value::Real(0.1),
-                Quantity::After => Value::Int(5),
-                Quantity::WaitMean | Quantity::WaitSd => Value::Real(5.0),
-            };
-            params.imply(name, busy);
-        }
+        self.definition().keep_busy(params);
     }
 
     fn prepare(&self, params: &Params) -> Result<Box<dyn Point>, ParamError> {
@@ -106,18 +99,7 @@ impl Point for Rules {
     }
 
     fn could_reignite(&self, tally: &Tally, params: &Params, actions: &Actions) -> bool {
-        let mut transitions = self.transitions.clone();
-        for (index, rule) in transitions.iter_mut().enumerate() {
-            // An uncertain chance allows for every value that forcing may give.
-            let value = |quantity| {
-                self.program
-                    .changed_value(index, quantity, params)
-                    .ok()
-                    .filter(|_| !self.program.may_vary(index, quantity, params))
-            };
-            (rule.p, rule.far) = (value(Quantity::P).unwrap_or(0.5), value(Quantity::Far).unwrap_or(0.5));
-        }
-        Reachability::new(&transitions).with_actions(self, actions).can_reignite(self.active, occupied(&tally.counts))
+        self.shared.could_reignite(tally, params, actions)
     }
 
     fn check_changed(&self, params: &Params) -> Result<(), ParamError> {
@@ -125,7 +107,7 @@ impl Point for Rules {
     }
 
     fn has_susceptibles(&self, tally: &Tally) -> bool {
-        self.infection().is_some_and(|(from, _)| tally.counts[from] > 0)
+        self.shared.has_susceptibles(tally)
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {

@@ -4,7 +4,6 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
     rules::Rules,
-    run_state::{Counts, RunState},
     stream::{Purpose, wait_uniform},
 };
 use crate::{
@@ -12,6 +11,7 @@ use crate::{
     campaign::People,
     geometry::Cell,
     lattice::{background, candidates, stream},
+    models::definition::run_state::{Counts, RunState},
     random::Chance,
     sampling::{self, Candidates},
     state_set::StateSet,

@@ -1,6 +1,12 @@
 //! Reading a Parquet file as typed columns.
 
-use std::{fs::File, io::Cursor, path::Path, thread};
+use std::{
+    fs::File,
+    io::Cursor,
+    ops::{ControlFlow, Range},
+    path::Path,
+    thread,
+};
 
 use epigrid_core::{ColumnType, ColumnValues};
 use polars_arrow::datatypes::Field;
@@ -9,6 +15,7 @@ use polars_parquet::read::{
     BasicDecompressor, PageReader, RowGroupMetadata, column_iter_to_arrays, read_metadata,
     schema::parquet_to_arrow_schema,
 };
+use positioned_io::ReadAt;
 
 use super::{EXPERIMENT_KEY, arrays::from_arrow};
 
@@ -56,7 +63,7 @@ pub fn read_parquet(bytes: &[u8], max_cells: usize) -> Result<Vec<(String, Colum
         for field in schema.iter_values() {
             let mut column = None::<ColumnValues>;
             for group in footer.row_groups.iter().filter(|group| group.num_rows() > 0) {
-                let values = read_chunk(bytes, group, field, &mut text_left)?;
+                let values = read_chunk(&|range| Some(bytes.get(range)?.to_vec()), group, field, &mut text_left)?;
                 match &mut column {
                     Some(column) if column.kind() == values.kind() => column.append(values),
                     Some(_) => return Err(format!("`{}` has a number that is too large", field.name)),
@@ -71,9 +78,39 @@ pub fn read_parquet(bytes: &[u8], max_cells: usize) -> Result<Vec<(String, Colum
     })
 }
 
+/// Visits the named columns of each row group of one of epigrid's own tables, which may be larger than the memory.
+pub fn scan_parquet(
+    path: &Path,
+    names: &[&str],
+    mut visit: impl FnMut(&[ColumnValues]) -> ControlFlow<()> + Send,
+) -> Result<(), String> {
+    const MAX_ROWS: usize = 1 << 21;
+    on_reader_thread(|| {
+        let mut file = File::open(path).map_err(|error| error.to_string())?;
+        let (footer, length) =
+            (read_metadata(&mut file).map_err(not_parquet)?, file.metadata().map_err(not_parquet)?.len());
+        let schema = parquet_to_arrow_schema(footer.schema().fields());
+        let read_range = |range: Range<usize>| {
+            let mut bytes = (range.end as u64 <= length).then(|| vec![0; range.len()])?;
+            file.read_exact_at(range.start as u64, &mut bytes).ok().map(|()| bytes)
+        };
+        for group in &footer.row_groups {
+            let column = |name: &&str| {
+                let field =
+                    schema.get(name).filter(|_| group.num_rows() <= MAX_ROWS).ok_or("epigrid did not write it")?;
+                read_chunk(&read_range, group, field, &mut 0)
+            };
+            if visit(&names.iter().map(column).collect::<Result<Vec<_>, _>>()?).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    })
+}
+
 /// `text_left` is how much more text is allowed. A dictionary lets a few bytes stand for a long text in every row.
 fn read_chunk(
-    file: &[u8],
+    read_range: &dyn Fn(Range<usize>) -> Option<Vec<u8>>,
     group: &RowGroupMetadata,
     field: &Field,
     text_left: &mut usize,
@@ -84,8 +121,9 @@ fn read_chunk(
         && !field.dtype.is_nested()
     {
         let range = chunk.byte_range();
-        let bytes = file.get(range.start as usize..range.end as usize).ok_or_else(|| not_parquet("it is cut short"))?;
-        let pages = PageReader::new(Cursor::new(Buffer::from(bytes.to_vec())), chunk, Vec::new(), usize::MAX);
+        let bytes =
+            read_range(range.start as usize..range.end as usize).ok_or_else(|| not_parquet("it is cut short"))?;
+        let pages = PageReader::new(Cursor::new(Buffer::from(bytes)), chunk, Vec::new(), usize::MAX);
         let (pages, kind) = (BasicDecompressor::new(pages, Vec::new()), &chunk.descriptor().descriptor.primitive_type);
         let (arrays, _) = column_iter_to_arrays(vec![pages], vec![kind], field.clone(), None).map_err(not_parquet)?;
         for array in arrays {

@@ -7,6 +7,7 @@ mod analyses;
 mod calibration;
 mod curves;
 mod descriptions;
+mod maps;
 mod marginal_means;
 mod outbreak_sizes;
 mod output_limits;

@@ -7,7 +7,7 @@ use epigrid_runner::{
 use serde_json::{Value as Json, json};
 
 use super::{
-    analyses, curves, descriptions, marginal_means::MarginalMeans, outbreak_sizes::OutbreakSizes,
+    analyses, curves, descriptions, maps, marginal_means::MarginalMeans, outbreak_sizes::OutbreakSizes,
     output_limits::OutputLimits, parameter::Parameter, point_means::PointMeans,
 };
 
@@ -55,6 +55,7 @@ pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
         "sizes": sizes.finish(),
         "curves": curves::curves(source, &points.kept, percent(40))?,
         "sensitivity": sensitivity.transpose()?,
+        "maps": maps::maps(results, percent(40))?,
         "effects": analyses::effects(results, source, percent(5))?,
     }))
 }

@@ -23,11 +23,7 @@ use band::{Band, Step};
 use calendar::Calendar;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::{
-    rules::{Rules, Transition},
-    run_state::{Counts, RunState},
-    stream::Purpose,
-};
+use super::{rules::Rules, stream::Purpose};
 use crate::{
     Actions, Params, Seed, Simulation, Site, Size, Tally, Value,
     campaign::People,
@@ -37,6 +33,10 @@ use crate::{
         background::Background, candidates,
     },
     memo::Memo,
+    models::definition::{
+        rule_set::Transition,
+        run_state::{Counts, RunState},
+    },
     random::Chance,
     sampling::{self, Candidates},
     state_set::StateSet,
@@ -270,6 +270,15 @@ impl<S: Simd> Simulation for Tuned<S> {
         );
         counts.copy_from_slice(&grid.counts.states);
         Some(grid.counts.new_infections)
+    }
+
+    fn log_infections(&mut self) -> bool {
+        self.grid.bands.all.iter_mut().for_each(|band| band.log.start());
+        true
+    }
+
+    fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
+        self.grid.bands.all.iter_mut().for_each(|band| band.log.drain(&band.layout, visit));
     }
 
     fn copy(&self) -> Option<Box<dyn Simulation>> {

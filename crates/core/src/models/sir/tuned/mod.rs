@@ -66,6 +66,8 @@ pub struct Tuned<S> {
     /// The cases up to the run's last sparse step.
     sparse: SparseOutbreak,
     is_sparse: bool,
+    /// How many of the sparse cases have been reported as infections.
+    sparse_reported: usize,
 }
 
 impl<S: Simd> Tuned<S> {
@@ -80,6 +82,7 @@ impl<S: Simd> Tuned<S> {
             counts: Counts::default(),
             sparse: SparseOutbreak::new(rules),
             is_sparse: false,
+            sparse_reported: 0,
         }
     }
 
@@ -288,6 +291,18 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.counts = Counts::sum(&self.bands.all);
         counts.copy_from_slice(&self.counts.states);
         Some(self.counts.new_infections)
+    }
+
+    fn log_infections(&mut self) -> bool {
+        self.bands.all.iter_mut().for_each(|band| band.log.start());
+        self.sparse_reported = self.sparse.cases().len();
+        true
+    }
+
+    fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
+        let reported = std::mem::replace(&mut self.sparse_reported, self.sparse.cases().len());
+        self.sparse.cases().iter().skip(reported).for_each(|case| visit(case.cell(), 1));
+        self.bands.all.iter_mut().for_each(|band| band.log.drain(&band.layout, visit));
     }
 
     fn copy(&self) -> Option<Box<dyn Simulation>> {

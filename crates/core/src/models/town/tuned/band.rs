@@ -51,6 +51,8 @@ pub struct Band {
     pub counts: Counts,
     at_home: Cases,
     in_care: Cases,
+    /// How many cases at the front of each of the two lists are from before the latest step.
+    old_cases: [usize; 2],
 }
 
 impl Band {
@@ -117,6 +119,11 @@ impl Band {
         self.at_home.numbers.iter().chain(&self.in_care.numbers).copied()
     }
 
+    /// The cells that were infected in the latest step.
+    pub fn new_cases(&self) -> impl Iterator<Item = &u32> {
+        [&self.at_home, &self.in_care].into_iter().zip(self.old_cases).flat_map(|(cases, old)| &cases.numbers[old..])
+    }
+
     /// The first phase of a step, which may read any cell of the grid and changes none.
     #[inline(always)]
     pub fn draw<S: Simd>(&mut self, simd: S, outcomes: Outcomes, step: &Step<'_>) {
@@ -139,6 +146,7 @@ impl Band {
             self.counts.transfer(State::Infected, State::Dead, died);
             self.counts.transfer(State::Infected, State::Recovered, (before - cases.numbers.len()) as u64 - died);
         }
+        self.old_cases = [self.at_home.numbers.len(), self.in_care.numbers.len()];
     }
 
     #[inline(always)]

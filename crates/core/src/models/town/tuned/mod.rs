@@ -260,6 +260,15 @@ impl<S: Simd> Simulation for Tuned<S> {
         counts.copy_from_slice(&self.counts.states);
     }
 
+    fn log_infections(&mut self) -> bool {
+        true
+    }
+
+    fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
+        let numbers = self.grid.bands.iter().flat_map(Band::new_cases);
+        numbers.for_each(|&number| visit(self.rules.size.cell(number.into()), 1));
+    }
+
     fn copy(&self) -> Option<Box<dyn Simulation>> {
         Some(Box::new(self.clone()))
     }

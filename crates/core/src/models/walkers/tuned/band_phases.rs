@@ -76,6 +76,10 @@ impl Band {
             }
         });
         indices.iter().for_each(|&index| self.write_state(index as usize));
+        if let Some(mut log) = self.infection_log.take() {
+            log.extend(indices.iter().map(|&index| self.cell_of(index as usize)));
+            self.infection_log = Some(log);
+        }
         indices.len() as u64
     }
 

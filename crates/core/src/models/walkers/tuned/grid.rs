@@ -53,12 +53,14 @@ pub struct Band {
     pub table: PersonTable,
     /// The entries that this band has created in this run, including those that have since left it or died.
     pub inserted: u64,
+    /// The cells in which people were infected, once a caller has asked for them.
+    pub infection_log: Option<Vec<u32>>,
 }
 
 impl Band {
     pub fn new(rows: Range<usize>, layout: StripLayout) -> Self {
         let cells = vec![Cells::default(); rows.len() * layout.words as usize];
-        Self { rows, layout, cells, table: PersonTable::default(), inserted: 0 }
+        Self { rows, layout, cells, table: PersonTable::default(), inserted: 0, infection_log: None }
     }
 
     /// Starts a run with a susceptible person in each occupied cell. `occupied` covers the whole grid.

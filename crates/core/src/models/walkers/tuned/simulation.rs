@@ -294,6 +294,16 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.totals.report_late_infections(counts);
     }
 
+    fn log_infections(&mut self) -> bool {
+        self.bands.iter_mut().for_each(|band| band.infection_log = Some(Vec::new()));
+        true
+    }
+
+    fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
+        let numbers = self.bands.iter_mut().flat_map(|band| &mut band.infection_log).flat_map(|log| log.drain(..));
+        numbers.for_each(|number| visit(self.context.rules.size.cell(number.into()), 1));
+    }
+
     fn copy(&self) -> Option<Box<dyn Simulation>> {
         Some(Box::new(Self {
             context: self.context.clone(),

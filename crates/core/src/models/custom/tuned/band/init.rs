@@ -5,10 +5,9 @@ use crate::{
     Seed,
     geometry::Cell,
     lattice::{CellList, Halo, HaloPlane, Layout, ListPosition, Plane, Scratch},
-    models::custom::{
-        rules::{Rules, Transition},
-        run_state::Counts,
-        stream::Purpose,
+    models::{
+        custom::{rules::Rules, stream::Purpose},
+        definition::{rule_set::Transition, run_state::Counts},
     },
     vector::Simd,
 };
@@ -29,6 +28,7 @@ impl<S: Simd> Band<S> {
             rule_states: rules.transitions.iter().enumerate().map(rule_state).collect(),
             map_planes: rules.maps.initial.is_some().then(map_planes),
             chosen: CellList::default(),
+            log: Default::default(),
             departures: DepartureLog::default(),
             layout,
         }

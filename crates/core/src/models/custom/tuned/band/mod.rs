@@ -10,13 +10,13 @@ use crate::{
     Seed,
     geometry::Cell,
     lattice::{
-        CellList, CellSlice, Halo, HaloPlane, Layout, ListPosition, NeighborCounter, Plane, Scratch, Thresholds, Trial,
+        CellList, CellSlice, Halo, HaloPlane, InfectionLog, Layout, ListPosition, NeighborCounter, Plane, Scratch,
+        Thresholds, Trial,
         background::{self, Background},
     },
-    models::custom::{
-        rules::{Rules, Transition},
-        run_state::Counts,
-        stream::Purpose,
+    models::{
+        custom::{rules::Rules, stream::Purpose},
+        definition::{rule_set::Transition, run_state::Counts},
     },
     vector::Simd,
 };
@@ -57,6 +57,7 @@ pub struct Band<S> {
     /// The cells that an action is about to infect or move.
     chosen: CellList,
     departures: interventions::DepartureLog,
+    pub log: InfectionLog,
 }
 
 impl<S: Simd> Band<S> {
@@ -200,6 +201,9 @@ impl<S: Simd> Band<S> {
         self.notify_rules(step.transitions, (step.seed, step.number), Some(from), to, cells, spare);
         if step.has_actions {
             self.departures.record(from, cells);
+        }
+        if step.rules.is_infection(from, to) {
+            self.log.record(cells);
         }
         let count = cells.count();
         self.counts.transfer(step.rules, from, to, count);

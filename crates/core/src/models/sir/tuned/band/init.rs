@@ -28,6 +28,7 @@ impl<S: Simd> Band<S> {
             is_pristine: false,
             waned: CellList::default(),
             chosen: CellList::default(),
+            log: Default::default(),
             layout,
         }
     }

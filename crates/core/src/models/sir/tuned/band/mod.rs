@@ -10,7 +10,7 @@ use super::cohorts::{Cohorts, Stage};
 use crate::{
     Seed,
     lattice::{
-        CellList, CellSlice, Halo, HaloPlane, Layout, NeighborCounter, Plane, Scratch, Thresholds, Trial,
+        CellList, CellSlice, Halo, HaloPlane, InfectionLog, Layout, NeighborCounter, Plane, Scratch, Thresholds, Trial,
         background::{self, Background},
     },
     models::sir::{
@@ -97,6 +97,7 @@ pub struct Band<S> {
     waned: CellList,
     /// The people whom an action is about to infect.
     chosen: CellList,
+    pub log: InfectionLog,
 }
 
 impl<S: Simd> Band<S> {
@@ -201,6 +202,7 @@ impl<S: Simd> Band<S> {
         if !hits.is_empty() {
             let people = hits.count();
             self.is_pristine = false;
+            self.log.record(hits);
             self.cohorts.add(Stage::Exposed, step + rules.latent_steps, hits, people);
             self.counts.transfer(State::Susceptible, State::Exposed, people);
             self.counts.new_infections += people;

@@ -1,10 +1,7 @@
 //! Whether a run without active cases could get one again. This is a reachability search in the graph of states: it
 //! considers which states hold cells, but not where the cells are.
 
-use super::{
-    definition::Definition,
-    rules::{Rules, Transition},
-};
+use super::rule_set::{RuleSet, Transition};
 use crate::{Actions, state_set::StateSet};
 
 /// The transitions that have a probability above 0.
@@ -28,7 +25,7 @@ pub fn occupied(counts: &[u64]) -> StateSet {
 impl Reachability {
     pub fn new(rules: &[Transition]) -> Self {
         // For each state, the wait and the position of the first rule that is certain to empty it.
-        let mut first_certain = [(u64::MAX, 0); Definition::MOST_STATES];
+        let mut first_certain = [(u64::MAX, 0); u128::BITS as usize];
         for (index, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.is_certain() && !rule.has_random_wait) {
             first_certain[rule.from] = first_certain[rule.from].min((rule.after, index));
         }
@@ -44,7 +41,7 @@ impl Reachability {
     }
 
     /// Adds the transitions that `actions` make possible.
-    pub fn with_actions(mut self, rules: &Rules, actions: &Actions) -> Self {
+    pub fn with_actions(mut self, rules: &RuleSet, actions: &Actions) -> Self {
         let moves = rules.valid_moves(actions).filter(|(_, change)| change.chance > 0.0);
         let moves = moves.map(|(_, change)| (change.from, change.to));
         let campaigns = actions.campaigns.iter().filter(|campaign| campaign.chance > 0.0 && campaign.capacity > 0);

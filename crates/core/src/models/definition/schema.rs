@@ -2,16 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::{Amount, Custom, Definition, Quantity, Rule};
-use crate::{
-    Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State, Value, geometry::Geometry, map::Maps,
-};
+use super::{Amount, Contact, Definition, Quantity, Rule};
+use crate::{Color, Column, ColumnType, Domain, Look, Param, Schema, Shape, State, Value};
 
 pub fn schema(definition: &Definition) -> Schema {
-    let mut schema =
-        Schema::new(Custom::NAME, "A cellular automaton whose states and rules the experiment file gives.");
+    let mut schema = Schema::clone(&definition.base);
     (schema.definition, schema.takes_moves, schema.takes_campaigns) = (canonical_text(definition), true, true);
-    schema.params = built_in_params();
+    let maps = definition.states.iter().filter_map(|state| Some(("initial_map", state.initial_map.clone()?)));
+    let factors = definition
+        .rules
+        .iter()
+        .filter_map(|rule| Some(("susceptibility", rule.contact.as_ref()?.susceptibility.clone()?)));
+    schema.rasters = maps.chain(factors).collect();
+    let noun = if definition.has_many_hosts_per_cell() { "Hosts" } else { "Cells" };
     schema.params.extend(user_params(definition));
     let people = definition.people();
     for (index, state) in definition.states.iter().enumerate() {
@@ -30,18 +33,10 @@ pub fn schema(definition: &Definition) -> Schema {
             definition.rules.iter().filter(|rule| rule.name.as_deref() == Some(name)).map(ends).collect();
         let subject = if ways.len() == 1 { "this rule" } else { "these rules" };
         let (new, total) = (format!("new_{name}"), format!("total_{name}"));
-        schema.step_outputs.push(Column::events(&new, &format!("Cells that {subject} took {}.", ways.join(", or "))));
+        schema.step_outputs.push(Column::events(&new, &format!("{noun} that {subject} took {}.", ways.join(", or "))));
         schema.run_outputs.push(Column::new(&total, ColumnType::Int, &format!("The sum of `{new}`.")));
     }
     schema
-}
-
-/// The parameters that every `custom` model has.
-pub fn built_in_params() -> Vec<Param> {
-    let [map, density_map] = Maps::params("density");
-    let meaning = "Gives the size, and each cell's chance of keeping its person. The others start `empty`.".into();
-    let sides = Schema::new(Custom::NAME, "").params;
-    sides.into_iter().chain(Geometry::params()).chain([map, Param { meaning, ..density_map }]).collect()
 }
 
 /// The parameters that the definition names. Each allows the values that all of its direct uses allow, and is live if
@@ -84,11 +79,18 @@ fn legend(Definition { states, .. }: &Definition) -> Vec<Look> {
     let mut symbols: Vec<_> = states.iter().filter_map(|state| state.symbol).collect();
     let mut colors: Vec<_> = states.iter().filter_map(|state| state.color).collect();
     let looks = states.iter().map(|state| {
-        let letters = state.name.chars().filter(|letter| letter.is_alphabetic()).chain('a'..='z').chain('A'..='Z');
+        let letters = state
+            .name
+            .chars()
+            .filter(|letter| letter.is_alphabetic())
+            .chain('a'..='z')
+            .chain('A'..='Z')
+            .chain('Ā'..='ſ');
         let symbol = state.symbol.unwrap_or_else(|| take_unused(letters, &mut symbols));
         let preferred = [(state.empty, Color::LIGHT_GREY), (state.active, Color::RED), (state.active, Color::ORANGE)];
         let preferred = preferred.into_iter().filter_map(|(fits, color)| fits.then_some(color));
         let greys = (1..=Definition::MOST_STATES as u8).map(|shade| Color([shade * 7; 3]));
+        let greys = greys.chain((0..=u8::MAX).step_by(2).map(|red| Color([red, 100, u8::MAX - red])));
         let color = state.color.unwrap_or_else(|| take_unused(preferred.chain(PALETTE).chain(greys), &mut colors));
         Look::new(&state.name, symbol, color).with_shape(if state.empty { Shape::Square } else { Shape::Circle })
     });
@@ -110,6 +112,8 @@ fn canonical_text(definition: &Definition) -> String {
             state.empty.then(|| "empty".into()),
             start(Quantity::InitialShare, &state.initial_share),
             start(Quantity::InitialCount, &state.initial_count),
+            state.initial_map.as_ref().map(|map| format!("initial_map = {:032x}", map.digest())),
+            state.initial_at.as_ref().map(|[row, column]| format!("initial_at = [{row}, {column}]")),
         ];
         line(format!("state \"{}\"", state.name), fields)
     });
@@ -125,8 +129,9 @@ fn canonical_rule(definition: &Definition, rule: &Rule) -> String {
     let fields = [
         (!near.is_empty()).then(|| list("near", near)),
         rule.count.as_ref().map(|counts| list("count", listed(counts))),
-        unless_default(1.0, Quantity::P, &rule.p),
-        unless_default(0.0, Quantity::Far, &rule.far),
+        unless_default(1.0, Quantity::P, &rule.p).filter(|_| rule.contact.is_none()),
+        unless_default(0.0, rule.far_quantity(), &rule.far),
+        rule.contact.as_ref().map(Contact::canonical),
         // No cell tries a rule in the step in which it enters the state, so 0 means the same as 1.
         unless_default(1.0, Quantity::After, &rule.after).filter(|_| rule.after != Amount::Number(0.0)),
         rule.spread

@@ -3,7 +3,7 @@
 use super::{
     Quantity,
     reachability::{Reachability, occupied},
-    rules::{Rules, Transition},
+    rule_set::{RuleSet, Transition},
 };
 use crate::{Params, Seed, Tally, Value, campaign::Selector, lattice::background::Background, state_set::StateSet};
 
@@ -18,7 +18,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &RuleSet) -> Self {
         Self {
             states: vec![0; rules.state_count()],
             fired: vec![0; rules.transitions.len()],
@@ -34,7 +34,7 @@ impl Counts {
     }
 
     #[inline(always)]
-    pub fn transfer(&mut self, rules: &Rules, from: usize, to: usize, cells: u64) {
+    pub fn transfer(&mut self, rules: &RuleSet, from: usize, to: usize, cells: u64) {
         self.states[from] -= cells;
         self.states[to] += cells;
         self.new_infections += if rules.is_infection(from, to) { cells } else { 0 };
@@ -66,7 +66,7 @@ pub struct RunState {
 }
 
 impl RunState {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &RuleSet) -> Self {
         Self {
             seed: Seed(0),
             transitions: rules.transitions.clone(),
@@ -78,7 +78,7 @@ impl RunState {
     }
 
     /// Starts a run from the `counts` of step 0, and tallies that step.
-    pub fn begin(&mut self, rules: &Rules, seed: Seed, counts: &Counts, tally: &mut Tally) {
+    pub fn begin(&mut self, rules: &RuleSet, seed: Seed, counts: &Counts, tally: &mut Tally) {
         if self.transitions != rules.transitions {
             *self = Self::new(rules);
         }
@@ -89,13 +89,20 @@ impl RunState {
         tally.new_infections = rules.active.total(&counts.states);
     }
 
-    pub fn set(&mut self, rules: &Rules, params: &Params) {
+    pub fn set(&mut self, rules: &RuleSet, params: &Params) {
         let possibilities = |rule: &Transition| (rule.p > 0.0, rule.p >= 1.0, rule.far > 0.0);
         for (index, rule) in self.transitions.iter_mut().enumerate() {
             let value = |quantity| {
                 rules.program.changed_value(index, quantity, params).expect("the driver checks changed values")
             };
-            let old = std::mem::replace(rule, Transition { p: value(Quantity::P), far: value(Quantity::Far), ..*rule });
+            let old = std::mem::replace(
+                rule,
+                Transition {
+                    p: value(Quantity::P),
+                    far: value(rules.program.definition.rules[index].far_quantity()),
+                    ..*rule
+                },
+            );
             self.can_reignite.take_if(|_| possibilities(&old) != possibilities(rule));
         }
     }
@@ -106,7 +113,7 @@ impl RunState {
     }
 
     /// Tallies a step. It adds to the run's totals, so it must be called once per step.
-    pub fn report(&mut self, rules: &Rules, counts: &Counts, tally: &mut Tally) {
+    pub fn report(&mut self, rules: &RuleSet, counts: &Counts, tally: &mut Tally) {
         tally.counts.copy_from_slice(&counts.states);
         tally.new_infections = counts.new_infections;
         // A `move` action can change cells that do not count as people.

@@ -1,8 +1,25 @@
-//! States and rules as the user wrote them, before any parameter has a value.
+//! The language of states and rules, which `custom` and `landscape` share.
+//!
+//! This file has states and rules as the user wrote them. They are checked by `validate`, give a `schema`, and become a
+//! `program`. With values for the parameters that is a `rule_set`, and `run_state` follows one run of it.
 
-use std::{collections::BTreeMap, fmt};
+mod contact;
+pub(crate) mod program;
+mod reachability;
+pub(crate) mod rule_set;
+pub(crate) mod run_state;
+pub(crate) mod schema;
+pub(crate) mod validate;
 
-use crate::{Color, Domain, distribution::Family, expression::Expression, state_set::StateSet};
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+pub use contact::{Contact, KernelKind, Mixing};
+pub use validate::Flaw;
+
+use crate::{
+    Color, ColumnType, Domain, Params, Raster, Schema, Value, distribution::Family, expression::Expression,
+    state_set::StateSet,
+};
 
 /// The states and rules of a model.
 #[derive(Clone, Debug)]
@@ -13,7 +30,10 @@ pub struct Definition {
     /// A cell takes the first of its state's rules that fires.
     pub rules: Vec<Rule>,
     /// The expressions that amounts stand for, by the name that [`Self::amount_of`] gave each.
-    pub(super) expressions: BTreeMap<String, Expression>,
+    pub(crate) expressions: BTreeMap<String, Expression>,
+    /// The model's schema before any state or rule.
+    pub(crate) base: Arc<Schema>,
+    pub(crate) most_states: usize,
 }
 
 /// A state that a cell can be in.
@@ -30,6 +50,12 @@ pub struct State {
     pub initial_share: Option<Amount>,
     /// How many cells this state takes from the first state at step 0.
     pub initial_count: Option<Amount>,
+    /// In a `landscape`, the hosts that this state takes from each cell at step 0.
+    #[doc(hidden)]
+    pub initial_map: Option<Arc<Raster>>,
+    /// In a `landscape`, the row and the column nearest to which `initial_count` takes its hosts.
+    #[doc(hidden)]
+    pub initial_at: Option<[Amount; 2]>,
     /// The state's character in text. The default is the first unused letter of its name.
     pub symbol: Option<char>,
     /// The state's colour. The default is one that no other state has.
@@ -57,6 +83,9 @@ pub struct Rule {
     /// If given, the wait is random, and `after` is its mean.
     #[doc(hidden)]
     pub spread: Option<Spread>,
+    /// In a `landscape`, how the `near` states make the rule fire.
+    #[doc(hidden)]
+    pub contact: Option<Contact>,
     /// If given, steps report `new_<name>` and runs report `total_<name>`. Rules with the same name share these.
     pub name: Option<String>,
 }
@@ -98,6 +127,18 @@ pub enum Quantity {
     WaitMean,
     /// The standard deviation of a random wait.
     WaitSd,
+    /// The row or the column of `initial_at`.
+    InitialAt,
+    /// The `rate` of a contact.
+    Rate,
+    /// The weight of one of a contact's `near` states.
+    Weight,
+    /// The `scale` of a kernel.
+    Scale,
+    /// The `exponent` of a kernel.
+    Exponent,
+    /// The `dispersion` of a contact.
+    Dispersion,
 }
 
 /// A state or a rule, by its index.
@@ -110,14 +151,43 @@ pub enum Part {
 }
 
 impl Definition {
-    /// The most states that a model can have.
+    /// The most states that a `custom` model can have.
     pub const MOST_STATES: usize = u32::BITS as usize;
     /// The most rules that a model can have.
     pub const MOST_RULES: usize = 1024;
 
     /// A definition, which [`Custom::new`](super::Custom::new) validates.
     pub fn new(states: Vec<State>, rules: Vec<Rule>) -> Self {
-        Self { states, rules, expressions: BTreeMap::new() }
+        Self { states, rules, ..Self::with_limits(super::custom::base_schema(), Self::MOST_STATES) }
+    }
+
+    pub(crate) fn with_limits(base: Schema, most_states: usize) -> Self {
+        Self { states: Vec::new(), rules: Vec::new(), expressions: BTreeMap::new(), base: base.into(), most_states }
+    }
+
+    /// The model's schema before any state or rule, and the most states that it can have.
+    #[doc(hidden)]
+    pub fn limits(&self) -> (&Schema, usize) {
+        (&self.base, self.most_states)
+    }
+
+    pub(crate) fn has_many_hosts_per_cell(&self) -> bool {
+        self.base.has_many_hosts_per_cell
+    }
+
+    /// Gives the user's parameters values under which cases cover the grid.
+    pub(crate) fn keep_busy(&self, params: &mut Params) {
+        for (_, quantity, name) in self.mentions() {
+            let busy = match quantity {
+                Quantity::InitialCount => params.size().cells().div_ceil(100).into(),
+                Quantity::InitialShare => Value::Real(0.01),
+                Quantity::InitialAt => Value::Int(0),
+                Quantity::P | Quantity::Far | Quantity::Rate => Value::Real(0.1),
+                Quantity::After => Value::Int(5),
+                _ => Value::Real(5.0),
+            };
+            params.imply(name, busy);
+        }
     }
 
     /// An amount that stands for an expression of parameters.
@@ -129,7 +199,7 @@ impl Definition {
         Amount::Param(name)
     }
 
-    pub(super) fn expression(&self, amount: &Amount) -> Option<&Expression> {
+    pub(crate) fn expression(&self, amount: &Amount) -> Option<&Expression> {
         self.expressions.get(amount.param()?)
     }
 
@@ -139,45 +209,49 @@ impl Definition {
             .flat_map(|(part, quantity, amount)| self.params_of(amount).map(move |name| (part, quantity, name)))
     }
 
-    /// The user's parameters that an amount uses. An expression may also use the grid's sides.
-    pub(super) fn params_of<'a>(&'a self, amount: &'a Amount) -> impl Iterator<Item = &'a str> + Clone {
+    /// The user's parameters that an amount uses. An expression may also use the model's own numbers.
+    pub(crate) fn params_of<'a>(&'a self, amount: &'a Amount) -> impl Iterator<Item = &'a str> + Clone {
         let expression = self.expression(amount);
         let variables = expression.into_iter().flat_map(Expression::variables).map(|(name, _)| name);
-        variables
-            .filter(|name| !["width", "height"].contains(name))
-            .chain(amount.param().filter(|_| expression.is_none()))
+        let is_built_in = |name: &str| {
+            self.base.params.iter().any(|own| own.name == name && own.domain.column_type() != ColumnType::Text)
+        };
+        variables.filter(move |name| !is_built_in(name)).chain(amount.param().filter(|_| expression.is_none()))
     }
 
-    pub(super) fn amounts(&self) -> impl Iterator<Item = (Part, Quantity, &Amount)> + Clone {
+    pub(crate) fn amounts(&self) -> impl Iterator<Item = (Part, Quantity, &Amount)> + Clone {
         let of_states = self.states.iter().enumerate().flat_map(|(index, state)| {
             let starts =
                 [(Quantity::InitialShare, &state.initial_share), (Quantity::InitialCount, &state.initial_count)];
             starts
                 .into_iter()
                 .filter_map(move |(quantity, amount)| Some((Part::State(index), quantity, amount.as_ref()?)))
+                .chain(state.initial_at.iter().flatten().map(move |at| (Part::State(index), Quantity::InitialAt, at)))
         });
         of_states.chain(self.rules.iter().enumerate().flat_map(|(index, rule)| {
             let after = if rule.spread.is_some() { Quantity::WaitMean } else { Quantity::After };
             let sd = rule.spread.iter().map(|spread| (Quantity::WaitSd, &spread.sd));
             let amounts =
-                [(Quantity::P, &rule.p), (Quantity::Far, &rule.far), (after, &rule.after)].into_iter().chain(sd);
-            amounts.map(move |(quantity, amount)| (Part::Rule(index), quantity, amount))
+                [(Quantity::P, &rule.p), (rule.far_quantity(), &rule.far), (after, &rule.after)].into_iter().chain(sd);
+            amounts
+                .chain(rule.contact.iter().flat_map(Contact::amounts))
+                .map(move |(quantity, amount)| (Part::Rule(index), quantity, amount))
         }))
     }
 
     /// The distinct names of the rules, in order.
-    pub(super) fn counter_names(&self) -> Vec<&str> {
+    pub(crate) fn counter_names(&self) -> Vec<&str> {
         let mut seen = std::collections::HashSet::new();
         self.rules.iter().filter_map(|rule| rule.name.as_deref()).filter(|name| seen.insert(*name)).collect()
     }
 
     /// The states that count as `people`. Empty states count too if any rule enters or leaves one.
-    pub(super) fn people(&self) -> StateSet {
+    pub(crate) fn people(&self) -> StateSet {
         let all_cells = self.rules.iter().any(|rule| self.states[rule.from].empty || self.states[rule.to].empty);
         self.states_where(|state| all_cells || !state.empty)
     }
 
-    pub(super) fn states_where(&self, test: impl Fn(&State) -> bool) -> StateSet {
+    pub(crate) fn states_where(&self, test: impl Fn(&State) -> bool) -> StateSet {
         (0..self.states.len()).filter(|&index| test(&self.states[index])).collect()
     }
 }
@@ -193,35 +267,46 @@ impl Rule {
     /// A rule that always fires.
     pub fn new(from: usize, to: usize) -> Self {
         let (p, far, after) = (Amount::Number(1.0), Amount::Number(0.0), Amount::Number(1.0));
-        Self { from, to, near: Vec::new(), count: None, p, far, after, spread: None, name: None }
+        Self { from, to, near: Vec::new(), count: None, p, far, after, spread: None, contact: None, name: None }
+    }
+
+    /// A rule of a `landscape` that fires on contact with hosts in the `near` states.
+    #[doc(hidden)]
+    pub fn by_contact(from: usize, to: usize, near: Vec<usize>, rate: Amount, contact: Contact) -> Self {
+        Self { near, p: Amount::Number(0.0), far: rate, contact: Some(contact), ..Self::new(from, to) }
+    }
+
+    /// What [`Self::far`] stands for.
+    pub(crate) fn far_quantity(&self) -> Quantity {
+        if self.contact.is_some() { Quantity::Rate } else { Quantity::Far }
     }
 
     /// Whether both rules wait in the same state, and write their `after` in the same way.
-    pub(super) fn shares_wait(&self, other: &Self) -> bool {
+    pub(crate) fn shares_wait(&self, other: &Self) -> bool {
         (self.from, &self.after, &self.spread) == (other.from, &other.after, &other.spread)
     }
 
     /// The `after`, if it is a plain number.
-    pub(super) fn fixed_wait(&self) -> Option<f64> {
+    pub(crate) fn fixed_wait(&self) -> Option<f64> {
         self.after.number().filter(|_| self.spread.is_none())
     }
 
-    pub(super) fn near_set(&self) -> StateSet {
+    pub(crate) fn near_set(&self) -> StateSet {
         self.near.iter().copied().collect()
     }
 
     /// `count` as a bit set.
-    pub(super) fn count_bits(&self) -> Option<u16> {
+    pub(crate) fn count_bits(&self) -> Option<u16> {
         self.count.as_ref().map(|counts| counts.iter().fold(0, |bits, count| bits | 1 << count))
     }
 }
 
 impl Amount {
-    pub(super) fn param(&self) -> Option<&str> {
+    pub(crate) fn param(&self) -> Option<&str> {
         if let Self::Param(name) = self { Some(name) } else { None }
     }
 
-    pub(super) fn number(&self) -> Option<f64> {
+    pub(crate) fn number(&self) -> Option<f64> {
         if let Self::Number(number) = *self { Some(number) } else { None }
     }
 }
@@ -248,6 +333,12 @@ impl Quantity {
             Self::After => "after",
             Self::WaitMean => "mean",
             Self::WaitSd => "sd",
+            Self::InitialAt => "initial_at",
+            Self::Rate => "rate",
+            Self::Weight => "near",
+            Self::Scale => "scale",
+            Self::Exponent => "exponent",
+            Self::Dispersion => "dispersion",
         }
     }
 
@@ -255,8 +346,9 @@ impl Quantity {
     pub fn domain(self) -> Domain {
         match self {
             Self::InitialShare | Self::P => Domain::CHANCE,
-            Self::InitialCount => Domain::Int(0, i64::MAX),
-            Self::Far => Domain::Real(0.0, f64::INFINITY),
+            Self::InitialCount | Self::InitialAt => Domain::Int(0, i64::MAX),
+            Self::Far | Self::Rate | Self::Weight | Self::Scale => Domain::Real(0.0, f64::INFINITY),
+            Self::Exponent | Self::Dispersion => Domain::Positive(f64::INFINITY),
             Self::After => Domain::Int(0, Domain::LONGEST),
             Self::WaitMean => Domain::Positive(Domain::LONGEST as f64),
             Self::WaitSd => Domain::Real(0.0, Domain::LONGEST as f64),
@@ -264,8 +356,8 @@ impl Quantity {
     }
 
     /// Whether the quantity may change during a run.
-    pub(super) fn is_live(self) -> bool {
-        matches!(self, Self::P | Self::Far)
+    pub(crate) fn is_live(self) -> bool {
+        matches!(self, Self::P | Self::Far | Self::Rate)
     }
 
     /// The value that an expression's result stands for, or `None` if it is not allowed. Rounding errors are forgiven,

@@ -68,27 +68,24 @@ impl Program {
 
     /// The value of a quantity at the start of a run, or 0 if the part does not have it.
     pub fn value(&self, part: Part, quantity: Quantity, params: &Params) -> Result<f64, ParamError> {
-        self.evaluate(part, quantity, params, f64::INFINITY)
+        evaluate(self.term(part, quantity), quantity, params, f64::INFINITY)
+    }
+
+    /// Like [`Self::value`], for a quantity that a part can have several times.
+    pub fn values(&self, part: Part, quantity: Quantity, params: &Params) -> Result<Vec<f64>, ParamError> {
+        let terms = self.terms[position(&self.definition, part)].iter().filter(|(own, _)| *own == quantity);
+        terms.map(|(_, term)| evaluate(Some(term), quantity, params, f64::INFINITY)).collect()
     }
 
     /// The value of a live quantity once parameters have changed. A chance above 1 is clipped.
     #[inline]
     pub fn changed_value(&self, rule: usize, quantity: Quantity, params: &Params) -> Result<f64, ParamError> {
-        self.evaluate(Part::Rule(rule), quantity, params, if quantity == Quantity::P { 1.0 } else { f64::INFINITY })
-    }
-
-    #[inline]
-    fn evaluate(&self, part: Part, quantity: Quantity, params: &Params, clip_at: f64) -> Result<f64, ParamError> {
-        match self.term(part, quantity) {
-            None => Ok(0.0),
-            Some(&Term::Number(number)) => Ok(number),
-            Some(&Term::Param(index)) => Ok(params.number_at(index)),
-            Some(term @ Term::Formula(formula)) => {
-                let result = formula.at(params, 0);
-                let admitted = quantity.admit_result(if result > clip_at { clip_at } else { result });
-                admitted.ok_or_else(|| error([term], params, quantity.refusal(formula, result)))
-            }
-        }
+        evaluate(
+            self.term(Part::Rule(rule), quantity),
+            quantity,
+            params,
+            if quantity == Quantity::P { 1.0 } else { f64::INFINITY },
+        )
     }
 
     /// Refuses changed parameters under which an expression has a value that is not allowed.
@@ -155,6 +152,20 @@ impl Program {
             waits.push(Some((index, Arc::new(Wait::new(distribution)))));
         }
         Ok(waits)
+    }
+}
+
+#[inline]
+fn evaluate(term: Option<&Term>, quantity: Quantity, params: &Params, clip_at: f64) -> Result<f64, ParamError> {
+    match term {
+        None => Ok(0.0),
+        Some(&Term::Number(number)) => Ok(number),
+        Some(&Term::Param(index)) => Ok(params.number_at(index)),
+        Some(term @ Term::Formula(formula)) => {
+            let result = formula.at(params, 0);
+            let admitted = quantity.admit_result(if result > clip_at { clip_at } else { result });
+            admitted.ok_or_else(|| error([term], params, quantity.refusal(formula, result)))
+        }
     }
 }
 

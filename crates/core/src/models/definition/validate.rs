@@ -1,6 +1,6 @@
 //! Finds the mistakes in a definition that do not depend on the values of its parameters.
 
-use super::{Amount, Definition, Part, Rule, schema::built_in_params};
+use super::{Amount, Definition, Part, Rule};
 use crate::{Value, names};
 
 /// Shares may add up to this much more than 1, because decimals such as 0.1 are not exact.
@@ -22,16 +22,16 @@ pub struct Flaw {
 }
 
 impl Part {
-    pub(super) fn flaw<T>(self, key: impl Into<Option<&'static str>>, message: impl Into<String>) -> Result<T, Flaw> {
+    pub(crate) fn flaw<T>(self, key: impl Into<Option<&'static str>>, message: impl Into<String>) -> Result<T, Flaw> {
         Err(Flaw { part: self, key: key.into(), message: message.into() })
     }
 }
 
 pub fn validate(definition: &Definition) -> Result<(), Flaw> {
     let (states, rules) = (definition.states.len(), definition.rules.len());
-    if !(1..=Definition::MOST_STATES).contains(&states) {
-        let message = format!("a model has from 1 to {} `states`, not {states}", Definition::MOST_STATES);
-        return Part::State(states.min(Definition::MOST_STATES)).flaw(None, message);
+    if !(1..=definition.most_states).contains(&states) {
+        let message = format!("a model has from 1 to {} `states`, not {states}", definition.most_states);
+        return Part::State(states.min(definition.most_states)).flaw(None, message);
     }
     if rules > Definition::MOST_RULES {
         let message = format!("a model has at most {} `rules`, not {rules}", Definition::MOST_RULES);
@@ -43,7 +43,7 @@ pub fn validate(definition: &Definition) -> Result<(), Flaw> {
 }
 
 fn check_amounts(definition: &Definition) -> Result<(), Flaw> {
-    let built_in = built_in_params();
+    let built_in = &definition.base.params;
     for (part, quantity, amount) in definition.amounts() {
         let (key, domain) = (quantity.key(), quantity.domain());
         match amount {
@@ -73,9 +73,11 @@ fn check_state(definition: &Definition, index: usize) -> Result<(), Flaw> {
         return part.flaw("char", format!("`{name}` and `{}` both have the `char` {symbol:?}", other.name));
     }
     let key = match (&state.initial_share, &state.initial_count) {
+        (None, None) if state.initial_map.is_some() => "initial_map",
         (None, None) => return Ok(()),
         (Some(_), None) => "initial_share",
         (None, Some(_)) => "initial_count",
+        _ if definition.has_many_hosts_per_cell() => "initial_share",
         _ => return part.flaw("initial_count", format!("`{name}` takes `initial_count` or `initial_share`, not both")),
     };
     if index == 0 {
@@ -113,7 +115,7 @@ fn check_rule(definition: &Definition, index: usize) -> Result<(), Flaw> {
     {
         return part.flaw("count", "this rule can never fire: `count` must list numbers of neighbours from 0 to 8");
     }
-    if rule.p == Amount::Number(0.0) && !has_far {
+    if rule.p == Amount::Number(0.0) && !has_far && rule.contact.is_none() {
         return part.flaw("p", "this rule can never fire: its `p` is 0");
     }
     if is_shadowed(rule, &definition.rules[..index]) {

@@ -1,0 +1,203 @@
+//! Choosing the hosts that a campaign moves. [`crate::campaign`] gives the law.
+//!
+//! A ring lists its cells and picks a binomial share of each. Without a ring, cells are taken tier by tier of the
+//! priority. If few hosts are wanted from a large tier, random hosts are probed, so the cost follows the capacity.
+
+use std::collections::HashMap;
+
+use super::{
+    cell_set::CellSet,
+    hosts::{Context, Group, Hosts},
+    population::Position,
+};
+use crate::{
+    campaign::{Campaign, ring::Disc},
+    random::Draws,
+    state_set::StateSet,
+};
+
+/// A probe takes about as long as looking at this many listed cells.
+const PROBE_COST: f64 = 8.0;
+
+/// Working memory, and the result of the latest choice.
+#[derive(Default)]
+pub struct Choice {
+    set: CellSet,
+    cells: Vec<Position>,
+    /// Groups with their states, from which the chosen are still to be taken.
+    picked: Vec<(usize, Group)>,
+    /// By state. A cell has at most one group in each.
+    pub chosen: Vec<Vec<Group>>,
+}
+
+/// How many hosts of a cell and state have been probed, and where the chosen ones among them are listed.
+struct Probed {
+    hosts: u32,
+    group: usize,
+}
+
+pub struct Chooser<'a, H> {
+    pub context: &'a Context,
+    pub hosts: &'a H,
+    /// The hosts in each state.
+    pub totals: &'a [u64],
+    pub campaign: &'a Campaign,
+    pub draws: &'a mut Draws,
+    pub choice: &'a mut Choice,
+}
+
+impl<H: Hosts> Chooser<'_, H> {
+    /// Fills in [`Choice::chosen`]. The first `exhausted` tiers are known to have no eligible host. Returns how many are
+    /// known to have none after this.
+    pub fn choose(&mut self, exhausted: usize) -> usize {
+        let (campaign, population) = (self.campaign, self.context.population());
+        self.choice.chosen.resize(self.totals.len(), Vec::new());
+        self.choice.chosen.iter_mut().for_each(Vec::clear);
+        let eligible = campaign.from.total(self.totals);
+        let has_no_center = campaign.around.is_some_and(|(around, _)| around.total(self.totals) == 0);
+        if eligible == 0 || campaign.capacity == 0 || campaign.chance == 0.0 || has_no_center {
+            return exhausted;
+        }
+        let sides = self.context.rules.cell_sides;
+        let ring = campaign.around.map(|(around, radius)| (around, Disc::new(population.size, false, radius, sides)));
+        if let Some((around, disc)) = ring.filter(|(_, disc)| !disc.covers_grid()) {
+            self.list_cells(around);
+            for center in self.choice.cells.drain(..) {
+                disc.for_each_span_around(center.cell(), |row, columns| self.choice.set.insert_span(row, columns));
+            }
+            self.choice.set.drain_into(&mut self.choice.cells);
+            self.take_from_cells(campaign.capacity, campaign.chance, &HashMap::new());
+        } else if campaign.region.is_none() && campaign.priority.is_none() {
+            let picked = self.draws.binomial(eligible, campaign.chance);
+            self.take_tier(None, picked.min(campaign.capacity), 1.0);
+        } else if eligible < population.size.cells() / 64 {
+            self.take_tier(None, campaign.capacity, campaign.chance);
+        } else {
+            return self.take_tiers(exhausted);
+        }
+        exhausted
+    }
+
+    fn take_tiers(&mut self, mut exhausted: usize) -> usize {
+        let (campaign, mut room) = (self.campaign, self.campaign.capacity);
+        let tier = |number: usize| match &campaign.priority {
+            Some(priority) => priority.ranking().tier(number),
+            None => campaign.region.as_ref().filter(|_| number == 0).map(|region| region.ranking().above_zero()),
+        };
+        for (number, cells) in (exhausted..).map_while(|number| Some((number, tier(number)?))) {
+            let (taken, is_empty) = self.take_tier(Some(cells), room, campaign.chance);
+            exhausted += usize::from(is_empty && number == exhausted);
+            room -= taken;
+            if room == 0 {
+                break;
+            }
+        }
+        exhausted
+    }
+
+    /// Takes up to `room` hosts from the cells with these indices in reading order, or else from the whole grid. Returns
+    /// how many it took, and whether no eligible host is known to be left there.
+    fn take_tier(&mut self, tier: Option<&[u32]>, room: u64, chance: f64) -> (u64, bool) {
+        let (campaign, population) = (self.campaign, self.context.population());
+        let (eligible, mut probed, mut taken) = (campaign.from.total(self.totals), HashMap::new(), 0);
+        let listing = tier.map_or(eligible.min(population.occupied.len() as u64), |cells| cells.len() as u64) as f64;
+        let probes = room as f64 * population.total as f64 / (eligible as f64 * chance);
+        if 2.0 * PROBE_COST * probes < listing && (tier.is_some() || campaign.priority.is_none()) {
+            let priority = tier.map_or(0.0, |cells| campaign.priority_of(population.size.cell(cells[0].into())));
+            for _ in 0..(listing / PROBE_COST) as u64 {
+                if taken == room {
+                    break;
+                }
+                taken += u64::from(self.probe(priority, chance, &mut probed));
+            }
+        }
+        if taken == room {
+            return (taken, false);
+        }
+        match tier {
+            Some(cells) => {
+                self.choice.cells.extend(cells.iter().map(|&at| Position::of(population.size.cell(at.into()))))
+            }
+            None => self.list_cells(campaign.from),
+        }
+        let (rest, took_all) = self.take_from_cells(room - taken, chance, &probed);
+        (taken + rest, took_all && probed.is_empty())
+    }
+
+    /// Looks at a random host, and returns whether it was eligible, not seen before, and picked.
+    fn probe(&mut self, priority: f64, chance: f64, probed: &mut HashMap<(usize, Position), Probed>) -> bool {
+        let (campaign, population) = (self.campaign, self.context.population());
+        let (position, mut slot) = population.locate(self.draws.below(population.total));
+        if !campaign.is_in_region(position.cell()) || campaign.priority_of(position.cell()) != priority {
+            return false;
+        }
+        for state in campaign.from.iter() {
+            let seen = probed.get(&(state, position)).map_or(0, |probed| probed.hosts);
+            let unseen = self.hosts.count(self.context, state, position) - seen;
+            if slot < unseen {
+                let chosen = &mut self.choice.chosen[state];
+                let entry = probed.entry((state, position)).or_insert_with(|| {
+                    chosen.push(Group { position, hosts: 0 });
+                    Probed { hosts: 0, group: chosen.len() - 1 }
+                });
+                let is_picked = chance >= 1.0 || self.draws.uniform() < chance;
+                entry.hosts += 1;
+                chosen[entry.group].hosts += u32::from(is_picked);
+                return is_picked;
+            }
+            slot -= unseen;
+        }
+        false
+    }
+
+    /// Lists each cell that has a host in these states once.
+    fn list_cells(&mut self, states: StateSet) {
+        let set = self.choice.set.fit(self.context.population().size);
+        states.iter().for_each(|state| self.hosts.for_each_cell(self.context, state, |position| set.insert(position)));
+        set.drain_into(&mut self.choice.cells);
+    }
+
+    /// Picks among the hosts of the listed cells that were not probed, and takes the best up to `room`. Returns their
+    /// number, and whether that was every eligible host.
+    fn take_from_cells(&mut self, room: u64, chance: f64, probed: &HashMap<(usize, Position), Probed>) -> (u64, bool) {
+        let (campaign, Choice { cells, picked, chosen, .. }) = (self.campaign, &mut *self.choice);
+        let (mut eligible, mut total) = (0, 0);
+        cells.retain(|position| campaign.is_in_region(position.cell()));
+        for state in campaign.from.iter() {
+            for &position in &*cells {
+                let seen =
+                    if probed.is_empty() { 0 } else { probed.get(&(state, position)).map_or(0, |probed| probed.hosts) };
+                let unseen = u64::from(self.hosts.count(self.context, state, position) - seen);
+                let hosts = self.draws.binomial(unseen, chance);
+                (eligible, total) = (eligible + unseen, total + hosts);
+                picked.extend((hosts > 0).then_some((state, Group { position, hosts: hosts as u32 })));
+            }
+        }
+        cells.clear();
+        if total > room {
+            keep_best(campaign, picked, room, self.draws);
+        }
+        for (state, group) in picked.drain(..).filter(|(_, group)| group.hosts > 0) {
+            match if probed.is_empty() { None } else { probed.get(&(state, group.position)) } {
+                Some(probed) => chosen[state][probed.group].hosts += group.hosts,
+                None => chosen[state].push(group),
+            }
+        }
+        (total.min(room), total.min(room) == eligible)
+    }
+}
+
+/// Reduces the `picked` to `room` hosts: by priority, and then at random.
+fn keep_best(campaign: &Campaign, picked: &mut [(usize, Group)], mut room: u64, draws: &mut Draws) {
+    let priority = |(_, group): &(usize, Group)| campaign.priority_of(group.position.cell());
+    picked.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
+    let mut sizes = Vec::new();
+    for tied in picked.chunk_by_mut(|a, b| priority(a) == priority(b)) {
+        sizes.clear();
+        sizes.extend(tied.iter().map(|(_, group)| if room > 0 { group.hosts } else { 0 }));
+        draws.choose_among(&mut sizes, room);
+        for ((_, group), &hosts) in tied.iter_mut().zip(&sizes) {
+            (group.hosts, room) = (hosts, room - u64::from(hosts));
+        }
+    }
+}

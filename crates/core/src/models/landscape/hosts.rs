@@ -1,0 +1,89 @@
+//! The interface of the two ways of keeping hosts.
+
+use super::{
+    population::{Population, Position},
+    rules::{Contact, Rules},
+    stream::Purpose,
+    tables::{KernelTables, Tables},
+};
+use crate::{Backend, Seed, models::definition::rule_set::Transition, random::Draws};
+
+/// Some of the hosts of one cell.
+#[derive(Clone, Copy, Default)]
+pub struct Group {
+    pub position: Position,
+    pub hosts: u32,
+}
+
+/// Everything about a point that stays the same in all its runs.
+pub struct Context {
+    pub rules: std::sync::Arc<Rules>,
+    pub tables: Tables,
+    pub backend: Backend,
+}
+
+impl Context {
+    #[inline(always)]
+    pub fn population(&self) -> &Population {
+        &self.tables.of_population.population
+    }
+
+    /// A rule's contact and the tables of its kernel, if it has `near`.
+    #[inline]
+    pub fn contact(&self, rule: usize) -> Option<(&Contact, &KernelTables)> {
+        self.rules.contacts[rule].as_ref().zip(self.tables.kernels[rule].as_deref())
+    }
+}
+
+/// The inputs of one step.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub context: &'a Context,
+    /// The rules with the current values of the live parameters.
+    pub transitions: &'a [Transition],
+    pub seed: Seed,
+    pub number: u64,
+}
+
+impl Step<'_> {
+    pub fn draws(&self, purpose: Purpose, stream: u32) -> Draws {
+        purpose.draws(self.seed, self.number, stream)
+    }
+
+    pub fn is_infection(&self, rule: usize) -> bool {
+        self.context.rules.shared.is_infection(self.transitions[rule].from, self.transitions[rule].to)
+    }
+}
+
+/// The state of every host. Hosts of one cell and state differ only in their waits.
+pub trait Hosts: Clone + Send + 'static {
+    fn new(context: &Context) -> Self;
+
+    /// Puts all hosts in the first state, at step 0.
+    fn reset(&mut self, step: &Step<'_>);
+
+    fn count(&self, context: &Context, state: usize, position: Position) -> u32;
+
+    /// Visits each cell that has a host in `state`, at least once.
+    fn for_each_cell(&self, context: &Context, state: usize, visit: impl FnMut(Position));
+
+    /// Moves hosts to another state. No cell may have two groups, and which hosts of a cell move is random.
+    fn transfer(&mut self, step: &Step<'_>, from: usize, to: usize, groups: &[Group], draws: &mut Draws);
+
+    /// Makes a step by the rules, given the `totals` of the states. It adds how often each rule fired to `fired`, and
+    /// appends the infections to the `log` if there is one.
+    fn apply_rules(&mut self, step: &Step<'_>, totals: &[u64], fired: &mut [u64], log: Option<&mut Vec<Group>>);
+
+    /// Draws the waits that are under way again, if any were drawn ahead.
+    fn redraw_waits(&mut self, step: &Step<'_>);
+}
+
+/// Working memory, which a copy of a run does not need.
+#[derive(Default)]
+pub struct Transient<T>(pub T);
+
+impl<T: Default> Clone for Transient<T> {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}

@@ -1,0 +1,264 @@
+//! A simulation of a `landscape`: its start, its interventions and its pictures, on either way of keeping [`Hosts`].
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+
+use super::{
+    campaign::{Choice, Chooser},
+    hosts::{Context, Group, Hosts, Step, Transient},
+    population::Position,
+    rules::Rules,
+    schema::{BACKDROP, PREVALENCE},
+    stream::Purpose,
+};
+use crate::{
+    Actions, Backend, Cell, Params, Seed, Simulation, Tally, Value,
+    campaign::Campaign,
+    models::definition::run_state::{Counts, RunState},
+    random::Draws,
+};
+
+#[derive(Clone)]
+pub struct Outbreak<H> {
+    context: Arc<Context>,
+    run: RunState,
+    counts: Counts,
+    hosts: H,
+    step: u64,
+    /// The changes from outside since the latest step. Each has its own draws.
+    changes: u32,
+    log: Option<Vec<Group>>,
+    choice: Transient<Choice>,
+}
+
+impl<H: Hosts> Outbreak<H> {
+    pub fn new(rules: &Arc<Rules>, backend: Backend) -> Self {
+        let context = Context { rules: rules.clone(), tables: rules.cache.tables(rules), backend };
+        let (run, counts, hosts) = (RunState::new(&rules.shared), Counts::new(&rules.shared), H::new(&context));
+        Self {
+            context: context.into(),
+            run,
+            counts,
+            hosts,
+            step: 0,
+            changes: 0,
+            log: None,
+            choice: Transient::default(),
+        }
+    }
+
+    fn draws(&self, purpose: Purpose, stream: u32) -> Draws {
+        purpose.draws(self.run.seed, self.step, stream)
+    }
+
+    fn transfer(&mut self, from: usize, to: usize, groups: &[Group], draws: &mut Draws) -> u64 {
+        let (context, hosts) = (&*self.context, groups.iter().map(|group| u64::from(group.hosts)).sum());
+        if hosts > 0 {
+            let step = Step { context, transitions: &self.run.transitions, seed: self.run.seed, number: self.step };
+            self.hosts.transfer(&step, from, to, groups, draws);
+            self.counts.transfer(&context.rules.shared, from, to, hosts);
+            self.counts.changed += hosts;
+            self.log
+                .iter_mut()
+                .filter(|_| context.rules.shared.is_infection(from, to))
+                .for_each(|log| log.extend(groups));
+        }
+        hosts
+    }
+
+    /// Returns how many hosts the campaign moved, and how many of its tiers are now known to be exhausted.
+    fn run_campaign(&mut self, campaign: &Campaign, exhausted: usize, mut draws: Draws) -> (u64, usize) {
+        let (mut choice, draws) = (std::mem::take(&mut self.choice.0), &mut draws);
+        let (context, hosts, totals) = (&*self.context, &self.hosts, &self.counts.states);
+        let exhausted = Chooser { context, hosts, totals, campaign, draws, choice: &mut choice }.choose(exhausted);
+        let moved =
+            campaign.from.iter().map(|from| self.transfer(from, campaign.to, &choice.chosen[from], draws)).sum();
+        self.choice.0 = choice;
+        (moved, exhausted)
+    }
+
+    /// Takes the hosts of each state from the first: all shares, then all maps, and then all counts.
+    fn place_initial_hosts(&mut self) {
+        let (context, mut share_left) = (self.context.clone(), 1.0);
+        for (state, stage) in context.rules.stages.iter().enumerate().filter(|(_, stage)| stage.initial_share > 0.0) {
+            let chance = if stage.initial_share < share_left - 1e-12 { stage.initial_share / share_left } else { 1.0 };
+            self.run_campaign(&Campaign::plain(0, state, chance, u64::MAX), 0, self.draws(Purpose::Start(state), 0));
+            share_left -= stage.initial_share;
+        }
+        for (state, groups) in context.tables.of_population.initial_groups.iter().enumerate() {
+            let available = |group: &Group| group.hosts.min(self.hosts.count(&context, 0, group.position));
+            let groups: Vec<_> = groups.iter().map(|group| Group { hosts: available(group), ..*group }).collect();
+            self.transfer(0, state, &groups, &mut self.draws(Purpose::Start(state), 1));
+        }
+        for (state, stage) in context.rules.stages.iter().enumerate().filter(|(_, stage)| stage.initial_count > 0) {
+            let mut draws = self.draws(Purpose::Start(state), 2);
+            match stage.initial_at {
+                Some(center) => _ = self.transfer(0, state, &self.nearest(center, stage.initial_count), &mut draws),
+                None => _ = self.run_campaign(&Campaign::plain(0, state, 1.0, stage.initial_count), 0, draws),
+            }
+        }
+    }
+
+    /// The `wanted` hosts of the first state that are nearest to `center`, with ties in reading order.
+    fn nearest(&self, center: Position, wanted: u64) -> Vec<Group> {
+        let (population, [width, height]) = (self.context.population(), self.context.rules.cell_sides);
+        let (mut wanted, mut radius, cell_height) = (wanted.min(self.counts.states[0]), 1.0f64, height / width);
+        loop {
+            let reach = [radius / cell_height, radius].map(|cells| (cells as u32).min(1 << 30));
+            let cells = population.cells_near(center, reach).flatten().map(|index| {
+                let position = population.occupied[index as usize].position;
+                let (down, across) =
+                    (f64::from(position.y.abs_diff(center.y)) * cell_height, f64::from(position.x.abs_diff(center.x)));
+                (down * down + across * across, Group { position, hosts: self.hosts.count(&self.context, 0, position) })
+            });
+            let mut cells: Vec<_> = cells.filter(|(square, _)| *square < radius * radius).collect();
+            if cells.iter().map(|(_, group)| u64::from(group.hosts)).sum::<u64>() >= wanted {
+                cells.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.position.cmp(&b.1.position)));
+                let take = |(_, group): (f64, Group)| {
+                    let hosts = wanted.min(group.hosts.into());
+                    wanted -= hosts;
+                    Group { hosts: hosts as u32, ..group }
+                };
+                return cells.into_iter().map(take).filter(|group| group.hosts > 0).collect();
+            }
+            radius *= 2.0;
+        }
+    }
+
+    fn apply_actions(&mut self, actions: &Actions, tally: &mut Tally) {
+        let context = self.context.clone();
+        let rules = &context.rules.shared;
+        if let Some((from, to)) = rules.infection().filter(|_| actions.infect > 0) {
+            self.run_campaign(&Campaign::plain(from, to, 1.0, actions.infect), 0, self.draws(Purpose::Infect, 0));
+        }
+        for (index, change) in rules.valid_moves(actions) {
+            let campaign = Campaign::plain(change.from, change.to, change.chance, u64::MAX);
+            self.run_campaign(&campaign, 0, self.draws(Purpose::Move, index as u32));
+        }
+        for campaign in &actions.campaigns {
+            let stays_empty = campaign.priority.is_some() && !rules.can_enter(campaign.from, actions);
+            let known = if stays_empty { self.run.selector.exhausted_before(campaign, self.step) } else { 0 };
+            let draws = Draws::new(campaign.tier_draws(self.run.seed, self.step), 0);
+            let (moved, exhausted) = self.run_campaign(campaign, known, draws);
+            self.run.selector.set_exhausted(campaign, self.step, if stays_empty { exhausted } else { 0 });
+            tally.moved.push(moved);
+        }
+    }
+
+    /// Moves up to `most` hosts of each of these cells between two steps.
+    fn change(&mut self, from: usize, to: usize, cells: impl Iterator<Item = (usize, usize)>, most: u32) {
+        let group = |position| Group { position, hosts: self.hosts.count(&self.context, from, position).min(most) };
+        let groups: Vec<_> =
+            cells.map(|(y, x)| group(Position::of(Cell { y, x }))).filter(|group| group.hosts > 0).collect();
+        self.changes += 1;
+        self.run.selector.forget();
+        self.transfer(from, to, &groups, &mut self.draws(Purpose::Change, self.changes));
+    }
+}
+
+impl<H: Hosts> Simulation for Outbreak<H> {
+    fn reset(&mut self, seed: Seed, tally: &mut Tally) {
+        let context = self.context.clone();
+        (self.run.seed, self.step, self.changes) = (seed, 0, 0);
+        self.counts.states.fill(0);
+        self.counts.states[0] = context.population().total;
+        self.hosts.reset(&Step { context: &context, transitions: &self.run.transitions, seed, number: 0 });
+        self.place_initial_hosts();
+        self.counts.start_step();
+        self.log.iter_mut().for_each(Vec::clear);
+        self.run.begin(&context.rules.shared, seed, &self.counts, tally);
+    }
+
+    fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
+        (self.step, self.changes) = (number, 0);
+        self.counts.start_step();
+        let step = Step { context: &self.context, transitions: &self.run.transitions, seed: self.run.seed, number };
+        self.hosts.apply_rules(&step, &self.counts.states, &mut self.counts.fired, self.log.as_mut());
+        for (index, rule) in self.run.transitions.iter().enumerate() {
+            self.counts.transfer(&self.context.rules.shared, rule.from, rule.to, self.counts.fired[index]);
+            self.counts.changed += self.counts.fired[index];
+        }
+        if *actions != Actions::default() {
+            self.apply_actions(actions, tally);
+        }
+        self.run.report(&self.context.rules.shared, &self.counts, tally);
+    }
+
+    fn set(&mut self, params: &Params) {
+        self.run.set(&self.context.rules.shared, params);
+    }
+
+    /// A cell shows its prevalence if it has an active host. Otherwise it shows its population, unless most of its
+    /// hosts are in a later state that the user gave a colour.
+    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
+        let (rules, population) = (&self.context.rules.shared, self.context.population());
+        let states = &rules.program.definition.states;
+        let colored: Vec<_> = (1..states.len()).filter(|&state| states[state].color.is_some()).collect();
+        let classes = BACKDROP.len() - 1;
+        let thresholds: Vec<_> =
+            (0..classes).map(|class| libm::pow(population.most.into(), class as f64 / classes as f64)).collect();
+        for ((y, x), look) in window.indexed_iter_mut() {
+            let position = Position::of(Cell { y: top + y, x: left + x });
+            let (hosts, count) = (f64::from(population.at(position)), |state| {
+                f64::from(self.hosts.count(&self.context, state, position))
+            });
+            let active: f64 = rules.active.iter().map(count).sum();
+            *look = if active > 0.0 {
+                states.len() + classes + PREVALENCE.iter().filter(|&&(.., least)| active >= least * hosts).count()
+            } else {
+                let backdrop = || states.len() + thresholds.iter().filter(|&&least| hosts >= least.max(1.0)).count();
+                colored.iter().copied().find(|&state| 2.0 * count(state) > hosts).unwrap_or_else(backdrop)
+            } as u8;
+        }
+    }
+
+    fn count_by_cell(&self, state: usize, visit: &mut dyn FnMut(Cell, u32)) -> bool {
+        let mut cells = Vec::new();
+        self.hosts.for_each_cell(&self.context, state, |position| cells.push(position));
+        cells.sort_unstable();
+        cells.dedup();
+        cells.into_iter().for_each(|position| visit(position.cell(), self.hosts.count(&self.context, state, position)));
+        true
+    }
+
+    fn log_infections(&mut self) -> bool {
+        self.log = Some(Vec::new());
+        true
+    }
+
+    fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
+        let groups = self.log.iter_mut().flat_map(|log| log.drain(..));
+        groups.filter(|group| group.hosts > 0).for_each(|group| visit(group.position.cell(), group.hosts));
+    }
+
+    /// Infects one host in each cell.
+    fn infect_cells(&mut self, _: u64, cells: &[(usize, usize)], counts: &mut [u64]) {
+        let Some((from, to)) = self.context.rules.shared.infection() else { return };
+        self.change(from, to, cells.iter().copied(), 1);
+        counts.copy_from_slice(&self.counts.states);
+    }
+
+    fn assign(&mut self, _: u64, mask: ArrayView2<'_, bool>, to: usize, counts: &mut [u64]) -> Option<u64> {
+        self.counts.start_step();
+        let cells: Vec<_> = mask.indexed_iter().filter_map(|(cell, &is_chosen)| is_chosen.then_some(cell)).collect();
+        (0..counts.len())
+            .filter(|&from| from != to)
+            .for_each(|from| self.change(from, to, cells.iter().copied(), u32::MAX));
+        counts.copy_from_slice(&self.counts.states);
+        Some(self.counts.new_infections)
+    }
+
+    fn copy(&self) -> Option<Box<dyn Simulation>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn reseed(&mut self, number: u64, seed: Seed) {
+        self.run.seed = seed;
+        self.hosts.redraw_waits(&Step { context: &self.context, transitions: &self.run.transitions, seed, number });
+    }
+
+    fn run_outputs(&self, row: &mut Vec<Value>) {
+        self.run.run_outputs(row);
+    }
+}

@@ -1,0 +1,239 @@
+//! Hosts in tiles, for large maps. A step costs its contacts and its changes of state, and not the grid.
+//!
+//! A [`tile`] has a count for each cell and state, and a [`roster`] of the hosts in each state that waits, infects or is
+//! left by chance. It exists only once the outbreak has touched it. A step has three phases:
+//!
+//! 1. In parallel, each tile's sources scatter their [`contacts`] as hits on a cell and a slot. A rule that would make
+//!    more contacts than there are pairs of cells gathers hazards instead.
+//! 2. Hits on other tiles are delivered, in the order of the tiles that made them.
+//! 3. In parallel, each tile applies the rules in order.
+
+mod appender;
+mod contacts;
+mod roster;
+mod tile;
+mod tiling;
+
+pub use appender::Appender;
+use contacts::Transmission;
+use rayon::prelude::*;
+use roster::Roster;
+use tile::{Hit, LocalGroup, Tile};
+pub use tiling::Tiling;
+
+use super::{
+    gather::Gather,
+    hosts::{Context, Group, Hosts, Step, Transient},
+    population::Position,
+    rules::Rules,
+    stream::Purpose,
+};
+use crate::{Backend, random::Draws};
+
+const UNTOUCHED: u32 = u32::MAX;
+/// With fewer contacts or changes than this, handing tiles to other threads costs more than it saves.
+const MIN_PARALLEL_WORK: f64 = 4096.0;
+
+pub fn memory(rules: &Rules) -> u64 {
+    let per_host = rules.stages.iter().filter(|stage| stage.is_listed).map(Roster::bytes_per_host).max().unwrap_or(0);
+    let size = rules.source.size;
+    let padded_cells: usize =
+        [size.width, size.height].map(|side| side.next_power_of_two().min(side + 127)).iter().product();
+    rules.source.total() as u64 * per_host + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
+}
+
+#[derive(Clone)]
+pub struct Tiled {
+    tiling: Tiling,
+    /// For each tile's number, its index in `tiles` or [`UNTOUCHED`].
+    index_of: Vec<u32>,
+    /// In the order in which they were touched.
+    tiles: Vec<Tile>,
+    /// The tiles of earlier runs, whose memory is used again.
+    spare: Transient<Vec<Tile>>,
+    sums: Transient<Vec<f64>>,
+}
+
+impl Tiled {
+    #[inline]
+    fn touch(&mut self, step: &Step<'_>, number: u32) -> &mut Tile {
+        if self.index_of[number as usize] == UNTOUCHED {
+            self.add_tile(step, number);
+        }
+        &mut self.tiles[self.index_of[number as usize] as usize]
+    }
+
+    #[cold]
+    fn add_tile(&mut self, step: &Step<'_>, number: u32) {
+        let mut tile = self.spare.0.pop().unwrap_or_else(|| Tile::new(step.context, self.tiling));
+        tile.reset(step, number);
+        self.index_of[number as usize] = self.tiles.len() as u32;
+        self.tiles.push(tile);
+    }
+
+    fn for_each_tile(&mut self, backend: Backend, work: f64, job: impl Fn(&mut Tile) + Send + Sync) {
+        if work >= MIN_PARALLEL_WORK && backend != Backend::REFERENCE {
+            self.tiles.par_iter_mut().with_max_len(2).for_each(job);
+        } else {
+            self.tiles.iter_mut().for_each(job);
+        }
+    }
+
+    /// The mean number of proposals that scattering would make.
+    fn proposals(&self, step: &Step<'_>, transmission: &Transmission<'_>) -> f64 {
+        let with_sources = || self.tiles.iter().filter(|tile| transmission.sources_in(tile) > 0.0);
+        if let Some(scatter) = transmission.scatter.filter(|_| step.context.backend != Backend::REFERENCE) {
+            let missing: Vec<_> =
+                with_sources().map(|tile| tile.number).filter(|&tile| !scatter.has_tables(tile)).collect();
+            if missing.len() > 1 {
+                missing.into_par_iter().for_each(|tile| _ = scatter.tables(step.context.population(), tile));
+            }
+        }
+        with_sources().map(|tile| transmission.sources_in(tile) * transmission.proposals_per_source(tile)).sum()
+    }
+
+    fn gather(&mut self, step: &Step<'_>, &Transmission { rule, contact, .. }: &Transmission<'_>, gather: &Gather) {
+        let (population, mut draws, mut cells) =
+            (step.context.population(), step.draws(Purpose::Spread(rule), 0), Vec::new());
+        for (tile, &(state, weight)) in
+            self.tiles.iter().flat_map(|tile| contact.sources.iter().map(move |source| (tile, source)))
+        {
+            tile.for_each_group(state, |group| {
+                let strength = contact.strength(group.hosts.into(), weight, &mut draws);
+                cells.extend(population.index_of(group.position).map(|index| (index, strength)));
+            });
+        }
+        gather.hazards(population, contact, step.transitions[rule].far, &mut cells, &mut self.sums.0);
+        cells.into_iter().for_each(|(index, hazard)| {
+            self.deliver_hazard(step, rule, population.occupied[index as usize].position, hazard)
+        });
+    }
+
+    fn deliver_hazard(&mut self, step: &Step<'_>, rule: usize, position: Position, hazard: f64) {
+        let tiling = self.tiling;
+        self.touch(step, tiling.tile_of(position)).inboxes[rule].hazards.push((tiling.cell_of(position), hazard));
+    }
+
+    /// Prepares a rule without `near` from a state that is not listed. If it is rare, it hits random hosts.
+    fn spread_evenly(&mut self, step: &Step<'_>, rule: usize) {
+        let (population, tiling, hazard) =
+            (step.context.population(), self.tiling, -libm::log1p(-step.transitions[rule].p));
+        let (mean, mut draws) = (hazard * population.total as f64, step.draws(Purpose::Spread(rule), 0));
+        if mean > population.occupied.len() as f64 {
+            return population.occupied.iter().for_each(|cell| self.deliver_hazard(step, rule, cell.position, hazard));
+        }
+        for _ in 0..draws.poisson(mean) {
+            let (position, slot) = population.locate(draws.below(population.total));
+            self.touch(step, tiling.tile_of(position)).inboxes[rule]
+                .hits
+                .push(Hit { cell: tiling.cell_of(position), slot });
+        }
+    }
+
+    fn deliver_hits(&mut self, step: &Step<'_>, rule: usize) {
+        for index in 0..self.tiles.len() {
+            let mut outbox = std::mem::take(&mut self.tiles[index].outboxes[rule]);
+            outbox.drain(..).for_each(|(number, hit)| self.touch(step, number).inboxes[rule].hits.push(hit));
+            self.tiles[index].outboxes[rule] = outbox;
+        }
+    }
+}
+
+impl Hosts for Tiled {
+    fn new(context: &Context) -> Self {
+        let tiling = Tiling::new(context.population());
+        let index_of = vec![UNTOUCHED; tiling.tiles()];
+        Self { tiling, index_of, tiles: Vec::new(), spare: Transient::default(), sums: Transient::default() }
+    }
+
+    fn reset(&mut self, step: &Step<'_>) {
+        self.tiles.iter().for_each(|tile| self.index_of[tile.number as usize] = UNTOUCHED);
+        self.spare.0.extend(self.tiles.drain(..).rev());
+        if step.context.rules.stages[0].is_listed {
+            (0..self.index_of.len() as u32).for_each(|number| self.add_tile(step, number));
+        }
+    }
+
+    #[inline]
+    fn count(&self, context: &Context, state: usize, position: Position) -> u32 {
+        match self.tiles.get(self.index_of[self.tiling.tile_of(position) as usize] as usize) {
+            Some(tile) => tile.count(state, self.tiling.cell_of(position)),
+            None if state == 0 => context.population().at(position),
+            None => 0,
+        }
+    }
+
+    fn for_each_cell(&self, context: &Context, state: usize, mut visit: impl FnMut(Position)) {
+        if context.rules.stages[state].is_listed {
+            for tile in &self.tiles {
+                tile.states[state].roster.cells.iter().for_each(|&cell| visit(self.tiling.position(tile.corner, cell)));
+            }
+        } else if state == 0 {
+            let cells = context.population().occupied.iter().map(|cell| cell.position);
+            cells.filter(|&position| self.count(context, 0, position) > 0).for_each(visit);
+        } else {
+            self.tiles.iter().for_each(|tile| tile.for_each_group(state, |group| visit(group.position)));
+        }
+    }
+
+    fn transfer(&mut self, step: &Step<'_>, from: usize, to: usize, groups: &[Group], draws: &mut Draws) {
+        let tiling = self.tiling;
+        for &Group { position, hosts } in groups.iter().filter(|group| group.hosts > 0) {
+            self.touch(step, tiling.tile_of(position))
+                .chosen
+                .push(LocalGroup { cell: tiling.cell_of(position), hosts });
+        }
+        self.tiles
+            .iter_mut()
+            .filter(|tile| !tile.chosen.is_empty())
+            .for_each(|tile| tile.move_chosen(step, from, to, draws));
+    }
+
+    fn apply_rules(&mut self, step: &Step<'_>, totals: &[u64], fired: &mut [u64], mut log: Option<&mut Vec<Group>>) {
+        /// A proposal takes about as long as this many of a gather's pairs, when that is shared among a few threads.
+        const PAIRS_PER_PROPOSAL: f64 = 0.25;
+        let (context, mut scattered, mut all_proposals) = (step.context, Vec::new(), 0.0);
+        for (rule, transition) in
+            step.transitions.iter().enumerate().filter(|(_, transition)| totals[transition.from] > 0)
+        {
+            match context.contact(rule) {
+                Some(contact @ (_, tables)) if transition.far > 0.0 => {
+                    let (transmission, sources) =
+                        (Transmission::new(step, rule, contact, self.tiling), transition.near.total(totals));
+                    let proposals = self.proposals(step, &transmission);
+                    if PAIRS_PER_PROPOSAL * proposals
+                        <= sources as f64 + tables.gather.cost(context.population(), sources)
+                    {
+                        all_proposals += proposals;
+                        scattered.push(transmission);
+                    } else {
+                        self.gather(step, &transmission, &tables.gather);
+                    }
+                }
+                None if transition.p > 0.0 && !context.rules.stages[transition.from].is_listed => {
+                    self.spread_evenly(step, rule)
+                }
+                _ => {}
+            }
+        }
+        self.for_each_tile(context.backend, all_proposals, |tile| {
+            scattered.iter().for_each(|rule| rule.scatter_from(step, tile))
+        });
+        scattered.iter().for_each(|transmission| self.deliver_hits(step, transmission.rule));
+        let (work, logs_infections) = (self.tiles.iter().map(Tile::work).sum::<usize>(), log.is_some());
+        self.for_each_tile(context.backend, work as f64 / 4.0, |tile| tile.apply_rules(step, logs_infections));
+        for tile in &mut self.tiles {
+            fired.iter_mut().zip(&mut tile.fired).for_each(|(total, own)| *total += std::mem::take(own));
+            log.iter_mut().for_each(|log| log.append(&mut tile.infections));
+        }
+    }
+
+    fn redraw_waits(&mut self, step: &Step<'_>) {
+        for tile in &mut self.tiles {
+            let mut draws = step.draws(Purpose::WaitsAgain, tile.number);
+            for (state, stage) in tile.states.iter_mut().zip(&step.context.rules.stages) {
+                state.roster.redraw_waits(stage, step.number as u32, &mut draws);
+            }
+        }
+    }
+}
