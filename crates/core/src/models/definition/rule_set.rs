@@ -153,6 +153,15 @@ impl RuleSet {
             .any(|to| to < self.state_count() && states.contains(to))
     }
 
+    /// Like [`Self::can_enter`], without the ways from one of these states to another.
+    pub fn can_enter_from_outside(&self, states: StateSet, actions: &Actions) -> bool {
+        let by_campaigns =
+            actions.campaigns.iter().flat_map(|campaign| campaign.from.iter().map(|from| (from, campaign.to)));
+        let by_moves = self.valid_moves(actions).map(|(_, change)| (change.from, change.to));
+        let mut ways = self.transitions.iter().map(|rule| (rule.from, rule.to)).chain(by_moves).chain(by_campaigns);
+        ways.any(|(from, to)| states.contains(to) && !states.contains(from))
+    }
+
     /// The moves between two different states of this model, each with its index among all the moves.
     pub fn valid_moves<'a>(&self, actions: &'a Actions) -> impl Iterator<Item = (usize, &'a Move)> + use<'a> {
         let states = self.state_count();

@@ -3,7 +3,7 @@
 //! A ring lists its cells and picks a binomial share of each. Without a ring, cells are taken tier by tier of the
 //! priority. If few hosts are wanted from a large tier, random hosts are probed, so the cost follows the capacity.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::{
     cell_set::CellSet,
@@ -26,8 +26,17 @@ pub struct Choice {
     cells: Vec<Position>,
     /// Groups with their states, from which the chosen are still to be taken.
     picked: Vec<(usize, Group)>,
+    /// For each campaign's number, cells in which its rings left no eligible host, and the step up to which that held.
+    emptied: Vec<(CellSet, u64)>,
     /// By state. A cell has at most one group in each.
     pub chosen: Vec<Vec<Group>>,
+}
+
+impl Choice {
+    /// Call this when a run starts, and when hosts are moved between two steps.
+    pub fn forget(&mut self) {
+        self.emptied.iter_mut().for_each(|(cells, _)| cells.clear());
+    }
 }
 
 /// How many hosts of a cell and state have been probed, and where the chosen ones among them are listed.
@@ -36,12 +45,17 @@ struct Probed {
     group: usize,
 }
 
+type ProbedHosts = BTreeMap<(usize, Position), Probed>;
+const NONE_PROBED: &ProbedHosts = &BTreeMap::new();
+
 pub struct Chooser<'a, H> {
     pub context: &'a Context,
     pub hosts: &'a H,
     /// The hosts in each state.
     pub totals: &'a [u64],
     pub campaign: &'a Campaign,
+    /// The step, if no host can have entered the campaign's `from` states since the step before.
+    pub step_without_entries: Option<u64>,
     pub draws: &'a mut Draws,
     pub choice: &'a mut Choice,
 }
@@ -61,12 +75,7 @@ impl<H: Hosts> Chooser<'_, H> {
         let sides = self.context.rules.cell_sides;
         let ring = campaign.around.map(|(around, radius)| (around, Disc::new(population.size, false, radius, sides)));
         if let Some((around, disc)) = ring.filter(|(_, disc)| !disc.covers_grid()) {
-            self.list_cells(around);
-            for center in self.choice.cells.drain(..) {
-                disc.for_each_span_around(center.cell(), |row, columns| self.choice.set.insert_span(row, columns));
-            }
-            self.choice.set.drain_into(&mut self.choice.cells);
-            self.take_from_cells(campaign.capacity, campaign.chance, &HashMap::new());
+            self.take_ring(around, &disc);
         } else if campaign.region.is_none() && campaign.priority.is_none() {
             let picked = self.draws.binomial(eligible, campaign.chance);
             self.take_tier(None, picked.min(campaign.capacity), 1.0);
@@ -76,6 +85,23 @@ impl<H: Hosts> Chooser<'_, H> {
             return self.take_tiers(exhausted);
         }
         exhausted
+    }
+
+    /// Successive rings overlap, so the cells that have been emptied are skipped. That changes no result.
+    fn take_ring(&mut self, around: StateSet, disc: &Disc) {
+        self.list_cells(around);
+        let (campaign, Choice { set, cells, emptied, .. }) = (self.campaign, &mut *self.choice);
+        for center in cells.drain(..) {
+            disc.for_each_span_around(center.cell(), |row, columns| set.insert_span(row, columns));
+        }
+        emptied.resize_with(emptied.len().max(campaign.number + 1), Default::default);
+        let ((emptied, known_at), step) = (&mut emptied[campaign.number], self.step_without_entries);
+        if step != Some(*known_at + 1) {
+            emptied.clear();
+        }
+        set.move_to(emptied.fit(self.context.population().size), cells);
+        let (_, took_all) = self.take_from_cells(campaign.capacity, campaign.chance, NONE_PROBED);
+        self.choice.emptied[campaign.number].1 = step.filter(|_| took_all).unwrap_or(u64::MAX - 1);
     }
 
     fn take_tiers(&mut self, mut exhausted: usize) -> usize {
@@ -99,7 +125,7 @@ impl<H: Hosts> Chooser<'_, H> {
     /// how many it took, and whether no eligible host is known to be left there.
     fn take_tier(&mut self, tier: Option<&[u32]>, room: u64, chance: f64) -> (u64, bool) {
         let (campaign, population) = (self.campaign, self.context.population());
-        let (eligible, mut probed, mut taken) = (campaign.from.total(self.totals), HashMap::new(), 0);
+        let (eligible, mut probed, mut taken) = (campaign.from.total(self.totals), BTreeMap::new(), 0);
         let listing = tier.map_or(eligible.min(population.occupied.len() as u64), |cells| cells.len() as u64) as f64;
         let probes = room as f64 * population.total as f64 / (eligible as f64 * chance);
         if 2.0 * PROBE_COST * probes < listing && (tier.is_some() || campaign.priority.is_none()) {
@@ -125,7 +151,7 @@ impl<H: Hosts> Chooser<'_, H> {
     }
 
     /// Looks at a random host, and returns whether it was eligible, not seen before, and picked.
-    fn probe(&mut self, priority: f64, chance: f64, probed: &mut HashMap<(usize, Position), Probed>) -> bool {
+    fn probe(&mut self, priority: f64, chance: f64, probed: &mut ProbedHosts) -> bool {
         let (campaign, population) = (self.campaign, self.context.population());
         let (position, mut slot) = population.locate(self.draws.below(population.total));
         if !campaign.is_in_region(position.cell()) || campaign.priority_of(position.cell()) != priority {
@@ -159,7 +185,7 @@ impl<H: Hosts> Chooser<'_, H> {
 
     /// Picks among the hosts of the listed cells that were not probed, and takes the best up to `room`. Returns their
     /// number, and whether that was every eligible host.
-    fn take_from_cells(&mut self, room: u64, chance: f64, probed: &HashMap<(usize, Position), Probed>) -> (u64, bool) {
+    fn take_from_cells(&mut self, room: u64, chance: f64, probed: &ProbedHosts) -> (u64, bool) {
         let (campaign, Choice { cells, picked, chosen, .. }) = (self.campaign, &mut *self.choice);
         let (mut eligible, mut total) = (0, 0);
         cells.retain(|position| campaign.is_in_region(position.cell()));

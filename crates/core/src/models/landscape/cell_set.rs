@@ -35,11 +35,30 @@ impl CellSet {
         for index in first / BITS..last / BITS + 1 {
             let from_first = u64::MAX << first.saturating_sub(index * BITS);
             let to_last = u64::MAX >> (index * BITS + BITS - 1).saturating_sub(last);
-            if self.words[index] == 0 {
-                self.used.push(index as u32);
-            }
-            self.words[index] |= from_first & to_last;
+            self.insert_word(index, from_first & to_last);
         }
+    }
+
+    #[inline(always)]
+    fn insert_word(&mut self, index: usize, bits: u64) {
+        if self.words[index] == 0 {
+            self.used.push(index as u32);
+        }
+        self.words[index] |= bits;
+    }
+
+    pub fn clear(&mut self) {
+        self.used.drain(..).for_each(|index| self.words[index as usize] = 0);
+    }
+
+    /// Moves all cells to `other`, and appends those that it did not have to `new`.
+    pub fn move_to(&mut self, other: &mut Self, new: &mut Vec<Position>) {
+        for index in self.used.iter().map(|&index| index as usize) {
+            let (bits, known) = (self.words[index], other.words[index]);
+            other.insert_word(index, bits);
+            self.words[index] = bits & !known;
+        }
+        self.drain_into(new);
     }
 
     /// Empties the set, and appends its cells to `cells`.

@@ -20,6 +20,7 @@ mod population;
 mod rules;
 mod scatter;
 mod schema;
+mod sift;
 mod stream;
 mod summary;
 mod tables;

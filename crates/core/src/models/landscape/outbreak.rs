@@ -67,15 +67,19 @@ impl<H: Hosts> Outbreak<H> {
         hosts
     }
 
-    /// Returns how many hosts the campaign moved, and how many of its tiers are now known to be exhausted.
-    fn run_campaign(&mut self, campaign: &Campaign, exhausted: usize, mut draws: Draws) -> (u64, usize) {
+    /// Returns how many hosts the campaign moved. `is_closed` says that no one can enter its `from` states.
+    fn run_campaign(&mut self, campaign: &Campaign, is_closed: bool, mut draws: Draws) -> u64 {
         let (mut choice, draws) = (std::mem::take(&mut self.choice.0), &mut draws);
         let (context, hosts, totals) = (&*self.context, &self.hosts, &self.counts.states);
-        let exhausted = Chooser { context, hosts, totals, campaign, draws, choice: &mut choice }.choose(exhausted);
+        let step_without_entries = is_closed.then_some(self.step);
+        let known = step_without_entries.map_or(0, |step| self.run.selector.exhausted_before(campaign, step));
+        let exhausted = Chooser { context, hosts, totals, campaign, step_without_entries, draws, choice: &mut choice }
+            .choose(known);
+        step_without_entries.inspect(|&step| self.run.selector.set_exhausted(campaign, step, exhausted));
         let moved =
             campaign.from.iter().map(|from| self.transfer(from, campaign.to, &choice.chosen[from], draws)).sum();
         self.choice.0 = choice;
-        (moved, exhausted)
+        moved
     }
 
     /// Takes the hosts of each state from the first: all shares, then all maps, and then all counts.
@@ -83,7 +87,11 @@ impl<H: Hosts> Outbreak<H> {
         let (context, mut share_left) = (self.context.clone(), 1.0);
         for (state, stage) in context.rules.stages.iter().enumerate().filter(|(_, stage)| stage.initial_share > 0.0) {
             let chance = if stage.initial_share < share_left - 1e-12 { stage.initial_share / share_left } else { 1.0 };
-            self.run_campaign(&Campaign::plain(0, state, chance, u64::MAX), 0, self.draws(Purpose::Start(state), 0));
+            self.run_campaign(
+                &Campaign::plain(0, state, chance, u64::MAX),
+                false,
+                self.draws(Purpose::Start(state), 0),
+            );
             share_left -= stage.initial_share;
         }
         for (state, groups) in context.tables.of_population.initial_groups.iter().enumerate() {
@@ -95,7 +103,7 @@ impl<H: Hosts> Outbreak<H> {
             let mut draws = self.draws(Purpose::Start(state), 2);
             match stage.initial_at {
                 Some(center) => _ = self.transfer(0, state, &self.nearest(center, stage.initial_count), &mut draws),
-                None => _ = self.run_campaign(&Campaign::plain(0, state, 1.0, stage.initial_count), 0, draws),
+                None => _ = self.run_campaign(&Campaign::plain(0, state, 1.0, stage.initial_count), false, draws),
             }
         }
     }
@@ -130,19 +138,15 @@ impl<H: Hosts> Outbreak<H> {
         let context = self.context.clone();
         let rules = &context.rules.shared;
         if let Some((from, to)) = rules.infection().filter(|_| actions.infect > 0) {
-            self.run_campaign(&Campaign::plain(from, to, 1.0, actions.infect), 0, self.draws(Purpose::Infect, 0));
+            self.run_campaign(&Campaign::plain(from, to, 1.0, actions.infect), false, self.draws(Purpose::Infect, 0));
         }
         for (index, change) in rules.valid_moves(actions) {
             let campaign = Campaign::plain(change.from, change.to, change.chance, u64::MAX);
-            self.run_campaign(&campaign, 0, self.draws(Purpose::Move, index as u32));
+            self.run_campaign(&campaign, false, self.draws(Purpose::Move, index as u32));
         }
         for campaign in &actions.campaigns {
-            let stays_empty = campaign.priority.is_some() && !rules.can_enter(campaign.from, actions);
-            let known = if stays_empty { self.run.selector.exhausted_before(campaign, self.step) } else { 0 };
             let draws = Draws::new(campaign.tier_draws(self.run.seed, self.step), 0);
-            let (moved, exhausted) = self.run_campaign(campaign, known, draws);
-            self.run.selector.set_exhausted(campaign, self.step, if stays_empty { exhausted } else { 0 });
-            tally.moved.push(moved);
+            tally.moved.push(self.run_campaign(campaign, !rules.can_enter_from_outside(campaign.from, actions), draws));
         }
     }
 
@@ -153,6 +157,7 @@ impl<H: Hosts> Outbreak<H> {
             cells.map(|(y, x)| group(Position::of(Cell { y, x }))).filter(|group| group.hosts > 0).collect();
         self.changes += 1;
         self.run.selector.forget();
+        self.choice.0.forget();
         self.transfer(from, to, &groups, &mut self.draws(Purpose::Change, self.changes));
     }
 }
@@ -164,6 +169,7 @@ impl<H: Hosts> Simulation for Outbreak<H> {
         self.counts.states.fill(0);
         self.counts.states[0] = context.population().total;
         self.hosts.reset(&Step { context: &context, transitions: &self.run.transitions, seed, number: 0 });
+        self.choice.0.forget();
         self.place_initial_hosts();
         self.counts.start_step();
         self.log.iter_mut().for_each(Vec::clear);

@@ -7,7 +7,7 @@
 use std::{ops::Range, sync::Arc};
 
 use super::schema;
-use crate::{Cell, ParamError, Params, Raster, Size};
+use crate::{Cell, ParamError, Params, Raster, Size, vector::prefetch};
 
 pub const MAX_CELLS: u64 = Raster::MAX_CELLS as u64;
 /// The smallest blocks have a side of 2 to this power.
@@ -110,7 +110,7 @@ pub struct Block {
 pub struct Level {
     pub rows: u32,
     pub columns: u32,
-    blocks: Vec<Block>,
+    pub blocks: Vec<Block>,
 }
 
 impl Level {
@@ -214,6 +214,12 @@ impl Population {
             index += 1;
         }
         (self.occupied[index].position, (self.occupied[index].hosts_end - 1 - host) as u32)
+    }
+
+    /// Prepares the cache for [`Self::locate`].
+    #[inline(always)]
+    pub fn prefetch(&self, host: u64) {
+        prefetch(&self.occupied, self.guide[(host >> self.guide_shift) as usize] as usize);
     }
 
     /// The index of a cell among the occupied ones.

@@ -9,8 +9,8 @@ use crate::models::landscape::population::{Population, Position};
 
 /// A far table lists the children of the blocks that are near the parent of the source's block.
 pub const FAR_SIDE: u32 = 2 * (2 * NEAR_BLOCKS + 1);
-/// The outcome of a far table that leads on to the table of the parent block.
-pub const FURTHER: u16 = u16::MAX;
+/// The outcome of a table that leads on to the next larger blocks.
+pub const FURTHER: u16 = 0x8080;
 
 /// What the sources in one of the smallest blocks share.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +21,8 @@ pub struct SourceBlock {
     pub most_hosts: [u32; RINGS + 1],
     /// An index into [`TileTables::far`].
     pub far: u32,
+    /// The block's own table of the near zone, with its total weight, if that is tighter than the rings.
+    pub near: Option<(Table, f64)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,24 +34,13 @@ pub struct FarTable {
     weight: f64,
 }
 
-/// The exact distribution of a crowded cell's contacts in the near zone.
-#[derive(Clone, Copy, Default)]
-pub struct ExactTable {
-    pub table: Table,
-    pub far: u32,
-    pub far_weight: f64,
-    pub total_weight: f64,
-}
-
 pub struct TileTables {
     pub aliases: AliasTables,
     /// In reading order within the tile.
     blocks: Vec<SourceBlock>,
     /// The first entry stands for no table.
     pub far: Vec<FarTable>,
-    /// For each cell of the tile, an index into `exact`, or 0 if it has none. Empty if no cell has.
-    pub exact_of: Vec<u16>,
-    pub exact: Vec<ExactTable>,
+    pub has_near_tables: bool,
     /// The highest total weight of any source's proposals.
     pub max_weight: f64,
     blocks_per_row: u32,
@@ -64,8 +55,7 @@ impl TileTables {
             aliases: AliasTables::new(),
             blocks: Vec::new(),
             far: vec![FarTable::default()],
-            exact_of: Vec::new(),
-            exact: vec![ExactTable::default()],
+            has_near_tables: false,
             max_weight: 0.0,
             blocks_per_row: (end.x - corner.x).div_ceil(1 << scatter.block_bits),
             corner,
@@ -75,16 +65,23 @@ impl TileTables {
         for (index, far) in (0..).zip(far) {
             let [y, x] =
                 [index / tables.blocks_per_row, index % tables.blocks_per_row].map(|at| at << scatter.block_bits);
-            let block = tables.source_block(scatter, population, Position { y: corner.y + y, x: corner.x + x }, far);
+            let first = Position { y: corner.y + y, x: corner.x + x };
+            let mut block = tables.source_block(scatter, population, first, far);
+            let own = population
+                .level(scatter.block_bits)
+                .block(first.y >> scatter.block_bits, first.x >> scatter.block_bits);
+            let fullest =
+                own.cells.clone().map(|index| population.at(population.occupied[index as usize].position)).max();
+            let by_rings = block.cumulative[RINGS] + f64::from(fullest.unwrap_or(0));
+            if own.hosts >= scatter.crowded_hosts {
+                near_outcomes(scatter, population, first, &mut outcomes);
+                outcomes.push((FURTHER, block.cumulative[0]));
+                let is_tighter = outcomes.iter().map(|outcome| outcome.1).sum::<f64>() < by_rings;
+                block.near = is_tighter.then(|| tables.aliases.add(&mut outcomes));
+                tables.has_near_tables |= is_tighter;
+            }
+            tables.max_weight = tables.max_weight.max(block.near.map_or(by_rings, |(_, weight)| weight));
             tables.blocks.push(block);
-        }
-        for source in (corner.y..end.y).flat_map(|y| (corner.x..end.x).map(move |x| Position { y, x })) {
-            let weight = match population.at(source) {
-                0 => 0.0,
-                hosts if hosts < scatter.crowded_hosts => tables.block_of(source).cumulative[RINGS] + f64::from(hosts),
-                _ => tables.add_exact_table(scatter, population, source, &mut outcomes),
-            };
-            tables.max_weight = tables.max_weight.max(weight);
         }
         tables.aliases.shrink_to_fit();
         tables
@@ -132,7 +129,7 @@ impl TileTables {
     }
 
     fn source_block(&self, scatter: &Scatter, population: &Population, corner: Position, far: u32) -> SourceBlock {
-        let mut block = SourceBlock { far, cumulative: [self.far[far as usize].weight; _], most_hosts: [0; _] };
+        let mut block = SourceBlock { far, cumulative: [self.far[far as usize].weight; _], ..SourceBlock::default() };
         let (size, side) = (population.size, 1 << self.block_bits);
         for (zone, ring) in (1..).zip(&scatter.rings) {
             let around = |at: u32, end: usize| {
@@ -150,30 +147,19 @@ impl TileTables {
         }
         block
     }
+}
 
-    /// Returns the total weight of the source's proposals.
-    fn add_exact_table(
-        &mut self,
-        scatter: &Scatter,
-        population: &Population,
-        source: Position,
-        outcomes: &mut Vec<(u16, f64)>,
-    ) -> f64 {
-        let (bits, size, far) = (self.block_bits, population.size, self.block_of(source).far);
-        let near = |at: u32, end: usize| {
-            (at >> bits).saturating_sub(NEAR_BLOCKS) << bits..(((at >> bits) + NEAR_BLOCKS + 1) << bits).min(end as u32)
-        };
-        for y in near(source.y, size.height) {
-            outcomes.extend(near(source.x, size.width).map(|x| {
-                let (dy, dx) = (y as i32 - source.y as i32, x as i32 - source.x as i32);
-                (encode_offset(dy, dx), scatter.near_weight(dy, dx) * f64::from(population.at(Position { y, x })))
-            }));
-        }
-        let ((table, near_weight), far_weight) = (self.aliases.add(outcomes), self.far[far as usize].weight);
-        self.exact_of.resize(scatter.tiling.cells_per_tile(), 0);
-        self.exact_of[usize::from(scatter.tiling.cell_of(source))] = self.exact.len() as u16;
-        self.exact.push(ExactTable { table, far, far_weight, total_weight: far_weight + near_weight });
-        far_weight + near_weight
+/// Lists the near cells of the block at `corner`, by their offsets from that, with their hosts times the kernel's bound.
+fn near_outcomes(scatter: &Scatter, population: &Population, corner: Position, outcomes: &mut Vec<(u16, f64)>) {
+    let (side, size) = (1 << scatter.block_bits, population.size);
+    let near =
+        |at: u32, end: usize| at.saturating_sub(NEAR_BLOCKS * side)..(at + (NEAR_BLOCKS + 1) * side).min(end as u32);
+    outcomes.clear();
+    for y in near(corner.y, size.height) {
+        outcomes.extend(near(corner.x, size.width).map(|x| {
+            let offset = encode_offset(y as i32 - corner.y as i32, x as i32 - corner.x as i32);
+            (offset, scatter.near_bound(offset) * f64::from(population.at(Position { y, x })))
+        }));
     }
 }
 

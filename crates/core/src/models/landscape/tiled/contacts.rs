@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{
-    Appender, Tiling,
+    Tiling,
     tile::{Hit, Tile},
 };
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
             population::{Population, Position},
             rules::Contact,
             scatter::{Placer, Queues, Scatter, Target},
+            sift::sift,
             stream::Purpose,
             tables::KernelTables,
         },
@@ -157,12 +158,19 @@ impl<'a> Transmission<'a> {
 
     fn deliver(&self, tile: &mut Tile, targets: &mut Vec<Target>) {
         let (tiling, own) = (tile.tiling, tile.number);
-        let mut inbox = Appender::new(&mut tile.inboxes[self.rule].hits, targets.len());
-        let mut outbox = Appender::new(&mut tile.outboxes[self.rule], targets.len());
-        for Target { position, slot } in targets.drain(..) {
-            let (number, hit) = (tiling.tile_of(position), Hit { cell: tiling.cell_of(position), slot });
-            inbox.push_if(number == own, hit);
-            outbox.push_if(number != own, (number, hit));
+        let (inbox, outbox) = (&mut tile.inboxes[self.rule].hits, &mut tile.outboxes[self.rule]);
+        let hit = |Target { position, slot }| Hit { cell: tiling.cell_of(position), slot };
+        if self.contact.kernel.kind == KernelKind::Local {
+            return inbox.extend(targets.drain(..).map(hit));
         }
+        let tile_of = |target: Target, []: [u64; 0]| {
+            let number = tiling.tile_of(target.position);
+            (number, [number == own, number != own])
+        };
+        sift(targets, &[], tile_of, |[inside, outside]| {
+            inside.append_to(inbox, |target, _| hit(target));
+            outside.append_to(outbox, |target, number| (number, hit(target)));
+        });
+        targets.clear();
     }
 }

@@ -8,13 +8,11 @@
 //! 2. Hits on other tiles are delivered, in the order of the tiles that made them.
 //! 3. In parallel, each tile applies the rules in order.
 
-mod appender;
 mod contacts;
 mod roster;
 mod tile;
 mod tiling;
 
-pub use appender::Appender;
 use contacts::Transmission;
 use rayon::prelude::*;
 use roster::Roster;

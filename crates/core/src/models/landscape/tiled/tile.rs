@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 
-use super::{Appender, Tiling, roster::Roster};
+use super::{Tiling, roster::Roster};
 use crate::{
     models::landscape::{
         gather::chance_of,
         hosts::{Context, Group, Step},
         population::Position,
         rules::Timing,
+        sift::sift,
         stream::Purpose,
     },
     random::{Draws, to_unit},
@@ -241,13 +242,14 @@ impl Tile {
 impl Compartment {
     /// The hosts of a cell are interchangeable, so those that are left in this state can count as its first slots.
     fn take_hit(&mut self, hits: &[Hit], taken: &mut Vec<LocalGroup>) {
-        let mut taken = Appender::new(taken, hits.len());
-        for &Hit { cell, slot } in hits {
-            let count = &mut self.counts[usize::from(cell)];
+        let counts = self.counts.as_mut_slice();
+        let take = |Hit { cell, slot }, []: [u64; 0]| {
+            let count = &mut counts[usize::from(cell)];
             let is_taken = slot < *count;
             *count -= u32::from(is_taken);
-            taken.push_if(is_taken, LocalGroup { cell, hosts: 1 });
-        }
+            ((), [is_taken])
+        };
+        sift(hits, &[], take, |[hit]| hit.append_to(taken, |Hit { cell, .. }, ()| LocalGroup { cell, hosts: 1 }));
     }
 
     /// Takes each listed host whose wait is over with this chance.
