@@ -30,6 +30,8 @@ pub struct Choice {
     emptied: Vec<(CellSet, u64)>,
     /// By state. A cell has at most one group in each.
     pub chosen: Vec<Vec<Group>>,
+    /// Cells in which every eligible host is chosen. They are not in `chosen`.
+    pub whole_cells: Vec<Position>,
 }
 
 impl Choice {
@@ -50,7 +52,7 @@ const NONE_PROBED: &ProbedHosts = &BTreeMap::new();
 
 pub struct Chooser<'a, H> {
     pub context: &'a Context,
-    pub hosts: &'a H,
+    pub hosts: &'a mut H,
     /// The hosts in each state.
     pub totals: &'a [u64],
     pub campaign: &'a Campaign,
@@ -67,6 +69,7 @@ impl<H: Hosts> Chooser<'_, H> {
         let (campaign, population) = (self.campaign, self.context.population());
         self.choice.chosen.resize(self.totals.len(), Vec::new());
         self.choice.chosen.iter_mut().for_each(Vec::clear);
+        self.choice.whole_cells.clear();
         let eligible = campaign.from.total(self.totals);
         let has_no_center = campaign.around.is_some_and(|(around, _)| around.total(self.totals) == 0);
         if eligible == 0 || campaign.capacity == 0 || campaign.chance == 0.0 || has_no_center {
@@ -76,7 +79,10 @@ impl<H: Hosts> Chooser<'_, H> {
         let ring = campaign.around.map(|(around, radius)| (around, Disc::new(population.size, false, radius, sides)));
         if let Some((around, disc)) = ring.filter(|(_, disc)| !disc.covers_grid()) {
             self.take_ring(around, &disc);
-        } else if campaign.region.is_none() && campaign.priority.is_none() {
+            return exhausted;
+        }
+        campaign.from.iter().for_each(|state| self.hosts.start_counting(state));
+        if campaign.region.is_none() && campaign.priority.is_none() {
             let picked = self.draws.binomial(eligible, campaign.chance);
             self.take_tier(None, picked.min(campaign.capacity), 1.0);
         } else if eligible < population.size.cells() / 64 {
@@ -90,7 +96,7 @@ impl<H: Hosts> Chooser<'_, H> {
     /// Successive rings overlap, so the cells that have been emptied are skipped. That changes no result.
     fn take_ring(&mut self, around: StateSet, disc: &Disc) {
         self.list_cells(around);
-        let (campaign, Choice { set, cells, emptied, .. }) = (self.campaign, &mut *self.choice);
+        let (campaign, Choice { set, cells, emptied, whole_cells, .. }) = (self.campaign, &mut *self.choice);
         for center in cells.drain(..) {
             disc.for_each_span_around(center.cell(), |row, columns| set.insert_span(row, columns));
         }
@@ -100,7 +106,15 @@ impl<H: Hosts> Chooser<'_, H> {
             emptied.clear();
         }
         set.move_to(emptied.fit(self.context.population().size), cells);
-        let (_, took_all) = self.take_from_cells(campaign.capacity, campaign.chance, NONE_PROBED);
+        let infects = campaign.from.iter().any(|from| self.context.rules.shared.is_infection(from, campaign.to));
+        let took_all = if campaign.chance >= 1.0 && campaign.capacity >= campaign.from.total(self.totals) && !infects {
+            cells.retain(|position| campaign.is_in_region(position.cell()));
+            std::mem::swap(cells, whole_cells);
+            true
+        } else {
+            campaign.from.iter().for_each(|state| self.hosts.start_counting(state));
+            self.take_from_cells(campaign.capacity, campaign.chance, NONE_PROBED).1
+        };
         self.choice.emptied[campaign.number].1 = step.filter(|_| took_all).unwrap_or(u64::MAX - 1);
     }
 

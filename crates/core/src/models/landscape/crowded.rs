@@ -216,11 +216,12 @@ impl Hosts for Crowded {
         context.population().index_of(position).map_or(0, |cell| self.count_at(context, state, cell))
     }
 
-    fn for_each_cell(&self, context: &Context, state: usize, mut visit: impl FnMut(Position)) {
+    fn for_each_group(&self, context: &Context, state: usize, mut visit: impl FnMut(Group)) {
         for number in 0..if state == 0 { self.patch_of.len() } else { self.patches.len() } {
             let cell = if state == 0 { number as u32 } else { self.patches[number].cell };
-            if self.count_at(context, state, cell) > 0 {
-                visit(context.population().occupied[cell as usize].position);
+            let hosts = self.count_at(context, state, cell);
+            if hosts > 0 {
+                visit(Group { position: context.population().occupied[cell as usize].position, hosts });
             }
         }
     }

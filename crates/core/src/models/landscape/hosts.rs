@@ -6,7 +6,7 @@ use super::{
     stream::Purpose,
     tables::{KernelTables, Tables},
 };
-use crate::{Backend, Seed, models::definition::rule_set::Transition, random::Draws};
+use crate::{Backend, Seed, models::definition::rule_set::Transition, random::Draws, state_set::StateSet};
 
 /// Some of the hosts of one cell.
 #[derive(Clone, Copy, Default)]
@@ -62,10 +62,36 @@ pub trait Hosts: Clone + Send + 'static {
     /// Puts all hosts in the first state, at step 0.
     fn reset(&mut self, step: &Step<'_>);
 
+    /// Makes [`Self::count`] and [`Self::transfer`] work for a state until the next reset. They always do for the first.
+    fn start_counting(&mut self, _state: usize) {}
+
     fn count(&self, context: &Context, state: usize, position: Position) -> u32;
 
     /// Visits each cell that has a host in `state`, at least once.
-    fn for_each_cell(&self, context: &Context, state: usize, visit: impl FnMut(Position));
+    fn for_each_cell(&self, context: &Context, state: usize, mut visit: impl FnMut(Position)) {
+        self.for_each_group(context, state, |group| visit(group.position));
+    }
+
+    /// Visits each cell that has a host in `state` once, with its count.
+    fn for_each_group(&self, context: &Context, state: usize, visit: impl FnMut(Group));
+
+    /// Moves all hosts that these different cells have in the `from` states, and adds their numbers to `moved`.
+    fn empty_cells(
+        &mut self,
+        step: &Step<'_>,
+        from: StateSet,
+        to: usize,
+        cells: &[Position],
+        draws: &mut Draws,
+        moved: &mut [u64],
+    ) {
+        for state in from.iter() {
+            let group = |&position| Group { position, hosts: self.count(step.context, state, position) };
+            let groups: Vec<_> = cells.iter().map(group).collect();
+            moved[state] += groups.iter().map(|group| u64::from(group.hosts)).sum::<u64>();
+            self.transfer(step, state, to, &groups, draws);
+        }
+    }
 
     /// Moves hosts to another state. No cell may have two groups, and which hosts of a cell move is random.
     fn transfer(&mut self, step: &Step<'_>, from: usize, to: usize, groups: &[Group], draws: &mut Draws);

@@ -16,6 +16,7 @@ mod gather;
 mod hosts;
 mod kernel;
 mod outbreak;
+mod picture;
 mod population;
 mod rules;
 mod scatter;
@@ -61,7 +62,7 @@ impl Landscape {
         validate(&definition)?;
         rules::validate(&definition)?;
         let mut schema = definition::schema::schema(&definition);
-        schema.legend.extend(schema::looks());
+        schema.legend.extend(picture::looks());
         let program = Arc::new(Program::new(definition, &schema)?);
         Ok(Self { program, schema: Arc::new(schema), cache: Arc::default() })
     }

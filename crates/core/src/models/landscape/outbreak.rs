@@ -1,4 +1,4 @@
-//! A simulation of a `landscape`: its start, its interventions and its pictures, on either way of keeping [`Hosts`].
+//! A simulation of a `landscape`: its start and its interventions, on either way of keeping [`Hosts`].
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use super::{
     campaign::{Choice, Chooser},
     hosts::{Context, Group, Hosts, Step, Transient},
+    picture,
     population::Position,
     rules::Rules,
-    schema::{BACKDROP, PREVALENCE},
     stream::Purpose,
 };
 use crate::{
@@ -70,16 +70,33 @@ impl<H: Hosts> Outbreak<H> {
     /// Returns how many hosts the campaign moved. `is_closed` says that no one can enter its `from` states.
     fn run_campaign(&mut self, campaign: &Campaign, is_closed: bool, mut draws: Draws) -> u64 {
         let (mut choice, draws) = (std::mem::take(&mut self.choice.0), &mut draws);
-        let (context, hosts, totals) = (&*self.context, &self.hosts, &self.counts.states);
+        let (context, hosts, totals) = (&*self.context, &mut self.hosts, &self.counts.states);
         let step_without_entries = is_closed.then_some(self.step);
         let known = step_without_entries.map_or(0, |step| self.run.selector.exhausted_before(campaign, step));
         let exhausted = Chooser { context, hosts, totals, campaign, step_without_entries, draws, choice: &mut choice }
             .choose(known);
         step_without_entries.inspect(|&step| self.run.selector.set_exhausted(campaign, step, exhausted));
-        let moved =
-            campaign.from.iter().map(|from| self.transfer(from, campaign.to, &choice.chosen[from], draws)).sum();
+        let moved = match choice.whole_cells.is_empty() {
+            true => {
+                campaign.from.iter().map(|from| self.transfer(from, campaign.to, &choice.chosen[from], draws)).sum()
+            }
+            false => self.empty_cells(campaign, &choice.whole_cells, draws),
+        };
         self.choice.0 = choice;
         moved
+    }
+
+    fn empty_cells(&mut self, campaign: &Campaign, cells: &[Position], draws: &mut Draws) -> u64 {
+        let (context, mut moved) = (&*self.context, vec![0; self.counts.states.len()]);
+        let step = Step { context, transitions: &self.run.transitions, seed: self.run.seed, number: self.step };
+        self.hosts.empty_cells(&step, campaign.from, campaign.to, cells, draws, &mut moved);
+        campaign
+            .from
+            .iter()
+            .for_each(|from| self.counts.transfer(&context.rules.shared, from, campaign.to, moved[from]));
+        let total = moved.iter().sum();
+        self.counts.changed += total;
+        total
     }
 
     /// Takes the hosts of each state from the first: all shares, then all maps, and then all counts.
@@ -152,6 +169,7 @@ impl<H: Hosts> Outbreak<H> {
 
     /// Moves up to `most` hosts of each of these cells between two steps.
     fn change(&mut self, from: usize, to: usize, cells: impl Iterator<Item = (usize, usize)>, most: u32) {
+        self.hosts.start_counting(from);
         let group = |position| Group { position, hosts: self.hosts.count(&self.context, from, position).min(most) };
         let groups: Vec<_> =
             cells.map(|(y, x)| group(Position::of(Cell { y, x }))).filter(|group| group.hosts > 0).collect();
@@ -195,36 +213,12 @@ impl<H: Hosts> Simulation for Outbreak<H> {
         self.run.set(&self.context.rules.shared, params);
     }
 
-    /// A cell shows its prevalence if it has an active host. Otherwise it shows its population, unless most of its
-    /// hosts are in a later state that the user gave a colour.
-    fn paint(&self, (top, left): (usize, usize), mut window: ArrayViewMut2<'_, u8>) {
-        let (rules, population) = (&self.context.rules.shared, self.context.population());
-        let states = &rules.program.definition.states;
-        let colored: Vec<_> = (1..states.len()).filter(|&state| states[state].color.is_some()).collect();
-        let classes = BACKDROP.len() - 1;
-        let thresholds: Vec<_> =
-            (0..classes).map(|class| libm::pow(population.most.into(), class as f64 / classes as f64)).collect();
-        for ((y, x), look) in window.indexed_iter_mut() {
-            let position = Position::of(Cell { y: top + y, x: left + x });
-            let (hosts, count) = (f64::from(population.at(position)), |state| {
-                f64::from(self.hosts.count(&self.context, state, position))
-            });
-            let active: f64 = rules.active.iter().map(count).sum();
-            *look = if active > 0.0 {
-                states.len() + classes + PREVALENCE.iter().filter(|&&(.., least)| active >= least * hosts).count()
-            } else {
-                let backdrop = || states.len() + thresholds.iter().filter(|&&least| hosts >= least.max(1.0)).count();
-                colored.iter().copied().find(|&state| 2.0 * count(state) > hosts).unwrap_or_else(backdrop)
-            } as u8;
-        }
+    fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>) {
+        picture::paint(&self.context, &self.hosts, corner, window);
     }
 
     fn count_by_cell(&self, state: usize, visit: &mut dyn FnMut(Cell, u32)) -> bool {
-        let mut cells = Vec::new();
-        self.hosts.for_each_cell(&self.context, state, |position| cells.push(position));
-        cells.sort_unstable();
-        cells.dedup();
-        cells.into_iter().for_each(|position| visit(position.cell(), self.hosts.count(&self.context, state, position)));
+        self.hosts.for_each_group(&self.context, state, |group| visit(group.position.cell(), group.hosts));
         true
     }
 

@@ -1,9 +1,7 @@
-//! The parameters that every `landscape` has, and the looks of its pictures.
+//! The parameters that every `landscape` has.
 
 use super::{Landscape, population::MAX_CELLS};
-use crate::{
-    Color, Domain, Look, Param, ParamError, Params, Raster, Schema, Shape, Value, map::imply_size, schema::Shading,
-};
+use crate::{Domain, Param, ParamError, Params, Raster, Schema, Value, map::imply_size};
 
 /// The schema before any state or rule.
 pub fn base() -> Schema {
@@ -73,32 +71,4 @@ fn imply_cell_sides(params: &mut Params, raster: &Raster) -> Result<(), ParamErr
 pub fn cell_sides(params: &Params) -> [f64; 2] {
     let width = params.get("cell_km").number().filter(|_| params.word("distances") == "km");
     width.map_or([1.0; 2], |width| [width, params.get("cell_height_km").number().unwrap_or(width)])
-}
-
-/// The looks of cells without an active host, from empty to the most crowded on a logarithmic scale.
-pub const BACKDROP: [(&str, char, u8); 5] = [
-    ("no hosts", '.', 255),
-    ("fewest hosts", ',', 238),
-    ("few hosts", ':', 220),
-    ("many hosts", ';', 196),
-    ("most hosts", '%', 164),
-];
-/// The looks of the other cells, each with the least prevalence that it shows.
-pub const PREVALENCE: [(&str, char, Color, f64); 4] = [
-    ("under 1 % active", '1', Color([255, 205, 70]), 0.0),
-    ("1 to 10 % active", '2', Color([250, 140, 40]), 0.01),
-    ("10 to 50 % active", '3', Color([220, 40, 30]), 0.1),
-    ("over 50 % active", '4', Color([125, 0, 40]), 0.5),
-];
-
-/// The looks that follow those of the states in the legend.
-pub fn looks() -> impl Iterator<Item = Look> {
-    let look = |name, symbol, color, shading| Look {
-        shading: Some(shading),
-        ..Look::new(name, symbol, color).with_shape(Shape::Square)
-    };
-    let backdrop = BACKDROP.map(|(name, symbol, grey)| look(name, symbol, Color([grey; 3]), Shading::Population));
-    backdrop
-        .into_iter()
-        .chain(PREVALENCE.map(|(name, symbol, color, _)| look(name, symbol, color, Shading::Prevalence)))
 }

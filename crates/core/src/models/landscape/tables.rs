@@ -25,7 +25,8 @@ pub struct PopulationTables {
 /// The tables of one kernel on one population. Each part is built when it is first needed.
 pub struct KernelTables {
     pub gather: Gather,
-    pub scatter: OnceLock<Scatter>,
+    /// For frequency and for density mixing.
+    pub scatter: [OnceLock<Scatter>; 2],
 }
 
 #[derive(Clone)]
@@ -54,7 +55,7 @@ impl TableCache {
         let of_population = self.populations.get(&rules.source, || PopulationTables::new(rules));
         let kernels = rules.contacts.iter().map(|contact| {
             let kernel = contact.as_ref()?.kernel;
-            let new = || KernelTables { gather: Gather::new(kernel, rules.source.size), scatter: OnceLock::new() };
+            let new = || KernelTables { gather: Gather::new(kernel, rules.source.size), scatter: Default::default() };
             Some(of_population.kernels.get(&kernel, new))
         });
         let tables = Tables { kernels: kernels.collect(), of_population };

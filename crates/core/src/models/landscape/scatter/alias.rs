@@ -2,7 +2,10 @@
 
 use std::hint::select_unpredictable;
 
-use crate::random::to_unit;
+use crate::{
+    random::{to_below, to_unit},
+    vector::prefetch,
+};
 
 /// The threshold is a float, so a rare outcome keeps its relative precision however rare it is.
 #[derive(Clone, Copy)]
@@ -12,7 +15,7 @@ struct Column {
     alias: u16,
 }
 
-/// One table among [`AliasTables`]. The default always gives 0.
+/// One table among [`AliasTables`]. The default always gives their fallback outcome.
 #[derive(Clone, Copy)]
 pub struct Table {
     start: u32,
@@ -33,8 +36,8 @@ pub struct AliasTables {
 impl AliasTables {
     pub const BYTES_PER_OUTCOME: u64 = size_of::<Column>() as u64;
 
-    pub fn new() -> Self {
-        Self { columns: vec![Column { threshold: 1.0, own: 0, alias: 0 }] }
+    pub fn new(fallback: u16) -> Self {
+        Self { columns: vec![Column { threshold: 1.0, own: fallback, alias: fallback }] }
     }
 
     /// Adds a table of these outcomes and weights, which it consumes. Returns the table and the total weight.
@@ -72,6 +75,12 @@ impl AliasTables {
         self.columns.shrink_to_fit();
     }
 
+    /// Prepares the cache for [`Self::draw`].
+    #[inline(always)]
+    pub fn prefetch(&self, table: Table, bits: u64) {
+        prefetch(&self.columns, table.start as usize + to_below(bits, table.len.into()) as usize);
+    }
+
     #[inline(always)]
     pub fn draw(&self, table: Table, bits: u64) -> u16 {
         let product = u128::from(bits) * u128::from(table.len);
@@ -86,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_table_holds_every_weight_with_its_relative_precision() {
-        let (weights, mut tables) = ([3.0, 0.0, 1e-13, 0.5, 700.0, 2.0, 1e-5, 400.0], AliasTables::new());
+        let (weights, mut tables) = ([3.0, 0.0, 1e-13, 0.5, 700.0, 2.0, 1e-5, 400.0], AliasTables::new(0));
         let (table, total) = tables.add(&mut (0..).zip(weights).collect());
         let mut held = [0.0; 8];
         for column in &tables.columns[table.start as usize..] {

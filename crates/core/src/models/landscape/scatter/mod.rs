@@ -2,25 +2,26 @@
 //!
 //! The target is a host of cell i with weight Kᵢⱼ. A *proposal* draws a host under an upper bound of that weight, and is
 //! accepted with the true ratio, so no normalising sum is needed (Sellman et al. 2018, doi:10.1371/journal.pcbi.1006086).
-//! Under frequency mixing a rejected contact is proposed again. Under density mixing it is dropped, which thins a
-//! Poisson process. The grid around a source has two zones:
+//! The grid around a source has two zones. The *near* one is the 5 × 5 smallest blocks around the source's own. The *far*
+//! one is ever larger blocks of the quadtree: a block is drawn by its hosts times the kernel at its nearest point, and
+//! then a random host in it.
 //!
-//! - **Near**: the 5 × 5 smallest blocks around the source's own. A crowded block has a table of these cells, by their
-//!   hosts times the kernel at the block's nearest point. Other sources draw an offset from one of a few square *rings*,
-//!   and a slot below the most hosts that a cell of that ring has. They reach the host in that slot, if there is one.
-//! - **Far**: ever larger blocks of the quadtree. A block is drawn by its hosts times the kernel at its nearest point,
-//!   and then a random host in it.
+//! - Under [`frequency`] mixing, a rejected contact is proposed again.
+//! - Under [`density`] mixing it is dropped, which thins a Poisson process.
 //!
-//! Contacts are processed in batches, one kind of proposal at a time, which [`placer`] does.
+//! Contacts are processed in batches, one kind of proposal at a time, so that their cache misses overlap.
 
 mod alias;
-mod placer;
+pub mod density;
+mod far;
+pub mod frequency;
+mod offset;
 mod tile_tables;
 
 use std::sync::OnceLock;
 
 use alias::{AliasTables, Table};
-pub use placer::{Placer, Queues, Target};
+use offset::{NO_OFFSET, OFFSETS};
 use tile_tables::{FAR_SIDE, TileTables};
 
 use super::{
@@ -28,39 +29,90 @@ use super::{
     population::{Population, Position, Source},
     tiled::Tiling,
 };
+use crate::models::definition::Mixing;
 
 /// The near zone reaches this many blocks beyond the source's own.
 const NEAR_BLOCKS: u32 = 2;
 const RINGS: usize = 4;
-/// The near zone reaches fewer cells than 2 to this power.
-const NEAR_ROW_BITS: u32 = 5;
 /// A block with fewer hosts makes too few contacts to pay for a table of its near zone.
 const MIN_CROWDED_HOSTS: u64 = 64;
 /// The outcomes of all such tables together.
 const MAX_NEAR_OUTCOMES: u64 = 1 << 24;
 
-/// The offsets up to a number of rows and columns, without those of the next smaller ring.
+/// The host in a slot of a cell.
+#[derive(Clone, Copy, Default)]
+pub struct Target {
+    pub position: Position,
+    pub slot: u32,
+}
+
+/// The contacts that wait for each kind of proposal, by their sources. A pair has the next round and the current one.
+#[derive(Default)]
+pub struct Queues {
+    by_near_table: [Vec<Position>; 2],
+    by_rings: [Vec<Position>; 2],
+    /// With an index into the tile's far tables.
+    by_far_table: [Vec<(Position, u32)>; 2],
+    /// With the power of two of a block's side, and the block's outcome in the far table.
+    in_far_block: Vec<(Position, u16, u16)>,
+    /// The cells that contacts have reached, whose slots are still to be drawn.
+    reached: Vec<Position>,
+}
+
+/// Starts a round, and returns the queue of the next round and that of this one.
+fn next_round<T>(pair: &mut [Vec<T>; 2]) -> (&mut Vec<T>, &[T]) {
+    pair.swap(0, 1);
+    let [next, current] = pair;
+    next.clear();
+    (next, current)
+}
+
+/// The offsets within a square, without those of a smaller one, by their weights.
 struct Ring {
     radius: u32,
     table: Table,
     weight: f64,
 }
 
+/// The tables of one kernel and one kind of mixing.
 pub struct Scatter {
     tiling: Tiling,
+    mixing: Mixing,
     /// The side of the smallest blocks is 2 to this power.
     block_bits: u32,
     /// A block with at least this many hosts may have a table of its near zone.
     crowded_hosts: u64,
     /// From the outermost in.
     rings: [Ring; RINGS],
+    /// All rings and the source's own cell.
+    square: Ring,
     ring_aliases: AliasTables,
-    /// The kernel for each number of rows and columns in the near zone.
-    near_weights: Vec<f64>,
-    /// For each byte of an offset from a block's corner, the cells from the block along that axis.
-    gaps: [u8; 256],
+    /// The kernel at each offset of the near zone.
+    near_weights: Box<[f64; OFFSETS]>,
+    /// For each offset from a block's corner, the kernel at the distance from the block's nearest cell.
+    near_bounds: Box<[f64; OFFSETS]>,
     staircase: Staircase,
     tiles: Vec<OnceLock<TileTables>>,
+}
+
+/// Everything that the sources of one tile need to find their targets.
+#[derive(Clone, Copy)]
+pub struct Neighborhood<'a> {
+    scatter: &'a Scatter,
+    tables: &'a TileTables,
+    population: &'a Population,
+}
+
+impl Neighborhood<'_> {
+    /// Whether a cell, which may be outside the grid, is in the source's near zone.
+    #[inline(always)]
+    fn is_near(&self, source: Position, cell: Position) -> bool {
+        let (bits, size) = (self.scatter.block_bits, self.population.size);
+        let is_near = |at: u32, own: u32, end: usize| {
+            (at < end as u32) & ((at >> bits).wrapping_sub(own >> bits).wrapping_add(NEAR_BLOCKS) <= 2 * NEAR_BLOCKS)
+        };
+        is_near(cell.y, source.y, size.height) & is_near(cell.x, source.x, size.width)
+    }
 }
 
 /// Small blocks make for tighter bounds, which only crowded cells need, but for more tables.
@@ -72,17 +124,6 @@ fn near_cells(block_bits: u32) -> u64 {
     u64::from((2 * NEAR_BLOCKS + 1) << block_bits).pow(2)
 }
 
-fn encode_offset(dy: i32, dx: i32) -> u16 {
-    u16::from_le_bytes([dy as u8, dx as u8])
-}
-
-/// The result wraps around above and left of the grid.
-#[inline(always)]
-fn add_offset(from: Position, offset: u16) -> Position {
-    let [dy, dx] = offset.to_le_bytes().map(|byte| i32::from(byte as i8));
-    Position { y: from.y.wrapping_add_signed(dy), x: from.x.wrapping_add_signed(dx) }
-}
-
 impl Scatter {
     pub fn memory(source: &Source) -> u64 {
         let bits = block_bits(source.occupied(), source.most());
@@ -92,55 +133,58 @@ impl Scatter {
         outcomes * AliasTables::BYTES_PER_OUTCOME
     }
 
-    pub fn new(kernel: Kernel, population: &Population, tiling: Tiling) -> Self {
-        let block_bits = block_bits(population.occupied.len() as u64, population.most.into());
-        let radii = [((NEAR_BLOCKS + 1) << block_bits) - 1, 2 << block_bits, 1 << block_bits, 1 << (block_bits - 1), 0];
-        let near_weights =
-            (0..1 << (2 * NEAR_ROW_BITS)).map(|at| kernel.at(at >> NEAR_ROW_BITS, at % (1 << NEAR_ROW_BITS))).collect();
-        let gap = |offset: i32| (-offset).max(offset + 1 - (1 << block_bits)).clamp(0, radii[0] as i32) as u8;
-        let gaps = std::array::from_fn(|byte| gap((byte as i8).into()));
-        let mut ring_aliases = AliasTables::new();
-        let rings = std::array::from_fn(|ring| {
-            let (radius, inner) = (radii[ring] as i32, radii[ring + 1] as i32);
-            let fits = |dy: i32, dx: i32| {
-                (dy.abs() as usize) < population.size.height && (dx.abs() as usize) < population.size.width
-            };
-            let offsets = (-radius..=radius).flat_map(|dy| (-radius..=radius).map(move |dx| (dy, dx)));
-            let offsets = offsets.filter(|&(dy, dx)| dy.abs().max(dx.abs()) > inner && fits(dy, dx));
-            let weighted =
-                offsets.map(|(dy, dx)| (encode_offset(dy, dx), kernel.at(dy.unsigned_abs(), dx.unsigned_abs())));
-            let (table, weight) = ring_aliases.add(&mut weighted.collect());
-            Ring { radius: radii[ring], table, weight }
-        });
+    pub fn new(kernel: Kernel, mixing: Mixing, population: &Population, tiling: Tiling) -> Self {
+        let (size, block_bits) =
+            (population.size, block_bits(population.occupied.len() as u64, population.most.into()));
+        let (side, reach) = (1 << block_bits, ((NEAR_BLOCKS as i32 + 1) << block_bits) - 1);
+        let by_offset = |distance: &dyn Fn(i32) -> i32| {
+            Box::new(std::array::from_fn(|offset| match offset::decode(offset).map(distance) {
+                [rows, columns] if rows.max(columns) <= reach => kernel.at(rows as u32, columns as u32),
+                _ => 0.0,
+            }))
+        };
+        let (near_weights, near_bounds) = (by_offset(&i32::abs), by_offset(&|at| (-at).max(at + 1 - side).max(0)));
+        let mut ring_aliases = AliasTables::new(NO_OFFSET);
+        let mut ring = |radius: i32, inner: i32| {
+            let offsets = (0..OFFSETS).filter(|&offset| {
+                let [rows, columns] = offset::decode(offset).map(i32::abs);
+                let fits = (rows as usize) < size.height && (columns as usize) < size.width;
+                fits && (inner + 1..=radius).contains(&rows.max(columns))
+            });
+            let (table, weight) = ring_aliases.add(&mut offsets.map(|at| (at as u16, near_weights[at])).collect());
+            Ring { radius: radius as u32, table, weight }
+        };
+        let radii = [reach, 2 * side, side, side / 2, 0];
+        let (rings, square) = (std::array::from_fn(|index| ring(radii[index], radii[index + 1])), ring(reach, -1));
         let (mut crowded_hosts, blocks) = (MIN_CROWDED_HOSTS, &population.level(block_bits).blocks);
-        while blocks.iter().filter(|block| block.hosts >= crowded_hosts).count() as u64 * near_cells(block_bits)
-            > MAX_NEAR_OUTCOMES
-        {
+        let crowded_blocks = |least: u64| blocks.iter().filter(|block| block.hosts >= least).count() as u64;
+        while crowded_blocks(crowded_hosts) * near_cells(block_bits) > MAX_NEAR_OUTCOMES {
             crowded_hosts += crowded_hosts / 2;
         }
-        let (staircase, tiles) =
-            (Staircase::new(kernel, population.size), (0..tiling.tiles()).map(|_| OnceLock::new()).collect());
-        Self { tiling, block_bits, crowded_hosts, rings, ring_aliases, near_weights, gaps, staircase, tiles }
-    }
-
-    #[inline(always)]
-    fn near_weight(&self, rows: u32, columns: u32) -> f64 {
-        self.near_weights[((rows << NEAR_ROW_BITS) + columns) as usize]
-    }
-
-    /// The kernel between a block's nearest cell and the cell at this offset from the block's corner.
-    #[inline(always)]
-    fn near_bound(&self, offset: u16) -> f64 {
-        let [rows, columns] = offset.to_le_bytes().map(|byte| self.gaps[usize::from(byte)].into());
-        self.near_weight(rows, columns)
+        let (staircase, tiles) = (Staircase::new(kernel, size), (0..tiling.tiles()).map(|_| OnceLock::new()).collect());
+        Self {
+            tiling,
+            mixing,
+            block_bits,
+            crowded_hosts,
+            rings,
+            square,
+            ring_aliases,
+            near_weights,
+            near_bounds,
+            staircase,
+            tiles,
+        }
     }
 
     pub fn has_tables(&self, tile: u32) -> bool {
         self.tiles[tile as usize].get().is_some()
     }
 
+    /// Builds the tile's tables when they are first needed.
     #[inline]
-    pub fn tables(&self, population: &Population, tile: u32) -> &TileTables {
-        self.tiles[tile as usize].get_or_init(|| TileTables::new(self, population, tile))
+    pub fn neighborhood<'a>(&'a self, population: &'a Population, tile: u32) -> Neighborhood<'a> {
+        let tables = self.tiles[tile as usize].get_or_init(|| TileTables::new(self, population, tile));
+        Neighborhood { scatter: self, tables, population }
     }
 }

@@ -3,26 +3,35 @@
 use super::{
     NEAR_BLOCKS, RINGS, Scatter,
     alias::{AliasTables, Table},
-    encode_offset,
+    offset::{self, FURTHER, NO_TABLE},
 };
-use crate::models::landscape::population::{Population, Position};
+use crate::{
+    models::{
+        definition::Mixing,
+        landscape::population::{Population, Position},
+    },
+    vector::prefetch,
+};
 
 /// A far table lists the children of the blocks that are near the parent of the source's block.
 pub const FAR_SIDE: u32 = 2 * (2 * NEAR_BLOCKS + 1);
-/// The outcome of a table that leads on to the next larger blocks.
-pub const FURTHER: u16 = 0x8080;
 
-/// What the sources in one of the smallest blocks share.
+/// The tables that the sources in one of the smallest blocks share.
 #[derive(Clone, Copy, Default)]
 pub struct SourceBlock {
+    /// The block's own table of the near zone, if that is tighter than the rings.
+    pub near: Table,
+    /// An index into [`TileTables::far`].
+    pub far: u32,
+}
+
+/// The proposals by rings for the sources in one of the smallest blocks.
+#[derive(Clone, Copy, Default)]
+pub struct RingBounds {
     /// The running total of the proposals' weights: the far zone, and then the rings from the outermost in.
     pub cumulative: [f64; RINGS + 1],
     /// For the same zones, the most hosts that a cell there has. The far zone has no such bound.
     pub most_hosts: [u32; RINGS + 1],
-    /// An index into [`TileTables::far`].
-    pub far: u32,
-    /// The block's own table of the near zone, with its total weight, if that is tighter than the rings.
-    pub near: Option<(Table, f64)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,18 +40,21 @@ pub struct FarTable {
     /// The side of the table's blocks is 2 to this power.
     pub bits: u32,
     pub parent: u32,
-    weight: f64,
+    pub weight: f64,
 }
 
 pub struct TileTables {
     pub aliases: AliasTables,
-    /// In reading order within the tile.
+    /// In reading order within the tile, as is `rings`, which only frequency mixing has.
     blocks: Vec<SourceBlock>,
+    rings: Vec<RingBounds>,
     /// The first entry stands for no table.
     pub far: Vec<FarTable>,
     pub has_near_tables: bool,
-    /// The highest total weight of any source's proposals.
-    pub max_weight: f64,
+    /// The hosts of the fullest cell in any source's near zone.
+    pub most_near_hosts: u32,
+    /// The highest total weight of any source's far proposals.
+    pub most_far_weight: f64,
     blocks_per_row: u32,
     corner: Position,
     block_bits: u32,
@@ -50,47 +62,53 @@ pub struct TileTables {
 
 impl TileTables {
     pub fn new(scatter: &Scatter, population: &Population, tile: u32) -> Self {
-        let (corner, end) = scatter.tiling.bounds(tile);
+        let ((corner, end), block_bits) = (scatter.tiling.bounds(tile), scatter.block_bits);
         let mut tables = Self {
-            aliases: AliasTables::new(),
+            aliases: AliasTables::new(NO_TABLE),
             blocks: Vec::new(),
+            rings: Vec::new(),
             far: vec![FarTable::default()],
             has_near_tables: false,
-            max_weight: 0.0,
-            blocks_per_row: (end.x - corner.x).div_ceil(1 << scatter.block_bits),
+            most_near_hosts: most_hosts_around(population, corner, end, scatter.square.radius),
+            most_far_weight: 0.0,
+            blocks_per_row: (end.x - corner.x).div_ceil(1 << block_bits),
             corner,
-            block_bits: scatter.block_bits,
+            block_bits,
         };
-        let (far, mut outcomes) = (tables.add_far_tables(scatter, population, end), Vec::new());
-        for (index, far) in (0..).zip(far) {
-            let [y, x] =
-                [index / tables.blocks_per_row, index % tables.blocks_per_row].map(|at| at << scatter.block_bits);
-            let first = Position { y: corner.y + y, x: corner.x + x };
-            let mut block = tables.source_block(scatter, population, first, far);
-            let own = population
-                .level(scatter.block_bits)
-                .block(first.y >> scatter.block_bits, first.x >> scatter.block_bits);
-            let fullest =
-                own.cells.clone().map(|index| population.at(population.occupied[index as usize].position)).max();
-            let by_rings = block.cumulative[RINGS] + f64::from(fullest.unwrap_or(0));
-            if own.hosts >= scatter.crowded_hosts {
-                near_outcomes(scatter, population, first, &mut outcomes);
-                outcomes.push((FURTHER, block.cumulative[0]));
-                let is_tighter = outcomes.iter().map(|outcome| outcome.1).sum::<f64>() < by_rings;
-                block.near = is_tighter.then(|| tables.aliases.add(&mut outcomes));
-                tables.has_near_tables |= is_tighter;
-            }
-            tables.max_weight = tables.max_weight.max(block.near.map_or(by_rings, |(_, weight)| weight));
-            tables.blocks.push(block);
+        for (index, far) in (0..).zip(tables.add_far_tables(scatter, population, end)) {
+            let [y, x] = [index / tables.blocks_per_row, index % tables.blocks_per_row].map(|at| at << block_bits);
+            let (first, far_weight) = (Position { y: corner.y + y, x: corner.x + x }, tables.far[far as usize].weight);
+            let near = match scatter.mixing {
+                Mixing::Frequency => tables.add_near_proposals(scatter, population, first, far_weight),
+                Mixing::Density => Table::default(),
+            };
+            tables.most_far_weight = tables.most_far_weight.max(far_weight);
+            tables.blocks.push(SourceBlock { near, far });
         }
         tables.aliases.shrink_to_fit();
         tables
     }
 
     #[inline(always)]
-    pub fn block_of(&self, source: Position) -> &SourceBlock {
+    fn index_of(&self, source: Position) -> usize {
         let [row, column] = [source.y - self.corner.y, source.x - self.corner.x].map(|at| at >> self.block_bits);
-        &self.blocks[(row * self.blocks_per_row + column) as usize]
+        (row * self.blocks_per_row + column) as usize
+    }
+
+    #[inline(always)]
+    pub fn block_of(&self, source: Position) -> &SourceBlock {
+        &self.blocks[self.index_of(source)]
+    }
+
+    #[inline(always)]
+    pub fn rings_of(&self, source: Position) -> &RingBounds {
+        &self.rings[self.index_of(source)]
+    }
+
+    #[inline(always)]
+    pub fn prefetch_rings(&self, population: &Population, source: Position) {
+        prefetch(&self.rings, self.index_of(source));
+        prefetch(&population.hosts, population.size.index(source.cell()));
     }
 
     /// Adds the far tables of every level, and returns those of the smallest blocks in reading order.
@@ -128,39 +146,59 @@ impl TileTables {
         parents
     }
 
-    fn source_block(&self, scatter: &Scatter, population: &Population, corner: Position, far: u32) -> SourceBlock {
-        let mut block = SourceBlock { far, cumulative: [self.far[far as usize].weight; _], ..SourceBlock::default() };
-        let (size, side) = (population.size, 1 << self.block_bits);
+    /// Adds the rings of the block at `corner`, and returns its table of the near zone.
+    fn add_near_proposals(
+        &mut self,
+        scatter: &Scatter,
+        population: &Population,
+        corner: Position,
+        far_weight: f64,
+    ) -> Table {
+        let (bits, mut rings) = (self.block_bits, RingBounds { cumulative: [far_weight; _], most_hosts: [0; _] });
+        let hosts = population.level(bits).block(corner.y >> bits, corner.x >> bits).hosts;
+        let end = Position { y: corner.y + (1 << bits), x: corner.x + (1 << bits) };
         for (zone, ring) in (1..).zip(&scatter.rings) {
-            let around = |at: u32, end: usize| {
-                at.saturating_sub(ring.radius) as usize..end.min((at + side + ring.radius) as usize)
-            };
-            let most_in_row = |y: usize| {
-                population.hosts[y * size.width..][around(corner.x, size.width)]
-                    .iter()
-                    .fold(0, |most, &hosts| most.max(hosts))
-            };
-            if far > 0 && ring.weight > 0.0 {
-                block.most_hosts[zone] = around(corner.y, size.height).map(most_in_row).fold(0, u32::max);
+            if hosts > 0 && ring.weight > 0.0 {
+                rings.most_hosts[zone] = most_hosts_around(population, corner, end, ring.radius);
             }
-            block.cumulative[zone] = block.cumulative[zone - 1] + ring.weight * f64::from(block.most_hosts[zone]);
+            rings.cumulative[zone] = rings.cumulative[zone - 1] + ring.weight * f64::from(rings.most_hosts[zone]);
         }
-        block
+        self.rings.push(rings);
+        if hosts < scatter.crowded_hosts {
+            return Table::default();
+        }
+        let mut outcomes = near_outcomes(scatter, population, corner);
+        outcomes.push((FURTHER, far_weight));
+        let by_rings = rings.cumulative[RINGS] + f64::from(most_hosts_around(population, corner, end, 0));
+        let is_tighter = outcomes.iter().map(|outcome| outcome.1).sum::<f64>() < by_rings;
+        self.has_near_tables |= is_tighter;
+        if is_tighter { self.aliases.add(&mut outcomes).0 } else { Table::default() }
     }
 }
 
-/// Lists the near cells of the block at `corner`, by their offsets from that, with their hosts times the kernel's bound.
-fn near_outcomes(scatter: &Scatter, population: &Population, corner: Position, outcomes: &mut Vec<(u16, f64)>) {
+/// The hosts of the fullest cell within `radius` rows and columns of the rectangle from `corner` up to `end`.
+fn most_hosts_around(population: &Population, corner: Position, end: Position, radius: u32) -> u32 {
+    let size = population.size;
+    let around = |at: u32, end: u32, last: usize| at.saturating_sub(radius) as usize..last.min((end + radius) as usize);
+    let row = |y: usize| &population.hosts[y * size.width..][around(corner.x, end.x, size.width)];
+    around(corner.y, end.y, size.height)
+        .map(|y| row(y).iter().fold(0, |most, &hosts| most.max(hosts)))
+        .fold(0, u32::max)
+}
+
+/// The near cells of the block at `corner`, by their offsets from that, with their hosts times the kernel's bound.
+fn near_outcomes(scatter: &Scatter, population: &Population, corner: Position) -> Vec<(u16, f64)> {
     let (side, size) = (1 << scatter.block_bits, population.size);
     let near =
         |at: u32, end: usize| at.saturating_sub(NEAR_BLOCKS * side)..(at + (NEAR_BLOCKS + 1) * side).min(end as u32);
-    outcomes.clear();
+    let mut outcomes = Vec::with_capacity(super::near_cells(scatter.block_bits) as usize + 1);
     for y in near(corner.y, size.height) {
         outcomes.extend(near(corner.x, size.width).map(|x| {
-            let offset = encode_offset(y as i32 - corner.y as i32, x as i32 - corner.x as i32);
-            (offset, scatter.near_bound(offset) * f64::from(population.at(Position { y, x })))
+            let offset = offset::encode(y as i32 - corner.y as i32, x as i32 - corner.x as i32);
+            (offset, scatter.near_bounds[usize::from(offset)] * f64::from(population.at(Position { y, x })))
         }));
     }
+    outcomes
 }
 
 /// The row and column of the block that an outcome of a far table stands for. They wrap around above and left of the grid.

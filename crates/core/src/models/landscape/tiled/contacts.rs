@@ -2,10 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{
-    Tiling,
-    tile::{Hit, Tile},
-};
+use super::{Tiling, compartment::Hit, tile::Tile};
 use crate::{
     models::{
         definition::{KernelKind, Mixing},
@@ -13,17 +10,17 @@ use crate::{
             hosts::Step,
             population::{Population, Position},
             rules::Contact,
-            scatter::{Placer, Queues, Scatter, Target},
-            sift::sift,
+            scatter::{Queues, Scatter, Target, density, frequency},
+            sift::{WordSource, sift},
             stream::Purpose,
             tables::KernelTables,
         },
     },
-    random::{Draws, to_below},
+    random::to_below,
 };
 
-/// A batch and its random bits stay in the first-level cache.
-const BATCH: usize = 512;
+/// The queues of a batch of contacts stay in the second-level cache.
+const BATCH: usize = 8192;
 
 #[derive(Default)]
 struct Scratch {
@@ -56,10 +53,10 @@ impl<'a> Transmission<'a> {
         tiling: Tiling,
     ) -> Self {
         let population = step.context.population();
-        let scatter = contact
-            .kernel
-            .is_spatial()
-            .then(|| tables.scatter.get_or_init(|| Scatter::new(contact.kernel, population, tiling)));
+        let scatter = contact.kernel.is_spatial().then(|| {
+            tables.scatter[contact.mixing as usize]
+                .get_or_init(|| Scatter::new(contact.kernel, contact.mixing, population, tiling))
+        });
         let rate =
             step.transitions[rule].far * contact.susceptibility.as_ref().map_or(1.0, |raster| raster.statistics().max);
         Self { rule, contact, population, scatter, rate }
@@ -75,7 +72,9 @@ impl<'a> Transmission<'a> {
         self.rate
             * match (self.contact.mixing, self.scatter) {
                 (Mixing::Frequency, _) => 1.0,
-                (Mixing::Density, Some(scatter)) => scatter.tables(self.population, tile.number).max_weight,
+                (Mixing::Density, Some(scatter)) => {
+                    density::proposals(scatter.neighborhood(self.population, tile.number))
+                }
                 (Mixing::Density, None) if self.contact.kernel.kind == KernelKind::Local => self.population.most.into(),
                 (Mixing::Density, None) => self.population.total as f64,
             }
@@ -87,67 +86,60 @@ impl<'a> Transmission<'a> {
             return;
         }
         SCRATCH.with_borrow_mut(|Scratch { words, sources, queues, targets }| {
-            let (backend, draws) = (step.context.backend, &mut step.draws(Purpose::Scatter(self.rule), tile.number));
-            let (population, is_thinned) = (self.population, self.contact.mixing == Mixing::Density);
-            self.draw_sources(step, tile, draws, words, sources);
+            let draws = &mut step.draws(Purpose::Scatter(self.rule), tile.number);
+            let words = &mut WordSource { backend: step.context.backend, draws, buffer: words };
+            self.draw_sources(tile, words, sources);
             for batch in sources.chunks(BATCH) {
-                if let Some(scatter) = self.scatter {
-                    let tables = scatter.tables(population, tile.number);
-                    Placer { scatter, tables, population, is_thinned, backend, draws, words }
-                        .place(batch, queues, targets);
-                } else if self.contact.kernel.kind == KernelKind::Local {
-                    // A slot beyond the cell's hosts hits no one, which thins the contacts under density mixing.
-                    targets.extend(batch.iter().zip(draws.many(backend, batch.len(), words)).map(
-                        |(&position, &word)| {
-                            let slots = if is_thinned { population.most } else { population.at(position) };
-                            Target { position, slot: to_below(word, slots.into()) as u32 }
-                        },
-                    ));
-                } else {
-                    let hosts = draws
-                        .many(backend, batch.len(), words)
-                        .iter()
-                        .map(|&word| population.locate(to_below(word, population.total)));
-                    targets.extend(hosts.map(|(position, slot)| Target { position, slot }));
-                }
+                self.place(tile.number, batch, words, queues, targets);
                 if let Some(raster) = &self.contact.susceptibility {
                     let most = raster.statistics().max;
-                    targets.retain(|target| draws.uniform() * most < raster.at(target.position.cell()));
+                    targets.retain(|target| words.draws.uniform() * most < raster.at(target.position.cell()));
                 }
                 self.deliver(tile, targets);
             }
         });
     }
 
-    /// Lists the cell of each contact's source. The total is Poisson, and each contact comes from a random source.
-    fn draw_sources(
+    fn place(
         &self,
-        step: &Step<'_>,
-        tile: &Tile,
-        draws: &mut Draws,
-        words: &mut Vec<u64>,
-        sources: &mut Vec<Position>,
+        tile: u32,
+        sources: &[Position],
+        words: &mut WordSource<'_>,
+        queues: &mut Queues,
+        targets: &mut Vec<Target>,
     ) {
+        let population = self.population;
+        match (self.scatter.map(|scatter| scatter.neighborhood(population, tile)), self.contact.mixing) {
+            (Some(around), Mixing::Frequency) => frequency::place(around, sources, words, queues, targets),
+            (Some(around), Mixing::Density) => density::place(around, sources, words, queues, targets),
+            (None, mixing) if self.contact.kernel.kind == KernelKind::Local => {
+                words.map_into(sources, targets, |position, word| {
+                    // A slot beyond the cell's hosts hits no one, which thins the contacts under density mixing.
+                    let slots = if mixing == Mixing::Density { population.most } else { population.at(position) };
+                    Target { position, slot: to_below(word, slots.into()) as u32 }
+                });
+            }
+            (None, _) => words.map_into(sources, targets, |_, word| {
+                let (position, slot) = population.locate(to_below(word, population.total));
+                Target { position, slot }
+            }),
+        }
+    }
+
+    /// Lists the cell of each contact's source. The total is Poisson, and each contact comes from a random source.
+    fn draw_sources(&self, tile: &Tile, words: &mut WordSource<'_>, sources: &mut Vec<Position>) {
         sources.clear();
         let (proposals, tiling, corner) = (self.proposals_per_source(tile), tile.tiling, tile.corner);
         for &(state, weight) in self.contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
             let (cells, first) = (&tile.states[state].roster.cells, sources.len());
-            let mean = proposals * self.contact.strength(cells.len() as u64, weight, draws);
-            let (contacts, source) = (draws.poisson(mean) as usize, |word| {
-                tiling.position(corner, cells[to_below(word, cells.len() as u64) as usize])
-            });
-            for start in (0..contacts).step_by(BATCH) {
-                sources.extend(
-                    draws
-                        .many(step.context.backend, BATCH.min(contacts - start), words)
-                        .iter()
-                        .map(|&word| source(word)),
-                );
-            }
+            let mean = proposals * self.contact.strength(cells.len() as u64, weight, words.draws);
+            let contacts = words.draws.poisson(mean) as usize;
+            let source = |(), word| tiling.position(corner, cells[to_below(word, cells.len() as u64) as usize]);
+            words.map_into(&vec![(); contacts], sources, source);
             // Given their sum, the sources' gamma factors are Dirichlet, so their contacts follow a Pólya urn.
             if let Some(shape) = self.contact.dispersion {
                 for earlier in 1..contacts {
-                    let ball = draws.uniform() * (earlier as f64 + shape * cells.len() as f64);
+                    let ball = words.draws.uniform() * (earlier as f64 + shape * cells.len() as f64);
                     if ball < earlier as f64 {
                         sources[first + earlier] = sources[first + ball as usize];
                     }
@@ -163,11 +155,11 @@ impl<'a> Transmission<'a> {
         if self.contact.kernel.kind == KernelKind::Local {
             return inbox.extend(targets.drain(..).map(hit));
         }
-        let tile_of = |target: Target, []: [u64; 0]| {
+        let tile_of = |_, target: Target| {
             let number = tiling.tile_of(target.position);
             (number, [number == own, number != own])
         };
-        sift(targets, &[], tile_of, |[inside, outside]| {
+        sift(targets, tile_of, |[inside, outside]| {
             inside.append_to(inbox, |target, _| hit(target));
             outside.append_to(outbox, |target, number| (number, hit(target)));
         });

@@ -1,22 +1,24 @@
 //! Hosts in tiles, for large maps. A step costs its contacts and its changes of state, and not the grid.
 //!
-//! A [`tile`] has a count for each cell and state, and a [`roster`] of the hosts in each state that waits, infects or is
-//! left by chance. It exists only once the outbreak has touched it. A step has three phases:
+//! A [`tile`] has a [`compartment`] for each state, with a [`roster`] of its hosts if they wait, infect or leave by
+//! chance. It exists only once the outbreak has touched it. A step has three phases:
 //!
 //! 1. In parallel, each tile's sources scatter their [`contacts`] as hits on a cell and a slot. A rule that would make
 //!    more contacts than there are pairs of cells gathers hazards instead.
 //! 2. Hits on other tiles are delivered, in the order of the tiles that made them.
 //! 3. In parallel, each tile applies the rules in order.
 
+mod compartment;
 mod contacts;
 mod roster;
 mod tile;
 mod tiling;
 
+use compartment::{Hit, LocalGroup};
 use contacts::Transmission;
 use rayon::prelude::*;
 use roster::Roster;
-use tile::{Hit, LocalGroup, Tile};
+use tile::Tile;
 pub use tiling::Tiling;
 
 use super::{
@@ -26,7 +28,7 @@ use super::{
     rules::Rules,
     stream::Purpose,
 };
-use crate::{Backend, random::Draws};
+use crate::{Backend, random::Draws, state_set::StateSet};
 
 const UNTOUCHED: u32 = u32::MAX;
 /// With fewer contacts or changes than this, handing tiles to other threads costs more than it saves.
@@ -47,6 +49,8 @@ pub struct Tiled {
     index_of: Vec<u32>,
     /// In the order in which they were touched.
     tiles: Vec<Tile>,
+    /// The states whose counts are kept up to date.
+    counted: StateSet,
     /// The tiles of earlier runs, whose memory is used again.
     spare: Transient<Vec<Tile>>,
     sums: Transient<Vec<f64>>,
@@ -64,7 +68,7 @@ impl Tiled {
     #[cold]
     fn add_tile(&mut self, step: &Step<'_>, number: u32) {
         let mut tile = self.spare.0.pop().unwrap_or_else(|| Tile::new(step.context, self.tiling));
-        tile.reset(step, number);
+        tile.reset(step, number, self.counted);
         self.index_of[number as usize] = self.tiles.len() as u32;
         self.tiles.push(tile);
     }
@@ -84,7 +88,7 @@ impl Tiled {
             let missing: Vec<_> =
                 with_sources().map(|tile| tile.number).filter(|&tile| !scatter.has_tables(tile)).collect();
             if missing.len() > 1 {
-                missing.into_par_iter().for_each(|tile| _ = scatter.tables(step.context.population(), tile));
+                missing.into_par_iter().for_each(|tile| _ = scatter.neighborhood(step.context.population(), tile));
             }
         }
         with_sources().map(|tile| transmission.sources_in(tile) * transmission.proposals_per_source(tile)).sum()
@@ -141,14 +145,30 @@ impl Hosts for Tiled {
     fn new(context: &Context) -> Self {
         let tiling = Tiling::new(context.population());
         let index_of = vec![UNTOUCHED; tiling.tiles()];
-        Self { tiling, index_of, tiles: Vec::new(), spare: Transient::default(), sums: Transient::default() }
+        Self {
+            tiling,
+            index_of,
+            tiles: Vec::new(),
+            counted: StateSet::default(),
+            spare: Transient::default(),
+            sums: Transient::default(),
+        }
     }
 
     fn reset(&mut self, step: &Step<'_>) {
         self.tiles.iter().for_each(|tile| self.index_of[tile.number as usize] = UNTOUCHED);
         self.spare.0.extend(self.tiles.drain(..).rev());
+        let with_contact = (0..step.transitions.len()).filter(|&rule| step.context.contact(rule).is_some());
+        self.counted = with_contact.map(|rule| step.transitions[rule].from).chain([0]).collect();
         if step.context.rules.stages[0].is_listed {
             (0..self.index_of.len() as u32).for_each(|number| self.add_tile(step, number));
+        }
+    }
+
+    fn start_counting(&mut self, state: usize) {
+        if !self.counted.contains(state) {
+            self.counted = self.counted.iter().chain([state]).collect();
+            self.tiles.iter_mut().for_each(|tile| tile.states[state].start_counting(self.tiling.cells_per_tile()));
         }
     }
 
@@ -166,12 +186,40 @@ impl Hosts for Tiled {
             for tile in &self.tiles {
                 tile.states[state].roster.cells.iter().for_each(|&cell| visit(self.tiling.position(tile.corner, cell)));
             }
-        } else if state == 0 {
-            let cells = context.population().occupied.iter().map(|cell| cell.position);
-            cells.filter(|&position| self.count(context, 0, position) > 0).for_each(visit);
         } else {
-            self.tiles.iter().for_each(|tile| tile.for_each_group(state, |group| visit(group.position)));
+            self.for_each_group(context, state, |group| visit(group.position));
         }
+    }
+
+    fn for_each_group(&self, context: &Context, state: usize, mut visit: impl FnMut(Group)) {
+        if state == 0 {
+            let cells = context.population().occupied.iter().map(|cell| cell.position);
+            let groups = cells.map(|position| Group { position, hosts: self.count(context, 0, position) });
+            groups.filter(|group| group.hosts > 0).for_each(visit);
+        } else {
+            self.tiles.iter().for_each(|tile| tile.for_each_group(state, &mut visit));
+        }
+    }
+
+    fn empty_cells(
+        &mut self,
+        step: &Step<'_>,
+        from: StateSet,
+        to: usize,
+        cells: &[Position],
+        draws: &mut Draws,
+        moved: &mut [u64],
+    ) {
+        let tiling = self.tiling;
+        from.iter()
+            .filter(|&state| !step.context.rules.stages[state].is_listed)
+            .for_each(|state| self.start_counting(state));
+        for cells in cells.chunk_by(|&a, &b| tiling.tile_of(a) == tiling.tile_of(b)) {
+            let groups = cells.iter().map(|&position| LocalGroup { cell: tiling.cell_of(position), hosts: 0 });
+            self.touch(step, tiling.tile_of(cells[0])).chosen.extend(groups);
+        }
+        let tiles = self.tiles.iter_mut().filter(|tile| !tile.chosen.is_empty());
+        tiles.for_each(|tile| tile.empty_chosen(step, from, to, draws, moved));
     }
 
     fn transfer(&mut self, step: &Step<'_>, from: usize, to: usize, groups: &[Group], draws: &mut Draws) {

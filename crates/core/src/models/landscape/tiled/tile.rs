@@ -2,32 +2,21 @@
 
 use std::cell::RefCell;
 
-use super::{Tiling, roster::Roster};
+use super::{
+    Tiling,
+    compartment::{Compartment, Hit, LocalGroup, Scratch},
+};
 use crate::{
     models::landscape::{
         gather::chance_of,
         hosts::{Context, Group, Step},
         population::Position,
         rules::Timing,
-        sift::sift,
         stream::Purpose,
     },
-    random::{Draws, to_unit},
+    random::Draws,
+    state_set::StateSet,
 };
-
-/// A contact with the host in a slot of one of the tile's cells.
-#[derive(Clone, Copy, Default)]
-pub struct Hit {
-    pub cell: u16,
-    pub slot: u32,
-}
-
-/// Some of the hosts in one of the tile's cells.
-#[derive(Clone, Copy, Default)]
-pub struct LocalGroup {
-    pub cell: u16,
-    pub hosts: u32,
-}
 
 /// What reaches a tile under one rule in one step.
 #[derive(Clone, Default)]
@@ -36,28 +25,8 @@ pub struct Inbox {
     pub hazards: Vec<(u16, f64)>,
 }
 
-#[derive(Default)]
-struct Scratch {
-    words: Vec<u64>,
-    rows: Vec<u32>,
-    /// For each cell, the hosts that are still to be found in a roster, and those that it still lists. Zero between uses.
-    sought: Vec<[u32; 2]>,
-    /// For each rule, the hosts that it has taken in this step.
-    departures: Vec<Vec<LocalGroup>>,
-}
-
 thread_local! {
     static SCRATCH: RefCell<Scratch> = RefCell::default();
-}
-
-/// The hosts of one state in a tile.
-#[derive(Clone, Default)]
-pub struct Compartment {
-    pub total: u64,
-    /// By cell. Empty until the state has had a host.
-    pub counts: Vec<u32>,
-    /// Empty unless the state is listed.
-    pub roster: Roster,
 }
 
 #[derive(Clone)]
@@ -93,21 +62,19 @@ impl Tile {
     }
 
     /// Becomes the tile with this number, with all its hosts in the first state since step 0.
-    pub fn reset(&mut self, step: &Step<'_>, number: u32) {
+    pub fn reset(&mut self, step: &Step<'_>, number: u32, counted: StateSet) {
         let (population, (corner, end)) = (step.context.population(), self.tiling.bounds(number));
         (self.number, self.corner) = (number, corner);
-        for state in &mut self.states {
-            state.total = 0;
-            state.counts.clear();
-            state.roster.clear();
-        }
-        let (Compartment { total, counts, roster }, stage) = (&mut self.states[0], &step.context.rules.stages[0]);
-        counts.resize(self.tiling.cells_per_tile(), 0);
+        self.states.iter_mut().enumerate().for_each(|(index, state)| state.clear(counted.contains(index)));
+        let (Compartment { total, counts, roster, .. }, stage) = (&mut self.states[0], &step.context.rules.stages[0]);
         for first in (corner.y..end.y).map(|y| Position { y, x: corner.x }) {
-            let row = &population.hosts[population.size.index(first.cell())..][..(end.x - corner.x) as usize];
-            counts[self.tiling.cell_of(first).into()..][..row.len()].copy_from_slice(row);
+            counts.resize(self.tiling.cell_of(first).into(), 0);
+            counts.extend_from_slice(
+                &population.hosts[population.size.index(first.cell())..][..(end.x - corner.x) as usize],
+            );
         }
-        *total = counts.iter().map(|&hosts| u64::from(hosts)).sum();
+        counts.resize(self.tiling.cells_per_tile(), 0);
+        *total = self.tiling.hosts_of(population, corner);
         if stage.is_listed {
             roster
                 .cells
@@ -121,13 +88,15 @@ impl Tile {
 
     #[inline]
     pub fn count(&self, state: usize, cell: u16) -> u32 {
+        assert!(self.states[state].is_counted);
         self.states[state].counts.get(usize::from(cell)).copied().unwrap_or(0)
     }
 
     /// Visits the cells that have hosts in `state`, with their counts.
     pub fn for_each_group(&self, state: usize, mut visit: impl FnMut(Group)) {
         if self.states[state].total > 0 {
-            for (cell, &hosts) in (0..).zip(&self.states[state].counts).filter(|&(_, &hosts)| hosts > 0) {
+            let counts = self.states[state].current_counts(self.tiling.cells_per_tile());
+            for (cell, &hosts) in (0..).zip(&*counts).filter(|&(_, &hosts)| hosts > 0) {
                 visit(Group { position: self.tiling.position(self.corner, cell), hosts });
             }
         }
@@ -203,25 +172,30 @@ impl Tile {
         draws: &mut Draws,
         words: &mut Vec<u64>,
     ) -> u64 {
-        let (Compartment { total, counts, roster }, stage) =
-            (&mut self.states[state], &step.context.rules.stages[state]);
-        counts.resize(self.tiling.cells_per_tile(), 0);
-        let mut hosts = 0;
-        for group in groups {
-            counts[usize::from(group.cell)] += group.hosts;
-            hosts += u64::from(group.hosts);
-        }
-        *total += hosts;
-        if stage.is_listed {
-            match hosts == groups.len() as u64 {
-                true => roster.cells.extend(groups.iter().map(|group| group.cell)),
-                false => groups
-                    .iter()
-                    .for_each(|group| roster.cells.extend(std::iter::repeat_n(group.cell, group.hosts as usize))),
-            }
-            roster.start_waits(stage, step.number as u32, step.context.backend, draws, words);
-        }
+        let (compartment, stage) = (&mut self.states[state], &step.context.rules.stages[state]);
+        let hosts = compartment.add(stage, self.tiling.cells_per_tile(), groups);
+        compartment.roster.start_waits(stage, step.number as u32, step.context.backend, draws, words);
         hosts
+    }
+
+    /// Moves all hosts of the `from` states in the `chosen` cells, and adds their numbers to `moved`.
+    pub fn empty_chosen(&mut self, step: &Step<'_>, from: StateSet, to: usize, draws: &mut Draws, moved: &mut [u64]) {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut taken = scratch.departures.pop().unwrap_or_default();
+            scratch.marked.resize(scratch.marked.len().max(self.tiling.cells_per_tile()), false);
+            self.chosen.iter().for_each(|group| scratch.marked[usize::from(group.cell)] = true);
+            for state in from.iter() {
+                taken.clear();
+                if self.states[state].total > 0 {
+                    self.states[state].take_cells(&step.context.rules.stages[state], &self.chosen, &mut taken, scratch);
+                    let hosts = self.enter(step, to, &taken, draws, &mut scratch.words);
+                    self.states[state].total -= hosts;
+                    moved[state] += hosts;
+                }
+            }
+            self.chosen.drain(..).for_each(|group| scratch.marked[usize::from(group.cell)] = false);
+            scratch.departures.push(taken);
+        });
     }
 
     /// Moves the `chosen` hosts.
@@ -236,97 +210,5 @@ impl Tile {
         });
         chosen.clear();
         self.chosen = chosen;
-    }
-}
-
-impl Compartment {
-    /// The hosts of a cell are interchangeable, so those that are left in this state can count as its first slots.
-    fn take_hit(&mut self, hits: &[Hit], taken: &mut Vec<LocalGroup>) {
-        let counts = self.counts.as_mut_slice();
-        let take = |Hit { cell, slot }, []: [u64; 0]| {
-            let count = &mut counts[usize::from(cell)];
-            let is_taken = slot < *count;
-            *count -= u32::from(is_taken);
-            ((), [is_taken])
-        };
-        sift(hits, &[], take, |[hit]| hit.append_to(taken, |Hit { cell, .. }, ()| LocalGroup { cell, hosts: 1 }));
-    }
-
-    /// Takes each listed host whose wait is over with this chance.
-    fn take_by_chance(
-        &mut self,
-        step: &Step<'_>,
-        timing: Timing,
-        chance: f64,
-        taken: &mut Vec<LocalGroup>,
-        draws: &mut Draws,
-        scratch: &mut Scratch,
-    ) {
-        /// Below this chance, it is quicker to skip to the next host that is taken than to draw for each.
-        const RARE: f64 = 0.05;
-        let (Scratch { words, rows, .. }, backend) = (scratch, step.context.backend);
-        let ready = if timing == Timing::Always && chance < RARE {
-            rows.clear();
-            self.roster.cells.len()
-        } else {
-            self.roster.find_ready(timing, step.number as u32, backend, rows);
-            rows.len()
-        };
-        if chance < RARE {
-            let (per_skip, mut next, mut kept) = (1.0 / libm::log1p(-chance), 0usize, 0);
-            while let Some(at) =
-                next.checked_add((libm::log1p(-draws.uniform()) * per_skip) as usize).filter(|&at| at < ready)
-            {
-                match timing {
-                    Timing::Always => rows.push(at as u32),
-                    _ => rows[kept] = rows[at],
-                }
-                (next, kept) = (at + 1, kept + 1);
-            }
-            rows.truncate(kept);
-        } else if chance < 1.0 {
-            let mut kept = 0;
-            for (at, &word) in draws.many(backend, ready, words).iter().enumerate() {
-                rows[kept] = rows[at];
-                kept += usize::from(to_unit(word) < chance);
-            }
-            rows.truncate(kept);
-        }
-        taken.extend(rows.iter().map(|&row| LocalGroup { cell: self.roster.cells[row as usize], hosts: 1 }));
-        taken.iter().for_each(|group| self.counts[usize::from(group.cell)] -= 1);
-        self.roster.remove(rows);
-    }
-
-    /// Chooses the roster's rows for hosts that have been taken out of the counts, by selection sampling. A host that
-    /// may not try the rule yet is put back, and dropped from `taken`.
-    fn unlist(
-        &mut self,
-        taken: &mut Vec<LocalGroup>,
-        (timing, step): (Timing, u32),
-        draws: &mut Draws,
-        scratch: &mut Scratch,
-    ) {
-        let Scratch { rows, sought, .. } = scratch;
-        sought.resize(sought.len().max(self.counts.len()), [0; 2]);
-        for LocalGroup { cell, hosts } in taken.drain(..) {
-            let wanted = sought[usize::from(cell)][0] + hosts;
-            sought[usize::from(cell)] = [wanted, wanted + self.counts[usize::from(cell)]];
-        }
-        rows.clear();
-        for (row, &cell) in self.roster.cells.iter().enumerate() {
-            let [wanted, listed] = &mut sought[usize::from(cell)];
-            if *wanted == 0 {
-                continue;
-            }
-            let is_chosen = wanted == listed || draws.below((*listed).into()) < (*wanted).into();
-            (*wanted, *listed) = (*wanted - u32::from(is_chosen), *listed - 1);
-            if is_chosen && self.roster.may_try(row, timing, step) {
-                rows.push(row as u32);
-                taken.push(LocalGroup { cell, hosts: 1 });
-            } else if is_chosen {
-                self.counts[usize::from(cell)] += 1;
-            }
-        }
-        self.roster.remove(rows);
     }
 }

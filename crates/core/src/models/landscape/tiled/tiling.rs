@@ -56,6 +56,11 @@ impl Tiling {
         }
     }
 
+    /// The hosts of the tile with this corner.
+    pub fn hosts_of(self, population: &Population, corner: Position) -> u64 {
+        population.level(self.bits).block(corner.y >> self.bits, corner.x >> self.bits).hosts
+    }
+
     /// A tile's first cell, and the row and column after its last.
     pub fn bounds(self, tile: u32) -> (Position, Position) {
         let [y, x] = [tile / self.tiles_per_row, tile % self.tiles_per_row].map(|at| at << self.bits);
