@@ -30,6 +30,8 @@ class TinyRunner(ExperimentRunner):
             "ward-trigger": "replicas=3 max_steps=80",
             "ring-vaccination": "replicas=3",
             "sis-critical": "replicas=300 max_steps=100",
+            "culling": "replicas=2 max_steps=100",
+            "cities-or-front": "replicas=2 max_steps=100",
             "crowding": "replicas=2",
             "virulence": "replicas=2",
             "town-vaccination": "replicas=2",

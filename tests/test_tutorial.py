@@ -8,8 +8,10 @@ from pathlib import Path
 from support import BINARY, ROOT
 
 
-def test_the_tutorial_prints_what_it_says():
-    page = (ROOT / "docs" / "tutorial.md").read_text()
+def follow(name):
+    """Follows a page, and returns how many of its blocks are output."""
+    page = (ROOT / "docs" / name).read_text()
+    Path("experiments").symlink_to(ROOT / "experiments")
     environment = os.environ | {"PATH": f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"}
     printed, outputs_seen = "", 0
     for block in re.finditer(r"```(\w+)\n(.*?)```", page, re.DOTALL):
@@ -23,5 +25,14 @@ def test_the_tutorial_prints_what_it_says():
         else:
             assert text in printed
             outputs_seen += 1
-    assert outputs_seen == 2
+    return outputs_seen
+
+
+def test_the_tutorial_prints_what_it_says():
+    assert follow("tutorial.md") == 2
     assert all(Path("results", name, "report.html").exists() for name in ("first", "lockdown"))
+
+
+def test_the_page_on_maps_leads_from_a_geotiff_to_a_map_of_risk():
+    assert follow("risk-maps.md") == 1
+    assert all(Path(name).exists() for name in ("results/flu/maps/point-1-risk.tif", "risk.png"))

@@ -6,14 +6,14 @@ It fails if a measured value is further from the known one than its tolerance.
 import argparse
 from pathlib import Path
 
-from . import animations, real_outbreaks
+from . import animations, made_up_maps, real_outbreaks
 from .finding import markdown_table
 from .runner import ROOT, ExperimentRunner
 from .studies import STUDIES, publish
 
 
 def main() -> None:
-    everything = [*STUDIES, "animations"]
+    everything = ["rasters", *STUDIES, "animations"]
     parser = argparse.ArgumentParser("scripts/figures", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(everything)}")
     parser.add_argument("--reuse", action="store_true", help="keep the runs that are in target/findings")
@@ -26,6 +26,8 @@ def main() -> None:
     runner, figures = ExperimentRunner(ROOT / "target" / "findings", args.reuse), ROOT / "results" / "figures"
     if args.counts:
         real_outbreaks.publish(args.counts, runner, figures, ROOT / "docs")
+    if "rasters" in names:
+        made_up_maps.draw(ROOT / "experiments" / "maps")
     if "animations" in names:
         animations.draw(figures)
     if failed := publish([name for name in names if name in STUDIES], runner, figures, ROOT / "docs"):

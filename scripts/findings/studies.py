@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import control, covid, initial_states, sensitivity, style, theory, thresholds, town, walkers
+from . import control, covid, initial_states, landscapes, sensitivity, style, theory, thresholds, town, walkers
 from .finding import Check, Finding, markdown_table, replace_table
 from .runner import ExperimentRunner
 
@@ -21,6 +21,8 @@ STUDIES: dict[str, Callable[[ExperimentRunner], Finding]] = {
     "ward-trigger": control.ward_trigger,
     "ring-vaccination": control.ring_vaccination,
     "sis-critical": control.critical_sis,
+    "culling": landscapes.culling,
+    "cities-or-front": landscapes.cities_or_front,
     "critical-outbreak": theory.critical_outbreak,
     "small-outbreaks": theory.small_outbreaks,
     "well-mixed": theory.well_mixed,

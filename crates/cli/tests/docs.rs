@@ -79,6 +79,7 @@ fn every_example_of_an_experiment_runs() {
             ));
             desk.write("points.csv", "p_infect\n0.1\n");
             desk.write("island.txt", ".ss.\nsiss\n");
+            desk.copy_over(repository().join("experiments/maps").to_str().unwrap(), "experiments/maps");
             let counts = fs::read(repository().join("experiments/data/outbreak.csv")).unwrap();
             desk.write("data/outbreak.csv", counts);
             if example.contains("kind = \"posterior\"") {

@@ -102,3 +102,20 @@ pub fn assert_mean(values: &[f64], expected: f64) {
     let error = sd / (values.len() as f64).sqrt();
     assert!((mean - expected).abs() <= 4.0 * error + 1e-12, "{mean} ± {error} is not {expected}");
 }
+
+/// A CSV matrix with the value of each row and column.
+pub fn matrix((height, width): (usize, usize), value: impl Fn(usize, usize) -> f64) -> String {
+    let row = |y| (0..width).map(|x| value(y, x).to_string()).collect::<Vec<_>>().join(",") + "\n";
+    (0..height).map(row).collect()
+}
+
+/// Makes the first point's replicas, and returns what `read` takes from each once it has ended.
+pub fn each_run<T>(experiment: &Experiment, replicas: u32, mut read: impl FnMut(&Run) -> T) -> Vec<T> {
+    let (point, mut run) = (experiment.point(0).unwrap(), start(experiment, 0, 0));
+    let one = |replica| {
+        run.restart(point.run_seed(replica));
+        while run.step() {}
+        read(&run)
+    };
+    (0..replicas).map(one).collect()
+}

@@ -291,6 +291,16 @@ test("effects open with what was averted, sorted, and long labels stay apart", a
   await assertSound(opened, ["outputs", "effects", "heat", "sizes", "table"]);
 });
 
+test("the maps that a folder has are drawn", async () => {
+  const shown = await report(GRID, { then: (folder) => epigrid(["maps", folder, "--point", "20", "--point", "29"]) });
+  const maps = () => shown.page.$$eval("#maps img", (all) => all.map(({ alt, naturalWidth }) => [alt, naturalWidth]));
+  assert.deepEqual((await maps()).map(([alt, width]) => [alt.split(":")[0], width]), [["risk, Point 20", 16], ["risk, Point 29", 16]]);
+  await shown.page.selectOption("#maps select", { label: "arrival_mean" });
+  assert.match((await maps())[0][0], /^arrival_mean/);
+  assert.deepEqual(shown.problems, []);
+  await shown.page.close();
+});
+
 test("a shard says that it is one, and its Sobol indices say how many samples they have", async () => {
   const folder = newFolder();
   writeFileSync(

@@ -1,18 +1,22 @@
 //! Alias tables (Walker 1977; Vose 1991), which draw from a discrete distribution in constant time.
 
-use std::hint::select_unpredictable;
-
-use crate::{
-    random::{to_below, to_unit},
-    vector::prefetch,
-};
+use crate::{random::to_below, vector::prefetch};
 
 /// The threshold is a float, so a rare outcome keeps its relative precision however rare it is.
 #[derive(Clone, Copy)]
 struct Column {
+    /// The column's own outcome holds this much of [`WHOLE_COLUMN`].
     threshold: f32,
-    own: u16,
-    alias: u16,
+    /// The own outcome in the low half, and the alias in the high half.
+    outcomes: u32,
+}
+
+const WHOLE_COLUMN: f64 = (1u64 << 63) as f64;
+
+impl Column {
+    fn new(share: f64, own: u16, alias: u16) -> Self {
+        Self { threshold: (share * WHOLE_COLUMN) as f32, outcomes: u32::from(own) | u32::from(alias) << u16::BITS }
+    }
 }
 
 /// One table among [`AliasTables`]. The default always gives their fallback outcome.
@@ -37,7 +41,7 @@ impl AliasTables {
     pub const BYTES_PER_OUTCOME: u64 = size_of::<Column>() as u64;
 
     pub fn new(fallback: u16) -> Self {
-        Self { columns: vec![Column { threshold: 1.0, own: fallback, alias: fallback }] }
+        Self { columns: vec![Column::new(1.0, fallback, fallback)] }
     }
 
     /// Adds a table of these outcomes and weights, which it consumes. Returns the table and the total weight.
@@ -62,9 +66,9 @@ impl AliasTables {
                 Some((alias, spare)) => {
                     *spare -= 1.0 - weight;
                     light += usize::from(*spare < 1.0);
-                    Column { threshold: weight as f32, own, alias: *alias }
+                    Column::new(weight, own, *alias)
                 }
-                None => Column { threshold: 1.0, own, alias: own },
+                None => Column::new(1.0, own, own),
             });
         }
         outcomes.clear();
@@ -85,7 +89,8 @@ impl AliasTables {
     pub fn draw(&self, table: Table, bits: u64) -> u16 {
         let product = u128::from(bits) * u128::from(table.len);
         let column = self.columns[table.start as usize + (product >> 64) as usize];
-        select_unpredictable(to_unit(product as u64) < f64::from(column.threshold), column.own, column.alias)
+        let is_alias = (product as u64 >> 1) as i64 as f32 >= column.threshold;
+        (column.outcomes >> (u16::BITS * u32::from(is_alias))) as u16
     }
 }
 
@@ -99,8 +104,9 @@ mod tests {
         let (table, total) = tables.add(&mut (0..).zip(weights).collect());
         let mut held = [0.0; 8];
         for column in &tables.columns[table.start as usize..] {
-            held[usize::from(column.own)] += f64::from(column.threshold) * total / f64::from(table.len);
-            held[usize::from(column.alias)] += (1.0 - f64::from(column.threshold)) * total / f64::from(table.len);
+            let share = f64::from(column.threshold) / WHOLE_COLUMN;
+            held[usize::from(column.outcomes as u16)] += share * total / f64::from(table.len);
+            held[(column.outcomes >> u16::BITS) as usize] += (1.0 - share) * total / f64::from(table.len);
         }
         assert!(held.iter().zip(weights).all(|(held, weight)| (held - weight).abs() <= 1e-6 * weight), "{held:?}");
     }

@@ -1,0 +1,128 @@
+//! `landscape` gives the known values of epidemic theory, and its starts and campaigns do what they say.
+
+mod common;
+
+use common::*;
+use epigrid_core::{Run, ndarray::Axis};
+
+/// A disease that is infectious for one step.
+fn sir(params: &str, start: &str, contact: &str) -> String {
+    format!(
+        "model = 'landscape'\nparams = {{ {params} }}\nstates = {{ s = {{}}, i = {{ active = true, {start} }}, r = {{}} }}\n\
+         rules = [{{ from = 's', to = 'i', near = 'i', {contact} }}, {{ from = 'i', to = 'r' }}]\n"
+    )
+}
+
+fn hosts_of(run: &Run, state: usize) -> Vec<u32> {
+    run.counts().index_axis(Axis(0), state).iter().copied().collect()
+}
+
+#[test]
+fn the_final_size_in_one_patch() {
+    for params in ["size = 1, hosts = 4000000000", "size = 40, hosts = 200"] {
+        let experiment = load(&sir(params, "initial_count = 20", "rate = 2, kernel = 'global'"));
+        assert_mean(&each_run(&experiment, 40, |run| run.attack_rate().unwrap()), 0.796812);
+    }
+}
+
+#[test]
+fn the_final_sizes_in_two_patches() {
+    // With R = [[2, 0.5], [0.5, 0.8]]: 0.5 between any two hosts' patches, and 1.5 or 0.3 more within a patch.
+    let text = "model = 'landscape'\nparams = { width = 2, height = 1, hosts = 10000000 }\n\
+        states = { s = {}, i = { active = true, initial_count = 30 }, r = {} }\n\
+        rules = [{ from = 's', to = 'i', near = 'i', rate = 5e-8, mixing = 'density', kernel = 'global' },\n\
+                 { from = 's', to = 'i', near = 'i', rate = 1, susceptibility = 'own.csv' }, { from = 'i', to = 'r' }]";
+    let sizes = each_run(&load_with(text, &[("own.csv", "1.5,0.3")]), 40, |run| hosts_of(run, 2));
+    for (patch, expected) in [0.86989, 0.59921].into_iter().enumerate() {
+        assert_mean(&sizes.iter().map(|sizes| f64::from(sizes[patch]) / 1e7).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn superspreading_makes_extinction_likely() {
+    for (dispersion, params) in [(0.16, "size = 1, hosts = 4000000000"), (0.5, "size = 300, hosts = 100")] {
+        // The chance q of extinction solves q = (1 + R (1 - q) / k)^-k.
+        let expected = (0..500).fold(0.0, |q: f64, _| (1.0 + 3.0 * (1.0 - q) / dispersion).powf(-dispersion));
+        let contact = format!("rate = 3, kernel = 'global', dispersion = {dispersion}");
+        let (experiment, runs) = (load(&sir(params, "initial_count = 1", &contact)), 4000);
+        let (point, mut run) = (experiment.point(0).unwrap(), start(&experiment, 0, 0));
+        let dies_out = |&replica: &u32| {
+            run.restart(point.run_seed(replica));
+            while run.tally().counts[1] < 100 && run.step() {}
+            run.died_out()
+        };
+        assert_share((0..runs).filter(dies_out).count() as f64, runs.into(), expected);
+    }
+}
+
+/// Kot, Lewis and van den Driessche (1996). A finite population is slower, by a few per cent at this size.
+#[test]
+fn a_front_moves_at_the_speed_of_theory() {
+    let contact = "rate = 2, kernel = { kind = 'gaussian', scale = 4 }";
+    let experiment =
+        load(&sir("width = 900, height = 1, hosts = 4000000000", "initial_count = 1000, initial_at = [0, 0]", contact));
+    let mut run = start(&experiment, 0, 0);
+    let [early, late] = [100, 250].map(|step| {
+        while run.steps() < step && run.step() {}
+        hosts_of(&run, 2).iter().map(|&hosts| f64::from(hosts) / 4e9 / 0.796812).sum::<f64>()
+    });
+    let ratio = (late - early) / 150.0 / (1.1774 * 4.0 / 2f64.sqrt());
+    assert!((0.97..1.0).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn fractions_are_rounded_so_that_the_total_is_kept() {
+    let text = sir("population = 'p.csv', population_scale = 0.5", "initial_count = 0", "rate = 1");
+    let experiment = load_with(&text, &[("p.csv", "0.8,0.8,0.8\nNaN,5,0.6")]);
+    assert_eq!(hosts_of(&start(&experiment, 0, 0), 0), [0, 1, 0, 0, 3, 0]);
+}
+
+#[test]
+fn the_first_cases_are_the_nearest_hosts_with_ties_in_reading_order() {
+    let experiment = load(&sir("size = 3, hosts = 2", "initial_count = 7, initial_at = [1, 1]", "rate = 1"));
+    assert_eq!(hosts_of(&start(&experiment, 0, 0), 1), [0, 2, 0, 2, 2, 1, 0, 0, 0]);
+}
+
+#[test]
+fn a_campaign_keeps_to_its_capacity_region_priority_and_ring() {
+    let (rank, region) = (matrix((5, 5), |y, _| y as f64), matrix((5, 5), |_, x| f64::from(x < 2)));
+    for hosts in [10, 10_000] {
+        let moved = |keys: &str| {
+            let start =
+                sir(&format!("size = 5, hosts = {hosts}"), "initial_count = 1, initial_at = [2, 2]", "rate = 1e-12");
+            let text =
+                format!("max_steps = 1\n{start}interventions.c = {{ move = {{ from = 's', to = 'i' }}, {keys} }}");
+            hosts_of(&first_run(&load_with(&text, &[("rank.csv", &rank), ("region.csv", &region)])).run, 1)
+        };
+        let ranked = moved(&format!("capacity = {}, priority = 'rank.csv', region = 'region.csv'", 2 * hosts + 3));
+        assert_eq!(
+            (ranked.iter().sum::<u32>(), &ranked[20..22], ranked[15] + ranked[16]),
+            (2 * hosts + 3, &[hosts; 2][..], 3)
+        );
+        let ring = moved("around = 'r', radius = 1");
+        assert_eq!([7, 11, 12, 13, 17].map(|cell| ring[cell]), [hosts, hosts, hosts - 1, hosts, hosts]);
+        assert_eq!(ring.iter().sum::<u32>(), 5 * hosts - 1);
+    }
+}
+
+#[test]
+fn mistakes_are_refused_by_name() {
+    let files = [("p.csv", "1,2\n3,4"), ("wide.csv", "1,2,3"), ("negative.csv", "1,-9999"), ("many.csv", "9,0\n0,0")];
+    for (params, start, contact, expected) in [
+        ("size = 2", "", "p = 0.1", "`rate` in place of `p`"),
+        ("size = 2", "", "rate = 1, kernel = { kind = 'power', scale = 1 }", "needs the key `exponent`"),
+        ("size = 2", "", "rate = 1, kernel = 'gausian'", "gaussian"),
+        ("size = 2", "", "rate = 1, dispersion = 0", "`dispersion`"),
+        ("size = 2", "empty = true", "rate = 1", "`empty`"),
+        ("size = 2", "initial_at = [0, 0]", "rate = 1", "needs `initial_count`"),
+        ("size = 2", "initial_count = 1, initial_at = [2, 0]", "rate = 1", "the last row and column"),
+        ("size = 2, distances = 'km'", "initial_count = 1", "rate = 1", "give `cell_km`"),
+        ("population = 'p.csv', hosts = 3", "initial_count = 1", "rate = 1", "takes no `hosts`"),
+        ("population = 'p.csv', population_scale = 2e9", "initial_count = 1", "rate = 1", "holds at most"),
+        ("population = 'p.csv'", "initial_map = 'many.csv'", "rate = 1", "more hosts than the 1 in row 0"),
+        ("population = 'p.csv'", "initial_count = 1", "rate = 1, susceptibility = 'wide.csv'", "wide.csv"),
+        ("population = 'negative.csv'", "initial_count = 1", "rate = 1", "-9999"),
+    ] {
+        assert_refused(&sir(params, start, contact), &files, expected);
+    }
+}
