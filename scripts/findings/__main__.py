@@ -6,14 +6,14 @@ It fails if a measured value is further from the known one than its tolerance.
 import argparse
 from pathlib import Path
 
-from . import animations, made_up_maps, real_outbreaks
+from . import animations, made_up_maps, real_outbreaks, risk_map
 from .finding import markdown_table
 from .runner import ROOT, ExperimentRunner
 from .studies import STUDIES, publish
 
 
 def main() -> None:
-    everything = ["rasters", *STUDIES, "animations"]
+    everything = ["rasters", *STUDIES, "animations", "risk-map"]
     parser = argparse.ArgumentParser("scripts/figures", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(everything)}")
     parser.add_argument("--reuse", action="store_true", help="keep the runs that are in target/findings")
@@ -30,6 +30,8 @@ def main() -> None:
         made_up_maps.draw(ROOT / "experiments" / "maps")
     if "animations" in names:
         animations.draw(figures)
+    if "risk-map" in names:
+        risk_map.draw(figures)
     if failed := publish([name for name in names if name in STUDIES], runner, figures, ROOT / "docs"):
         table = markdown_table([check.row() for check in failed])
         raise SystemExit(f"These values are not as they should be:\n{table}")
