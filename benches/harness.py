@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any
 BENCHES = Path(__file__).resolve().parent
 EPIGRID = BENCHES.parent / "target" / "release" / "epigrid"
 WORKLOADS = ["sir-sweep", "sir-large", "sir-endemic", "sir-many", "town-sweep", "walkers-sweep", "walkers-large"]
+LANDSCAPE_WORKLOADS = ["landscape-country", "landscape-invasion"]
 
 
 @dataclass
@@ -62,6 +64,10 @@ def epigrid(experiment: Path, out: Path, *flags: str, status: int = 0) -> Measur
 
 def workload_path(workload: str) -> Path:
     return BENCHES / "workloads" / f"{workload}.toml"
+
+
+def read_workload(workload: str) -> dict[str, Any]:
+    return tomllib.loads(workload_path(workload).read_text())
 
 
 def run_workload(workload: str, threads: str, backend: str) -> Measurement:

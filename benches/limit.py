@@ -49,7 +49,7 @@ def row(workload: str, threads: int, block_rate: float, byte_rate: float) -> lis
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=harness.WORKLOADS)
+    parser.add_argument("workloads", nargs="*", default=[*harness.WORKLOADS, *harness.LANDSCAPE_WORKLOADS])
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     backend = harness.run_workload("town-sweep", "1", "auto").report["backend"]

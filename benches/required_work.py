@@ -5,11 +5,14 @@ counts only for an experiment of a single run, because the small grids of a swee
 """
 
 import math
+import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import rasterio
 from numpy.typing import NDArray
+from scipy import signal
 
 import epigrid
 
@@ -24,7 +27,8 @@ class Work(NamedTuple):
 def for_experiment(path: Path) -> Work:
     results = epigrid.run(path)
     runs = results.runs.to_dicts()
-    blocks, traffic = {"sir": sir_work, "town": town_work, "walkers": walkers_work}[results.model](path, runs)
+    estimates = {"sir": sir_work, "town": town_work, "walkers": walkers_work, "landscape": landscape_work}
+    blocks, traffic = estimates[results.model](path, runs)
     return Work(blocks, traffic if len(runs) == 1 else 0)
 
 
@@ -108,3 +112,37 @@ def walkers_work(_: Path, runs: list[Row]) -> Work:
     """
     cell_days = sum(run["width"] * run["height"] * run["steps"] for run in runs)
     return Work(6.3 * cell_days / 32 + sum(run["contacts"] for run in runs), 2 * cell_days * 3 / 8)
+
+
+def hosts_in_reach(population: Path, kernel: Row) -> float:
+    """The sum of a power kernel over all hosts, as seen from a random host."""
+    with rasterio.open(population) as raster:
+        hosts = raster.read(1).astype(float)
+    distance = np.hypot(*np.ix_(*(np.arange(1 - side, side) for side in hosts.shape)))
+    weights = 1 / (1 + (distance / kernel["scale"]) ** kernel["exponent"])
+    return float(np.average(signal.fftconvolve(hosts, weights, mode="same"), weights=hosts))
+
+
+def landscape_work(path: Path, runs: list[Row]) -> Work:
+    """Counts the draws of the contacts and the waits, as if no proposal were rejected.
+
+    A contact takes half a block for its source. Its target takes half a block within the cell, and otherwise one block
+    under density mixing and one and a half under frequency mixing. Each case takes a quarter for each random wait.
+    """
+    experiment, series = tomllib.loads(path.read_text()), epigrid.run(path, set={"series": True}).series
+    assert series is not None
+    host_steps = series.select(list(experiment["states"])).sum().collect().row(0, named=True)
+    blocks = 0.0
+    for rule in experiment["rules"]:
+        if isinstance(rule.get("after"), dict):
+            blocks += sum(run["total_infections"] for run in runs) / 4
+        if "near" in rule:
+            near = [rule["near"]] if isinstance(rule["near"], str) else rule["near"]
+            # The hosts of a run's last step make no contacts.
+            sources = sum(host_steps[state] - sum(run[f"final_{state}"] for run in runs) for state in near)
+            if rule.get("mixing") == "density":
+                in_reach = hosts_in_reach(path.parent / experiment["params"]["population"], rule["kernel"])
+                blocks += 1.5 * sources * rule["rate"] * in_reach
+            else:
+                blocks += (2 if "kernel" in rule else 1) * sources * rule["rate"]
+    return Work(blocks, 0)

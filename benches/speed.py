@@ -37,6 +37,8 @@ PEERS: dict[str, tuple[list[Peer], list[Peer]]] = {
     "town-sweep": ([NUMBA], []),
     "walkers-sweep": ([NUMBA], []),
     "walkers-large": ([NUMBA], []),
+    "landscape-country": ([Peer("Numba with SciPy's FFT", "landscape_country.py")], []),
+    "landscape-invasion": ([Peer("Numba", "landscape_invasion.py")], []),
 }
 # These workloads write `sir` as a `custom` model, so their peer is epigrid's own `sir`.
 SIR_PEERS = {"custom-sweep": "sir-sweep", "custom-endemic": "sir-endemic"}

@@ -47,7 +47,9 @@ def backend_rows(workloads: list[str], backends: list[str], repeats: int) -> Ite
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=[*harness.WORKLOADS, "sir-many-series"])
+    parser.add_argument(
+        "workloads", nargs="*", default=[*harness.WORKLOADS, "sir-many-series", *harness.LANDSCAPE_WORKLOADS]
+    )
     parser.add_argument("--backends", nargs="+", default=BACKENDS, help="the others are set beside the first")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
