@@ -48,8 +48,8 @@ GROUPS = {
         Case("10⁵ small outbreaks on 4096 × 4096", "landscape-small", (THINNED, raster("continent"))),
     ],
     "hosts": [
-        Case("1 × 1 with 1,000 hosts, 2,000 runs", "landscape-mixed", ("hosts=1000",)),
-        Case("1 × 1 with 4 × 10⁹ hosts, 2,000 runs", "landscape-mixed", ("hosts=4000000000",)),
+        Case("1 × 1 with 1,000 hosts, 2,000 runs", "well-mixed", ("hosts=1000",)),
+        Case("1 × 1 with 4 × 10⁹ hosts, 2,000 runs", "well-mixed", ("hosts=4000000000",)),
     ],
     "large": [
         Case(
