@@ -1,7 +1,7 @@
 //! The text and JSON that describe a calibration's results folder, for every command that opens one.
 
 use epigrid_core::Value;
-use epigrid_experiment::{Calibration, Counts};
+use epigrid_experiment::{Calibration, Counts, internal::series_of};
 use epigrid_runner::Calibrated;
 use serde_json::{Value as Json, json};
 
@@ -13,7 +13,44 @@ fn total(counts: &Counts) -> Value {
     if total.fract() == 0.0 { Value::Int(total as i64) } else { total.into() }
 }
 
-pub fn counts_to_json(counts: &Counts) -> Json {
+/// How the data were read: the first series, and then each as one of `series`.
+pub fn data_to_json(calibration: &Calibration) -> Json {
+    let of_series = |counts: &Counts| {
+        let series = series_of(counts);
+        let last_date = series.date(series.rows[series.rows.len() - 1].window.last);
+        merge_objects(counts_to_json(counts), json!({ "name": counts.name, "last_date": last_date }))
+    };
+    merge_objects(
+        counts_to_json(&calibration.counts),
+        json!({ "series": calibration.series().iter().map(of_series).collect::<Json>() }),
+    )
+}
+
+/// The first and the last rows of each series, with the days that each covers.
+pub fn sample_rows(calibration: &Calibration) -> Vec<Vec<String>> {
+    const SHOWN: usize = 3;
+    let mut rows = vec![["series", "covers", "count"].map(String::from).to_vec()];
+    for counts in calibration.series() {
+        let (series, name) = (series_of(counts), brief(&counts.name.as_str().into()));
+        for (index, row) in series.rows.iter().enumerate() {
+            let covers = match row.window.before {
+                Some(before) if before + 1 < row.window.last => {
+                    format!("{} to {}", series.label(before + 1), series.label(row.window.last))
+                }
+                None if series.is_cumulative => format!("up to {}", series.label(row.window.last)),
+                _ => series.label(row.window.last),
+            };
+            if index < SHOWN || index + SHOWN >= series.rows.len() {
+                rows.push(vec![name.clone(), covers, row.count.to_string()]);
+            } else if index == SHOWN {
+                rows.push(vec![String::new(), "...".into(), String::new()]);
+            }
+        }
+    }
+    rows
+}
+
+fn counts_to_json(counts: &Counts) -> Json {
     json!({
         "observations": counts.observations(),
         "total": print::to_json(&total(counts)),
@@ -30,7 +67,7 @@ pub fn status_to_json(calibrated: &Calibrated) -> Json {
         "calibration": true,
         "complete": status.complete,
         "runs": status.runs,
-        "max_runs": status.max_runs,
+        "max_runs": Some(status.max_runs).filter(|&runs| runs < u64::MAX),
         "generations": status.generations,
         "particles": status.particles,
         "effective_sample_size": status.effective_sample_size,
@@ -39,16 +76,31 @@ pub fn status_to_json(calibrated: &Calibrated) -> Json {
         "damaged": paths_to_json(&status.damaged),
         "being_written": status.being_written,
     });
-    merge_objects(counts_to_json(&calibrated.calibration().counts), own)
+    let of_sampler = status.converged.map_or(json!({}), |converged| {
+        json!({ "converged": converged, "filter_particles": status.filter_particles, "log_evidence": status.log_evidence })
+    });
+    merge_objects(data_to_json(calibrated.calibration()), merge_objects(own, of_sampler))
 }
 
-pub fn describe_data(calibration: &Calibration) -> String {
-    let counts = &calibration.counts;
+/// A line for each series.
+pub fn data_fields(calibration: &Calibration) -> impl Iterator<Item = (&'static str, String)> {
+    calibration.series().iter().map(|counts| match calibration.has_likelihood() {
+        true => ("data", format!("{}: {}", brief(&counts.name.as_str().into()), describe_counts(counts))),
+        false => ("data", describe_counts(counts)),
+    })
+}
+
+fn describe_counts(counts: &Counts) -> String {
     let dates = counts.first_date().zip(counts.last_date()).map(|(first, last)| format!(", {first} to {last}"));
     let rows = counts.observations() as u64;
-    let series = epigrid_experiment::internal::observed_series(calibration);
+    let series = series_of(counts);
     let held_out = series.rows.iter().filter(|row| row.day > series.until).count();
-    let missing = series.last_day() as u64 + 1 - rows;
+    let covered: u64 = series.rows.iter().map(|row| u64::from(row.window.days().unwrap_or(1))).sum();
+    let missing = ((series.last_day() - series.first_day) as u64 + 1).saturating_sub(if series.has_periods {
+        covered
+    } else {
+        rows
+    });
     let extra = [(missing, "missing"), (held_out as u64, "held out")].into_iter().filter(|(days, _)| *days > 0);
     let extra: String = extra.map(|(days, what)| format!("; {} {what}", counted(days, "day"))).collect();
     format!("{} with a total of {}{}{extra}", counted(rows, "count"), total(counts), dates.unwrap_or_default())
@@ -72,10 +124,16 @@ pub fn search_fields(calibrated: &Calibrated) -> Vec<(&'static str, String)> {
     }
     let generations = counted(status.generations as u64, "generation");
     let (particles, effective) = (grouped(status.particles as u64), status.effective_sample_size);
-    vec![
-        ("data", describe_data(calibrated.calibration())),
-        ("runs", format!("{} of {}, in {generations}", grouped(status.runs), grouped(status.max_runs))),
-        ("tolerance", tolerances.join(", ")),
-        ("particles", format!("{particles}, with an effective sample size of {effective:.0}")),
-    ]
+    let (mut fields, runs): (Vec<_>, _) = (data_fields(calibrated.calibration()).collect(), grouped(status.runs));
+    match status.filter_particles {
+        Some(size) => fields
+            .push(("runs", format!("{runs} passes of a filter of {}, in {generations}", counted(size.into(), "run")))),
+        None => fields.extend([
+            ("runs", format!("{runs} of {}, in {generations}", grouped(status.max_runs))),
+            ("tolerance", tolerances.join(", ")),
+        ]),
+    }
+    fields.push(("particles", format!("{particles}, with an effective sample size of {effective:.0}")));
+    fields.extend(status.log_evidence.map(|log| ("log evidence", format!("{log:.1}"))));
+    fields
 }

@@ -34,9 +34,12 @@ fn every_experiment_and_workload_in_the_repository_runs() {
             true => ("calibrate", "--set calibrate.max_runs=500"),
             false => ("run", "--set replicas=1 --set max_steps=2"),
         };
-        succeeds(dir.command(&format!("{command} --dry-run")).arg(&path));
+        // The benchmarks generate their rasters, so another one stands in.
+        let population = format!("--set=population='{}'", repository().join("experiments/maps/island.tif").display());
+        let stand_in = path.file_name().unwrap().to_string_lossy().starts_with("landscape-").then_some(&population);
+        succeeds(dir.command(&format!("{command} --dry-run")).args(stand_in).arg(&path));
         assert_eq!(dir.files("").len(), 1, "a dry run wrote something");
-        succeeds(dir.command(&format!("{command} {brief}")).arg(&path));
+        succeeds(dir.command(&format!("{command} {brief}")).args(stand_in).arg(&path));
     }
 }
 

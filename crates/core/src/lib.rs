@@ -64,12 +64,16 @@ pub use value::{ColumnType, Domain, Value};
 pub mod internal {
     pub use crate::{
         distribution::{Distribution, Family},
+        driver::Past,
         expression::{Expression, ExpressionError, Formula, Scope},
         georeference::{GeoKeys, Georeference, MapUnit},
         models::{
             definition::{Contact, KernelKind, Mixing},
             landscape::{Landscape, Summary as LandscapeSummary},
         },
-        study::{Factor, Statistic, StudyBuilder, describe_forcing, describe_measures},
+        study::{
+            Counted, Delay, Factor, Noise, Report, Statistic, StudyBuilder, describe_forcing, describe_measures,
+            describe_reports,
+        },
     };
 }

@@ -22,14 +22,16 @@
 //! | `settings` | `seed`, `replicas`, `max_steps`, `paired` and `[output]`. |
 //! | `params` | The keys that can be given a value, and the forms that a value can take. |
 //! | `time_series` | A series of counts or factors in a table. |
+//! | `counts` | An observed series, and the days that each of its rows covers. |
 //! | `sweep` | `[params]`, `[sweep]` and `[design]`, expanded into points. |
 //! | `custom` | `[states]` and `[[rules]]`. |
-//! | `study` | `[forcing]`, `[measures]`, and the parameters that only expressions use. |
-//! | `calibration` | `[calibrate]`: the observed series and the priors. |
+//! | `study` | `[forcing]`, `[measures]`, `[[calibrate.observe]]`, and the parameters that only expressions use. |
+//! | `calibration` | `[calibrate]`: its settings and the priors. |
 //! | `experiment` | The checked [`Experiment`], its points and seeds, and comparisons of two experiments. |
 //! | `loader` | The [`Loader`], which applies `--set` and calls all the readers in order. |
 
 mod calibration;
+mod counts;
 mod custom;
 mod document;
 mod error;
@@ -44,7 +46,8 @@ mod table;
 mod time_series;
 mod unicode;
 
-pub use calibration::{Calibration, observations::Counts, priors::Prior};
+pub use calibration::{Calibration, priors::Prior};
+pub use counts::Counts;
 pub use error::InputError;
 pub use experiment::{Experiment, point::DesignPoint};
 pub use files::Input;
@@ -60,23 +63,26 @@ pub type Point = DesignPoint;
 pub mod internal {
     pub use crate::{
         calibration::{
-            observations::{Distance, Observation, ObservedSeries, Window},
             observed_series,
-            priors::{prior_can_widen, prior_cdf, prior_column, prior_has_edge, prior_quantile},
-            scale_and_offset,
+            priors::{prior_can_widen, prior_cdf, prior_column, prior_has_edge, prior_position, prior_quantile},
+            scale_and_offset, series_of,
         },
+        counts::{Observation, ObservedSeries, Window, distance::Distance},
         document::repair_format1_text,
         experiment::{
             Trial,
             baseline::{Baselines, SampleLayout, sample_layout, split_condition},
             calibration_diff::{calibration_conflict, calibration_identity},
+            calibration_table, date_of_step,
             diff::{is_same_experiment, sweep_conflict, why_point_is_gone},
-            fixed_in_calibration,
+            fixed_in_calibration, has_dates,
             point::fingerprint,
-            saltelli, swept_columns, trial, warnings, with_stream,
+            saltelli, swept_columns, trial, trial_at_point, warnings, with_stream,
         },
         files::read_input,
-        loader::{editable_point::EditablePoint, is_model_name, unset, with_parquet, without_overrides},
-        sweep::{Saltelli, random_index},
+        loader::{
+            editable_point::EditablePoint, for_likelihood, is_model_name, unset, with_parquet, without_overrides,
+        },
+        sweep::{Saltelli, histories::History, random_index},
     };
 }

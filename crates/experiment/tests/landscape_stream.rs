@@ -37,7 +37,11 @@ fn hash(run: &mut Run) -> u64 {
 #[test]
 fn the_stream_is_pinned() {
     let mut wrong = Vec::new();
-    for (size, factor, expected) in [((130, 140), 1.0, 0x1), ((70, 70), 30.0, 0x2), ((3, 5), 1e6, 0x3)] {
+    for (size, factor, expected) in [
+        ((130, 140), 1.0, 0x6e67_4461_e453_b679),
+        ((70, 70), 30.0, 0x4848_e3cf_e49c_1316),
+        ((3, 5), 1e6, 0x27b8_096b_7e13_d920),
+    ] {
         let hosts = matrix(size, |y, x| ((y * 5 + x * x) % 7 * (1 + y / 9 % 3)) as f64);
         let text = format!(
             "{MODEL}params = {{ population = 'p.csv', population_scale = {factor}, pair = {:e} }}",

@@ -39,7 +39,7 @@ fn fortran_order_and_later_versions_are_read() {
         assert_eq!(read(&file), Ok(vec![1.0, 1.0, 0.0, 0.0, 0.0, 1.0]));
     }
     let negative = read(&npy("|i1", "True", "(2, 3)", &[0, 0, 0, 0, 255, 0]));
-    assert_eq!(negative.unwrap_err(), "d.npy: -1, in row 0 and column 2, is not a number from 0 to 1");
+    assert!(negative.unwrap_err().starts_with("d.npy: -1, in row 0 and column 2, is not a number from 0 to 1; "));
 }
 
 #[test]

@@ -266,7 +266,7 @@ fn a_map_is_found_beside_its_file_and_is_known_by_its_cells() {
 }
 
 #[test]
-fn a_density_csv_may_have_a_title_but_no_row_without_data() {
+fn a_density_csv_may_have_a_title_and_a_row_without_data_is_none() {
     let size = |csv: &str| {
         let loaded = Loader::built_in()
             .text_with_files("test", "model = 'sir'\nparams.density_map = 'd.csv'", &|_| Ok(csv.into()));
@@ -275,7 +275,7 @@ fn a_density_csv_may_have_a_title_but_no_row_without_data() {
             .map_err(|error| error.to_string())
     };
     assert_eq!([size("Island\n1,1,0\n0,1,1"), size("1 1 0\n0 1e0 1")], [Ok(6), Ok(6)]);
-    assert!(size("NA,NA,NA\n1,1,0").unwrap_err().contains("d.csv:1"));
+    assert_eq!(size("NA,NA,NA\n1,1,0"), Ok(6));
 }
 
 #[test]

@@ -24,8 +24,9 @@ fn a_gamma_wait_is_rounded_to_the_nearest_step_also_after_reseeding() {
     for step in 1..12 {
         run.reseed(step);
         run.step();
-        [plain[step as usize], run.tally().counts[1] as f64]
-            .map(|done| assert_share(done, PEOPLE, erlang_cdf(step as f64 + 0.5)));
+        for done in [plain[step as usize], run.tally().counts[1] as f64] {
+            assert_share(done, PEOPLE, erlang_cdf(step as f64 + 0.5));
+        }
     }
 }
 

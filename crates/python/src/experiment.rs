@@ -26,8 +26,10 @@ impl Experiment {
         files: HashMap<PathBuf, PyBackedBytes>,
         overrides: Vec<String>,
         removals: Vec<String>,
+        for_likelihood: bool,
     ) -> PyResult<Self> {
         let plain = Runner::new(Loader::built_in()).loader().clone();
+        let plain = if for_likelihood { internal::for_likelihood(plain) } else { plain };
         let loader = overrides.iter().fold(plain, |loader, setting| loader.set(setting));
         let loader = removals.iter().fold(loader, |loader, name| internal::unset(loader, name));
         let load = move || {

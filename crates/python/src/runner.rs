@@ -152,6 +152,11 @@ impl Runner {
         raise_if_any_failed(&failures).map(|()| frame)
     }
 
+    fn log_likelihoods(&self, py: Python<'_>, experiment: &Experiment, filter_particles: u32) -> PyResult<Vec<f64>> {
+        let experiment = experiment.0.clone();
+        self.call(py, move |runner| internal::log_likelihoods(runner, &experiment, filter_particles))
+    }
+
     fn perform(&self, py: Python<'_>, task: Vec<u8>) -> PyResult<Vec<u8>> {
         self.call(py, move |runner| runner.perform(&task))
     }

@@ -81,6 +81,11 @@ pub fn sensitivity_warning(results: &Results) -> Result<Option<String>> {
     Sensitivity::new(results.stored_runs()).map_or(Ok(None), Sensitivity::scan_for_warning)
 }
 
+/// The particle filter's log-likelihood at each point of an experiment that was loaded for that.
+pub fn log_likelihoods(runner: &Runner, experiment: &Experiment, filter_particles: u32) -> Result<Vec<f64>> {
+    crate::calibration::log_likelihoods(&runner.settings, experiment, filter_particles)
+}
+
 /// What the report reads from a sweep's folder.
 pub struct SweepSource<'a> {
     pub experiment: &'a Experiment,

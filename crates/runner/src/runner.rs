@@ -102,7 +102,7 @@ impl Runner {
     ///
     /// A task from another release, or for another stream version, is refused.
     pub fn perform(&self, task: &[u8]) -> Result<Vec<u8>> {
-        execute::perform_task(&self.settings, task)
+        calibration::perform_task(&self.settings, task).unwrap_or_else(|| execute::perform_task(&self.settings, task))
     }
 
     /// Merges shards into `out`. Each of `folders` is a shard's folder, or contains such folders.
@@ -126,9 +126,9 @@ impl Runner {
         Ok((results, comparison.effects))
     }
 
-    /// Starts or resumes a calibration, continues it up to its `max_runs`, and writes its tables.
+    /// Starts or resumes a calibration, continues it to its end or its `max_runs`, and writes its tables.
     ///
-    /// All runs are made on this machine and stored in `out` itself. Executors and shards apply only to sweeps.
+    /// It is stored in `out` itself, since shards apply only to sweeps.
     pub fn calibrate(&self, experiment: &Experiment, out: &Path) -> Result<Calibrated> {
         calibration::calibrate(&self.settings, experiment, out)
     }

@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use clap::Args;
 use epigrid_core::Value;
-use epigrid_experiment::Calibration;
+use epigrid_experiment::{Calibration, Prior, internal::series_of};
 use epigrid_runner::{Calibrated, Fit, Forecast, Score, Table};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    calibration_summary::{counts_to_json, describe_data, format_estimate, search_fields, status_to_json},
+    calibration_summary::{data_fields, data_to_json, format_estimate, sample_rows, search_fields, status_to_json},
     context::Context,
     error::{Error, Result},
     options::{Job, JobArgs},
@@ -48,9 +48,15 @@ pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
             "threads": threads,
             "fitted": score_to_json(fit.fitted),
             "held_out": score_to_json(fit.held_out),
+            "verdict": fit.verdict,
             "warnings": fit.warnings,
         });
-        print::json(&merge_objects(status_to_json(&calibrated), call)).map_err(Error::from)
+        let mut all = merge_objects(status_to_json(&calibrated), call);
+        for (index, &[fitted, held_out]) in fit.by_series.iter().enumerate() {
+            (all["series"][index]["fitted"], all["series"][index]["held_out"]) =
+                (score_to_json(fitted), score_to_json(held_out));
+        }
+        print::json(&all).map_err(Error::from)
     } else {
         print_result(&calibrated, &fit)
     };
@@ -72,53 +78,88 @@ fn print_warnings(warnings: &[String]) {
 }
 
 fn score_to_json(score: Option<Score>) -> Json {
-    score.map(|score| json!({ "observations": score.observations, "inside": score.inside, "miss": score.miss })).into()
+    let to_json = |Score { observations, inside, miss, wis, .. }| {
+        let own = json!({ "observations": observations, "inside": inside, "miss": miss });
+        merge_objects(
+            own,
+            wis.map_or(json!({}), |wis| json!({ "coverage": inside as f64 / observations as f64, "wis": wis })),
+        )
+    };
+    score.map(to_json).into()
 }
 
 fn print_forecast(forecast: &Forecast, calibration: &Calibration, context: &Context) -> Result {
-    print_warnings(&calibration.counts.notes);
+    let warnings: Vec<_> = calibration.series().iter().flat_map(|counts| counts.notes.clone()).collect();
+    let has_limit = calibration.max_runs < u64::MAX || forecast.runs_missing == 0;
+    print_warnings(&warnings);
     if context.json {
         let own = json!({
             "dry_run": true,
             "out": forecast.folder.display().to_string(),
-            "runs_missing": forecast.runs_missing,
+            "runs_missing": has_limit.then_some(forecast.runs_missing),
+            "warnings": warnings,
             "particles": calibration.particles,
             "memory_per_run": forecast.memory.0,
             "runs_at_once": forecast.runs_at_once,
         });
-        return Ok(print::json(&merge_objects(counts_to_json(&calibration.counts), own))?);
+        return Ok(print::json(&merge_objects(data_to_json(calibration), own))?);
     }
+    let matched = calibration.series().iter().map(|counts| series_of(counts).matched.name.as_str());
+    let fitted = calibration.priors.iter().filter(|prior| !prior.is_weekday()).map(|prior| prior.name.as_str());
+    let weekdays = calibration.priors.iter().any(Prior::is_weekday).then_some("the weekdays' factors");
+    let to_do =
+        if has_limit { format!("{} to do", grouped(forecast.runs_missing)) } else { "as many as it takes".into() };
     let rows = [
-        ("data", describe_data(calibration)),
-        ("match", calibration.matched.name.clone()),
-        ("fits", calibration.priors.iter().map(|prior| prior.name.as_str()).collect::<Vec<_>>().join(", ")),
+        ("match", matched.collect::<Vec<_>>().join(", ")),
+        ("fits", fitted.chain(weekdays).collect::<Vec<_>>().join(", ")),
         ("particles", grouped(calibration.particles as u64)),
-        ("runs", format!("{} to do, {} done", grouped(forecast.runs_missing), grouped(forecast.runs_done))),
+        ("runs", format!("{to_do}, {} done", grouped(forecast.runs_done))),
         ("memory", format!("up to {} a run, {} at once", forecast.memory, forecast.runs_at_once)),
         ("results", forecast.folder.display().to_string()),
     ];
-    Ok(print::fields(rows)?)
+    print::fields(data_fields(calibration).chain(rows))?;
+    print::line("")?;
+    Ok(print::table(&sample_rows(calibration), 2)?)
 }
 
-fn marginal_rows(marginals: &Table) -> Vec<Vec<String>> {
+fn marginal_rows(marginals: &Table, priors: &[Prior]) -> Vec<Vec<String>> {
     let cells = |row: &Vec<Value>| {
         let get = |name| marginals.get(row, name);
         let interval = format!("{} to {}", format_estimate(get("q05")), format_estimate(get("q95")));
-        let prior = format!("{} to {}", brief(get("prior_from")), brief(get("prior_to")));
+        let prior = format!("{} to {}", format_end(get("prior_from")), format_end(get("prior_to")));
         vec![brief(get("parameter")), format_estimate(get("q50")), interval, prior]
     };
     let headings = ["parameter", "median", "90 % interval", "prior"].map(String::from).to_vec();
-    [headings].into_iter().chain(marginals.rows.iter().map(cells)).collect()
+    let rows = marginals.rows.iter().zip(priors).filter_map(|(row, prior)| (!prior.is_weekday()).then_some(row));
+    [headings].into_iter().chain(rows.map(cells)).collect()
+}
+
+/// An end that the user wrote is shown as it is, and a distribution's quantile as an estimate.
+fn format_end(end: &Value) -> String {
+    if end.to_string().len() > 12 { format_estimate(end) } else { brief(end) }
 }
 
 fn print_result(calibrated: &Calibrated, fit: &Fit) -> Result {
-    print::table(&marginal_rows(&calibrated.marginals()), 1)?;
+    let (calibration, mut fields) = (calibrated.calibration(), search_fields(calibrated));
+    print::table(&marginal_rows(&calibrated.marginals(), &calibration.priors), 1)?;
     print::line("")?;
-    let describe = |(name, score): (&'static str, Option<Score>)| {
-        let Score { observations, inside, miss, .. } = score?;
-        let miss = format!("the median misses by {:.0} %", 100.0 * miss);
-        Some((name, format!("{miss}; {inside} of {observations} counts are in the 90 % band")))
-    };
-    let scores = [("fitted", fit.fitted), ("held out", fit.held_out)].into_iter().filter_map(describe);
-    Ok(print::fields(search_fields(calibrated).into_iter().chain(scores))?)
+    for (part, label) in ["fitted", "held out"].into_iter().enumerate() {
+        for (counts, scores) in calibration.series().iter().zip(&fit.by_series) {
+            let Some(Score { observations, inside, miss, .. }) = scores[part] else { continue };
+            let name = if calibration.has_likelihood() {
+                format!("{}: ", brief(&counts.name.as_str().into()))
+            } else {
+                String::new()
+            };
+            fields.push((
+                label,
+                format!(
+                    "{name}the median misses by {:.0} %; {inside} of {observations} counts are in the 90 % band",
+                    100.0 * miss
+                ),
+            ));
+        }
+    }
+    fields.extend(calibration.has_likelihood().then(|| ("verdict", fit.verdict.clone())));
+    Ok(print::fields(fields)?)
 }

@@ -108,6 +108,7 @@ impl Run {
             actions: self.actions.clone(),
             forcing: self.forcing.clone(),
             measures: self.measures.clone(),
+            reported: self.reported.clone(),
             output_totals: self.output_totals.clone(),
             steps_on: self.steps_on.clone(),
             moved: self.moved.clone(),
@@ -123,6 +124,7 @@ impl Run {
     pub fn reseed(&mut self, seed: u64) {
         let paired = Seed(xxh3_64(&seed.to_le_bytes()) >> (u64::BITS - Seed::RANDOM_BITS));
         self.seed = if self.seed.is_unpaired() { paired.unpaired() } else { paired };
+        self.replay = None;
         self.simulation.reseed(self.history.step, self.seed);
     }
 }

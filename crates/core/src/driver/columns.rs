@@ -33,11 +33,12 @@ impl Schema {
         counts.chain(shared).chain(self.step_outputs.iter().cloned()).chain(self.study_columns()).collect()
     }
 
-    /// The forced parameters and then the measures of a step, which are the last of [`Self::step_columns`].
+    /// The forced parameters, the measures and the expected counts of a step, which are the last of [`Self::step_columns`].
     #[doc(hidden)]
     pub fn study_columns(&self) -> Vec<Column> {
         let forced = self.study.forcing.iter().map(|forcing| forcing.column(self));
-        forced.chain(self.study.step_measures.iter().map(|measure| measure.column())).collect()
+        let measures = self.study.step_measures.iter().map(|measure| measure.column());
+        forced.chain(measures).chain(self.study.shown_reports().iter().map(|report| report.column())).collect()
     }
 
     /// The positions in a step's row of `new_infections`, and of the first output, forced value and measure.
@@ -108,7 +109,13 @@ impl Run {
     #[inline]
     pub(super) fn study_values(&self) -> impl Iterator<Item = Option<f64>> {
         let forced = self.scenario.schema().study.forcing.iter().map(|forcing| self.params().number_at(forcing.param));
-        forced.chain(self.measures.of_step.iter().copied()).map(|value| (!value.is_nan()).then_some(value))
+        let reports = self.scenario.schema().study.shown_reports().iter().enumerate();
+        let expected =
+            reports.map(|(series, report)| self.expected_count(series, Some(report.usual_days), self.steps() as i64));
+        forced
+            .chain(self.measures.of_step.iter().copied())
+            .chain(expected)
+            .map(|value| (!value.is_nan()).then_some(value))
     }
 
     /// Appends the outputs of the run so far.

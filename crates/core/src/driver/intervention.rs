@@ -260,6 +260,18 @@ pub(super) struct Rule {
 }
 
 impl Rule {
+    /// The earliest step in which it could be on.
+    pub fn first_step(&self) -> u64 {
+        match self.start {
+            Start::Step(step) => step,
+            Start::Above { delay, armed_from, .. } => armed_from + delay,
+        }
+    }
+
+    pub fn can_act_by(&self, step: u64) -> bool {
+        self.enabled && self.first_step() <= step
+    }
+
     pub fn changed_params(&self) -> impl Iterator<Item = usize> {
         self.set.iter().map(|entry| entry.0).chain(self.scale.iter().map(|entry| entry.0))
     }

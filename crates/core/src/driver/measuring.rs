@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Schema, Value,
     expression::{Formula, Source},
-    study::Accumulator,
+    study::{Accumulator, Counted},
 };
 
 /// The measures of one run.
@@ -109,6 +109,10 @@ impl Scenario {
             row[position] = row[position].number().map(|_| 0).into();
         }
         row[first_forced..first_measure].fill(Value::Null);
+        let expected = row[first_measure + study.step_measures.len()..].iter_mut().zip(study.shown_reports());
+        expected
+            .filter(|(_, report)| report.counted != Counted::Stock)
+            .for_each(|(value, _)| *value = Value::Real(0.0));
         for (position, measure) in (first_measure..).zip(&study.step_measures) {
             let number = |position: usize| row.get(position).and_then(Value::number).unwrap_or(f64::NAN);
             let read = |source| match source {

@@ -9,7 +9,9 @@ mod equilibrium;
 mod intervention;
 mod live_params;
 mod measuring;
+mod past;
 mod recording;
+mod reporting;
 mod scenario;
 mod schedule;
 
@@ -18,6 +20,9 @@ pub use intervention::Intervention;
 use intervention::Rule;
 use measuring::Measures;
 use ndarray::{Array2, ArrayViewMut2};
+pub use past::Past;
+use past::Replay;
+use reporting::ReportedEvents;
 pub use scenario::Scenario;
 use schedule::Schedule;
 
@@ -42,6 +47,11 @@ pub struct Run {
     actions: Actions,
     forcing: ForcingState,
     measures: Measures,
+    /// One entry for each of the schema's reports.
+    reported: Vec<ReportedEvents>,
+    replay: Option<Replay>,
+    /// Whether it goes on when no case is left.
+    is_endless: bool,
     /// The sum of each of the schema's `step_outputs` that is a whole number.
     output_totals: Vec<u64>,
     /// For each intervention, the steps so far that it was on.
@@ -84,6 +94,14 @@ impl Run {
         run
     }
 
+    /// A run at step 0 that never ends, since people still recover and cases are still reported after the last infection.
+    #[doc(hidden)]
+    pub fn endless(scenario: &Scenario, backend: Backend, seed: Seed) -> Self {
+        let mut run = Self { is_endless: true, ..Self::unstarted(scenario, backend, u64::MAX) };
+        run.restart(seed);
+        run
+    }
+
     /// The first run of a batch, at step 0. See [`Self::restart_batch`].
     pub fn first_of_batch(scenario: &Scenario, backend: Backend, seeds: &[Seed], max_steps: u64) -> Self {
         let mut run = Self::unstarted(scenario, backend, max_steps);
@@ -113,6 +131,9 @@ impl Run {
             actions: Actions::default(),
             forcing: ForcingState::default(),
             measures: Measures::default(),
+            reported: vec![ReportedEvents::default(); schema.study.reports.len()],
+            replay: None,
+            is_endless: false,
             output_totals: vec![0; schema.step_outputs.len()],
             steps_on: vec![0; scenario.rules().len()],
             moved: vec![0; scenario.rules().len()],
@@ -127,7 +148,7 @@ impl Run {
     /// # Panics
     /// If there is no seed.
     pub fn restart_batch(&mut self, seeds: &[Seed]) {
-        if !self.has_changing_params() {
+        if !self.has_changing_params() && self.scenario.past().is_none() {
             self.simulation.begin_batch(seeds, self.max_steps);
         }
         self.restart(seeds[0]);
@@ -135,7 +156,7 @@ impl Run {
 
     /// Goes back to step 0, with another seed and the scenario's own values.
     pub fn restart(&mut self, seed: Seed) {
-        let schema = self.scenario.schema();
+        let (seed, schema) = (self.start_replay(seed), self.scenario.schema());
         (self.seed, self.changed_params, self.current_params, self.failure) = (seed, None, None, None);
         (self.actions, self.is_stale) = (Actions::default(), !schema.study.forcing.is_empty());
         self.schedule.restart(self.scenario.rules());
@@ -164,6 +185,7 @@ impl Run {
         if self.has_ended() {
             return false;
         }
+        self.follow_past();
         let step = self.history.step + 1;
         if let Err(problem) = self.update_params(step) {
             self.failure = Some(format!("at step {step}, {problem}"));
@@ -225,6 +247,7 @@ impl Run {
         let (step, equilibrium_since) = (history.step, history.equilibrium.since);
         history.equilibrium.observe(step, active, false);
         self.update_measures();
+        self.update_reports();
         if !self.scenario.rules().is_empty() {
             let (mut schedule, prevalence) =
                 (std::mem::take(&mut self.schedule), active as f64 / self.history.people.max(1) as f64);
@@ -233,7 +256,7 @@ impl Run {
             self.schedule = schedule;
         }
         // Whether the run dies out depends on the schedule, which may watch a measure. So the step is revised if it does.
-        self.history.died_out = active == 0 && !self.can_reignite();
+        self.history.died_out = active == 0 && !self.is_endless && !self.can_reignite();
         if self.history.died_out {
             self.history.equilibrium.since = equilibrium_since.or(Some(step));
             self.update_measures();

@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
-use super::intervention::{Intervention, Rule};
-use crate::{Backend, Map, Model, ParamError, Params, Point, Schema, Size, Value, georeference::Georeference};
+use super::{
+    intervention::{Intervention, Rule},
+    past::Past,
+};
+use crate::{
+    Backend, Map, Model, ParamError, Params, Point, Schema, Size, Value, georeference::Georeference, study::Report,
+};
 
 /// Everything that determines a run except its seed. Cloning a scenario is cheap.
 #[derive(Clone)]
@@ -16,6 +21,9 @@ struct Prepared {
     interventions: Vec<Intervention>,
     rules: Vec<Rule>,
     day_of_step_zero: i64,
+    /// See [`Report::delay_shares`].
+    delay_shares: Vec<Vec<f64>>,
+    past: Option<Past>,
 }
 
 impl Scenario {
@@ -41,7 +49,11 @@ impl Scenario {
             rules.push(intervention.rule(model.schema(), size, enabled)?);
             enabled += usize::from(intervention.is_enabled());
         }
-        let scenario = Self(Arc::new(Prepared { params, size, point, interventions, rules, day_of_step_zero: 0 }));
+        let reports = params.schema().study.reports.iter();
+        let delay_shares = reports.map(|report| report.delay_shares(&params)).collect::<Result<_, _>>()?;
+        let prepared =
+            Prepared { params, size, point, interventions, rules, day_of_step_zero: 0, delay_shares, past: None };
+        let scenario = Self(Arc::new(prepared));
         scenario.check_positions().map(|()| scenario)
     }
 
@@ -89,17 +101,40 @@ impl Scenario {
         Self::new(model, params)
     }
 
-    /// Places a new scenario in the calendar, for the forcing that has dates.
+    /// Places a new scenario in the calendar, for forcing with dates and for weekdays.
     #[doc(hidden)]
     pub fn starting_on(mut self, day: i64) -> Self {
         Arc::get_mut(&mut self.0).expect("the scenario is new").day_of_step_zero = day;
         self
     }
 
-    /// The days from 1970-01-01 to step 0, or 0 if no forcing has dates.
+    /// The days from 1970-01-01 to step 0, or 0 if nothing needs dates.
     #[doc(hidden)]
     pub fn day_of_step_zero(&self) -> i64 {
         self.0.day_of_step_zero
+    }
+
+    /// Gives a new scenario's runs a past.
+    #[doc(hidden)]
+    pub fn with_past(mut self, past: Past) -> Self {
+        let prepared = Arc::get_mut(&mut self.0).expect("the scenario is new");
+        // A campaign's number selects its random numbers, so those that act later must not shift the earlier ones.
+        let (early, late): (Vec<_>, Vec<_>) = prepared.rules.iter_mut().partition(|rule| rule.can_act_by(past.until));
+        for (number, rule) in early.into_iter().chain(late.into_iter().filter(|rule| rule.enabled)).enumerate() {
+            rule.campaign.iter_mut().for_each(|campaign| campaign.number = number);
+        }
+        prepared.past = Some(past);
+        self
+    }
+
+    /// What all its runs replay first, if anything.
+    #[doc(hidden)]
+    pub fn past(&self) -> Option<&Past> {
+        self.0.past.as_ref()
+    }
+
+    pub(super) fn reports(&self) -> impl Iterator<Item = (&Report, &[f64])> {
+        self.schema().study.reports.iter().zip(self.0.delay_shares.iter().map(Vec::as_slice))
     }
 
     /// The model's schema.

@@ -25,6 +25,8 @@ pub struct Forcing {
     pub factor: Factor,
     /// The place of a random walk's draws. It comes from the parameter's name, so other forcing does not change it.
     place: u32,
+    /// How many random walks are on parameters whose names come earlier.
+    pub walk_number: usize,
     /// Whether the factor uses the forced parameter itself, which it then sees unforced.
     is_recursive: bool,
     /// The canonical text of the factor, with a hash in place of a table.
@@ -46,7 +48,9 @@ impl Forcing {
     /// Orders the factors by name, except that each follows those of the parameters it uses.
     pub(super) fn in_order(mut left: Vec<(usize, Factor)>, schema: &Schema) -> Result<Vec<Self>, usize> {
         left.sort_by_key(|(param, _)| &schema.params[*param].name);
-        let mut ordered = Vec::new();
+        let is_walk = |(_, factor): &&(usize, Factor)| matches!(factor, Factor::RandomWalk { .. });
+        let (walks, mut ordered): (Vec<_>, _) =
+            (left.iter().filter(is_walk).map(|(param, _)| *param).collect(), Vec::new());
         while let Some(&(first, _)) = left.first() {
             let is_waiting = |used: usize| left.iter().any(|(param, _)| *param == used);
             let is_ready =
@@ -62,7 +66,8 @@ impl Forcing {
             };
             let (place, is_recursive) =
                 (xxh3_64(schema.params[param].name.as_bytes()) as u32, factor.params().any(|used| used == param));
-            ordered.push(Self { param, factor, place, is_recursive, canonical });
+            let walk_number = walks.iter().position(|&walk| walk == param).unwrap_or(0);
+            ordered.push(Self { param, factor, place, walk_number, is_recursive, canonical });
         }
         Ok(ordered)
     }
@@ -76,7 +81,7 @@ impl Forcing {
         Column::new(&self.column_name(schema), ColumnType::Real, &meaning)
     }
 
-    pub(super) fn canonical(&self, schema: &Schema) -> String {
+    pub fn canonical(&self, schema: &Schema) -> String {
         format!("{} * {}", schema.params[self.param].name, self.canonical)
     }
 
@@ -89,7 +94,14 @@ impl Forcing {
 
     /// The factor in `step`. `walk` is the logarithm of a random walk's factor, which is updated.
     #[inline]
-    fn factor_at(&self, params: &Params, walk: &mut f64, seed: Seed, (step, day): (u64, i64)) -> Result<f64, String> {
+    pub fn factor_at(
+        &self,
+        scenario: &Scenario,
+        params: &Params,
+        walk: &mut f64,
+        seed: Seed,
+        step: u64,
+    ) -> Result<f64, String> {
         let checked = |formula: &Formula, what: &str| match formula.at(params, step) {
             value @ 0.0..f64::INFINITY => Ok(value),
             value => Err(refusal(what, &params.schema().params[self.param].name, formula, value)),
@@ -97,12 +109,14 @@ impl Forcing {
         match &self.factor {
             Factor::Formula(formula) => checked(formula, "factor"),
             Factor::Table { rows, is_dated } => {
-                let now = if *is_dated { day } else { step as i64 };
+                let now = if *is_dated { scenario.day_of_step_zero() } else { 0 } + step as i64;
                 Ok(rows[..rows.partition_point(|row| row.0 <= now)].last().map_or(1.0, |row| row.1))
             }
             Factor::RandomWalk { sd, every } => {
                 if step > 1 && (step - 1).is_multiple_of(*every) {
-                    let normal = seed.site(driver_purpose::RANDOM_WALK, step).sequence(self.place).normal();
+                    let known = scenario.past().and_then(|past| past.walk_normal(self.walk_number, step, *every));
+                    let normal = known
+                        .unwrap_or_else(|| seed.site(driver_purpose::RANDOM_WALK, step).sequence(self.place).normal());
                     *walk += checked(sd, "`random_walk`")? * normal;
                 }
                 Ok(libm::exp(*walk).min(f64::MAX))
@@ -158,14 +172,14 @@ impl ForcingState {
     /// Gives the forced parameters their values for `step`.
     #[inline]
     pub fn apply(&mut self, scenario: &Scenario, params: &mut Params, seed: Seed, step: u64) -> Result<(), String> {
-        let (schema, day, mut factor) = (scenario.schema(), scenario.day_of_step_zero() + step as i64, 1.0);
+        let (schema, mut factor) = (scenario.schema(), 1.0);
         for &Target { forcing: index, param, unforced } in &self.targets {
             let (forcing, domain) = (&schema.study.forcing[index], &schema.params[param].domain);
             if param == forcing.param {
                 if forcing.is_recursive {
                     params.put(param, Value::Real(domain.clip(unforced)));
                 }
-                factor = forcing.factor_at(params, &mut self.walks[index], seed, (step, day))?;
+                factor = forcing.factor_at(scenario, params, &mut self.walks[index], seed, step)?;
             }
             params.put(param, Value::Real(domain.clip((unforced * factor).clamp(f64::MIN, f64::MAX))));
         }

@@ -1,10 +1,12 @@
-//! What an experiment adds to any model: its own parameters, [`forcing`] and [`measures`].
+//! What an experiment adds to any model: its own parameters, [`forcing`], [`measures`], and how counts are [`report`]ed.
 //!
 //! They become part of the model's [`Schema`], so every table and page that is built from a schema shows them. The driver
 //! does the rest. A model only sees parameters that change between steps.
 
 mod forcing;
 mod measures;
+mod noise;
+mod report;
 
 use std::sync::Arc;
 
@@ -12,8 +14,13 @@ pub use forcing::Factor;
 pub(crate) use forcing::{Forcing, ForcingState};
 pub use measures::Statistic;
 pub(crate) use measures::{Accumulator, RunMeasure, StepMeasure};
+pub use noise::Noise;
+pub use report::{Counted, Delay, Report};
 
-use crate::{Domain, Model, Param, ParamError, Params, Point, Schema, Value, expression::Formula};
+use crate::{
+    Domain, Model, Param, ParamError, Params, Point, Schema, Value,
+    expression::{Formula, Source},
+};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Study {
@@ -21,6 +28,29 @@ pub(crate) struct Study {
     pub forcing: Vec<Forcing>,
     pub step_measures: Vec<StepMeasure>,
     pub run_measures: Vec<RunMeasure>,
+    pub reports: Vec<Report>,
+    /// Whether each report has a column of its expected counts.
+    pub shows_reports: bool,
+    /// How many of the parameters, which are the last ones, the model itself does not have.
+    pub added_params: usize,
+}
+
+impl Study {
+    /// The measures that a formula uses, itself or through other measures.
+    pub fn measures_behind(&self, formula: &Formula) -> Vec<&StepMeasure> {
+        let mut found: Vec<&StepMeasure> = Vec::new();
+        for (index, measure) in self.step_measures.iter().enumerate().rev() {
+            let mut users = found.iter().map(|measure| &measure.formula).chain([formula]);
+            if users.any(|user| user.sources().contains(&Source::Measure(index))) {
+                found.push(measure);
+            }
+        }
+        found
+    }
+
+    pub fn shown_reports(&self) -> &[Report] {
+        if self.shows_reports { &self.reports } else { &[] }
+    }
 }
 
 /// Extends a model. Add the parameters first, since formulas are looked up in the schema so far.
@@ -43,7 +73,27 @@ impl StudyBuilder {
     /// Adds a parameter that only expressions use.
     pub fn add_param(&mut self, name: &str, reporting_only: bool) {
         let param = Param::new(name, Domain::FINITE, Value::Null, "A number that an expression uses.");
-        self.schema.params.push(Param { live: true, verbatim: true, reporting_only, ..param });
+        self.push_param(Param { live: true, reporting_only, ..param });
+    }
+
+    /// Adds a positive parameter of a report, and returns its position.
+    pub fn add_report_param(&mut self, name: &str, default: Value, meaning: &str) -> usize {
+        self.push_param(Param {
+            reporting_only: true,
+            ..Param::new(name, Domain::Positive(f64::INFINITY), default, meaning)
+        });
+        self.schema.params.len() - 1
+    }
+
+    fn push_param(&mut self, param: Param) {
+        self.schema.params.push(Param { verbatim: true, ..param });
+        Arc::make_mut(&mut self.schema.study).added_params += 1;
+    }
+
+    /// Sets the reports. If they are `shown`, each step has their expected counts.
+    pub fn set_reports(&mut self, reports: Vec<Report>, shown: bool) {
+        let study = Arc::make_mut(&mut self.schema.study);
+        (study.reports, study.shows_reports) = (reports, shown);
     }
 
     /// Sets the factor on each of these live parameters. The error is a parameter whose factor is part of a cycle.
@@ -120,4 +170,9 @@ pub fn describe_measures(Schema { study, .. }: &Schema) -> String {
         .chain(of_runs)
         .map(|(name, statistic, formula)| format!("{name} = {statistic} {}\n", formula.canonical()))
         .collect()
+}
+
+/// The reports as canonical text. It is empty if there are none.
+pub fn describe_reports(schema: &Schema) -> String {
+    schema.study.reports.iter().map(Report::canonical).collect()
 }

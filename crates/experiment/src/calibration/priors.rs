@@ -1,18 +1,60 @@
 //! Reads `[calibrate.priors]`, and maps a fraction from 0 to 1 to a value of each prior.
 
-use epigrid_core::{Column, Value, names};
+use epigrid_core::{
+    Column, Value,
+    internal::{Distribution, Family},
+    names,
+};
 
 use crate::{
-    document::{Entry, Node},
+    document::{Entry, Node, Table},
     error::{InputError, Origin},
     params::{
         distribution::{KeyDistribution, is_distribution},
         keys::{Key, Keys, OBSERVATION_KEYS, OFFSET_DOMAIN, SCALE_DOMAIN},
         range::{self, Range},
     },
+    study::observe::{DISPERSION, WEEKDAYS},
 };
 
 const MAX_PRIORS: usize = 50;
+/// The scale of the half-normal prior on 1 / √dispersion.
+const DISPERSION_SCALE: f64 = 0.5;
+/// The sd of the logarithm of a weekday's factor, before the seven are divided by their mean.
+const WEEKDAY_SD: f64 = 0.5;
+
+/// The priors of the parameters that `observe` tables add.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum BuiltIn {
+    Dispersion,
+    Weekday,
+}
+
+impl BuiltIn {
+    fn of(param: &str) -> Option<Self> {
+        let (_, suffix) = param.rsplit_once('.')?;
+        (suffix == DISPERSION).then_some(Self::Dispersion).or(WEEKDAYS.contains(&suffix).then_some(Self::Weekday))
+    }
+
+    fn normal(self) -> Distribution {
+        Distribution::new(Family::Normal, 0.0, if self == Self::Dispersion { DISPERSION_SCALE } else { WEEKDAY_SD })
+            .expect("the sd is valid")
+    }
+
+    fn quantile(self, fraction: f64) -> f64 {
+        match self {
+            Self::Dispersion => 1.0 / libm::pow(self.normal().quantile(fraction / 2.0), 2.0).max(1e-30),
+            Self::Weekday => libm::exp(self.normal().quantile(fraction)),
+        }
+    }
+
+    fn cdf(self, value: f64) -> f64 {
+        match self {
+            Self::Dispersion => 2.0 * self.normal().cdf(-1.0 / value.sqrt()),
+            Self::Weekday => self.normal().cdf(libm::log(value)),
+        }
+    }
+}
 
 /// The prior distribution of a parameter: uniform or log-uniform between two ends, or one of a named family.
 #[derive(Clone, Debug)]
@@ -29,6 +71,7 @@ pub struct Prior {
     /// Whether the values are whole numbers.
     pub whole: bool,
     pub(crate) distribution: Option<Box<KeyDistribution>>,
+    pub(crate) built_in: Option<BuiltIn>,
     pub(crate) key: Key,
     pub(crate) origin: Origin,
 }
@@ -57,7 +100,17 @@ pub(super) fn read(node: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputErro
         }
         let Range { from, to, log, distribution, .. } = Range::read(node, &key)?;
         let whole = key.domain.is_whole();
-        priors.push(Prior { name: name.clone(), from, to, log, whole, distribution, key, origin: node.origin.clone() });
+        priors.push(Prior {
+            name: name.clone(),
+            from,
+            to,
+            log,
+            whole,
+            distribution,
+            built_in: None,
+            key,
+            origin: node.origin.clone(),
+        });
     }
     match priors.len() {
         1..=MAX_PRIORS => Ok(priors),
@@ -65,7 +118,52 @@ pub(super) fn read(node: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputErro
     }
 }
 
+/// The priors of a calibration with `observe` tables: the user's, and one for each parameter that the tables add and the
+/// user has left alone.
+pub(super) fn read_with_observed(root: &Table, calibrate: &Node, keys: &Keys<'_>) -> Result<Vec<Prior>, InputError> {
+    let given = calibrate
+        .table("calibrate")?
+        .get("priors")
+        .filter(|node| !node.table("").is_ok_and(|table| table.0.is_empty()));
+    let mut priors = given.map_or(Ok(Vec::new()), |node| read(node, keys))?;
+    if let Some(prior) = priors.iter().find(|prior| prior.is_observation_key() && prior.name == "scale") {
+        return Err(prior
+            .origin
+            .error("with `observe` tables, give a series `scale = \"reported\"`, and that parameter the prior"));
+    }
+    let fixed = root.entries("params")?;
+    for (name, built_in) in keys.schema.params.iter().filter_map(|param| Some((&param.name, BuiltIn::of(&param.name)?)))
+    {
+        if priors.iter().all(|prior| prior.name != *name) && fixed.iter().all(|entry| entry.key != *name) {
+            let key = keys.find(name).ok_or_else(|| {
+                calibrate.error(format!(
+                    "`{name}` belongs to a series, and to an intervention; give the series another `name`"
+                ))
+            })?;
+            let ([from, to], origin) =
+                ([0.001, 0.999].map(|fraction| built_in.quantile(fraction)), calibrate.origin.clone());
+            priors.push(Prior {
+                name: name.clone(),
+                from,
+                to,
+                log: true,
+                whole: false,
+                distribution: None,
+                built_in: Some(built_in),
+                key,
+                origin,
+            });
+        }
+    }
+    Ok(priors)
+}
+
 impl Prior {
+    /// Whether this is the prior of one of the seven factors that `weekday` fits.
+    pub fn is_weekday(&self) -> bool {
+        self.built_in == Some(BuiltIn::Weekday)
+    }
+
     pub(crate) fn to_toml(&self) -> String {
         if let Some(distribution) = &self.distribution {
             return distribution.text.clone();
@@ -82,12 +180,25 @@ impl Prior {
 /// The value that has this `fraction` of the prior's mass below it.
 pub fn prior_quantile(prior: &Prior, fraction: f64) -> Value {
     let of_range = || range::quantile([prior.from, prior.to], prior.log, prior.whole, fraction);
+    let of_range = || prior.built_in.map_or_else(of_range, |built_in| built_in.quantile(fraction));
     let number = prior.distribution.as_ref().map_or_else(of_range, |named| named.quantile(fraction)).into();
     prior.key.domain.admit(&number).unwrap_or(number)
 }
 
+/// The inverse of [`prior_cdf`]. Unlike [`prior_quantile`], it does not round to whole numbers.
+pub fn prior_position(prior: &Prior, fraction: f64) -> f64 {
+    match (prior.built_in, &prior.distribution) {
+        (Some(built_in), _) => built_in.quantile(fraction),
+        (_, Some(named)) => named.position(fraction),
+        _ => range::quantile([prior.from, prior.to + f64::from(prior.whole)], prior.log, false, fraction),
+    }
+}
+
 /// The prior's mass below `value`.
 pub fn prior_cdf(prior: &Prior, value: f64) -> f64 {
+    if let Some(built_in) = prior.built_in {
+        return built_in.cdf(value);
+    }
     let scaled = |value: f64| if prior.log { libm::log(value) } else { value };
     // A whole number n stands for the interval from n to n + 1.
     let of_range =
@@ -97,7 +208,7 @@ pub fn prior_cdf(prior: &Prior, value: f64) -> f64 {
 
 /// Whether the user gave the prior a lower end, and whether they gave it an upper end.
 pub fn prior_has_edge(prior: &Prior) -> [bool; 2] {
-    prior.distribution.as_ref().map_or([true; 2], |named| named.ends.map(f64::is_finite))
+    prior.distribution.as_ref().map_or([prior.built_in.is_none(); 2], |named| named.ends.map(f64::is_finite))
 }
 
 /// The prior's column in the posterior table.

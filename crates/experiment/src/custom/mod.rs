@@ -13,7 +13,7 @@ use epigrid_core::{
     internal::Landscape,
     models::custom::{Custom, Definition},
 };
-pub(crate) use name_clashes::Namespace;
+pub(crate) use name_clashes::{Namespace, is_valid_name};
 use states_and_rules::ModelNodes;
 
 use crate::{InputError, document::Table, files::InputFiles, params::expressions::GivenNames};

@@ -51,7 +51,7 @@ pub fn check(definition: &Definition, nodes: &ModelNodes) -> Result<(), InputErr
 }
 
 /// Whether a user may give this name to something, as far as its characters go.
-pub(super) fn is_valid_name(name: &str) -> bool {
+pub(crate) fn is_valid_name(name: &str) -> bool {
     let is_allowed = |letter: char| letter.is_alphanumeric() || "_- ".contains(letter);
     (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && name.trim() == name && name.chars().all(is_allowed)
 }

@@ -43,7 +43,11 @@ impl<'a> Writer<'a> {
             Item::Table(_) => {
                 names::same(path, "interventions.") || names::same(&format!("{path}{}", entry.key), "calibrate.priors")
             }
-            Item::List(items) => path.is_empty() && !items.is_empty() && items.iter().all(Node::is_table),
+            Item::List(items) => {
+                (path.is_empty() || names::same(path, "calibrate."))
+                    && !items.is_empty()
+                    && items.iter().all(Node::is_table)
+            }
             Item::Scalar(_) => false,
         });
         for entry in plain {

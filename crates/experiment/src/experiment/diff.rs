@@ -52,6 +52,8 @@ pub(super) fn model_conflict(now: &Experiment, earlier: &Experiment) -> Option<S
         Some("the `forcing` has changed".into())
     } else if now.spec.measures != earlier.spec.measures {
         Some("the `measures` have changed".into())
+    } else if now.spec.reports != earlier.spec.reports {
+        Some("the `observe` tables have changed".into())
     } else if interventions != old_interventions {
         change("interventions", old_interventions, interventions)
     } else if now.seed() != earlier.seed() {
@@ -85,6 +87,12 @@ pub fn why_point_is_gone(now: &Experiment, earlier: &Experiment, index: usize) -
         }
     });
     match described.collect::<Vec<_>>().join("; ") {
+        text if text.is_empty()
+            && now.spec.sweep.posterior_sample(0).history.is_some()
+                != earlier.spec.sweep.posterior_sample(0).history.is_some() =>
+        {
+            "`continue` has changed".into()
+        }
         text if text.is_empty() => format!("the point with {} comes fewer times than it did", earlier.describe(index)),
         text => text,
     }

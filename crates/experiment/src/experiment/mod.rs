@@ -23,7 +23,7 @@ use crate::{
         keys::{Key, Keys, Target},
     },
     settings::{Replicas, Series, Settings},
-    sweep::{Saltelli, Sampler, Sweep},
+    sweep::{Saltelli, Sampler, Sweep, histories::History},
     table::date_column,
 };
 
@@ -48,9 +48,10 @@ pub(crate) struct Spec {
     /// The `[calibrate]` table. With a posterior design, it only supplies the dates.
     pub calibration: Option<Calibration>,
     pub is_posterior: bool,
-    /// The forcing and the measures as canonical text. Each is empty if there is none.
+    /// The forcing, the measures and the `observe` tables as canonical text. Each is empty if there is none.
     pub forcing: String,
     pub measures: String,
+    pub reports: String,
     pub has_dated_forcing: bool,
     pub warnings: Vec<String>,
     pub inputs: Vec<Input>,
@@ -126,7 +127,43 @@ impl Experiment {
                 let context = (self.points() > 1).then(|| format!(" (at the point with {})", self.describe(index)));
                 self.locate_error(&error, &context.unwrap_or_default())
             })?;
+        let scenario = match &sample.history {
+            Some(history) => self.continuing(scenario, history, sample.offset)?,
+            None => scenario,
+        };
         Ok(DesignPoint::new(scenario, &self.spec, sample.repeat))
+    }
+
+    /// Gives a scenario a fitted history, unless it differs from the fitted one in a way that could have changed that.
+    fn continuing(&self, scenario: Scenario, history: &History, offset: Option<i64>) -> Result<Scenario, InputError> {
+        let Some(calibration) = self.spec.calibration.as_ref().filter(|calibration| calibration.has_likelihood())
+        else {
+            return Err(InputError::new(
+                "a design with `continue` needs the `[calibrate]` and `observe` tables of the fit",
+            ));
+        };
+        let (until, offset) = (history.past.until, offset.unwrap_or(calibration.offset));
+        let end = calibration.counts.series.date(until as i64 - offset).unwrap_or(format!("step {until}"));
+        let (names, problem) = match history.difference(&scenario) {
+            _ if calibration.last_fitted_step(offset) != until => (
+                Vec::new(),
+                format!(
+                    "the fit ended at step {until}, but `until`, `offset` and the data now say step {}; fit again",
+                    calibration.last_fitted_step(offset)
+                ),
+            ),
+            None if self.max_steps() <= until => {
+                (Vec::new(), format!("`max_steps` must be above {until}, the last step of the fit"))
+            }
+            None => return Ok(scenario.with_past(history.past.clone())),
+            Some([name, was, is]) => {
+                let problem = format!(
+                    "`{name}` is {is}, but was {was} in the fit, and could act by {end}, up to which the runs replay the fit. To change something later, use an intervention with a `start_date` or `start_step` after that"
+                );
+                (vec![name], problem)
+            }
+        };
+        Err(self.locate_error(&ParamError::new(&names.iter().map(String::as_str).collect::<Vec<_>>(), problem), ""))
     }
 
     /// Attaches a model's error to the line that gives the offending key, and appends `context` to the message.
@@ -175,11 +212,9 @@ impl Experiment {
             }
         }
         let scenario = Scenario::with_interventions(self.model.as_ref(), params, interventions)?;
-        let calibration = self.spec.calibration.as_ref().filter(|_| self.spec.has_dated_forcing);
-        let start = calibration.and_then(|calibration| {
-            let first_day = date_column::days_between(date_column::UNIX_EPOCH, calibration.counts.series.first_date?);
-            Some(first_day - offset.unwrap_or(calibration.offset))
-        });
+        let calibration =
+            self.spec.calibration.as_ref().filter(|fit| self.spec.has_dated_forcing || fit.has_likelihood());
+        let start = calibration.map(|calibration| calibration.day_of_step_zero(offset.unwrap_or(calibration.offset)));
         Ok(scenario.starting_on(start.unwrap_or(0)))
     }
 
@@ -327,6 +362,23 @@ pub fn fixed_in_calibration(experiment: &Experiment) -> Vec<(Column, Value)> {
     experiment.columns().into_iter().zip(experiment.spec.columns.iter()).enumerate().filter_map(fixed).collect()
 }
 
+/// The date of a step of a scenario, as in `2020-04-15`.
+pub fn date_of_step(scenario: &Scenario, step: u64) -> Option<String> {
+    Some(date_column::add_days(date_column::UNIX_EPOCH, scenario.day_of_step_zero() + step as i64)?.to_string())
+}
+
+/// Whether the series have a column `date`, as scenarios from a fit to dated `observe` tables do.
+pub fn has_dates(experiment: &Experiment) -> bool {
+    let is_dated =
+        calibration_table(experiment).is_some_and(|fit| fit.has_likelihood() && fit.counts.first_date().is_some());
+    is_dated && experiment.columns().iter().chain(&experiment.series_columns()).all(|column| column.name != "date")
+}
+
+/// The `[calibrate]` table, also of an experiment that fits nothing.
+pub fn calibration_table(experiment: &Experiment) -> Option<&Calibration> {
+    experiment.spec.calibration.as_ref()
+}
+
 /// One candidate of a calibration: a value for every prior, ready to run.
 pub struct Trial {
     /// The model with these values.
@@ -335,6 +387,17 @@ pub struct Trial {
     pub scale: f64,
     /// The step of the data's first row.
     pub offset: i64,
+    /// The last step that is fitted.
+    pub until: u64,
+}
+
+/// The trial at a point of an experiment that has a `[calibrate]` table and a design, with the point's identity.
+pub fn trial_at_point(experiment: &Experiment, index: usize) -> Result<(Trial, u64), InputError> {
+    let calibration = calibration_table(experiment).ok_or_else(|| InputError::new("the experiment has no data"))?;
+    let (point, offset) =
+        (experiment.point(index)?, experiment.spec.sweep.posterior_sample(index).offset.unwrap_or(calibration.offset));
+    let (scenario, identity) = (point.scenario().clone(), point.identity());
+    Ok((Trial { scenario, scale: calibration.scale, offset, until: calibration.last_fitted_step(offset) }, identity))
 }
 
 /// The trial with each prior at the quantile that `fractions` gives for it, unless those values do not go together.
@@ -347,5 +410,5 @@ pub fn trial(experiment: &Experiment, fractions: &[f64]) -> Result<Trial, InputE
     let scenario = experiment.scenario(varied.clone(), Some(offset)).map_err(|error| {
         experiment.locate_error(&error, &format!(" (where the priors give {})", describe_values(varied)))
     })?;
-    Ok(Trial { scenario, scale, offset })
+    Ok(Trial { scenario, scale, offset, until: calibration.last_fitted_step(offset) })
 }

@@ -2,8 +2,8 @@
 //!
 //! The identity is a hash of the model, of the values that differ from their defaults (sorted by name), and of each
 //! enabled intervention's values in the same way. So a run keeps its seed when its point moves within a sweep, when a
-//! value moves between `[params]` and `[sweep]`, and when a model gains a parameter. Forcing is part of the hash.
-//! Measures, and the parameters that only they use, are added after the seeds have been derived.
+//! value moves between `[params]` and `[sweep]`, and when a model gains a parameter. Forcing and a fitted past are
+//! part of the hash. Measures and reports, and the parameters that only they use, are added after the seeds have been derived.
 
 use std::sync::Arc;
 
@@ -36,7 +36,8 @@ impl DesignPoint {
         encode_text(&mut bytes, &scenario.schema().definition);
         encode_non_defaults(&mut bytes, scenario.params(), |param| !param.shorthand && !param.reporting_only);
         if !spec.forcing.is_empty() {
-            encode_text(&mut bytes, &format!("...{}{}", spec.forcing, scenario.day_of_step_zero()));
+            let day = if spec.has_dated_forcing { scenario.day_of_step_zero() } else { 0 };
+            encode_text(&mut bytes, &format!("...{}{day}", spec.forcing));
         }
         for intervention in scenario.interventions().iter().filter(|intervention| intervention.is_enabled()) {
             // No parameter's name starts with a dot.
@@ -46,8 +47,14 @@ impl DesignPoint {
         if repeat > 0 {
             encode_text(&mut bytes, &format!("..{repeat}"));
         }
+        if let Some(past) = scenario.past() {
+            encode_text(&mut bytes, &format!("....{}", past.digest()));
+        }
         let seed_base = xxh3_64_with_seed(if paired { b"paired" } else { &bytes }, seed);
         bytes.extend(spec.measures.as_bytes());
+        if !spec.reports.is_empty() {
+            encode_text(&mut bytes, &format!("{}{}", spec.reports, scenario.day_of_step_zero()));
+        }
         encode_non_defaults(&mut bytes, scenario.params(), |param| param.reporting_only);
         let identity = xxh3_64_with_seed(&bytes, seed);
         Self { scenario, columns, identity, repeat, seed_base, paired }

@@ -53,7 +53,11 @@ pub fn read(bytes: &[u8], band: Option<u64>) -> Result<Numbers, String> {
                 sample,
                 nodata,
             };
-            chunk.copy_from(decoder.read_chunk(index as u32).map_err(damaged)?);
+            // With its padding, a tile is decoded in one piece. Row by row, the library rejects some valid LZW.
+            let (mut decoded, row_bytes) =
+                (DecodingResult::U8(Vec::new()), (layout.samples_per_row() * layout.bits).div_ceil(8));
+            decoder.read_chunk_to_buffer(&mut decoded, index as u32, row_bytes).map_err(damaged)?;
+            chunk.copy_from(decoded);
         }
     }
     let cells = Array2::from_shape_vec((layout.height, layout.width), cells).map_err(|_| "it has no cells")?;
@@ -135,6 +139,10 @@ impl Layout {
         if self.is_planar { 1 } else { self.bands }
     }
 
+    fn samples_per_row(&self) -> usize {
+        self.chunk[0] * self.samples()
+    }
+
     /// Refuses chunks that cannot hold their cells, before any memory is filled for them.
     fn check_chunks(&self, file_bytes: u64) -> Result<(), String> {
         let unknown = |name: &str| {
@@ -186,7 +194,7 @@ struct Chunk<'a> {
 
 impl Chunk<'_> {
     fn copy_from(&mut self, decoded: DecodingResult) {
-        let (bits, per_row) = (self.layout.bits, self.columns * self.layout.samples());
+        let (bits, per_row) = (self.layout.bits, self.layout.samples_per_row());
         match decoded {
             DecodingResult::U8(bytes) if bits < 8 => {
                 let bit =
@@ -220,9 +228,10 @@ impl Chunk<'_> {
     fn copy<T: Copy>(&mut self, values: &[T], widen: impl Fn(T) -> f64) {
         let samples = self.layout.samples();
         for (cells, values) in
-            self.cells.chunks_mut(self.layout.width).zip(values.chunks(self.columns * samples)).take(self.rows)
+            self.cells.chunks_mut(self.layout.width).zip(values.chunks(self.layout.samples_per_row())).take(self.rows)
         {
-            for (cell, &value) in cells.iter_mut().zip(values.iter().skip(self.sample).step_by(samples)) {
+            for (cell, &value) in cells[..self.columns].iter_mut().zip(values.iter().skip(self.sample).step_by(samples))
+            {
                 *cell = if widen(value) == self.nodata { f64::NAN } else { widen(value) };
             }
         }

@@ -5,6 +5,7 @@ mod esri_ascii;
 mod geotiff;
 mod npy;
 mod raster;
+mod workbook;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -29,6 +30,7 @@ use crate::{
 
 const PNG_SIGNATURE: &[u8] = b"\x89PNG";
 const PARQUET_SIGNATURE: &[u8] = b"PAR1";
+const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const MAX_INPUT_MIB: u64 = 2048;
 const MAX_TABLE_MIB: usize = 512;
 /// The memory that all maps may take together. A sweep holds them all at once, and a small PNG can hold many cells.
@@ -146,12 +148,41 @@ impl<'a> InputFiles<'a> {
         let index = self.open(node, key)?;
         let file = &self.files[index];
         if !file.bytes.starts_with(PARQUET_SIGNATURE) {
-            return DataTable::from_csv(decode_csv(file, node, encoding)?, is_name);
+            return DataTable::from_csv(decode_table(file, node, encoding, &is_name)?, is_name);
         }
         let name = file.path.display().to_string();
         let read = self.read_parquet.ok_or_else(|| "only a runner's loader reads Parquet".to_owned());
         let columns = read.and_then(|read| read(&file.bytes, table::MAX_CELLS));
         DataTable::from_columns(&name, columns.map_err(|why| node.error(format!("cannot read {name}: {why}")))?)
+    }
+
+    /// Reads the `file` of a design, with the names of its `columns` and without those that it is to `ignore`.
+    pub fn design_table(&mut self, design: &Node, is_name: impl Fn(&str) -> bool) -> Result<DataTable, InputError> {
+        let (fields, file) = (design.table("design")?, design.required("design", "file")?);
+        let names = |key| {
+            fields
+                .get(key)
+                .map_or(&[][..], Node::as_list)
+                .iter()
+                .map(|name| name.text(key))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let (columns, ignored, index) = (names("columns")?, names("ignore")?, self.open(file, "file")?);
+        let mut table = match fields.get("columns") {
+            Some(node) if self.files[index].bytes.starts_with(PARQUET_SIGNATURE) => {
+                return Err(node.error("a Parquet file names its own columns, so it takes no `columns`"));
+            }
+            Some(node) => DataTable::without_header(
+                decode_table(&self.files[index], file, None, &|_| false)?,
+                &columns,
+                &node.origin,
+            )?,
+            None => self.table(file, "file", None, |name| is_name(name) || ignored.contains(&name))?,
+        };
+        for node in fields.get("ignore").map_or(&[][..], Node::as_list) {
+            table.ignore(node.text("ignore")?, &node.origin)?;
+        }
+        Ok(table)
     }
 
     fn open(&mut self, node: &Node, key: &str) -> Result<usize, InputError> {
@@ -186,7 +217,7 @@ pub(crate) fn read_limited(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
 
 fn decode_text(file: &Input, node: &Node, encoding: Option<&'static Encoding>) -> Result<Arc<Source>, InputError> {
     let name = file.path.display().to_string();
-    if file.bytes.starts_with(b"PK\x03\x04") {
+    if file.bytes.starts_with(ZIP_SIGNATURE) {
         return Err(node.error(format!("{name} is a workbook or an archive; save it as CSV")));
     }
     Ok(Arc::new(unicode::decode(&name, &file.bytes, encoding)))
@@ -197,6 +228,22 @@ fn decode_csv(file: &Input, node: &Node, encoding: Option<&'static Encoding>) ->
         return Err(node.error(format!("{} is over the limit of {MAX_TABLE_MIB} MiB for a table", file.path.display())));
     }
     decode_text(file, node, encoding)
+}
+
+/// The text of a CSV file, or of the sheet of a workbook that has the most cells that `is_name` accepts.
+fn decode_table(
+    file: &Input,
+    node: &Node,
+    encoding: Option<&'static Encoding>,
+    is_name: &dyn Fn(&str) -> bool,
+) -> Result<Arc<Source>, InputError> {
+    if !file.bytes.starts_with(ZIP_SIGNATURE) {
+        return decode_csv(file, node, encoding);
+    }
+    let (name, problem) = (file.path.display(), "is a workbook or an archive that cannot be read");
+    let (sheet, text) = workbook::to_text(&file.bytes, is_name)
+        .map_err(|why| node.error(format!("{name} {problem}: {why}; save it as CSV")))?;
+    Ok(Source::file(&format!("{name}, sheet {sheet}"), text))
 }
 
 /// Reads a `map` from a NumPy array of labels, a PNG or text. Each cell is an index into the model's legend.

@@ -19,7 +19,7 @@ use crate::{
     params::{expressions::GivenNames, interventions::Interventions, keys::Keys},
     settings::{Settings, TOP_LEVEL_KEYS},
     study,
-    sweep::{Design, Sampler, Sweep},
+    sweep::{Design, Sampler, Sweep, histories},
     unicode,
 };
 
@@ -35,12 +35,20 @@ pub struct Loader {
     overrides: Vec<String>,
     removals: Vec<String>,
     read_parquet: Option<ReadParquet>,
+    /// Whether a table design lists the points at which to estimate a calibration's likelihood.
+    is_for_likelihood: bool,
 }
 
 impl Loader {
     /// A loader that knows the built-in models.
     pub fn built_in() -> Self {
-        Self { models: models::all().to_vec(), overrides: Vec::new(), removals: Vec::new(), read_parquet: None }
+        Self {
+            models: models::all().to_vec(),
+            overrides: Vec::new(),
+            removals: Vec::new(),
+            read_parquet: None,
+            is_for_likelihood: false,
+        }
     }
 
     /// Adds a model, replacing any model with the same name.
@@ -118,6 +126,7 @@ impl Loader {
 
         root.check_keys(&TOP_LEVEL_KEYS, |key| self.unknown_top_level_message(key))?;
         let model = self.read_model(&root, source)?;
+        histories::name_histories(&mut root)?;
         let mut inputs = InputFiles::new(folder, read_file, self.read_parquet);
         let given = GivenNames::collect(
             &root,
@@ -130,7 +139,7 @@ impl Loader {
         let (watches, params): (Vec<_>, Vec<_>) = params.into_iter().partition(|setting| setting.is_watch());
         let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
         watches.into_iter().try_for_each(|setting| setting.apply_param(&mut root, &keys))?;
-        let study::Study { model, dated_forcing, mut warnings } =
+        let study::Study { model, dated_forcing, observed, mut warnings } =
             study::read(&root, model, &interventions, &given, &mut inputs)?;
         interventions.keys = Intervention::keys(model.schema());
         let keys = Keys { schema: model.schema(), interventions: &interventions, models: &self.models };
@@ -138,13 +147,24 @@ impl Loader {
         self.removals.iter().try_for_each(|name| Override::remove_param(name, &mut root, &keys))?;
         custom.iter().try_for_each(|custom| custom.check_all_params_used(&root, &keys))?;
 
-        let design = Design::read(root.get("design"))?;
+        let design = match Design::read(root.get("design"))? {
+            Design::Table(_) if self.is_for_likelihood && observed.is_empty() => {
+                return Err(InputError::new(
+                    "the experiment has no likelihood: that takes `[[calibrate.observe]]` tables",
+                ));
+            }
+            Design::Table(node) if self.is_for_likelihood => Design::Likelihood(node),
+            design => design,
+        };
         let sampler = if let Design::Sampled(sampler, ..) = design { Some(sampler) } else { None };
-        let is_posterior = matches!(design, Design::Posterior(_));
+        let is_posterior = matches!(design, Design::Posterior(_) | Design::Likelihood(_));
         // Which interventions are campaigns is only known with the sweep, so `replicas.of` is checked again below.
         let read_settings = |outputs: &[_]| Settings::read(&root, outputs, sampler == Some(Sampler::Saltelli));
         let settings = read_settings(&interventions.run_columns(model.schema(), |_| true))?;
-        let calibration = root.get("calibrate").map(|node| Calibration::read(node, &keys, &mut inputs)).transpose()?;
+        let calibration = root
+            .get("calibrate")
+            .map(|node| Calibration::read(&root, node, observed, &keys, &mut inputs))
+            .transpose()?;
         // With a posterior design, the file runs scenarios from a finished calibration, and fits nothing.
         let design = calibration.as_ref().filter(|_| !is_posterior).map_or(Ok(design), |fit| fit.design(&root))?;
         let mut sweep = Sweep::read(&root, &design, &keys, &settings, &mut inputs)?;
@@ -179,6 +199,7 @@ impl Loader {
             forcing: internal::describe_forcing(model.schema()),
             has_dated_forcing: dated_forcing.is_some(),
             measures: internal::describe_measures(model.schema()),
+            reports: internal::describe_reports(model.schema()),
             warnings,
             inputs,
             document,
@@ -229,6 +250,11 @@ pub fn with_parquet(loader: Loader, read: ReadParquet) -> Loader {
 pub fn unset(mut loader: Loader, name: &str) -> Loader {
     loader.removals.push(name.into());
     loader
+}
+
+/// Makes the loader take a table design as the points at which to estimate the likelihood of a calibration.
+pub fn for_likelihood(loader: Loader) -> Loader {
+    Loader { is_for_likelihood: true, ..loader }
 }
 
 /// A loader for the same models, without any overrides or removals.

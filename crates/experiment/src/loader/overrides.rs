@@ -83,12 +83,15 @@ impl Override {
     /// calibration, a range becomes the parameter's prior.
     pub fn apply_param(&self, root: &mut Table, keys: &Keys<'_>) -> Result<(), InputError> {
         let (name, origin) = (self.name(), &self.node.origin);
-        if keys.find(&name).is_none() && is_among(&name, &calibration::KEYS) && root.get("calibrate").is_some() {
+        if keys.find(&name).is_none() && calibration::is_key(&name) && root.get("calibrate").is_some() {
             return self.apply_to_calibration(root, &name);
         }
         let key = keys.find(&name).ok_or_else(|| origin.error(keys.unknown_key_message(&name, &TOP_LEVEL_KEYS)))?;
         let is_single = matches!(self.node.item, Item::Scalar(_)) || key.is_band(&self.node);
         let is_prior = self.node.is_table() && !is_single && root.get("design").is_none();
+        if let Some(calibrate) = root.get_mut("calibrate").filter(|_| is_prior) {
+            calibrate.table_mut("calibrate")?.section("priors", origin);
+        }
         if let Some(priors) = root.priors_mut() {
             let position = self.remove_overlapping(priors, &key, keys)?.unwrap_or(priors.0.len());
             if is_prior {

@@ -84,6 +84,11 @@ impl KeyDistribution {
         if self.is_whole { value.round().clamp(self.limits[0], self.limits[1]) } else { value }
     }
 
+    /// The inverse of [`Self::cdf`].
+    pub fn position(&self, fraction: f64) -> f64 {
+        self.distribution.quantile(fraction) + if self.is_whole { 0.5 } else { 0.0 }
+    }
+
     /// The probability of a value below `value`.
     pub fn cdf(&self, value: f64) -> f64 {
         self.distribution.cdf(if self.is_whole { value - 0.5 } else { value })

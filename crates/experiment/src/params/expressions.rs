@@ -29,22 +29,22 @@ impl GivenNames {
         let mut names: BTreeSet<_> = sections.flatten().map(|entry| entry.key.clone()).chain(others).collect();
 
         let mut texts = Vec::new();
-        ["states", "rules", "forcing", "measures", "interventions"]
+        ["states", "rules", "forcing", "measures", "interventions", "calibrate"]
             .into_iter()
             .filter_map(|key| root.get(key))
             .for_each(|node| collect_texts(node, &mut texts));
         // A large table is slow to read, and plain names in rules need no look at it.
         let has_expressions = root.get("forcing").or(root.get("measures")).is_some()
-            || root.get("interventions").is_some()
+            || root.get("interventions").or(root.get("calibrate")).is_some()
             || texts.iter().any(|text| !is_plain_name(text));
-        let file = root.get("design").and_then(|design| design.table("").ok()?.get("file")).filter(|_| has_expressions);
+        let design = root.get("design").filter(|_| has_expressions);
         let is_name = |cell: &str| {
             !cell.is_empty()
                 && DecimalMark::parse_either(cell).is_none()
                 && texts.iter().any(|text| text.contains(cell))
         };
         // If the table cannot be read, reading the design reports that.
-        if let Some(Ok(table)) = file.map(|file| inputs.table(file, "file", None, is_name)) {
+        if let Some(Ok(table)) = design.map(|design| inputs.design_table(design, is_name)) {
             names.extend(table.header().map(|(_, (name, _))| name.to_owned()));
         }
         Self(names)

@@ -17,8 +17,8 @@ use crate::{
     time_series::{self, TimeSeries},
 };
 
-const TABLE_KEYS: [&str; 9] =
-    ["file", "step", "date", "column", "start", "where", "date_format", "decimal", "encoding"];
+const TABLE_KEYS: [&str; 11] =
+    ["weeks", "na", "file", "step", "date", "column", "start", "where", "date_format", "decimal", "encoding"];
 const WALK_KEYS: [&str; 2] = ["random_walk", "every"];
 
 pub(super) struct Forcing<'a> {

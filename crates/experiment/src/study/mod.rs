@@ -1,7 +1,9 @@
-//! Reads `[forcing]` and `[measures]`, and adds them to the model with the parameters that their expressions use.
+//! Reads `[forcing]`, `[measures]` and `[[calibrate.observe]]`, and adds them to the model with the parameters that
+//! their expressions use.
 
 mod forcing;
 mod measures;
+pub(crate) mod observe;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use epigrid_core::{
 
 use crate::{
     InputError,
+    counts::Counts,
     custom::Namespace,
     document::{Node, Table},
     error::Origin,
@@ -27,6 +30,8 @@ pub(crate) struct Study {
     pub model: Arc<dyn Model>,
     /// A table of forcing whose dates must be lined up with those of a calibration, if there is one.
     pub dated_forcing: Option<Origin>,
+    /// The series of the `observe` tables.
+    pub observed: Vec<Counts>,
     pub warnings: Vec<String>,
 }
 
@@ -56,15 +61,18 @@ pub(crate) fn read(
     let watched = watch_nodes(root, interventions)
         .map(|node| given.read(node, "watch", is_column))
         .collect::<Result<Vec<_>, _>>()?;
-    if forcing.is_empty() && measures.is_empty() && watched.is_empty() {
-        return Ok(Study { model, dated_forcing: None, warnings: Vec::new() });
+    let observed = observe::read_all(root, given)?;
+    if forcing.is_empty() && measures.is_empty() && watched.is_empty() && observed.is_empty() {
+        return Ok(Study { model, dated_forcing: None, observed: Vec::new(), warnings: Vec::new() });
     }
 
     // The expressions that affect a run come first, so a parameter that is still new at a measure is for reporting only.
     let (mut builder, mut taken) = (StudyBuilder::new(model.clone()), Namespace::of(schema));
     let of_runs =
         forcing.iter().filter_map(|forcing| forcing.expression()).chain(&watched).map(|written| (written, false));
-    for (written, reporting_only) in of_runs.chain(measures.iter().map(|measure| (&measure.written, true))) {
+    let of_outputs =
+        measures.iter().map(|measure| &measure.written).chain(observed.iter().flat_map(|series| series.expressions()));
+    for (written, reporting_only) in of_runs.chain(of_outputs.map(|written| (written, true))) {
         for (name, _) in written.expression.variables().filter(|(name, _)| given.contains(name) && !is_column(name)) {
             if builder.schema().find_param(name).is_none() && !names::same(name, "size") {
                 taken.add_param(name, &written.origin)?;
@@ -82,7 +90,8 @@ pub(crate) fn read(
     }
     // Each scenario looks its watches up for itself. This finds a mistake while its place is known.
     watched.iter().try_for_each(|written| written.bind(builder.schema(), Scope::Step, given).map(drop))?;
-    Ok(Study { model: builder.finish(), dated_forcing, warnings })
+    let observed = observe::add_all(observed, &mut builder, given, root.get("design").is_some(), inputs)?;
+    Ok(Study { model: builder.finish(), dated_forcing, observed, warnings })
 }
 
 /// Every value that the file gives to an intervention's `watch`.

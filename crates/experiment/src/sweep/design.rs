@@ -20,6 +20,8 @@ pub(crate) enum Design<'a> {
     Sampled(Sampler, u64, &'a Origin),
     Table(&'a Node),
     Posterior(&'a Node),
+    /// A table of points at which to estimate the likelihood.
+    Likelihood(&'a Node),
     /// The single point of a calibration.
     Midpoint(Axis),
 }
@@ -33,14 +35,17 @@ pub(super) enum DesignAxis<'a> {
 impl<'a> Design<'a> {
     pub fn read(node: Option<&'a Node>) -> Result<Self, InputError> {
         let Some(node) = node else { return Ok(Self::Grid) };
-        let fields = node.fields("design", &["kind", "samples", "file", "decimal"])?;
+        let fields = node
+            .fields("design", &["kind", "samples", "file", "decimal", "columns", "ignore", "continue", "histories"])?;
         let kinds = ["grid", "lhs", "sobol", "random", "saltelli", "table", "posterior"];
         let kind = fields.get("kind").map_or(Ok("grid".into()), |kind| kind.choice("kind", &kinds))?;
         let allow_only =
             |keys: &[&str]| fields.check_keys(keys, |key| format!("a design of `kind` \"{kind}\" takes no `{key}`"));
         let sampler = match kind.as_str() {
             "grid" => return allow_only(&["kind"]).map(|()| Self::Grid),
-            "table" => return allow_only(&["kind", "file", "decimal"]).map(|()| Self::Table(node)),
+            "table" => {
+                return allow_only(&["kind", "file", "decimal", "columns", "ignore"]).map(|()| Self::Table(node));
+            }
             "posterior" => return Ok(Self::Posterior(node)),
             "lhs" => Sampler::Lhs,
             "sobol" => Sampler::Sobol,
@@ -78,6 +83,7 @@ impl<'a> Design<'a> {
             (_, Some(range)) => Err(range.error("needs a `step` or a `count`, unless a `[design]` samples it")),
             (Self::Table(node), None) => ready((PointTable::open(node, keys, &[], inputs)?.axis(inputs)?, Vec::new())),
             (Self::Posterior(node), None) => ready(posterior::read(node, seed, keys, inputs)?),
+            (Self::Likelihood(node), None) => ready(posterior::read_each_row(node, keys, inputs)?),
             (Self::Midpoint(axis), None) => ready((axis.clone(), Vec::new())),
             (Self::Grid, None) => Ok(None),
         }

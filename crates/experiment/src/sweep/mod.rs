@@ -2,6 +2,7 @@
 
 mod axis;
 mod design;
+pub(crate) mod histories;
 mod posterior;
 mod samplers;
 mod table_design;
@@ -146,7 +147,7 @@ impl Sweep {
         if self.posterior.is_empty() {
             return PosteriorSample::default();
         }
-        self.posterior[point / (self.points() / self.posterior.len())]
+        self.posterior[point / (self.points() / self.posterior.len())].clone()
     }
 
     /// The layout of the points, given that the first axis is a Saltelli design.

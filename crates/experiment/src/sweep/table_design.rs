@@ -28,7 +28,7 @@ impl<'a> PointTable<'a> {
     ) -> Result<Self, InputError> {
         let decimal = design.table("design")?.get("decimal").map(DecimalMark::read).transpose()?;
         let is_name = |name: &str| keys.find(name).is_some() || is_among(name, extra_columns);
-        let table = inputs.table(design.required("design", "file")?, "file", None, is_name)?;
+        let table = inputs.design_table(design, is_name)?;
         table.check_cells_have_names()?;
         Ok(Self { table, decimal, keys, extra_columns })
     }
@@ -38,7 +38,13 @@ impl<'a> PointTable<'a> {
         let (mut positions, mut keys) = (Vec::new(), Vec::new());
         for (column, (name, origin)) in self.table.header().filter(|(_, (name, _))| !self.is_extra(name)) {
             positions.push(column);
-            keys.push((self.keys.require(name, &origin)?, origin));
+            let unknown = || {
+                origin.error(format!(
+                    "{}; `ignore` under `[design]` drops a column",
+                    self.keys.unknown_key_message(name, &[])
+                ))
+            };
+            keys.push((self.keys.find(name).ok_or_else(unknown)?, origin));
         }
         check_no_duplicates(&keys)?;
         let columns = positions.into_iter().zip(&keys).map(|(column, (key, _))| self.values(column, key, inputs));
@@ -54,7 +60,8 @@ impl<'a> PointTable<'a> {
     }
 
     fn is_extra(&self, name: &str) -> bool {
-        is_among(name, self.extra_columns) && self.keys.find(name).is_none()
+        (is_among(name, self.extra_columns) || name == "index" && self.table.is_typed())
+            && self.keys.find(name).is_none()
     }
 
     fn values(&self, column: usize, key: &Key, inputs: &mut InputFiles<'_>) -> Result<Vec<Value>, InputError> {

@@ -3,8 +3,8 @@
 use epigrid_core::Value;
 use jiff::civil::Date;
 
-use super::date_parser::{ORDERS, YEARS, parse_in_each_order};
-pub use super::date_parser::{UNIX_EPOCH, add_days};
+use super::date_parser::{ORDERS, parse_in_each_order};
+pub use super::date_parser::{UNIX_EPOCH, YEARS, add_days};
 use crate::{
     document::{Item, Node},
     error::{InputError, Origin},
@@ -17,6 +17,20 @@ pub fn read(node: &Node, name: &str) -> Result<Date, InputError> {
     match dates.next() {
         Some(date) if dates.all(|other| other == date) && written.text().is_some() => Ok(date),
         _ => Err(node.error(format!("`{name}` must be a date, written as in 2020-04-15, not `{written}`"))),
+    }
+}
+
+pub fn is_date(cell: &str) -> bool {
+    parse_in_each_order(cell).iter().any(Option::is_some)
+}
+
+/// The first day of a month that is written without a day, as in `2021-03` or `March 2021`.
+pub fn parse_month(cell: &str) -> Option<Date> {
+    let starts_with_year = cell.bytes().take_while(u8::is_ascii_digit).count() == 4;
+    if starts_with_year {
+        parse_in_each_order(&format!("{cell} 1"))[0]
+    } else {
+        parse_in_each_order(&format!("1 {cell}"))[1]
     }
 }
 

@@ -7,7 +7,7 @@ mod matrix;
 mod number_parser;
 mod typed_columns;
 
-use std::{cell::OnceCell, sync::Arc};
+use std::{cell::OnceCell, cmp::Reverse, sync::Arc};
 
 pub(crate) use columns::{NumberColumn, is_missing};
 pub(crate) use number_parser::DecimalMark;
@@ -47,7 +47,7 @@ pub(crate) struct DataTable {
     detected_marks: OnceCell<[bool; 2]>,
 }
 
-/// Splits the text into rows, skipping empty rows and comments.
+/// Splits the text into rows, skipping empty rows and comments. With a space as the delimiter, so is any run of them.
 fn split_rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     let mut reader =
         csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -59,14 +59,16 @@ fn split_rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
     records.filter_map(move |(span, record)| {
         let clean = |cell: &str| cell.trim().trim_matches('"').trim_matches(['\u{200B}', '\u{FEFF}']).into();
         let mut cells: Vec<Box<str>> = record.iter().map(clean).collect();
+        cells.retain(|cell| delimiter != b' ' || !cell.is_empty());
+        let width = cells.len();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
         let written = text[span.clone()].trim_start_matches('\n');
         let is_closed = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
         let has_stray_quote = record.iter().rfind(|cell| cell.contains('\n')).is_some_and(|cell| !is_closed(cell));
-        (has_stray_quote || !cells[0].starts_with("# ")).then_some(Row {
+        (has_stray_quote || !cells[0].starts_with("# ") && !(delimiter == b' ' && &*cells[0] == "#")).then_some(Row {
             offset: span.end - written.len(),
             cells,
-            width: record.len(),
+            width,
             has_stray_quote,
         })
     })
@@ -98,6 +100,11 @@ impl DataTable {
                 }
             }
         }
+        if best.is_none_or(|((names, _), ..)| names == 0)
+            && let Some(table) = Self::as_numpy_saves(&source, &is_name)
+        {
+            return Ok(table);
+        }
         let empty = || InputError::new(format!("{} has no rows below a header", source.name));
         let (_, delimiter, index) = best.ok_or_else(empty)?;
         let mut rows = split_rows(&source.text, delimiter).skip(index);
@@ -118,7 +125,72 @@ impl DataTable {
             header.cells.insert(0, "".into());
             header.width += 1;
         }
-        Ok(Self { source, delimiter, header, rows, typed: Vec::new(), detected_marks: OnceCell::new() })
+        Ok(Self::new(source, delimiter, header, rows))
+    }
+
+    /// A table whose cells are separated by spaces or whose header is a comment, if that gives it a known name.
+    fn as_numpy_saves(source: &Arc<Source>, is_name: &dyn Fn(&str) -> bool) -> Option<Self> {
+        let lines = source
+            .text
+            .split_inclusive('\n')
+            .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
+        let headers = lines.take(MAX_TITLE_ROWS).flat_map(|(offset, line)| {
+            let split = move |delimiter| {
+                Some((delimiter, Row { offset, ..split_rows(line.trim_start_matches(['#', ' ']), delimiter).next()? }))
+            };
+            DELIMITERS.into_iter().chain([b' ']).filter_map(split)
+        });
+        let names = |header: &Row| header.cells.iter().filter(|cell| is_name(cell)).count();
+        let (delimiter, header) =
+            headers.filter(|(_, header)| names(header) > 0).min_by_key(|(_, header)| Reverse(names(header)))?;
+        let rows: Vec<_> = split_rows(&source.text, delimiter).filter(|row| row.offset > header.offset).collect();
+        // With spaces, an empty cell would shift the later ones.
+        let is_regular = !rows.is_empty()
+            && rows.iter().all(|row| !row.has_stray_quote && (delimiter != b' ' || row.width == header.width));
+        is_regular.then(|| Self::new(source.clone(), delimiter, header, rows))
+    }
+
+    /// Reads a table without a header, whose columns have these `names`.
+    pub fn without_header(source: Arc<Source>, names: &[&str], origin: &Origin) -> Result<Self, InputError> {
+        check_size(&source, &DELIMITERS)?;
+        let first_width = |delimiter| split_rows(&source.text, delimiter).next().map_or(0, |row| row.cells.len());
+        let delimiters = || DELIMITERS.into_iter().chain([b' ']);
+        let widest = delimiters().map(first_width).max().unwrap_or(0);
+        let Some(delimiter) = delimiters()
+            .find(|&delimiter| first_width(delimiter) == names.len())
+            .filter(|_| names.len() > 1 || widest == 1)
+        else {
+            return Err(origin.error(format!(
+                "`columns` has {} names, but {} has {widest} columns",
+                names.len(),
+                source.name
+            )));
+        };
+        let header = Row {
+            offset: 0,
+            cells: names.iter().map(|&name| name.into()).collect(),
+            width: names.len(),
+            has_stray_quote: false,
+        };
+        let rows = split_rows(&source.text, delimiter).collect();
+        Ok(Self::new(source, delimiter, header, rows))
+    }
+
+    fn new(source: Arc<Source>, delimiter: u8, header: Row, rows: Vec<Row>) -> Self {
+        Self { source, delimiter, header, rows, typed: Vec::new(), detected_marks: OnceCell::new() }
+    }
+
+    /// Drops the column with this name, or with an empty name those that have none.
+    pub fn ignore(&mut self, name: &str, origin: &Origin) -> Result<(), InputError> {
+        let columns = match name {
+            "" => (0..self.header.cells.len()).filter(|&column| self.header.cells[column].is_empty()).collect(),
+            _ => vec![self.find(name, origin)?],
+        };
+        for column in columns {
+            let cells = self.rows.iter_mut().chain([&mut self.header]).filter_map(|row| row.cells.get_mut(column));
+            cells.for_each(|cell| *cell = "".into());
+        }
+        Ok(())
     }
 
     pub fn retain(&mut self, is_chosen: &[bool]) {

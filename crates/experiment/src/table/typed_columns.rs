@@ -24,11 +24,20 @@ fn is_blank(value: &Value) -> bool {
     *value == Value::Null || value.text().is_some_and(|text| text.trim().is_empty())
 }
 
+/// pandas makes up a name for an index that has none. Row numbers get no name here, and dates or labels get `index`.
+fn without_index_name<'a>(name: &'a str, values: &ColumnValues) -> &'a str {
+    match name.starts_with("__index_level_") {
+        true if values.kind() == ColumnType::Text => "index",
+        true => "",
+        false => name,
+    }
+}
+
 impl DataTable {
     /// A table of named columns. Rows that have only nulls and blanks are left out, as empty lines are.
     pub fn from_columns(name: &str, columns: Vec<(String, ColumnValues)>) -> Result<Self, InputError> {
         let (names, columns): (Vec<Box<str>>, Vec<_>) =
-            columns.into_iter().map(|(name, values)| (name.trim().into(), values)).unzip();
+            columns.into_iter().map(|(name, values)| (without_index_name(name.trim(), &values).into(), values)).unzip();
         let row = |offset, cells| Row { offset, cells, width: columns.len(), has_stray_quote: false };
         let filled = (0..columns.first().map_or(0, ColumnValues::len))
             .filter(|&index| columns.iter().any(|column| !is_blank(&column.get(index))));
@@ -39,6 +48,10 @@ impl DataTable {
         let source = Arc::new(Source::new(name, String::new(), SourceKind::Columns));
         let typed = columns.into_iter().map(|values| TypedColumn { values, texts: OnceCell::new() }).collect();
         Ok(Self { source, delimiter: b'\t', header, rows, typed, detected_marks: OnceCell::new() })
+    }
+
+    pub fn is_typed(&self) -> bool {
+        !self.typed.is_empty()
     }
 
     /// The values of a column with a numeric type. Null and NaN become empty text, like an empty CSV cell.

@@ -28,6 +28,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load",
+    "log_likelihood",
     "run",
     "town",
 ]
@@ -35,7 +36,7 @@ __all__ = [
 if TYPE_CHECKING:
     from . import town
     from ._calibration import Calibration
-    from ._evaluate import evaluate
+    from ._evaluate import evaluate, log_likelihood
     from ._folders import calibrate, compare, load, run
     from ._results import Results
     from ._simulation import Simulation
@@ -49,6 +50,7 @@ else:
         "compare": "_folders",
         "evaluate": "_evaluate",
         "load": "_folders",
+        "log_likelihood": "_evaluate",
         "run": "_folders",
     }
 

@@ -1,4 +1,4 @@
-"""`epigrid.evaluate`: runs a model at given points and returns the runs, without a results folder."""
+"""`epigrid.evaluate` and `epigrid.log_likelihood`: a model at given points, without a results folder."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from . import _native
 from ._errors import InputError
 from ._runner import open_runner
 from ._source import POINTS, ExperimentLike, Source, drop_none
@@ -49,13 +50,7 @@ def evaluate(
         Rows that are equal get the same runs.
     """
     source = Source(model)
-    columns = _columns(points)
-    if source.path:
-        # Paths in an experiment file are relative to the file, but these are relative to the working directory.
-        columns |= {name: list(map(_absolute, column)) for name, column in columns.items() if is_map_key(name)}
-    cells = {name: [source.writer.cell(name, value) for value in column] for name, column in columns.items()}
-    rows = _count_rows(cells)
-    source.writer.files[POINTS] = source.writer.csv(cells)
+    cells = _add_points(source, _columns(points))
     settings = drop_none(replicas=replicas, seed=seed, max_steps=max_steps, paired=paired)
     if taken := {"design", "output"} & fixed.keys():
         raise InputError(f"`evaluate` takes no `{taken.pop()}`")
@@ -64,12 +59,63 @@ def evaluate(
         warnings.warn("`evaluate` returns only the runs, and ignores `output.series`; `run` records them", stacklevel=2)
         fixed = {key: value for key, value in fixed.items() if key.partition(".")[0] not in ("output", "series")}
         experiment = source.load(_TABLE_DESIGN | settings | fixed | {"output": {}}, unset=cells)
-    if experiment.points != rows:
-        others = ", ".join(f"`{key}`" for key in experiment.swept[len(cells) :])
-        raise InputError(f"the experiment sweeps {others} too; make that a column of the points, or give it one value")
+    _refuse_other_sweeps(experiment, cells)
     runner_context = open_runner(threads=threads, executor=executor, backend=backend, progress=progress)
     with source.relocating_errors(), runner_context as runner:
         return pl.DataFrame(runner.evaluate(experiment))
+
+
+def log_likelihood(
+    experiment: ExperimentLike,
+    points: Any,
+    filter_particles: int = 1000,
+    seed: int = 0,
+    *,
+    threads: int | None = None,
+    executor: ExecutorLike | None = None,
+    backend: str = "auto",
+    memory: str | None = None,
+    progress: bool | None = None,
+) -> pl.DataFrame:
+    """Estimates the likelihood of a calibration's fitted counts at each point, for other samplers. It writes nothing.
+
+    Args:
+        experiment: A file or a dict that has `[[calibrate.observe]]` tables.
+        points: As for `evaluate`, with a column for each parameter that has a prior and no value.
+        filter_particles: The runs that the particle filter follows. The estimate's variance falls as they grow.
+        seed: Another seed gives independent estimates. With one seed, equal rows get equal estimates.
+        threads, executor, backend, memory, progress: As for `run`.
+
+    Returns:
+        The points with `log_likelihood`, the logarithm of an unbiased estimate. It is -inf if that is 0.
+    """
+    if not 1 <= filter_particles < 2**32:
+        raise InputError(f"`filter_particles` must be from 1 to {2**32 - 1:,}, not {filter_particles}")
+    source, columns = Source(experiment), _columns(points)
+    cells = _add_points(source, {name: column for name, column in columns.items() if name != "log_likelihood"})
+    loaded = source.load(_TABLE_DESIGN | {"seed": seed}, unset=cells, for_likelihood=True)
+    _refuse_other_sweeps(loaded, cells)
+    runner_context = open_runner(threads=threads, executor=executor, backend=backend, memory=memory, progress=progress)
+    with source.relocating_errors(), runner_context as runner:
+        estimates = runner.log_likelihoods(loaded, filter_particles)
+    return pl.DataFrame(columns | {"log_likelihood": estimates}, strict=False)
+
+
+def _add_points(source: Source, columns: dict[str, list[Any]]) -> dict[str, list[str]]:
+    """Gives the source the table of points, and returns its cells."""
+    if source.path:
+        # Paths in an experiment file are relative to the file, but these are relative to the working directory.
+        columns = columns | {name: list(map(_absolute, column)) for name, column in columns.items() if is_map_key(name)}
+    cells = {name: [source.writer.cell(name, value) for value in column] for name, column in columns.items()}
+    _count_rows(cells)
+    source.writer.files[POINTS] = source.writer.csv(cells)
+    return cells
+
+
+def _refuse_other_sweeps(experiment: _native.Experiment, cells: dict[str, list[str]]) -> None:
+    if experiment.points != _count_rows(cells):
+        others = ", ".join(f"`{key}`" for key in experiment.swept if key not in cells)
+        raise InputError(f"the experiment sweeps {others} too; make that a column of the points, or give it one value")
 
 
 def _columns(points: Any) -> dict[str, list[Any]]:

@@ -76,6 +76,7 @@ def calibrate(
     set: Mapping[str, Any] | None = None,
     force: bool = False,
     threads: int | None = None,
+    executor: ExecutorLike | None = None,
     backend: str = "auto",
     memory: str | None = None,
     progress: bool | None = None,
@@ -89,7 +90,7 @@ def calibrate(
     with (
         _destination(source, out) as (path, scratch),
         source.relocating_errors(),
-        open_runner(threads=threads, backend=backend, memory=memory, force=force, progress=progress) as runner,
+        open_runner(threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress) as runner,
     ):
         found = runner.calibrate(loaded, path)
     for warning in found.warnings:

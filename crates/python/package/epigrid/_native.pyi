@@ -39,7 +39,7 @@ class Look:
 @final
 class Experiment:
     def __new__(
-        cls, name: str, text: str | None, files: dict[str, bytes], overrides: list[str], removals: list[str]
+        cls, name: str, text: str | None, files: dict[str, bytes], overrides: list[str], removals: list[str], for_likelihood: bool
     ) -> Experiment: ...
     @staticmethod
     def is_model_name(text: str) -> bool: ...
@@ -66,12 +66,16 @@ class FolderStatus:
 @final
 class Calibrated:
     model: Final[str]
-    counts: Final[str]
+    series: Final[list[str]]
     priors: Final[list[tuple[str, bool]]]
     posterior: Final[Frame]
     marginals: Final[Frame]
     generations: Final[Frame]
     fit: Final[Frame]
+    states: Final[Frame | None]
+    histories: Final[Frame | None]
+    log_evidence: Final[float | None]
+    verdict: Final[str]
     scores: Final[list[tuple[str, int, int, float]]]
     warnings: Final[list[str]]
     complete: Final[bool]
@@ -110,6 +114,7 @@ class Runner:
     ) -> tuple[bytearray, int, list[list[float]] | None]: ...
     def report(self, path: Path, to: Path | None) -> Path: ...
     def evaluate(self, experiment: Experiment) -> Frame: ...
+    def log_likelihoods(self, experiment: Experiment, filter_particles: int) -> list[float]: ...
     def perform(self, task: bytes) -> bytes: ...
 
 @final

@@ -1,6 +1,7 @@
 //! [`Calibrated`]: reading a calibration's results folder, finished or not.
 
 use std::{
+    borrow::Cow,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -9,12 +10,11 @@ use epigrid_core::{Column, ColumnType, Value};
 use epigrid_experiment::{Calibration, Experiment, Prior, internal};
 
 use super::{
-    diagnostics::assess_fit,
-    distance::Simulator,
-    fit::{self, Fit},
+    Fit, abc,
     memory_check::start_workers,
-    population::{Generation, Marginal, Particle, SearchState, effective_size},
-    state_file,
+    pmcmc,
+    population::{Marginal, Particle, effective_size},
+    search::Search,
 };
 use crate::{
     error::Result,
@@ -30,7 +30,8 @@ pub struct Calibrated {
     pub(super) settings: Settings,
     pub(super) plan: Arc<Plan>,
     /// The state of the search, with any unfinished generation treated as ended.
-    pub(super) search: SearchState,
+    pub(super) search: Search,
+    pub(super) population: Vec<Particle>,
     pub(super) runs_new: u64,
     pub(super) being_written: bool,
     pub(super) damaged: Vec<PathBuf>,
@@ -44,11 +45,11 @@ pub struct CalibrationStatus {
     pub complete: bool,
     /// Whether another process is writing to the folder.
     pub being_written: bool,
-    /// The runs that the search has made.
+    /// The runs that the search has made. With `observe` tables, a run is a pass of the particle filter.
     pub runs: u64,
     /// How many of those runs the latest call made.
     pub runs_new: u64,
-    /// The budget of runs.
+    /// The budget of runs, or `u64::MAX` if there is none.
     pub max_runs: u64,
     /// The number of generations, including an unfinished one.
     pub generations: usize,
@@ -58,6 +59,12 @@ pub struct CalibrationStatus {
     pub effective_sample_size: f64,
     /// The largest distance of a particle from the data.
     pub tolerance: Option<f64>,
+    /// With `observe` tables, whether the sampler has converged.
+    pub converged: Option<bool>,
+    /// With `observe` tables, the number of particles that the filter uses.
+    pub filter_particles: Option<u32>,
+    /// The logarithm of the marginal likelihood, once the sampler has converged.
+    pub log_evidence: Option<f64>,
     /// Files that are missing or fail their checksum.
     pub damaged: Vec<PathBuf>,
 }
@@ -68,11 +75,27 @@ impl Calibrated {
         folder: &Folder,
         manifest: Manifest,
         plan: Arc<Plan>,
-        mut search: SearchState,
+        mut search: Search,
     ) -> Self {
-        search.end_generation(plan.experiment.calibration().map_or(0, |calibration| calibration.particles));
+        let population = match &mut search {
+            Search::Abc(search) => {
+                search.end_generation(plan.experiment.calibration().map_or(0, |calibration| calibration.particles));
+                search.population.clone()
+            }
+            Search::Pmcmc(sampler) => sampler.population(),
+        };
         let (folder, settings) = (folder.clone(), settings.clone());
-        Self { folder, manifest, settings, plan, search, runs_new: 0, being_written: false, damaged: Vec::new() }
+        Self {
+            folder,
+            manifest,
+            settings,
+            plan,
+            search,
+            population,
+            runs_new: 0,
+            being_written: false,
+            damaged: Vec::new(),
+        }
     }
 
     pub(crate) fn open(settings: &Settings, path: &Path) -> Result<Self> {
@@ -81,10 +104,11 @@ impl Calibrated {
             return Err(folder.refuse("is not the folder of a calibration"));
         };
         let plan = Arc::new(folder.stored_plan(&manifest, settings)?);
-        let (search, state) = (state_file::load(&folder, &manifest, &plan)?, folder.calibration_state());
+        let (search, state) = (Search::load(&folder, &manifest, &plan)?, folder.calibration_state());
         let mut damaged = folder.damaged_public_files(&manifest, copies_agree, &settings.monitor)?;
         damaged.extend((search.is_none() && (manifest.complete || state.exists())).then_some(state));
-        let calibrated = Self::new(settings, &folder, manifest, plan, search.unwrap_or_default());
+        let search = search.map_or_else(|| Search::new(&plan), Ok)?;
+        let calibrated = Self::new(settings, &folder, manifest, plan, search);
         Ok(Self { being_written: Lock::is_held(&folder), damaged, ..calibrated })
     }
 
@@ -105,33 +129,50 @@ impl Calibrated {
 
     /// How complete the calibration is.
     pub fn status(&self) -> CalibrationStatus {
-        let search = &self.search;
+        let (generations, effective_sample_size, tolerance, sampler) = match &self.search {
+            Search::Abc(search) => {
+                (search.generations.len(), effective_size(&self.population), search.tolerance(), None)
+            }
+            Search::Pmcmc(sampler) => (sampler.generations.len(), sampler.effective_size(), None, Some(sampler)),
+        };
         CalibrationStatus {
             complete: self.manifest.complete && self.damaged.is_empty(),
             being_written: self.being_written,
-            runs: search.runs(),
+            runs: self.search.runs(),
             runs_new: self.runs_new,
             max_runs: self.calibration().max_runs,
-            generations: search.generations.len(),
-            particles: search.population.len(),
-            effective_sample_size: effective_size(&search.population),
-            tolerance: search.tolerance(),
+            generations,
+            particles: self.population.len(),
+            effective_sample_size,
+            tolerance,
+            converged: sampler.map(|sampler| sampler.has_converged()),
+            filter_particles: sampler.map(|sampler| sampler.filter_particles),
+            log_evidence: sampler.and_then(|sampler| sampler.log_evidence),
             damaged: self.damaged.clone(),
         }
     }
 
-    /// A row for each particle, the nearest to the data first: a column for each prior, and `weight`, which sums to 1.
+    /// A row for each particle: a column for each prior, and `weight`, which sums to 1. Without `observe` tables, the
+    /// nearest to the data come first.
     pub fn posterior(&self) -> Table {
         let priors = &self.calibration().priors;
         let weight = Column::new("weight", ColumnType::Real, "The particle's share of the posterior.");
         let row = |particle: &Particle| {
             let values =
                 priors.iter().zip(&particle.shares).map(|(prior, &share)| internal::prior_quantile(prior, share));
-            values.chain([particle.weight.into()]).collect()
+            let mut values: Vec<_> = values.chain([particle.weight.into()]).collect();
+            let weekdays: Vec<_> = (0..priors.len()).filter(|&index| priors[index].is_weekday()).collect();
+            for week in weekdays.as_chunks::<7>().0.iter().filter(|_| weekdays.len().is_multiple_of(7)) {
+                let factors = week.map(|index| values[index].number().unwrap_or(1.0));
+                week.iter()
+                    .zip(factors)
+                    .for_each(|(&index, own)| values[index] = (7.0 * own / factors.iter().sum::<f64>()).into());
+            }
+            values
         };
         Table {
             columns: priors.iter().map(internal::prior_column).chain([weight]).collect(),
-            rows: self.search.population.iter().map(row).collect(),
+            rows: self.population.iter().map(row).collect(),
         }
     }
 
@@ -140,12 +181,9 @@ impl Calibrated {
     pub fn marginals(&self) -> Table {
         let numbers = ["mean", "sd", "q05", "q50", "q95", "prior_from", "prior_to"];
         let numbers = numbers.map(|name| Column::new(name, ColumnType::Real, "Of the parameter."));
-        let population = &self.search.population;
+        let posterior = self.posterior();
         let row = |(index, prior): (usize, &Prior)| {
-            let values = population
-                .iter()
-                .filter_map(|particle| internal::prior_quantile(prior, particle.shares[index]).number());
-            let marginal = Marginal::new(population, values);
+            let marginal = Marginal::new(&self.population, posterior.rows.iter().filter_map(|row| row[index].number()));
             let numbers =
                 marginal.mean_and_deviation().into_iter().chain(marginal.band()?).chain([prior.from, prior.to]);
             Some([Value::from(prior.name.as_str())].into_iter().chain(numbers.map(Value::from)).collect())
@@ -154,40 +192,33 @@ impl Calibrated {
         Table { columns, rows: self.calibration().priors.iter().enumerate().filter_map(row).collect() }
     }
 
-    /// A row for each generation: `generation`, `runs`, `accepted`, `tolerance` and `effective_sample_size`.
+    /// A row for each generation: `generation`, `runs`, `accepted`, `tolerance` and `effective_sample_size`. With
+    /// `observe` tables, `temperature` and `filter_particles` take the place of `tolerance`.
     pub fn generations(&self) -> Table {
-        let columns = vec![
-            Column::new("generation", ColumnType::Int, "Its number, from 1."),
-            Column::new("runs", ColumnType::Int, "The runs that it made."),
-            Column::new("accepted", ColumnType::Int, "Those within the tolerance of the generation before."),
-            Column::new("tolerance", ColumnType::Real, "The largest distance among the particles that it left."),
-            Column::new("effective_sample_size", ColumnType::Real, "Of those particles."),
-        ];
-        let row = |(number, generation): (u64, &Generation)| {
-            let Generation { runs, accepted, tolerance, effective_sample_size } = *generation;
-            vec![number.into(), runs.into(), accepted.into(), tolerance.into(), effective_sample_size.into()]
-        };
-        Table { columns, rows: (1..).zip(&self.search.generations).map(row).collect() }
+        match &self.search {
+            Search::Abc(search) => abc::generations_table(search),
+            Search::Pmcmc(sampler) => pmcmc::generations_table(sampler),
+        }
     }
 
     /// Compares the posterior's runs with the data. In an unfinished folder, this runs each particle again.
     pub fn fit(&self) -> Result<Fit> {
-        let bands = self.search.bands.clone().map_or_else(|| self.replay(), Ok)?;
-        Ok(assess_fit(&self.search, self.calibration(), &bands))
-    }
-
-    pub(super) fn replay(&self) -> Result<Vec<[f64; 3]>> {
-        self.folder.check_stream(&self.manifest, &self.plan.experiment)?;
-        let pool = start_workers(&self.settings, self.experiment())?;
-        fit::bands(
-            &self.search.population,
-            Simulator::new(&self.plan.experiment, self.calibration(), pool.backend),
-            &pool,
-        )
+        let mut search = Cow::Borrowed(&self.search);
+        if !search.has_bands() {
+            self.folder.check_stream(&self.manifest, self.experiment())?;
+            search.to_mut().add_bands(self.experiment(), &mut start_workers(&self.settings, self.experiment())?)?;
+        }
+        Ok(match &*search {
+            Search::Abc(search) => {
+                abc::assess_fit(search, self.calibration(), search.bands.as_deref().unwrap_or_default())
+            }
+            Search::Pmcmc(sampler) => pmcmc::assess_fit(sampler, self.calibration()),
+        })
     }
 
     pub(super) fn write_tables(&self, target: &TableTarget<'_>) -> Result<Vec<StagedTable>> {
-        let tables = [self.posterior(), self.fit()?.table, self.generations()];
+        let Fit { table, states, histories, .. } = self.fit()?;
+        let tables = [self.posterior(), table, self.generations()].into_iter().chain(states).chain(histories);
         let write = |(stem, table): (&str, Table)| {
             let mut writer = RowWriter::new(target, stem, table.columns)?;
             writer.extend(&table.rows).and_then(|()| writer.finish())

@@ -1,32 +1,24 @@
-//! The fit: the particles' runs are replayed to their ends, and their quantiles are compared with the data.
+//! How well a posterior's runs match the data.
 
-use std::{ops::ControlFlow, sync::atomic::AtomicBool};
+use epigrid_experiment::{Prior, internal, internal::Observation};
 
-use epigrid_core::{Column, ColumnType, Value};
-use epigrid_experiment::{
-    Calibration, internal,
-    internal::{Observation, observed_series},
-};
-
-use super::{
-    distance::Simulator,
-    population::{Marginal, Particle},
-};
-use crate::{
-    error::{Error, Result},
-    execute::WorkerPool,
-    plan::{Progress, Stage},
-    tables::Table,
-};
+use super::population::{Marginal, Particle};
+use crate::tables::Table;
 
 /// How well the posterior's runs match the data.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fit {
     /// A row for each step, from the first row of the data to the end of `project`: `step`, `date`, `observed`,
-    /// `held_out`, `q05`, `q50` and `q95`.
+    /// `held_out`, `q05`, `q50` and `q95`. With `observe` tables it has these for each `series`, and `q25` and `q75`.
     pub table: Table,
-    /// The score on the fitted counts. There is none before the first run.
+    /// With `observe` tables, the same quantiles of each step's counts, measures and forced parameters, by `name`.
+    pub states: Option<Table>,
+    /// With `observe` tables, the random numbers of each particle's run up to the last fitted step.
+    pub histories: Option<Table>,
+    /// The scores on the fitted and on the held-out counts of each series.
+    pub by_series: Vec<[Option<Score>; 2]>,
+    /// The score on the fitted counts of the first series. There is none before the first run.
     pub fitted: Option<Score>,
     /// The score on the held-out counts, if there are any.
     pub held_out: Option<Score>,
@@ -46,75 +38,18 @@ pub struct Score {
     pub inside: usize,
     /// The sum of the counts' distances from `q50`, as a fraction of their total.
     pub miss: f64,
+    /// The mean weighted interval score of the median and the 50 % and 90 % bands, with `observe` tables.
+    pub wis: Option<f64>,
     /// Like `miss`, for the distances from the band between `q05` and `q95`.
     pub(super) outside: f64,
     /// The `miss` that Poisson noise in the counts would cause by itself.
     pub(super) noise: f64,
 }
 
-/// The number of days for which the fit has a row.
-pub fn days(calibration: &Calibration) -> usize {
-    (observed_series(calibration).last_day() + calibration.project + 1) as usize
-}
-
-/// The 5, 50 and 95 % quantiles of each day's count. They come from the very runs that were accepted, so a projection
-/// continues outbreaks that have matched the data so far.
-pub fn bands(population: &[Particle], simulator: Simulator, pool: &WorkerPool) -> Result<Vec<[f64; 3]>> {
-    let (days, particles, mut curves) = (days(simulator.calibration()), population.to_vec(), Vec::new());
-    let replay = move |index: u32, cancel: &AtomicBool| {
-        let Particle { shares, seed, .. } = &particles[index as usize];
-        let mut run = simulator.start(shares, *seed, cancel)?;
-        Some(
-            (0..days as i64)
-                .map(|day| run.count(observed_series(simulator.calibration()).window(day)))
-                .collect::<Vec<_>>(),
-        )
-    };
-    let mut progress = Progress::new(Stage::Writing, population.len() as u64);
-    pool.run_in_order(0..population.len() as u32, replay, &mut progress, |results, _| {
-        curves.extend(results);
-        Ok(ControlFlow::Continue(()))
-    })?;
-    let curves: Vec<_> = curves.into_iter().collect::<Option<_>>().ok_or_else(|| {
-        Error::Refused("a stored particle is no run of this folder's experiment; `--force` starts over".into())
-    })?;
-    Ok((0..days).filter_map(|day| Marginal::new(population, curves.iter().map(|curve| curve[day])).band()).collect())
-}
-
-pub fn table(population: &[Particle], calibration: &Calibration, bands: &[[f64; 3]]) -> Table {
-    use ColumnType::{Bool, Int, Real, Text};
-    let columns = vec![
-        Column::new("step", Int, "The step, at the median `offset` if that is fitted."),
-        Column::new("date", Text, "Its date, if the data have dates."),
-        Column::new("observed", Real, "The count. Null where it is missing or projected."),
-        Column::new("held_out", Bool, "Whether the step has a place in the data, after `until`."),
-        Column::new("q05", Real, "The 5 % quantile of the posterior's runs."),
-        Column::new("q50", Real, "Their median."),
-        Column::new("q95", Real, "Their 95 % quantile."),
-    ];
-    let offsets = population.iter().map(|particle| internal::scale_and_offset(calibration, &particle.shares).1 as f64);
-    let offset = Marginal::new(population, offsets)
-        .quantile(0.5)
-        .map_or(internal::scale_and_offset(calibration, &[]).1, |offset| offset as i64);
-    let counts = observed_series(calibration);
-    let row = |day: i64| {
-        let held_out = day > counts.until && day <= counts.last_day();
-        let own = [
-            Value::Int(offset + day),
-            counts.date(day).as_deref().into(),
-            counts.on(day).map(|row| row.count).into(),
-            held_out.into(),
-        ];
-        let band = [0, 1, 2].map(|quantile| bands.get(day as usize).map(|band| band[quantile]).into());
-        own.into_iter().chain(band).collect()
-    };
-    Table { columns, rows: (0..days(calibration) as i64).map(row).collect() }
-}
-
 impl Score {
     /// Scores these rows, after summing them `block` at a time.
     pub(super) fn new(rows: &[Observation], block: usize, bands: &[[f64; 3]]) -> Option<Self> {
-        let mut score = Self { observations: 0, inside: 0, miss: 0.0, outside: 0.0, noise: 0.0 };
+        let mut score = Self { observations: 0, inside: 0, miss: 0.0, wis: None, outside: 0.0, noise: 0.0 };
         let mut total = 0.0;
         for rows in rows.chunks(block).filter(|_| !bands.is_empty()) {
             let observed: f64 = rows.iter().map(|row| row.count).sum();
@@ -132,4 +67,37 @@ impl Score {
         let [miss, outside, noise] = [score.miss, score.outside, score.noise].map(|sum| sum / total);
         (score.observations > 0).then_some(Self { miss, outside, noise, ..score })
     }
+}
+
+/// Whether the runs match the counts, in a sentence.
+pub(super) fn verdict(has_runs: bool, fits: bool, predicts: Option<bool>) -> &'static str {
+    match (fits, predicts) {
+        _ if !has_runs => "There are no runs to judge the fit by yet.",
+        (false, _) => "The model does not fit the data.",
+        (true, Some(false)) => "The model fits the data, but does not predict the held-out counts.",
+        (true, None) => "The model fits the data.",
+        (true, Some(true)) => "The model fits the data, and predicts the held-out counts.",
+    }
+}
+
+/// Warns if the posterior is concentrated at one end of its prior, and is as dense at the very edge as further in.
+pub(super) fn prior_edge_warning(population: &[Particle], index: usize, prior: &Prior) -> Option<String> {
+    /// The posterior's median must be this near to the end. The prior's median is at 0.5.
+    const NEAR_THE_END: f64 = 0.22;
+    /// The least weight in the first third of the way to the median. A flat density has a sixth there.
+    const DENSE: f64 = 0.125;
+    let is_piled = |end: usize| {
+        let distances = population.iter().map(|particle| (particle.shares[index] - end as f64).abs());
+        let from_end = Marginal::new(population, distances);
+        let median = from_end.quantile(0.5);
+        median.is_some_and(|median| median < NEAR_THE_END && from_end.weight_below(median / 3.0) >= DENSE)
+    };
+    let end = (0..2).find(|&end| internal::prior_has_edge(prior)[end] && is_piled(end))?;
+    let advice = if internal::prior_can_widen(prior)[end] {
+        "The data may want it further out; widen the prior"
+    } else {
+        "It can go no further. Unless that value is plausible, the model lacks something and makes up for it here"
+    };
+    let (side, value) = [("lower", prior.from), ("upper", prior.to)][end];
+    Some(format!("The posterior of `{}` piles up at the {side} edge of its prior, {value}. {advice}.", prior.name))
 }

@@ -2,16 +2,16 @@
 
 use epigrid_experiment::{Experiment, internal};
 
-use super::{calibration_of, distance::last_step, fit};
+use super::{calibration_of, last_day, last_step, pmcmc::Sampler};
 use crate::{
     error::{Error, Result},
-    execute::WorkerPool,
-    plan::{Bytes, Settings},
+    execute::JobRunner,
+    plan::{Bytes, Resources, Settings},
 };
 
-/// Tries the ends of the priors. Returns the most memory that a run needs there, and how many such runs fit at once.
-pub fn check_memory(settings: &Settings, experiment: &Experiment) -> Result<(Bytes, usize)> {
-    let (calibration, mut resources) = (calibration_of(experiment)?, settings.resources());
+/// Tries the ends of the priors. Returns the most memory that a run needs there, and the resources that are left for runs.
+pub fn check_memory(settings: &Settings, experiment: &Experiment) -> Result<(Bytes, Resources)> {
+    let (calibration, mut resources) = (calibration_of(experiment)?, settings.resources_for_runs());
     let dimensions = calibration.priors.len();
     let memory = |shares: Vec<f64>| {
         let trial = internal::trial(experiment, &shares)?;
@@ -22,13 +22,23 @@ pub fn check_memory(settings: &Settings, experiment: &Experiment) -> Result<(Byt
     for (varied, end) in (0..dimensions).flat_map(|varied| [(varied, 0.0), (varied, 1.0)]) {
         max = max.max(memory((0..dimensions).map(|index| if index == varied { end } else { 0.5 }).collect())?);
     }
-    let curves = Bytes((calibration.particles * fit::days(calibration) * size_of::<f64>()) as u64);
+    let per_day = if calibration.has_likelihood() {
+        2 * (experiment.schema().step_columns().len() + 2 * calibration.series().len())
+    } else {
+        1
+    };
+    let curves =
+        Bytes((calibration.particles * per_day * size_of::<f64>()) as u64 * (last_day(calibration) as u64 + 1));
     let problem = format!("the `particles` need {curves} of memory, and only {} is available", resources.memory);
     resources.memory.0 = resources.memory.0.checked_sub(curves.0).ok_or(Error::Refused(problem))?;
-    Ok((max, resources.runs_at_once(max)?))
+    resources.runs_at_once(max).map(|_| (max, resources))
 }
 
-/// Starts as many workers as fit in memory.
-pub fn start_workers(settings: &Settings, experiment: &Experiment) -> Result<WorkerPool> {
-    WorkerPool::new(settings, settings.resources(), check_memory(settings, experiment)?.1)
+/// Starts the threads for a calibration's jobs.
+pub fn start_workers<'a>(settings: &'a Settings, experiment: &'a Experiment) -> Result<JobRunner<'a>> {
+    let (run_memory, resources) = check_memory(settings, experiment)?;
+    if calibration_of(experiment)?.has_likelihood() && settings.executor.is_none() {
+        Sampler::check_model(experiment, settings.backend)?;
+    }
+    JobRunner::new(settings, experiment, resources, run_memory)
 }

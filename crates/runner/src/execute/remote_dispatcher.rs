@@ -20,7 +20,7 @@ use crate::{
 pub type BlockSink<'a> = &'a mut dyn FnMut(Vec<Block>) -> Result<()>;
 
 /// Each slot works on one task and has another waiting, so that it is never idle.
-const TASKS_PER_SLOT: usize = 2;
+pub(super) const TASKS_PER_SLOT: usize = 2;
 const MIN_TASK_TIME: Duration = Duration::from_millis(500);
 /// The assumed time that the executor's scheduler, which all slots share, spends on a task, and its bandwidth.
 const SCHEDULING_COST: Duration = Duration::from_micros(500);
@@ -75,7 +75,7 @@ fn take_runs(backlog: &mut Backlog<()>, mut runs: u64) -> Vec<Batch> {
     taken
 }
 
-fn executor_error(source: io::Error) -> Error {
+pub(super) fn executor_error(source: io::Error) -> Error {
     Error::Io { action: "use the executor".into(), source }
 }
 

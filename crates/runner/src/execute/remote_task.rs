@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// Includes the block format, because two builds with one version number can differ in that.
-const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+format.2");
+pub(super) const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+format.2");
 const MAX_REPLY_BYTES: usize = 2 << 30;
 /// A task starts no more runs once its reply is this large.
 const FULL_REPLY_BYTES: usize = 16 << 20;
@@ -66,16 +66,7 @@ pub struct TaskCodec<'a> {
 
 impl<'a> TaskCodec<'a> {
     pub fn of(plan: &'a Plan) -> Result<Self> {
-        let (mut inputs, mut packed) = (Vec::new(), Vec::new());
-        for input in plan.experiment.inputs() {
-            let bytes = snap::raw::Encoder::new()
-                .compress_vec(&input.bytes)
-                .map_err(|error| Error::Refused(format!("cannot send {}: {error}", input.name)))?;
-            inputs.push((input.name.clone(), bytes.len()));
-            packed.extend(bytes);
-        }
-        let shared = SharedInput { experiment: plan.experiment.to_toml(), shard: plan.shard.to_string(), inputs };
-        Ok(Self { plan, layout: block_layout(plan), shared: [json_line(&shared), packed].concat() })
+        Ok(Self { plan, layout: block_layout(plan), shared: write_shared_input(&plan.experiment, plan.shard)? })
     }
 
     /// The size of the part that is the same in every task.
@@ -172,7 +163,20 @@ pub fn perform_task(settings: &Settings, mut task: &[u8]) -> Result<Vec<u8>> {
     Ok([json_line(&reply), bytes].concat())
 }
 
-fn read_shared_input(settings: &Settings, mut bytes: &[u8]) -> Result<(Experiment, Shard)> {
+pub(super) fn write_shared_input(experiment: &Experiment, shard: Shard) -> Result<Vec<u8>> {
+    let (mut inputs, mut packed) = (Vec::new(), Vec::new());
+    for input in experiment.inputs() {
+        let bytes = snap::raw::Encoder::new()
+            .compress_vec(&input.bytes)
+            .map_err(|error| Error::Refused(format!("cannot send {}: {error}", input.name)))?;
+        inputs.push((input.name.clone(), bytes.len()));
+        packed.extend(bytes);
+    }
+    let shared = SharedInput { experiment: experiment.to_toml(), shard: shard.to_string(), inputs };
+    Ok([json_line(&shared), packed].concat())
+}
+
+pub(super) fn read_shared_input(settings: &Settings, mut bytes: &[u8]) -> Result<(Experiment, Shard)> {
     let shared: SharedInput = read_json_line(&mut bytes)?;
     let packed = shared.inputs.iter().map(|(name, len)| Some((Path::new(name), bytes.split_off(..*len)?)));
     let packed: BTreeMap<_, _> = packed.collect::<Option<_>>().ok_or_else(unreadable_message)?;
@@ -183,7 +187,7 @@ fn read_shared_input(settings: &Settings, mut bytes: &[u8]) -> Result<(Experimen
     Ok((experiment, shared.shard.parse().map_err(|_| unreadable_message())?))
 }
 
-fn require_same<T: PartialEq + std::fmt::Display>(what: &str, local: T, wanted: T) -> Result<()> {
+pub(super) fn require_same<T: PartialEq + std::fmt::Display>(what: &str, local: T, wanted: T) -> Result<()> {
     if local == wanted {
         return Ok(());
     }
@@ -192,13 +196,13 @@ fn require_same<T: PartialEq + std::fmt::Display>(what: &str, local: T, wanted: 
     )))
 }
 
-fn json_line(message: &impl Serialize) -> Vec<u8> {
+pub(super) fn json_line(message: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(message).expect("these messages have no maps, so JSON can hold them");
     line.push(b'\n');
     line
 }
 
-fn read_json_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T> {
+pub(super) fn read_json_line<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T> {
     let mut line = String::new();
     bytes.read_line(&mut line).map_err(|_| unreadable_message())?;
     serde_json::from_str(&line).map_err(|_| unreadable_message())

@@ -4,7 +4,8 @@ use epigrid_experiment::{Experiment, internal};
 
 pub const SERIES_FOLDER: &str = "series";
 pub const SWEEP_TABLES: [&str; 7] = ["runs", "summary", "curves", "sensitivity", "effects", "effects_pooled", "maps"];
-pub const CALIBRATION_TABLES: [&str; 3] = ["posterior", "fit", "generations"];
+/// Only a calibration with a likelihood has the last two.
+pub const CALIBRATION_TABLES: [&str; 5] = ["posterior", "fit", "generations", "states", "histories"];
 
 /// A file format for tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +46,12 @@ pub fn series_stem(file: usize) -> String {
 
 /// The tables in a finished folder of this experiment. Of the series, only the first file is listed.
 pub fn expected_stems(experiment: &Experiment) -> Vec<String> {
-    if experiment.calibration().is_some() {
-        return CALIBRATION_TABLES.map(String::from).into();
+    if let Some(calibration) = experiment.calibration() {
+        return CALIBRATION_TABLES
+            .into_iter()
+            .take(if calibration.has_likelihood() { 5 } else { 3 })
+            .map(String::from)
+            .collect();
     }
     let mut stems = vec!["runs".into(), "summary".into()];
     stems.extend(experiment.series().into_iter().flat_map(|_| ["curves".into(), series_stem(0)]));

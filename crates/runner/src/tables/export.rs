@@ -13,7 +13,6 @@ use crate::{
 pub(crate) fn export(
     out: &Path,
     format: Format,
-
     plan: &Plan,
     force: bool,
     build: impl FnOnce(&TableTarget<'_>) -> Result<Vec<StagedTable>>,

@@ -1,77 +1,18 @@
-// The sections of a calibration's report: the fit against the data, the posterior, and the search's generations.
+// A calibration's report, and its sections on the posterior and the search.
 
-import { Chart, wide } from "./chart.js";
-import { INK, PALETTE } from "./colors.js";
+import { Chart } from "./chart.js";
+import { PALETTE } from "./colors.js";
 import { data, indices, withoutIntervals } from "./data.js";
 import { controls, gallery, html, legend, menu, note, panel, section } from "./dom.js";
-import { brief, counted, exact, withInterval } from "./format.js";
-import { drawBars, drawDots, drawLine, estimateAxis } from "./plots.js";
+import { fitSection, statesSection } from "./fit.js";
+import { brief, counted, exact } from "./format.js";
+import { drawBars, drawDots, drawLine } from "./plots.js";
 import { extent, numberAxis, parameterAxis, roundTicks } from "./scales.js";
 
-/** @import { Calibration, Fit, Prior, Score } from "./data.js" */
+/** @import { Calibration, Prior } from "./data.js" */
 
-const FIT_COLORS = { runs: PALETTE[0], fitted: INK, heldOut: PALETTE[1] };
 /** With more priors than this, a menu chooses the one to pair with the others. */
 const MAX_PRIORS_WITHOUT_MENU = 4;
-
-/** @param {Fit} fit */
-function timeAxis({ steps, dates }) {
-  const [from, to] = [steps[0], Math.max(steps[steps.length - 1], steps[0] + 1)];
-  if (!dates) return { label: "step", from, to, ticks: roundTicks(from, to, true) };
-  // A step is a day. Ticks mark months, weeks or days, depending on the span.
-  const dateAt = (/** @type {number} */ day) =>
-    new Date(Date.parse(dates[0]) + day * 86_400_000).toISOString().slice(0, 10);
-  const days = indices({ length: to - from + 1 });
-  const marked = days.filter((day) =>
-    days.length > 120 ? dateAt(day).endsWith("-01") : days.length < 15 || day % 7 === 0,
-  );
-  return { label: "date", from, to, ticks: marked.map((day) => ({ at: from + day, text: dateAt(day) })) };
-}
-
-/**
- * @param {string} name
- * @param {Score | null} score
- */
-function describeScore(name, score) {
-  if (!score) return null;
-  const { miss, inside, observations } = score;
-  const coverage = `the band holds ${inside} of ${counted(observations, "count")}`;
-  return html("p", {}, html("b", {}, name), `: the median misses by ${Math.round(100 * miss)} %, and ${coverage}.`);
-}
-
-/** @param {Calibration} calibration */
-function fitSection({ fit, counted: name, matched }) {
-  const { steps, dates, observed, isHeldOut, band } = fit;
-  const title = { name, meaning: `Beside the model's \`${matched}\`, times \`scale\`.` };
-  const chart = new Chart(title, timeAxis(fit), estimateAxis(name, [band, withoutIntervals(observed)]), wide());
-  const describe = (/** @type {number} */ day) => [
-    `${dates ? `${dates[day]}, ` : ""}step ${steps[day]}`,
-    observed[day] === null
-      ? "no count"
-      : `${isHeldOut[day] ? "held-out" : "observed"} ${name}: ${brief(observed[day])}`,
-    `model's ${matched}: ${withInterval(band, day)}`,
-  ];
-  const runs = { at: steps, estimates: band, color: FIT_COLORS.runs, describe };
-  drawLine(chart, runs);
-  drawDots(chart, runs, 0);
-  for (const [held, color] of [FIT_COLORS.fitted, FIT_COLORS.heldOut].entries()) {
-    const estimates = withoutIntervals(observed.map((count, day) => (Number(isHeldOut[day]) === held ? count : null)));
-    drawDots(chart, { at: steps, estimates, color, describe }, steps.length > 200 ? 3 : 5);
-  }
-  const entries = [
-    { name: "model", color: FIT_COLORS.runs },
-    { name: "fitted counts", color: FIT_COLORS.fitted },
-    ...(isHeldOut.includes(true) ? [{ name: "held-out counts", color: FIT_COLORS.heldOut }] : []),
-  ];
-  const scores = [describeScore("Fitted", fit.fitted), describeScore("Held out", fit.heldOut)];
-  const aside = html("aside", {}, html("p", { class: "verdict" }, fit.verdict), legend("", entries), ...scores);
-  const method = note(
-    "The line is the median of the posterior's runs, and the band holds the middle 90 % of them.",
-    steps.length < fit.days &&
-      `Only ${brief(steps.length)} of the ${brief(fit.days)} steps are drawn; \`fit.parquet\` has all.`,
-  );
-  return section("fit", "Fit to the data", method, html("div", { class: "card beside" }, chart.figure, aside));
-}
 
 /**
  * @param {Prior} prior
@@ -158,7 +99,7 @@ function posteriorSection({ priors, weights, particles }) {
     "What the data say of each parameter. One that still looks like its prior was not pinned down.",
     weights.length < particles && `There are dots for ${brief(weights.length)} of the ${brief(particles)} particles.`,
   );
-  return section("posterior", "Posterior", method, marginals, priors.length > 2 && panel(scatter));
+  return section("posterior", "Posterior", method, priors.length > 0 && marginals, priors.length > 2 && panel(scatter));
 }
 
 /** @param {Calibration} calibration */
@@ -166,11 +107,14 @@ function searchSection({ generations }) {
   const at = generations.generation;
   const levels = at.map((value) => ({ at: value, value }));
   const xAxis = parameterAxis({ name: "generation", scale: "linear", levels });
-  const charts = [
+  const titles = [
     { name: "tolerance", meaning: "The largest distance of a particle from the data." },
+    { name: "temperature", meaning: "From 0 at the prior to 1 at the posterior." },
+    { name: "filter_particles", meaning: "The runs that one pass of the filter follows." },
     { name: "runs", meaning: "Those that the generation made." },
     { name: "effective_sample_size", meaning: "How many equal particles would be as precise." },
-  ].map((title) => {
+  ].filter(({ name }) => name in generations);
+  const charts = titles.map((title) => {
     const values = generations[title.name];
     const describe = (/** @type {number} */ row) => [`${title.name}: ${brief(values[row])}`, `generation ${at[row]}`];
     const series = { at, estimates: withoutIntervals(values), color: PALETTE[0], describe };
@@ -180,7 +124,9 @@ function searchSection({ generations }) {
     return chart.figure;
   });
   const method = note(
-    "Each generation keeps the runs nearest to the data. While the tolerance still falls, more runs would narrow the posterior.",
+    "tolerance" in generations
+      ? "Each generation keeps the runs nearest to the data. While the tolerance still falls, more runs would narrow the posterior."
+      : "Markov chains move from the prior to the posterior, and then sample it until they agree. A run is a pass of the particle filter.",
   );
   return section("search", "The search", method, html("div", { class: "card" }, gallery(charts)));
 }
@@ -190,7 +136,7 @@ function searchSection({ generations }) {
  * @param {Calibration} calibration
  */
 export function calibrationParts(calibration) {
-  const { priors, particles, effectiveSampleSize } = calibration;
+  const { priors, particles, effectiveSampleSize, logEvidence, states } = calibration;
   const describePrior = (/** @type {Prior} */ { name, from, to, isLog }) => ({
     name,
     value: `${exact(from)} to ${exact(to)}${isLog ? ", log scale" : ""}`,
@@ -201,8 +147,9 @@ export function calibrationParts(calibration) {
       Fitted: counted(priors.length, "parameter"),
       Particles: brief(particles),
       "Effective size": brief(effectiveSampleSize),
+      ...(logEvidence === null ? {} : { "Log evidence": logEvidence.toFixed(1) }),
     },
-    sections: [fitSection, ...(particles > 0 ? [posteriorSection, searchSection] : [])].map((part) =>
+    sections: [fitSection, ...(states.length > 0 ? [statesSection] : []), ...(particles > 0 ? [posteriorSection, searchSection] : [])].map((part) =>
       part(calibration),
     ),
     varied: priors.map(describePrior),

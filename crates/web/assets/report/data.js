@@ -78,27 +78,36 @@
 /** @typedef {{observations: number, inside: number, miss: number}} Score */
 
 /**
- * @typedef {object} Fit Its lists have an entry for each included day.
- * @property {number} days
- * @property {string} verdict
+ * @typedef {object} Bands Quantiles over the posterior. Its lists have an entry for each included day.
+ * @property {string} name
  * @property {number[]} steps
  * @property {string[] | null} dates
+ * @property {Estimates} band The middle 90 %.
+ * @property {Estimates | null} innerBand The middle 50 %, if the counts have a likelihood.
+ */
+
+/**
+ * @typedef {object} Observations
+ * @property {string} matched The model's column.
+ * @property {number} days
  * @property {Numbers} observed
  * @property {boolean[]} isHeldOut
- * @property {Estimates} band
  * @property {Score | null} fitted
  * @property {Score | null} heldOut
  */
 
+/** @typedef {Bands & Observations} Fit */
+
 /**
  * @typedef {object} Calibration
- * @property {string} counted The data's column.
- * @property {string} matched The model's column.
+ * @property {string} verdict
+ * @property {number | null} logEvidence
  * @property {number} particles
  * @property {number} effectiveSampleSize
  * @property {Prior[]} priors
  * @property {number[]} weights
- * @property {Fit} fit
+ * @property {Fit[]} fits One for each series.
+ * @property {Bands[]} states
  * @property {Record<string, number[]>} generations The columns of the generations table.
  */
 

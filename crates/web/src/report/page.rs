@@ -26,6 +26,7 @@ const MODULES: &[&str] = &assets![
     "report/effects.js",
     "report/maps.js",
     "report/table.js",
+    "report/fit.js",
     "report/calibration.js",
     "report/method.js",
     "report/main.js"

@@ -49,8 +49,11 @@ pub fn sweep_warnings(status: &Status, experiment: &Experiment) -> Vec<String> {
 
 pub fn calibration_warnings(status: &CalibrationStatus) -> Vec<String> {
     let unfinished = (!status.complete && status.damaged.is_empty()).then(|| {
-        let (runs, limit) = (grouped(status.runs), counted(status.max_runs, "run"));
-        format!("The calibration is unfinished: it has made {runs} of {limit}, so its posterior may be too wide.")
+        let made = match status.max_runs {
+            u64::MAX => counted(status.runs, "run"),
+            limit => format!("{} of {}", grouped(status.runs), counted(limit, "run")),
+        };
+        format!("The calibration is unfinished: it has made {made}, so its posterior may be too wide.")
     });
     unfinished.into_iter().chain(file_warnings(status.being_written, &status.damaged)).collect()
 }

@@ -1,6 +1,7 @@
 //! Typed columns to and from Arrow arrays.
 
 use epigrid_core::{ColumnType, ColumnValues, Value};
+use jiff::{Timestamp, fmt::temporal::DateTimeParser, tz::TimeZone};
 use polars_arrow::{
     array::{Array, BooleanArray, NullArray, PrimitiveArray, Utf8ViewArray},
     bitmap::{Bitmap, MutableBitmap},
@@ -32,7 +33,7 @@ pub fn to_arrow(column: ColumnValues) -> Box<dyn Array> {
     }
 }
 
-/// The array as a typed column, if it holds flags, numbers or text.
+/// The array as a typed column, if it holds flags, numbers, text or times. A time becomes the text of its date.
 pub fn from_arrow(array: &dyn Array) -> Option<ColumnValues> {
     fn collect(kind: ColumnType, values: impl Iterator<Item = Option<impl Into<Value>>>) -> ColumnValues {
         let mut column = ColumnValues::new(kind);
@@ -47,7 +48,7 @@ pub fn from_arrow(array: &dyn Array) -> Option<ColumnValues> {
         numbers(array, ColumnType::Int, |int: T| Value::Int(int.into()))
     }
 
-    use polars_arrow::datatypes::ArrowDataType as Type;
+    use polars_arrow::datatypes::{ArrowDataType as Type, TimeUnit};
     let any = array.as_any();
     match array.dtype() {
         Type::Null => {
@@ -71,6 +72,34 @@ pub fn from_arrow(array: &dyn Array) -> Option<ColumnValues> {
         // Convert through the shortest decimal, so that a 32-bit 0.1 equals the 0.1 of an experiment file.
         Type::Float32 => numbers(array, ColumnType::Real, |real: f32| real.to_string().parse::<f64>().ok().into()),
         Type::Float64 => numbers::<f64>(array, ColumnType::Real, Value::Real),
+        &Type::Decimal(_, scale) => {
+            let decimals = any.downcast_ref::<PrimitiveArray<i128>>()?.iter();
+            Some(collect(ColumnType::Real, decimals.map(|digits| format!("{}e-{scale}", digits?).parse::<f64>().ok())))
+        }
+        Type::Date32 => numbers(array, ColumnType::Text, |days: i32| date_text(days.into())),
+        Type::Timestamp(unit, zone) => {
+            let per_second = match unit {
+                TimeUnit::Second => 1,
+                TimeUnit::Millisecond => 1000,
+                TimeUnit::Microsecond => 1_000_000,
+                TimeUnit::Nanosecond => 1_000_000_000,
+            };
+            let zone = zone
+                .as_ref()
+                .map_or(Some(TimeZone::UTC), |name| DateTimeParser::new().parse_time_zone(name.as_str()).ok())?;
+            let date = |time: &i64| {
+                Some(zone.to_datetime(Timestamp::from_second(time.div_euclid(per_second)).ok()?).date().to_string())
+            };
+            let dates: Vec<_> = any.downcast_ref::<PrimitiveArray<i64>>()?.iter().map(|time| date(time?)).collect();
+            Some(collect(ColumnType::Text, dates.iter().map(Option::as_deref)))
+        }
         _ => None,
     }
+}
+
+fn date_text(days_since_1970: i64) -> Value {
+    let date = Timestamp::from_second(86_400 * days_since_1970)
+        .ok()
+        .map(|time| TimeZone::UTC.to_datetime(time).date().to_string());
+    date.as_deref().into()
 }

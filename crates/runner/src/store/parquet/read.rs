@@ -9,11 +9,11 @@ use std::{
 };
 
 use epigrid_core::{ColumnType, ColumnValues};
-use polars_arrow::datatypes::Field;
+use polars_arrow::datatypes::{ArrowDataType::Timestamp, Field};
 use polars_buffer::Buffer;
 use polars_parquet::read::{
     BasicDecompressor, PageReader, RowGroupMetadata, column_iter_to_arrays, read_metadata,
-    schema::parquet_to_arrow_schema,
+    schema::{parquet_to_arrow_schema, read_schema_from_metadata},
 };
 use positioned_io::ReadAt;
 
@@ -43,7 +43,7 @@ pub fn is_epigrid_table(path: &Path) -> bool {
     footer.is_ok_and(|footer| footer.key_value_metadata().iter().flatten().any(|entry| entry.key == EXPERIMENT_KEY))
 }
 
-/// Reads the named columns of a file with at most `max_cells` cells. A column that is not of flags, numbers or text
+/// Reads the named columns of a file with at most `max_cells` cells. A column that is not of flags, numbers, text or times
 /// gets the name of its type in every row, so it causes no error unless it is used.
 pub fn read_parquet(bytes: &[u8], max_cells: usize) -> Result<Vec<(String, ColumnValues)>, String> {
     on_reader_thread(|| {
@@ -59,8 +59,25 @@ pub fn read_parquet(bytes: &[u8], max_cells: usize) -> Result<Vec<(String, Colum
             return Err("two of its columns have the same name".into());
         }
         let (mut columns, mut text_left) = (Vec::new(), max_cells.saturating_mul(TEXT_BYTES_PER_CELL));
-        // The Arrow schema in the metadata is ignored, so that a categorical column is read as plain text.
+        // Only time zones are taken from the Arrow schema in the metadata, so a categorical column is read as plain text.
+        let declared = read_schema_from_metadata(
+            &mut footer
+                .key_value_metadata()
+                .iter()
+                .flatten()
+                .filter_map(|entry| Some((entry.key.as_str().into(), entry.value.as_deref()?.into())))
+                .collect(),
+        )
+        .ok()
+        .flatten();
         for field in schema.iter_values() {
+            let mut field = field.clone();
+            if let (Timestamp(_, zone), Some(Timestamp(_, declared))) =
+                (&mut field.dtype, declared.as_ref().and_then(|schema| Some(&schema.get(&field.name)?.dtype)))
+            {
+                zone.clone_from(declared);
+            }
+            let field = &field;
             let mut column = None::<ColumnValues>;
             for group in footer.row_groups.iter().filter(|group| group.num_rows() > 0) {
                 let values = read_chunk(&|range| Some(bytes.get(range)?.to_vec()), group, field, &mut text_left)?;

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::{
     append_columns, empty_columns, int_column, point_column, point_value, repeat_row,
-    series::{step_and_swept, swept_values},
+    series::{add_swept, step_and_swept},
     summary::{QUANTILES, statistic_columns},
 };
 use crate::{
@@ -124,7 +124,7 @@ impl<'a> PointSeries<'a> {
         let [points, steps, swept @ .., replicas] = &mut table[..] else { unreachable!("the table has these three") };
         points.repeat(&point_value(self.point), rows.len());
         steps.extend_slots(rows.clone().map(|row| self.step(row).into()));
-        repeat_row(swept, swept_values(plan, self.point)?.iter(), rows.len());
+        add_swept(swept, plan, self.point, steps.slots())?;
         replicas.repeat(&(self.replicas() as u64).into(), rows.len());
         table.extend(self.statistics(counts, rows.clone())?);
         let mut extinctions = self.extinctions.clone();

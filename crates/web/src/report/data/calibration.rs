@@ -1,13 +1,17 @@
 //! The data of a calibration's report: the fit against the observed counts, and the posterior.
 
 use epigrid_core::Value;
-use epigrid_experiment::{Prior, internal::prior_cdf};
+use epigrid_experiment::{
+    Counts, Prior,
+    internal::{prior_cdf, series_of},
+};
 use epigrid_runner::{Calibrated, Error, Fit, Score, Table, internal::calibration_versions};
 use serde_json::{Value as Json, json};
 
 use super::{descriptions, estimates_json, rounded, sample_evenly, truncated};
 
 const MAX_BINS: usize = 40;
+const MAX_STATES: usize = 24;
 /// The most particles, days and generations that a chart can use.
 const MAX_DOTS: usize = 1500;
 
@@ -15,7 +19,7 @@ pub fn calibration_data(calibrated: &Calibrated, fit: &Fit, budget: usize) -> Re
     let (calibration, status) = (calibrated.calibration(), calibrated.status());
     let (posterior, marginals, generations) =
         (calibrated.posterior(), calibrated.marginals(), calibrated.generations());
-    let limit = MAX_DOTS.min(budget / 4 / (calibration.priors.len() + 8));
+    let limit = MAX_DOTS.min(budget / 4 / (calibration.priors.len() + 12 * calibration.series().len()));
     let sampled_column = |table: &Table, column: usize| -> Json {
         let rows = if table.rows.is_empty() { Vec::new() } else { sample_evenly(table.rows.len(), limit) };
         rows.into_iter().map(|row| rounded(table.rows[row][column].number())).collect()
@@ -40,17 +44,19 @@ pub fn calibration_data(calibrated: &Calibrated, fit: &Fit, budget: usize) -> Re
             "values": sampled_column(&posterior, position),
         })
     };
+    let of_series = |(counts, scores): (&Counts, _)| fit_to_json(&fit.table, counts, scores, limit);
     let generation_columns = generations.columns.iter().enumerate();
     Ok(json!({
         "experiment": descriptions::experiment(calibrated.experiment(), calibration_versions(calibrated), budget / 5)?,
         "calibration": {
-            "counted": truncated(&calibration.counts.name),
-            "matched": truncated(&calibration.matched.name),
+            "verdict": fit.verdict,
+            "logEvidence": rounded(status.log_evidence),
             "particles": status.particles,
             "effectiveSampleSize": status.effective_sample_size.round(),
-            "priors": calibration.priors.iter().enumerate().map(of_prior).collect::<Json>(),
+            "priors": calibration.priors.iter().enumerate().filter(|(_, prior)| !prior.is_weekday()).map(of_prior).collect::<Json>(),
             "weights": sampled_column(&posterior, weight),
-            "fit": fit_to_json(fit, limit),
+            "fits": calibration.series().iter().zip(&fit.by_series).map(of_series).collect::<Json>(),
+            "states": fit.states.as_ref().map_or(json!([]), |states| states_to_json(states, calibrated, budget / 4)),
             "generations": generation_columns.map(|(at, column)| (column.name.as_str(), sampled_column(&generations, at))).collect::<Json>(),
         },
     }))
@@ -84,31 +90,56 @@ fn histogram(prior: &Prior, [from, to]: [f64; 2], weighted: &[(f64, f64)]) -> Js
 }
 
 /// A long fit is thinned. Days with a count are thinned separately, because they may be rare.
-fn fit_to_json(fit: &Fit, limit: usize) -> Json {
-    let (table, counts) = (&fit.table, |row: &&Vec<Value>| fit.table.get(row, "observed").number().is_some());
-    let every = [table.rows.len(), table.rows.iter().filter(counts).count()].map(|rows| rows.div_ceil(limit).max(1));
+fn fit_to_json(table: &Table, series: &Counts, [fitted, held_out]: &[Option<Score>; 2], limit: usize) -> Json {
+    let is_own = |row: &&Vec<Value>| table.get(row, "series").text().is_none_or(|name| name == series.name);
+    let all: Vec<_> = table.rows.iter().filter(is_own).collect();
+    let counts = |row: &&Vec<Value>| table.get(row, "observed").number().is_some();
+    let every = [all.len(), all.iter().copied().filter(counts).count()].map(|rows| rows.div_ceil(limit).max(1));
     let (mut rows, mut counted) = (Vec::new(), 0usize);
-    for (day, row) in table.rows.iter().enumerate() {
-        if day.is_multiple_of(every[0])
-            || day + 1 == table.rows.len()
-            || counts(&row) && counted.is_multiple_of(every[1])
-        {
+    for (day, row) in all.iter().copied().enumerate() {
+        if day.is_multiple_of(every[0]) || day + 1 == all.len() || counts(&row) && counted.is_multiple_of(every[1]) {
             rows.push(row);
         }
         counted += usize::from(counts(&row));
     }
     let column = |name| rows.iter().map(move |row| table.get(row, name));
-    let score =
-        |score: Score| json!({ "observations": score.observations, "inside": score.inside, "miss": score.miss });
+    let score = |Score { observations, inside, miss, .. }| json!({ "observations": observations, "inside": inside, "miss": miss });
+    let mut fit = bands_to_json(table, &rows, &series.name);
+    fit["matched"] = truncated(&series_of(series).matched.name).into();
+    fit["days"] = all.len().into();
+    fit["observed"] = column("observed").map(|count| rounded(count.number())).collect();
+    fit["isHeldOut"] = column("held_out").map(|flag| *flag == Value::Bool(true)).collect();
+    (fit["fitted"], fit["heldOut"]) = (fitted.map(score).into(), held_out.map(score).into());
+    fit
+}
+
+/// The experiment's own measures and forced parameters come first. Columns that never change are left out.
+fn states_to_json(states: &Table, calibrated: &Calibrated, budget: usize) -> Json {
+    let name_of = |row: &[Value]| row[0].text().unwrap_or_default().to_owned();
+    let added = calibrated.experiment().schema().study_columns();
+    let varies = |rows: &&[Vec<Value>]| {
+        rows.iter().any(|row| ["q05", "q95"].iter().any(|end| states.get(row, end) != states.get(&rows[0], "q50")))
+    };
+    let mut all: Vec<_> = states.rows.chunk_by(|a, b| a[0] == b[0]).filter(varies).collect();
+    all.sort_by_key(|rows| !added.iter().any(|column| column.name == name_of(&rows[0])));
+    all.truncate(MAX_STATES);
+    let limit = (budget / 8 / all.len().max(1)).clamp(2, MAX_DOTS / 3);
+    let to_json = |rows: &[Vec<Value>]| {
+        let shown: Vec<_> = sample_evenly(rows.len(), limit).into_iter().map(|row| &rows[row]).collect();
+        bands_to_json(states, &shown, &name_of(&rows[0]))
+    };
+    all.into_iter().map(to_json).collect()
+}
+
+fn bands_to_json(table: &Table, rows: &[&Vec<Value>], name: &str) -> Json {
+    let column = |name| rows.iter().map(move |row| table.get(row, name));
+    let band =
+        |names: [&str; 3]| estimates_json(rows.iter().map(|row| names.map(|name| table.get(row, name).number())));
     json!({
-        "days": table.rows.len(),
-        "verdict": fit.verdict,
+        "name": truncated(name),
         "steps": column("step").map(|step| rounded(step.number())).collect::<Json>(),
         "dates": column("date").map(Value::text).collect::<Option<Json>>(),
-        "observed": column("observed").map(|count| rounded(count.number())).collect::<Json>(),
-        "isHeldOut": column("held_out").map(|flag| *flag == Value::Bool(true)).collect::<Json>(),
-        "band": estimates_json(rows.iter().map(|row| ["q50", "q05", "q95"].map(|name| table.get(row, name).number()))),
-        "fitted": fit.fitted.map(score),
-        "heldOut": fit.held_out.map(score),
+        "band": band(["q50", "q05", "q95"]),
+        "innerBand": table.columns.iter().any(|column| column.name == "q25").then(|| band(["q50", "q25", "q75"])),
     })
 }

@@ -11,6 +11,8 @@ use epigrid_experiment::{
     internal::{Observation, ObservedSeries, Window, observed_series},
 };
 
+use crate::calibration::last_step;
+
 /// Starts the runs of a calibration, and compares them with its data.
 pub struct Simulator {
     experiment: Experiment,
@@ -34,14 +36,9 @@ pub struct Trajectory<'a> {
     cancel: &'a AtomicBool,
 }
 
-/// The last step that a calibration can ask about, with this offset.
-pub fn last_step(calibration: &Calibration, offset: i64) -> u64 {
-    let series = observed_series(calibration);
-    (offset + series.window(series.last_day() + calibration.project).last).max(0) as u64
-}
-
 impl Simulator {
-    pub fn new(experiment: &Experiment, calibration: &Calibration, backend: Backend) -> Self {
+    pub fn new(experiment: &Experiment, backend: Backend) -> Self {
+        let calibration = experiment.calibration().expect("only a calibration is searched");
         let ObservedSeries { rows, aggregate, distance, until, .. } = observed_series(calibration);
         let fitted = &rows[..rows.partition_point(|row| row.day <= *until)];
         let mut end = 0;

@@ -5,16 +5,17 @@ use std::sync::{Arc, atomic::AtomicBool};
 use epigrid_core::Backend;
 use epigrid_experiment::Loader;
 
-use super::{
-    abc_smc::{DistanceFn, SearchConfig, run_generations},
-    distance::Simulator,
-    population::{Marginal, SearchState, effective_size},
-    proposal::SearchRng,
-};
+use super::{SearchConfig, SearchState, distance::Simulator, run_generations};
 use crate::{
+    calibration::{
+        population::{Marginal, effective_size},
+        search_rng::SearchRng,
+    },
     execute::WorkerPool,
     plan::{Monitor, Resources, thread_pool},
 };
+
+type DistanceFn = Arc<dyn Fn(&[f64], u64, f64, &AtomicBool) -> (Option<f64>, u128) + Send + Sync>;
 
 /// The finished search, and the cell-steps of the runs that it used. Runs past the end of a generation do not count.
 fn search(config: SearchConfig, distance_of: DistanceFn) -> (SearchState, u128) {
@@ -22,7 +23,18 @@ fn search(config: SearchConfig, distance_of: DistanceFn) -> (SearchState, u128) 
     let (threads, monitor) = (thread_pool(&resources).unwrap(), Monitor::default());
     let (pool, mut search) =
         (WorkerPool { backend: Backend::fastest(), threads, workers: 2, monitor }, SearchState::default());
-    let cell_steps = run_generations(&mut search, config, &distance_of, &pool, |_| Ok(())).unwrap();
+    let cell_steps = run_generations(
+        &mut search,
+        config,
+        |proposals, numbers, progress, consume| {
+            let distance_of = distance_of.clone();
+            let make_run = proposals
+                .with_distance(move |shares, seed, tolerance, cancel| distance_of(shares, seed, tolerance, cancel));
+            pool.run_in_order(numbers, make_run, progress, consume)
+        },
+        |_| Ok(()),
+    )
+    .unwrap();
     search.end_generation(config.particles);
     (search, cell_steps)
 }
@@ -69,7 +81,7 @@ fn giving_runs_up_early_saves_steps_and_changes_nothing() {
     let data: String = (0..40).map(|step| format!("\n{step},{}", step.min(40 - step))).collect();
     let experiment = Loader::built_in().text_with_files("e", text, &|_| Ok(format!("t,n{data}").into())).unwrap();
     let [(early, early_steps), (whole, whole_steps)] = [true, false].map(|gives_up| {
-        let simulator = Simulator::new(&experiment, experiment.calibration().unwrap(), Backend::fastest());
+        let simulator = Simulator::new(&experiment, Backend::fastest());
         let distance_of = move |shares: &[f64], seed, tolerance, cancel: &AtomicBool| {
             let mut run = simulator.start(shares, seed, cancel).unwrap();
             let distance = run.distance(if gives_up { tolerance } else { f64::INFINITY });

@@ -2,15 +2,13 @@
 //!
 //! Each normal has the covariance of its centre's nearest neighbours, so the mixture follows a curved ridge (Filippi et
 //! al. 2013, on perturbation kernels). Some draws use a wider normal, which limits the weights of outliers. Stored
-//! calibrations depend on these exact numbers, so they come from a generator's raw output and from `libm`.
+//! calibrations depend on these exact numbers, so they use `libm`.
 
-use std::f64::consts::TAU;
-
-use rand::Rng;
-use rand_pcg::Pcg64;
-use xxhash_rust::xxh3::xxh3_128;
-
-use super::population::Particle;
+use crate::calibration::{
+    cholesky::{Cholesky, dot, minus},
+    population::Particle,
+    search_rng::SearchRng,
+};
 
 /// This limits the cost of an accepted run, whose weight needs the density of every normal.
 const MAX_CENTERS: usize = 1000;
@@ -33,80 +31,13 @@ struct Center {
     cholesky: Cholesky,
 }
 
-/// The Cholesky factor of a covariance, as rows of growing length.
-struct Cholesky(Vec<Vec<f64>>);
-
-/// The random numbers of one run of a search.
-pub struct SearchRng(Pcg64);
-
-impl SearchRng {
-    pub fn new(seed: u64, generation: usize, index: u64) -> Self {
-        let state = xxh3_128(bytemuck::cast_slice(&[seed, generation as u64, index]));
-        Self(Pcg64::new(state, u128::from_be_bytes(*b"epigrid's search")))
-    }
-
-    /// 53 bits, which a float holds exactly.
-    pub fn seed(&mut self) -> u64 {
-        self.0.next_u64() >> 11
-    }
-
-    pub fn uniform(&mut self) -> f64 {
-        self.seed() as f64 / (1u64 << 53) as f64
-    }
-
-    pub fn normal(&mut self) -> f64 {
-        (-2.0 * libm::log(1.0 - self.uniform())).sqrt() * libm::cos(TAU * self.uniform())
-    }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-fn minus(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
-}
-
-impl Cholesky {
-    /// Factors the covariance of these offsets from a centre, after passing each variance through `widen`.
-    fn of(offsets: &[Vec<f64>], dimensions: usize, widen: impl Fn(f64) -> f64) -> Self {
-        let moment =
-            |i: usize, j: usize| offsets.iter().map(|offset| offset[i] * offset[j]).sum::<f64>() / offsets.len() as f64;
-        let mut rows: Vec<Vec<f64>> = Vec::new();
-        for i in 0..dimensions {
-            let mut row = Vec::new();
-            for (j, above) in rows.iter().enumerate() {
-                row.push((moment(i, j) - dot(&row, above)) / above[j]);
-            }
-            row.push((widen(moment(i, i)) - dot(&row, &row)).sqrt());
-            rows.push(row);
-        }
-        Self(rows)
-    }
-
-    fn multiply(&self, whitened: &[f64]) -> Vec<f64> {
-        self.0.iter().map(|row| dot(row, whitened)).collect()
-    }
-
-    fn solve(&self, mut vector: Vec<f64>) -> Vec<f64> {
-        for (i, row) in self.0.iter().enumerate() {
-            vector[i] = (vector[i] - dot(&row[..i], &vector)) / row[i];
-        }
-        vector
-    }
-
-    fn determinant(&self) -> f64 {
-        self.0.iter().map(|row| row[row.len() - 1]).product()
-    }
-}
-
 impl Proposal {
     /// `population` must be sorted with its best particle first.
     pub fn new(population: &[Particle], dimensions: usize) -> Self {
         let half = &population[..population.len() / 2];
         let chosen: Vec<_> = half.iter().step_by(half.len().div_ceil(MAX_CENTERS).max(1)).collect();
         if chosen.is_empty() {
-            return Self { dimensions, population_cholesky: Cholesky(Vec::new()), centers: Vec::new() };
+            return Self { dimensions, population_cholesky: Cholesky::default(), centers: Vec::new() };
         }
         let count = chosen.len() as f64;
         let mean: Vec<_> =

@@ -1,0 +1,473 @@
+//! The state of the sampler, and what it decides between two generations.
+
+use std::ops::Range;
+
+use epigrid_core::{Backend, Run, Seed};
+use epigrid_experiment::{Calibration, Experiment};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    chains::{Assignment, Draw, Moves, Outcome, PROBES, Task, chance_of_natural},
+    kernel::{Kernel, Student, Tally},
+    projection::Summary,
+    statistics::{bridge, effective_size, effective_size_of_chains, mean, quantile, resample, tempering_step},
+    target::{Coordinates, Target, share_below},
+};
+use crate::{
+    calibration::{calibration_of, population::Particle, search_rng::SearchRng},
+    error::{Error, Result},
+};
+
+const CHAINS: usize = 64;
+const DRAWS_PER_JOB: usize = 4;
+pub const MAX_FILTER_PARTICLES: u32 = 1 << 14;
+/// The filter is resized to keep the sd of a tempered log-likelihood within these limits (Doucet et al. 2015).
+const NOISE: Range<f64> = 0.6..1.6;
+/// Above this, the chains hardly move, so they wait while the filter grows.
+const HOPELESS_NOISE: f64 = 2.3;
+/// The sampler gives up after so many generations at the full temperature, and after twice as many before it.
+const MAX_GENERATIONS: usize = 100;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    Prior,
+    Tempering,
+    Sampling,
+    /// The chains have converged, and further draws give the evidence.
+    Evidence,
+    Converged,
+    /// Even the largest filter would be too noisy.
+    Collapsed,
+    /// The chains do not come to agree.
+    Stalled,
+    /// No draw from the prior has a likelihood.
+    Impossible,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Generation {
+    pub runs: u64,
+    pub accepted: u64,
+    pub temperature: f64,
+    pub filter_particles: u32,
+    pub effective_sample_size: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sampler {
+    /// A hash of the experiment.
+    identity: String,
+    seed: u64,
+    parameters: usize,
+    dimensions: usize,
+    /// The size of the posterior sample.
+    particles: usize,
+    pub phase: Phase,
+    pub generations: Vec<Generation>,
+    temperature: f64,
+    pub filter_particles: u32,
+    /// The disagreements that the latest generations have measured with a filter of this size.
+    disagreements: Vec<f64>,
+    /// Whether the next generation only measures the filter's noise.
+    only_probes: bool,
+    kernels: [Kernel; 2],
+    chains: Vec<Draw>,
+    /// The draws of the posterior by generation and chain. The oldest third is dropped as it goes.
+    kept: Vec<Vec<Vec<Draw>>>,
+    /// The generations since `kept` was last emptied.
+    settled: usize,
+    /// The finished jobs of the current generation.
+    open: Vec<Outcome>,
+    /// The share of the prior's draws that had no likelihood, and the reason of the first.
+    pub refused: Option<(f64, String)>,
+    pub log_evidence: Option<f64>,
+    pub summary: Option<Summary>,
+}
+
+impl Sampler {
+    pub fn new(identity: String, experiment: &Experiment) -> Result<Self> {
+        let (calibration, dimensions) =
+            (calibration_of(experiment)?, Target::new(experiment.clone(), Backend::REFERENCE).dimensions());
+        if dimensions == 0 {
+            return Err(Error::Refused("there is nothing to fit: `[calibrate.priors]` needs a prior".into()));
+        }
+        Ok(Self {
+            identity,
+            seed: experiment.seed(),
+            parameters: calibration.priors.len(),
+            dimensions,
+            particles: calibration.particles,
+            phase: Phase::Prior,
+            generations: Vec::new(),
+            temperature: 0.0,
+            filter_particles: 2,
+            disagreements: Vec::new(),
+            only_probes: false,
+            kernels: Coordinates::ALL.map(|_| Kernel::new(dimensions)),
+            chains: Vec::new(),
+            kept: Vec::new(),
+            settled: 0,
+            open: Vec::new(),
+            refused: None,
+            log_evidence: None,
+            summary: None,
+        })
+    }
+
+    /// Refuses a model whose runs the filter cannot copy.
+    pub fn check_model(experiment: &Experiment, backend: Backend) -> Result<()> {
+        let copy = Run::new(experiment.point(0)?.scenario(), backend, Seed(0), 1).copy();
+        let problem =
+            format!("a particle filter copies runs, which the model `{}` cannot do", experiment.schema().name);
+        copy.map(drop).ok_or(Error::Refused(problem))
+    }
+
+    /// Whether this new sampler could reach a state that was read from a file.
+    pub fn could_become(&self, stored: &Self, calibration: &Calibration) -> bool {
+        let settings = |own: &Self| (own.identity.clone(), own.seed, own.parameters, own.dimensions, own.particles);
+        let kept = || stored.kept.iter().flatten();
+        let mut draws =
+            stored.chains.iter().chain(kept().flatten()).chain(stored.open.iter().flat_map(|outcome| &outcome.draws));
+        let sizes = 1..=MAX_FILTER_PARTICLES;
+        settings(self) == settings(stored)
+            && draws.all(|draw| {
+                [&draw.point.scores, &draw.point.natural].map(Vec::len) == [self.dimensions; 2]
+                    && sizes.contains(&draw.filter_particles)
+            })
+            && stored.kernels.iter().all(|kernel| kernel.student.has_dimensions(self.dimensions))
+            && stored.kept.iter().all(|chains| {
+                chains.len() == CHAINS && chains.iter().all(|draws| draws.len() == self.draws_per_sampling_job())
+            })
+            && (stored.chains.len() >= CHAINS || matches!(stored.phase, Phase::Prior | Phase::Impossible))
+            && (stored.phase != Phase::Evidence || !stored.kept.is_empty())
+            && sizes.contains(&stored.filter_particles)
+            && stored
+                .generations
+                .iter()
+                .map(|generation| generation.runs)
+                .chain(stored.open.iter().map(|job| job.runs))
+                .all(|runs| runs < 1 << 40)
+            && stored.summary.as_ref().is_none_or(|summary| summary.fits(calibration))
+    }
+
+    pub fn runs(&self) -> u64 {
+        self.generations
+            .iter()
+            .map(|generation| generation.runs)
+            .chain(self.open.iter().map(|outcome| outcome.runs))
+            .sum()
+    }
+
+    pub fn has_converged(&self) -> bool {
+        matches!(self.phase, Phase::Evidence | Phase::Converged)
+    }
+
+    /// Fails if no draw from the prior could be fitted.
+    pub fn check_possible(&self) -> Result<()> {
+        let problem = self.refused.as_ref().filter(|_| self.phase == Phase::Impossible);
+        problem.map_or(Ok(()), |(_, reason)| {
+            Err(Error::Refused(format!("no values from the priors can be fitted: {reason}")))
+        })
+    }
+
+    /// More dimensions need more chains to estimate their covariance while it is still changing.
+    fn tempering_chains(&self) -> usize {
+        CHAINS.max(3 * self.dimensions)
+    }
+
+    fn draws_per_sampling_job(&self) -> usize {
+        DRAWS_PER_JOB.max(self.particles / (8 * CHAINS))
+    }
+
+    fn job_count(&self) -> usize {
+        match self.phase {
+            Phase::Prior => DRAWS_PER_JOB * self.tempering_chains(),
+            Phase::Tempering | Phase::Sampling => {
+                if self.only_probes {
+                    PROBES
+                } else {
+                    self.chains.len()
+                }
+            }
+            Phase::Evidence => 2 * self.particles.max(500),
+            _ => 0,
+        }
+    }
+
+    pub fn assignment(&self) -> Assignment {
+        let task = match self.phase {
+            Phase::Tempering | Phase::Sampling => {
+                let chance = chance_of_natural(&self.kernels);
+                let speed = (1.0 - chance) * self.kernels[0].speed + chance * self.kernels[1].speed;
+                let (draws, thinning) = match self.phase {
+                    _ if self.only_probes => (1, 0),
+                    Phase::Tempering => (DRAWS_PER_JOB, ((0.25 / speed) as usize).clamp(2, 12)),
+                    _ => (self.draws_per_sampling_job(), ((0.25 / speed) as usize).clamp(2, 64)),
+                };
+                Task::Move(Moves {
+                    temperature: self.temperature,
+                    starts: self.chains.clone(),
+                    kernels: self.kernels.clone(),
+                    draws,
+                    thinning,
+                })
+            }
+            Phase::Evidence => {
+                let (coordinates, student) = self.evidence_proposal();
+                Task::DrawFrom(coordinates, student)
+            }
+            _ => Task::DrawFromPrior,
+        };
+        Assignment {
+            seed: self.seed,
+            generation: self.generations.len(),
+            filter_particles: self.filter_particles,
+            task,
+        }
+    }
+
+    /// The jobs of the current generation that are left and fit in `max_runs`, and their runs.
+    pub fn next_jobs(&self, max_runs: u64) -> (Range<u32>, u64) {
+        let (assignment, first, budget) = (self.assignment(), self.open.len(), max_runs.saturating_sub(self.runs()));
+        let (mut end, mut runs) = (first, 0);
+        while end < self.job_count() && runs + assignment.runs_of(end) <= budget {
+            (runs, end) = (runs + assignment.runs_of(end), end + 1);
+        }
+        (first as u32..end as u32, runs)
+    }
+
+    /// Records the next job.
+    pub fn record(&mut self, outcome: Outcome) {
+        self.summary = None;
+        self.open.push(outcome);
+        if self.open.len() == self.job_count() {
+            self.end_generation();
+        }
+    }
+
+    fn end_generation(&mut self) {
+        let (outcomes, temperature, filter_particles) =
+            (std::mem::take(&mut self.open), self.temperature, self.filter_particles);
+        let tallies = [0, 1]
+            .map(|kernel| outcomes.iter().map(|outcome| outcome.tallies[kernel]).fold(Tally::default(), Tally::plus));
+        let (runs, accepted) =
+            (outcomes.iter().map(|outcome| outcome.runs).sum(), tallies[0].accepted + tallies[1].accepted);
+        let rng = &mut SearchRng::new(self.seed, self.generations.len(), u64::MAX);
+        match self.phase {
+            Phase::Prior => self.start_from_prior(outcomes, rng),
+            Phase::Evidence => self.estimate_evidence(&outcomes),
+            _ => self.after_moves(outcomes, tallies, rng),
+        }
+        self.generations.push(Generation {
+            runs,
+            accepted,
+            temperature,
+            filter_particles,
+            effective_sample_size: self.effective_size(),
+        });
+        let at_full = self.generations.iter().filter(|generation| generation.temperature >= 1.0).count();
+        if matches!(self.phase, Phase::Tempering | Phase::Sampling)
+            && at_full.max((self.generations.len() - at_full) / 2) >= MAX_GENERATIONS
+        {
+            self.phase = Phase::Stalled;
+        }
+    }
+
+    fn start_from_prior(&mut self, outcomes: Vec<Outcome>, rng: &mut SearchRng) {
+        let problems = || outcomes.iter().filter_map(|outcome| outcome.problem.as_ref());
+        self.refused =
+            problems().next().map(|first| (problems().count() as f64 / outcomes.len() as f64, first.clone()));
+        let draws: Vec<_> = outcomes.into_iter().flat_map(|outcome| outcome.draws).collect();
+        if draws.is_empty() {
+            self.phase = Phase::Impossible;
+            return;
+        }
+        for (kernel, coordinates) in self.kernels.iter_mut().zip(Coordinates::ALL) {
+            kernel.student = Student::around(&points(&draws, coordinates));
+        }
+        self.raise_temperature(&draws, rng);
+    }
+
+    /// Reweights the draws to a higher temperature, and starts the chains from a sample of them.
+    fn raise_temperature(&mut self, draws: &[Draw], rng: &mut SearchRng) {
+        let (log_likelihoods, left): (Vec<_>, _) =
+            (draws.iter().map(|draw| draw.log_likelihood).collect(), 1.0 - self.temperature);
+        let (rise, weights) = tempering_step(&log_likelihoods, left);
+        let dimensions = self.dimensions as f64;
+        self.refit(draws, &weights, (2.0 * dimensions / (2.0 * dimensions + effective_size(&weights))).max(0.1));
+        let chains;
+        (self.phase, self.temperature, chains) = match rise < left {
+            true => (Phase::Tempering, self.temperature + rise, self.tempering_chains()),
+            false => (Phase::Sampling, 1.0, CHAINS),
+        };
+        self.chains =
+            shuffled(resample(&weights, chains, rng.uniform()).map(|index| draws[index].clone()).collect(), rng);
+        self.disagreements.clear();
+    }
+
+    fn refit(&mut self, draws: &[Draw], weights: &[f64], memory: f64) {
+        for (kernel, coordinates) in self.kernels.iter_mut().zip(Coordinates::ALL) {
+            kernel.student = kernel.student.refit(&points(draws, coordinates), weights, memory);
+        }
+    }
+
+    fn after_moves(&mut self, outcomes: Vec<Outcome>, tallies: [Tally; 2], rng: &mut SearchRng) {
+        self.disagreements.extend(outcomes.iter().filter_map(|outcome| outcome.disagreement));
+        self.disagreements.drain(..self.disagreements.len().saturating_sub(4 * PROBES));
+        let by_chain: Vec<_> = outcomes.into_iter().map(|outcome| outcome.draws).collect();
+        self.chains
+            .iter_mut()
+            .zip(&by_chain)
+            .for_each(|(chain, draws)| draws.last().into_iter().for_each(|last| chain.clone_from(last)));
+        // A few wild disagreements should not decide the filter's size.
+        let squares: Vec<_> =
+            self.disagreements.iter().map(|gap| (self.temperature * gap).min(4.0)).map(|gap| gap * gap).collect();
+        let (noise, only_probed) = ((mean(&squares) / 2.0).sqrt(), std::mem::take(&mut self.only_probes));
+        // Noise alone rejects some proposals, however short their steps are.
+        let wanted = 0.33 * 2.0 * share_below(-noise / 2f64.sqrt());
+        if noise <= HOPELESS_NOISE {
+            self.kernels.iter_mut().zip(tallies).for_each(|(kernel, tally)| kernel.tune(tally, wanted));
+        }
+        if noise > NOISE.end && self.is_collapsing(noise) {
+            self.phase = Phase::Collapsed;
+            return;
+        }
+        let is_resized = self.resize_filter(noise);
+        self.only_probes = noise > HOPELESS_NOISE;
+        match self.phase {
+            _ if only_probed || self.only_probes => {}
+            Phase::Tempering => self.raise_temperature(&by_chain.concat(), rng),
+            _ if is_resized => self.refit(&by_chain.concat(), &vec![1.0; by_chain.len() * by_chain[0].len()], 0.5),
+            _ => self.keep(by_chain, rng),
+        }
+    }
+
+    /// Whether the largest filter would be hopeless at the full temperature, even if its variance fell as fast as it can.
+    fn is_collapsing(&mut self, noise: f64) -> bool {
+        let (size, sd) = (f64::from(self.filter_particles), quantile(&mut self.disagreements.clone(), 0.5));
+        let is_largest = self.filter_particles == MAX_FILTER_PARTICLES;
+        size >= 256.0 && sd * (size / f64::from(MAX_FILTER_PARTICLES)).sqrt() > 3.0
+            || is_largest && noise > HOPELESS_NOISE
+    }
+
+    /// Returns whether the size changed. The chains must then settle again.
+    fn resize_filter(&mut self, noise: f64) -> bool {
+        /// Chains that still disagree after so many generations may be stuck where the filter is noisiest.
+        const PATIENCE: usize = 30;
+        let size = match self.filter_particles {
+            size if noise > HOPELESS_NOISE => 4 * size,
+            size if noise > NOISE.end || self.settled >= PATIENCE && noise > 1.0 => 2 * size,
+            size if noise < NOISE.start && self.phase == Phase::Tempering => size.div_ceil(2),
+            size => size,
+        };
+        let is_resized =
+            std::mem::replace(&mut self.filter_particles, size.min(MAX_FILTER_PARTICLES)) != self.filter_particles;
+        if is_resized {
+            (self.disagreements, self.kept, self.settled) = Default::default();
+        }
+        is_resized
+    }
+
+    fn keep(&mut self, by_chain: Vec<Vec<Draw>>, rng: &mut SearchRng) {
+        self.kept.push(by_chain);
+        self.settled += 1;
+        self.kept.drain(..self.kept.len().saturating_sub((2 * self.settled / 3).max(1)));
+        let (draws, dimensions) = (self.kept.concat().concat(), self.dimensions as f64);
+        let size = self.effective_size();
+        self.refit(&draws, &vec![1.0; draws.len()], dimensions / (dimensions + size.max(CHAINS as f64)));
+        if self.settled >= 3 && size >= self.wanted_size() && draws.len() >= self.particles {
+            self.phase = Phase::Evidence;
+        } else if self.settled >= 3 {
+            self.rescue_lost_chains(rng);
+        }
+    }
+
+    /// Restarts from another chain any that is stuck far below the rest, in a mode without weight.
+    fn rescue_lost_chains(&mut self, rng: &mut SearchRng) {
+        let log_posterior = |draw: &Draw| draw.log_likelihood + draw.point.log_prior(Coordinates::Scores);
+        let levels: Vec<_> = self.by_chain(log_posterior).iter().map(|levels| mean(levels)).collect();
+        let floor = quantile(&mut levels.clone(), 0.75) - 10.0 - 3.0 * (self.dimensions as f64).sqrt();
+        let sound: Vec<_> = (0..CHAINS).filter(|&chain| levels[chain] >= floor).collect();
+        for lost in (0..CHAINS).filter(|&chain| levels[chain] < floor) {
+            self.chains[lost] = self.chains[sound[(rng.uniform() * sound.len() as f64) as usize]].clone();
+            (self.kept, self.settled) = Default::default();
+        }
+    }
+
+    fn by_chain(&self, value: impl Fn(&Draw) -> f64) -> Vec<Vec<f64>> {
+        (0..CHAINS).map(|chain| self.kept.iter().flat_map(|chains| &chains[chain]).map(&value).collect()).collect()
+    }
+
+    pub fn wanted_size(&self) -> f64 {
+        (0.4 * self.particles as f64).max(200.0)
+    }
+
+    /// The least effective sample size of any parameter or move of a walk.
+    pub fn effective_size(&self) -> f64 {
+        let of_coordinate = |index: usize| effective_size_of_chains(&self.by_chain(|draw| draw.point.scores[index]));
+        if self.kept.is_empty() { 0.0 } else { (0..self.dimensions).map(of_coordinate).fold(f64::MAX, f64::min) }
+    }
+
+    /// The kept draws of the even chains, or of the odd ones.
+    fn half(&self, parity: usize) -> Vec<Draw> {
+        self.kept.iter().flat_map(|chains| chains.iter().skip(parity).step_by(2)).flatten().cloned().collect()
+    }
+
+    /// It is fitted to half of the chains, since a fit to the draws that it is compared with would bias the evidence.
+    fn evidence_proposal(&self) -> (Coordinates, Student) {
+        let (coordinates, draws) =
+            (Coordinates::ALL[usize::from(chance_of_natural(&self.kernels) > 0.5)], self.half(0));
+        (
+            coordinates,
+            self.kernels[coordinates as usize].student.refit(
+                &points(&draws, coordinates),
+                &vec![1.0; draws.len()],
+                0.01,
+            ),
+        )
+    }
+
+    fn estimate_evidence(&mut self, outcomes: &[Outcome]) {
+        let (coordinates, student) = self.evidence_proposal();
+        let log_ratio = |draw: &Draw| {
+            draw.log_likelihood + draw.point.log_prior(coordinates) - student.log_density(draw.point.at(coordinates))
+        };
+        let at_proposal: Vec<_> =
+            outcomes.iter().map(|outcome| outcome.draws.first().map_or(f64::NEG_INFINITY, log_ratio)).collect();
+        let at_posterior: Vec<_> = self.half(1).iter().map(log_ratio).collect();
+        self.log_evidence =
+            Some(bridge(&at_posterior, &at_proposal, self.effective_size() / 2.0)).filter(|log| log.is_finite());
+        self.phase = Phase::Converged;
+    }
+
+    /// The posterior sample in random order or, before there is one, the best that there is.
+    pub fn sample(&self) -> Vec<&Draw> {
+        let draws: Vec<_> = match (&self.kept[..], &self.chains[..]) {
+            ([], []) => self.open.iter().flat_map(|outcome| &outcome.draws).collect(),
+            ([], chains) => chains.iter().collect(),
+            (kept, _) => (0..CHAINS).flat_map(|chain| kept.iter().flat_map(move |chains| &chains[chain])).collect(),
+        };
+        let spaced =
+            (0..self.particles).filter_map(|particle| draws.get(particle * draws.len() / self.particles).copied());
+        shuffled(spaced.collect(), &mut SearchRng::new(self.seed, usize::MAX, 0))
+    }
+
+    pub fn population(&self) -> Vec<Particle> {
+        let particle = |draw: &Draw| Particle {
+            shares: draw.point.scores[..self.parameters].iter().map(|&score| share_below(score)).collect(),
+            seed: draw.seed,
+            distance: 0.0,
+            weight: 1.0 / self.particles as f64,
+        };
+        self.sample().into_iter().map(particle).collect()
+    }
+}
+
+fn points(draws: &[Draw], coordinates: Coordinates) -> Vec<&[f64]> {
+    draws.iter().map(|draw| draw.point.at(coordinates)).collect()
+}
+
+fn shuffled<T>(mut items: Vec<T>, rng: &mut SearchRng) -> Vec<T> {
+    (1..items.len()).rev().for_each(|last| items.swap(last, (rng.uniform() * (last + 1) as f64) as usize));
+    items
+}
