@@ -62,7 +62,9 @@ def test_every_layout_is_read(options):
     assert np.array_equal(hosts_of(write("r.tif", **options)), CELLS)
 
 
-@pytest.mark.parametrize(("dtype", "nodata"), [("int16", -9999), ("float32", -3.4e38), ("float32", np.nan), ("uint8", 255)])
+@pytest.mark.parametrize(
+    ("dtype", "nodata"), [("int16", -9999), ("float32", -3.4e38), ("float32", np.nan), ("uint8", 255)]
+)
 def test_nodata_is_no_hosts(dtype, nodata):
     assert np.array_equal(hosts_of(write("r.tif", np.where(CELLS, CELLS, nodata), dtype, nodata=nodata)), CELLS)
 

@@ -37,7 +37,9 @@ def culling(runner: ExperimentRunner) -> Finding:
 def cities_or_front(runner: ExperimentRunner) -> Finding:
     results = runner.run("cities-or-front")
     summary = results.table("summary").with_columns(style.interval("attack_rate"))
-    by_strategy = [summary.filter(pl.col(f"{name}.capacity") > 0).rename({f"{name}.capacity": "doses"}) for name in STRATEGIES]
+    by_strategy = [
+        summary.filter(pl.col(f"{name}.capacity") > 0).rename({f"{name}.capacity": "doses"}) for name in STRATEGIES
+    ]
     mapped = [own.filter(doses=MAPPED_DOSES)["point"].item() for own in by_strategy]
     run_epigrid("maps", results.folder, *(f"--point={point}" for point in mapped))
 

@@ -55,6 +55,10 @@ fn maps_do_not_depend_on_threads_and_go_when_the_runs_change() {
     }
     dir.assert_same_tables("r1", "r3");
     assert!(dir.path("r1/maps/point-1-risk.tif").exists());
+    for (point, is_kept) in [(0, true), (1, false)] {
+        dir.ok(&format!("maps r3 --point {point} --by 3"));
+        assert_eq!(dir.path("r3/maps/point-1-risk.tif").exists(), is_kept);
+    }
     dir.fails("maps r1 --point 2", 2, "point 2");
     dir.ok("replay r1 --point 1 --replica 5");
     dir.ok("run e.toml --out r1 --set replicas=13");

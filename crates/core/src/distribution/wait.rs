@@ -57,12 +57,13 @@ impl WaitTable {
         while cdf.len() <= MAX_TABULATED && cdf[cdf.len() - 1] <= fraction(u32::MAX) {
             cdf.push(distribution.cdf(cdf.len() as f64 + 0.5).max(cdf[cdf.len() - 1]));
         }
-        let (mut guide, mut steps, low_bits) = ([AMBIGUOUS; _], 1, u32::MAX >> GUIDE_BITS);
-        for (first, entry) in (0..=u32::MAX).step_by(low_bits as usize + 1).zip(&mut guide) {
-            steps += cdf[steps..].iter().take_while(|&&below| below <= fraction(first)).count();
-            if cdf.get(steps).is_some_and(|&below| below > fraction(first + low_bits)) {
-                *entry = steps as u16;
-            }
+        // The lowest uniform whose fraction is at least this one.
+        let first_from = |fraction: f64| (fraction * (1u64 << 32) as f64 - 0.5).ceil() as u64;
+        let (mut guide, uniforms_per_entry) = ([AMBIGUOUS; _], 1u64 << (u32::BITS - GUIDE_BITS));
+        for (steps, &[before, by_now]) in (1..).zip(cdf.array_windows()) {
+            let entries = first_from(before).div_ceil(uniforms_per_entry) as usize
+                ..(first_from(by_now) / uniforms_per_entry) as usize;
+            guide.get_mut(entries).unwrap_or_default().fill(steps);
         }
         Self { distribution, cdf, guide }
     }

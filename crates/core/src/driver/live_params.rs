@@ -21,7 +21,8 @@ impl Run {
     /// Gives the simulation its values for `step`, if they differ from those of the step before.
     #[inline]
     pub(super) fn update_params(&mut self, step: u64) -> Result<(), String> {
-        if std::mem::take(&mut self.is_stale) {
+        let was_stale = std::mem::take(&mut self.is_stale);
+        if was_stale {
             let effects = Effects::of(self.base_params(), self.schedule.on(self.scenario.rules()));
             self.forcing.rebase(&effects.unclipped, &effects.followers);
             let (params, actions) = effects.clipped();
@@ -30,9 +31,10 @@ impl Run {
             return Ok(());
         }
         let params = self.current_params.as_mut().expect("a forced run starts stale");
-        self.forcing.apply(&self.scenario, params, self.seed, step)?;
-        self.scenario.point().check_changed(params).map_err(|error| error.message)?;
-        self.simulation.set(params);
+        if self.forcing.apply(&self.scenario, params, self.seed, step)? || was_stale {
+            self.scenario.point().check_changed(params).map_err(|error| error.message)?;
+            self.simulation.set(params);
+        }
         Ok(())
     }
 
@@ -82,7 +84,7 @@ impl Scenario {
         (1..=steps).try_for_each(|step| {
             let forced = forcing.apply(self, &mut params, Seed(0), step);
             let checked =
-                forced.and_then(|()| if changed.is_empty() && walks.is_empty() { check(&params) } else { Ok(()) });
+                forced.and_then(|_| if changed.is_empty() && walks.is_empty() { check(&params) } else { Ok(()) });
             checked.map_err(|problem| format!("at step {step}, {problem}"))
         })
     }

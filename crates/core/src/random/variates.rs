@@ -10,6 +10,9 @@ use crate::{Backend, backend::dispatch, vector::Simd};
 /// Below this mean, a distribution is sampled by inversion.
 const MIN_REJECTION_MEAN: f64 = 10.0;
 
+/// Up to this distance from the mode, a product is quicker than logarithms. It cannot overflow below 2^40 trials.
+const MAX_FACTORS: f64 = 24.0;
+
 /// A numbered stream of a [`Site`]'s random bits, 64 at a time. Its blocks take the position of places.
 pub(crate) struct Draws {
     site: Site,
@@ -105,8 +108,13 @@ impl Draws {
         if uniform >= n * p {
             return 0;
         }
+        if trials == 1 {
+            return 1;
+        }
+        // Squaring is quicker, but would magnify the rounding of 1 - p too much for a tiny p.
+        let none = if p > 1e-4 { power(1.0 - p, trials) } else { libm::exp(n * libm::log1p(-p)) };
         let odds = p / (1.0 - p);
-        invert(1.0 - uniform, libm::exp(n * libm::log1p(-p)), |k| (n - k + 1.0) / k * odds)
+        invert(1.0 - uniform, none, |k| (n - k + 1.0) / k * odds)
     }
 
     /// BTRS, from Hörmann, "The generation of binomial random variates" (1993).
@@ -125,11 +133,23 @@ impl Draws {
                 return real as u64;
             }
             let (k, mode, odds) = (real as u64 as f64, ((n + 1.0) * p) as u64 as f64, p / (1.0 - p));
+            let height = v * (2.83 + 5.1 / b) * sd / (a / (margin * margin) + b);
+            if (k - mode).abs() <= MAX_FACTORS && n < (1u64 << 40) as f64 {
+                // The ratio of two masses is a product, as in the same paper's BTRD.
+                let (mut above, mut below, mut value) = (1.0, 1.0, k.min(mode) + 1.0);
+                while value <= k.max(mode) {
+                    (above, below, value) = (above * ((n - value + 1.0) * odds), below * value, value + 1.0);
+                }
+                match if k > mode { height * below <= above } else { height * above <= below } {
+                    true => return real as u64,
+                    false => continue,
+                }
+            }
             let log_ratio_to_mode = (mode + 0.5) * libm::log((mode + 1.0) / (odds * (n - mode + 1.0)))
                 + (n + 1.0) * libm::log1p((k - mode) / (n - k + 1.0))
                 + (k + 0.5) * libm::log(odds * (n - k + 1.0) / (k + 1.0))
                 + (stirling_error(mode) + stirling_error(n - mode) - stirling_error(k) - stirling_error(n - k));
-            if libm::log(v * (2.83 + 5.1 / b) * sd / (a / (margin * margin) + b)) <= log_ratio_to_mode {
+            if libm::log(height) <= log_ratio_to_mode {
                 return real as u64;
             }
         }
@@ -209,6 +229,17 @@ impl Draws {
     }
 }
 
+/// By squaring. `f64::powi` may round differently from one build to the next.
+#[inline]
+fn power(mut base: f64, mut exponent: u64) -> f64 {
+    let mut result = 1.0;
+    while exponent > 0 {
+        result *= [1.0, base][(exponent & 1) as usize];
+        (base, exponent) = (base * base, exponent >> 1);
+    }
+    result
+}
+
 /// The value at which the distribution function reaches `fraction`. `ratio(k)` is the mass at k over that at k - 1.
 #[inline]
 fn invert(mut fraction: f64, mut mass: f64, ratio: impl Fn(f64) -> f64) -> u64 {
@@ -259,7 +290,7 @@ mod tests {
 
     #[test]
     fn variates_follow_their_distributions() {
-        for (n, p) in [(1, 0.3), (7, 0.9), (1000, 0.002), (21, 0.49), (100, 0.1), (5000, 0.7)] {
+        for (n, p) in [(1, 0.3), (7, 0.9), (1000, 0.002), (21, 0.49), (100, 0.1), (5000, 0.7), (90_000, 5e-5)] {
             assert_follows(|draws| draws.binomial(n, p) as f64, |k| Binomial::new(p, n).unwrap().cdf(k as u64));
         }
         for mean in [0.01, 3.0, 9.99, 10.0, 47.5, 3000.0] {

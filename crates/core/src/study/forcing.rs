@@ -169,12 +169,13 @@ impl ForcingState {
         }
     }
 
-    /// Gives the forced parameters their values for `step`.
+    /// Gives the forced parameters their values for `step`, and returns whether any has changed.
     #[inline]
-    pub fn apply(&mut self, scenario: &Scenario, params: &mut Params, seed: Seed, step: u64) -> Result<(), String> {
-        let (schema, mut factor) = (scenario.schema(), 1.0);
+    pub fn apply(&mut self, scenario: &Scenario, params: &mut Params, seed: Seed, step: u64) -> Result<bool, String> {
+        let (schema, mut factor, mut has_changed) = (scenario.schema(), 1.0, false);
         for &Target { forcing: index, param, unforced } in &self.targets {
             let (forcing, domain) = (&schema.study.forcing[index], &schema.params[param].domain);
+            let before = params.number_at(param);
             if param == forcing.param {
                 if forcing.is_recursive {
                     params.put(param, Value::Real(domain.clip(unforced)));
@@ -182,7 +183,8 @@ impl ForcingState {
                 factor = forcing.factor_at(scenario, params, &mut self.walks[index], seed, step)?;
             }
             params.put(param, Value::Real(domain.clip((unforced * factor).clamp(f64::MIN, f64::MAX))));
+            has_changed |= params.number_at(param) != before;
         }
-        Ok(())
+        Ok(has_changed)
     }
 }

@@ -165,6 +165,12 @@ impl Counts {
         };
         let mut notes = std::mem::take(&mut series.notes);
         notes.extend(warnings::of_codes(&series));
+        notes.extend(
+            fields
+                .get("step")
+                .filter(|_| periods.period.is_none())
+                .and_then(|node| warnings::of_step_name(node.text("step").ok()?)),
+        );
         if is_flow {
             notes.extend(warnings::of_periods(&series, &periods, period, usual_gap, aggregate.is_some()));
         }

@@ -54,3 +54,11 @@ pub fn of_codes(TimeSeries { name, values, .. }: &TimeSeries) -> Option<String> 
         format!("`{name}` has a count of {lowest}, and a total of {total}. If {lowest} means that a count is unknown, say `na = [{lowest}]`.")
     })
 }
+
+/// A warning if a column of steps seems to number longer periods than days.
+pub fn of_step_name(name: &str) -> Option<String> {
+    let period = ["week", "month"].into_iter().find(|period| name.to_lowercase().contains(period))?;
+    Some(format!(
+        "`{name}` is taken to number days. If it numbers {period}s, say `period = \"{period}\"`, and otherwise `period = \"day\"`."
+    ))
+}

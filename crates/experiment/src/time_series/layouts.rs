@@ -35,18 +35,15 @@ impl Layout {
     }
 }
 
-impl Reader<'_> {
-    /// The error to give in place of one about the column of times, if the header has dates.
-    pub(super) fn suggest_wide(&self) -> Option<InputError> {
-        let dates =
-            self.table.header().filter(|(_, (name, _))| date_column::is_date(name) && name.parse::<u16>().is_err());
-        let message = format!(
-            "{} has a column for each date; say `layout = \"wide\"`, and choose a row with `where`",
-            self.table.name()
-        );
-        (dates.count() >= 2 && self.kind.is_whole).then(|| self.node.error(message))
-    }
+/// What to say of a table whose header has dates.
+pub(super) fn suggest_wide(table: &DataTable) -> Option<String> {
+    let dates = table.header().filter(|(_, (name, _))| date_column::is_date(name) && name.parse::<f64>().is_err());
+    (dates.count() >= 2).then(|| {
+        format!("{} has a column for each date; say `layout = \"wide\"`, and choose a row with `where`", table.name())
+    })
+}
 
+impl Reader<'_> {
     pub(super) fn read_long(&mut self, time: &TimeKey<'_>) -> Result<Rows, InputError> {
         let (section, key) = (self.kind.section, self.kind.value_key);
         let hint = if self.kind.is_whole { format!("; {LINES_HINT}") } else { String::new() };

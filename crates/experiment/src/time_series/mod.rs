@@ -81,12 +81,16 @@ pub(crate) fn read(node: &Node, kind: &SeriesKind, inputs: &mut InputFiles<'_>) 
     let is_name =
         |name: &str| wanted.contains(&unicode::normalize(name)) || layout == Layout::Wide && date_column::is_date(name);
     let encoding = fields.get("encoding").map(unicode::read_encoding).transpose()?;
-    let table = inputs.table(node.required(section, file_key)?, file_key, encoding, is_name)?;
+    let file = node.required(section, file_key)?;
+    let table = inputs.table(file, file_key, encoding, is_name)?;
     let mut reader = Reader { node, fields, kind, table, values: ValueReader::new(fields, kind)?, notes: Vec::new() };
 
     let time = match layout {
         Layout::Wide => None,
-        _ => Some(TimeKey::read(&reader).map_err(|error| reader.suggest_wide().unwrap_or(error))?),
+        _ => Some(TimeKey::read(&reader).map_err(|error| {
+            let by_dates = inputs.table(file, file_key, encoding, date_column::is_date).ok().filter(|_| kind.is_whole);
+            by_dates.as_ref().and_then(layouts::suggest_wide).map_or(error, |advice| node.error(advice))
+        })?),
     };
     let rows = match &time {
         None => reader.read_wide()?,

@@ -30,7 +30,9 @@ impl<'a> TimeKey<'a> {
             (Some(date), None) => ("date", date),
             (None, Some(step)) => ("step", step),
             _ => {
-                return Err(node.error(format!("`{}` needs either `date` or `step`, to name that column", kind.section)));
+                return Err(
+                    node.error(format!("`{}` needs either `date` or `step`, to name that column", kind.section))
+                );
             }
         };
         let find = |node: &Node| table.find(node.text(key)?, &node.origin);
@@ -38,7 +40,9 @@ impl<'a> TimeKey<'a> {
             [only] => (only, None),
             [year, week] if key == "date" => (year, Some(find(week)?)),
             _ => {
-                return Err(node.error(format!("`{key}` names one column or, for a `date`, those of a year and a week")));
+                return Err(
+                    node.error(format!("`{key}` names one column or, for a `date`, those of a year and a week"))
+                );
             }
         };
         Ok(Self { key, node, name: first.text(key)?, column: find(first)?, week_column })

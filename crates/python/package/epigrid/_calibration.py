@@ -53,7 +53,9 @@ class Calibration(ResultsBase):
         self.posterior, self.marginals = pl.DataFrame(found.posterior), pl.DataFrame(found.marginals)
         self.fit, self.generations = pl.DataFrame(found.fit), pl.DataFrame(found.generations)
         self.effective_sample_size, self.warnings = found.effective_sample_size, tuple(found.warnings)
-        self.states, self.histories = (None if own is None else pl.DataFrame(own) for own in (found.states, found.histories))
+        self.states, self.histories = (
+            None if own is None else pl.DataFrame(own) for own in (found.states, found.histories)
+        )
         self.log_evidence, self.verdict = found.log_evidence, found.verdict
         self._series, self._is_log, self._scores = found.series, dict(found.priors), found.scores
         self.complete, self._run_count = found.complete, found.runs

@@ -90,7 +90,9 @@ def calibrate(
     with (
         _destination(source, out) as (path, scratch),
         source.relocating_errors(),
-        open_runner(threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress) as runner,
+        open_runner(
+            threads=threads, executor=executor, backend=backend, memory=memory, force=force, progress=progress
+        ) as runner,
     ):
         found = runner.calibrate(loaded, path)
     for warning in found.warnings:

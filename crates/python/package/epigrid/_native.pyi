@@ -39,7 +39,13 @@ class Look:
 @final
 class Experiment:
     def __new__(
-        cls, name: str, text: str | None, files: dict[str, bytes], overrides: list[str], removals: list[str], for_likelihood: bool
+        cls,
+        name: str,
+        text: str | None,
+        files: dict[str, bytes],
+        overrides: list[str],
+        removals: list[str],
+        for_likelihood: bool,
     ) -> Experiment: ...
     @staticmethod
     def is_model_name(text: str) -> bool: ...

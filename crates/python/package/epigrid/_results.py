@@ -83,7 +83,9 @@ class Results(ResultsBase):
         """Sobol indices for each output and parameter. None unless the design is `saltelli`."""
         return self._sensitivity.frame if self._sensitivity else None
 
-    def maps(self, point: int = 0, *, replicas: int | None = None, by: int | None = None, threads: int | None = None) -> dict[str, NDArray[Any]]:
+    def maps(
+        self, point: int = 0, *, replicas: int | None = None, by: int | None = None, threads: int | None = None
+    ) -> dict[str, NDArray[Any]]:
         """A point's maps of risk: for each column of `epigrid maps`, an array with a value for each row and column.
 
         They are `risk`, `arrival_mean`, `arrival_sd` and `infections_mean`, with NaN where there is no arrival, and `x`
@@ -103,14 +105,23 @@ class Results(ResultsBase):
                 raise InputError(f"`{name}` must be a whole number from {least} to 2^32 - 1, not {value}")
         with open_runner(threads=threads) as runner:
             floats, rows, place = runner.maps(self.path, point, replicas, by)
-        maps: dict[str, NDArray[Any]] = dict(zip(_MAP_COLUMNS, np.frombuffer(floats).reshape(len(_MAP_COLUMNS), rows, -1), strict=True))
+        maps: dict[str, NDArray[Any]] = dict(
+            zip(_MAP_COLUMNS, np.frombuffer(floats).reshape(len(_MAP_COLUMNS), rows, -1), strict=True)
+        )
         if place:
             (left, top), (dx, dy) = place
             row, column = np.indices(maps["risk"].shape) + 0.5
             maps |= {"x": left + dx * column, "y": top + dy * row}
         return maps
 
-    def plot(self, output: str | None = None, *, kind: PlotKind | None = None, ax: Axes | None = None, point: int | None = None) -> Figure:
+    def plot(
+        self,
+        output: str | None = None,
+        *,
+        kind: PlotKind | None = None,
+        ax: Axes | None = None,
+        point: int | None = None,
+    ) -> Figure:
         """Draws the picture that suits the sweep, and returns its matplotlib figure.
 
         Args:

@@ -33,7 +33,9 @@ class Source:
         else:
             raise TypeError(f"an experiment is a path, a dict or a model's name, not {describe_type(experiment)}")
 
-    def load(self, settings: Mapping[str, Any], unset: Iterable[str] = (), *, for_likelihood: bool = False) -> _native.Experiment:
+    def load(
+        self, settings: Mapping[str, Any], unset: Iterable[str] = (), *, for_likelihood: bool = False
+    ) -> _native.Experiment:
         """Loads the experiment, and applies `settings` as `--set` does. None resets a parameter to its default."""
         writer = self.writer
         overrides = [f"{key}={writer.toml(key, value)}" for key, value in settings.items() if value is not None]

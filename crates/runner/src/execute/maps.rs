@@ -212,6 +212,11 @@ pub fn write_maps(
     })?;
     let (rows, staged) = (writer.rows, writer.finish()?);
     let files = staged.iter().map(|(name, _)| path.join(name)).collect();
+    // Earlier rasters of these points would disagree with the new table.
+    let prefixes: Vec<_> = stored.points.iter().map(|[point, _]| format!("maps/point-{point}-")).collect();
+    store::remove_tables(&folder, &lock, &mut results.manifest, |name| {
+        prefixes.iter().any(|prefix| name.starts_with(prefix))
+    })?;
     results.manifest.maps = Some(stored.clone());
     store::add_tables(&folder, &lock, &mut results.manifest, staged)?;
     Ok((results, WrittenMaps { stored, rows, files }))

@@ -25,7 +25,10 @@ impl FromStr for Bytes {
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&humansize::format_size(self.0, humansize::BINARY.decimal_places(1).decimal_zeroes(1)))
+        f.write_str(&humansize::format_size(
+            self.0,
+            humansize::BINARY.decimal_places(1).decimal_zeroes(usize::from(self.0 >= 1024)),
+        ))
     }
 }
 

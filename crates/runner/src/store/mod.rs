@@ -44,4 +44,4 @@ pub use report_file::save_report;
 pub use run_group::{GroupScan, RunGroup, read_outputs};
 pub use series_segment::{Segment, read_steps};
 pub use table_names::{CALIBRATION_TABLES, Format, SERIES_FOLDER, SWEEP_TABLES, series_stem};
-pub use writer::{ExistingContents, StagedTable, Writer, add_tables, update_comments};
+pub use writer::{ExistingContents, StagedTable, Writer, add_tables, remove_tables, update_comments};

@@ -168,6 +168,17 @@ pub fn add_tables(folder: &Folder, lock: &Lock, manifest: &mut Manifest, tables:
     install_all(tables.into_iter().map(|(_, staged)| staged))
 }
 
+/// Removes some of the optional tables. The caller saves the manifest.
+pub fn remove_tables(
+    folder: &Folder,
+    lock: &Lock,
+    manifest: &mut Manifest,
+    is_stale: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let mut stale = manifest.files.extract_if(.., |name, _| is_stale(name));
+    stale.try_for_each(|(name, _)| remove_public(folder, &name, lock.staging()))
+}
+
 /// Updates the comments and formatting of a finished folder's experiment, and keeps its tables and its report.
 pub fn update_comments(folder: &Folder, lock: &Lock, manifest: &mut Manifest, experiment: &Experiment) -> Result<()> {
     let (staging, existing, text) = (lock.staging(), manifest.clone(), experiment.to_commented_toml());

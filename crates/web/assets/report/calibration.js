@@ -149,9 +149,11 @@ export function calibrationParts(calibration) {
       "Effective size": brief(effectiveSampleSize),
       ...(logEvidence === null ? {} : { "Log evidence": logEvidence.toFixed(1) }),
     },
-    sections: [fitSection, ...(states.length > 0 ? [statesSection] : []), ...(particles > 0 ? [posteriorSection, searchSection] : [])].map((part) =>
-      part(calibration),
-    ),
+    sections: [
+      fitSection,
+      ...(states.length > 0 ? [statesSection] : []),
+      ...(particles > 0 ? [posteriorSection, searchSection] : []),
+    ].map((part) => part(calibration)),
     varied: priors.map(describePrior),
   };
 }

@@ -44,7 +44,10 @@ function describeScore(name, score) {
  * @returns What a reader is told of each day.
  */
 function drawBands(chart, { steps, dates, band, innerBand }, details) {
-  const describe = (/** @type {number} */ day) => [`${dates ? `${dates[day]}, ` : ""}step ${steps[day]}`, ...details(day)];
+  const describe = (/** @type {number} */ day) => [
+    `${dates ? `${dates[day]}, ` : ""}step ${steps[day]}`,
+    ...details(day),
+  ];
   const runs = { at: steps, estimates: band, color: FIT_COLORS.runs, describe };
   drawLine(chart, runs);
   if (innerBand) drawLine(chart, { ...runs, estimates: innerBand });
@@ -88,7 +91,8 @@ export function fitSection({ fits, verdict }) {
     fits[0].innerBand
       ? "The line is the median of what would be reported, noise included. The bands should hold 50 % and 90 % of the counts."
       : "The line is the median of the posterior's runs, and the band holds the middle 90 % of them.",
-    thinned && `Only ${brief(thinned.steps.length)} of the ${brief(thinned.days)} steps are drawn; \`fit.parquet\` has all.`,
+    thinned &&
+      `Only ${brief(thinned.steps.length)} of the ${brief(thinned.days)} steps are drawn; \`fit.parquet\` has all.`,
   );
   return section("fit", "Fit to the data", method, ...fits.map((fit, place) => fitCard(fit, place === 0 && verdict)));
 }

@@ -12,9 +12,21 @@ import { brief, counted } from "./format.js";
  * @type {{name: string, meaning: string, valueAt: (low: number, high: number, share: number) => number}[]}
  */
 const MAP_LAYERS = [
-  { name: "risk", meaning: "The share of runs in which a cell had an infection.", valueAt: (low, high, share) => low + (high - low) * share ** 2 },
-  { name: "arrival_mean", meaning: "The mean step of a cell's first infection.", valueAt: (low, high, share) => low + (high - low) * share },
-  { name: "infections_mean", meaning: "The mean number of infections.", valueAt: (low, high, share) => low && low * (high / low) ** share },
+  {
+    name: "risk",
+    meaning: "The share of runs in which a cell had an infection.",
+    valueAt: (low, high, share) => low + (high - low) * share ** 2,
+  },
+  {
+    name: "arrival_mean",
+    meaning: "The mean step of a cell's first infection.",
+    valueAt: (low, high, share) => low + (high - low) * share,
+  },
+  {
+    name: "infections_mean",
+    meaning: "The mean number of infections.",
+    valueAt: (low, high, share) => low && low * (high / low) ** share,
+  },
 ];
 /** @type {Record<string, string>} */
 const MAP_GROUND = { ".": "#ffffff", "/": "#e2e6eb" };
@@ -33,7 +45,12 @@ function mapFigure({ point, label, runs, width, layers }, layer) {
   }
   const title = `Point ${point}${label && `: ${label}`}`;
   const caption = html("figcaption", {}, html("b", {}, title), html("span", {}, counted(runs, "run")));
-  return html("figure", {}, caption, html("img", { class: "map", src: canvas.toDataURL(), alt: `${MAP_LAYERS[layer].name}, ${title}` }));
+  return html(
+    "figure",
+    {},
+    caption,
+    html("img", { class: "map", src: canvas.toDataURL(), alt: `${MAP_LAYERS[layer].name}, ${title}` }),
+  );
 }
 
 /**
@@ -62,7 +79,8 @@ export function mapsSection() {
   const method = note(
     by === null ? "From replays of whole runs." : `From replays of the runs up to step ${by}.`,
     "Grey cells never had an infection, and white ones have no hosts.",
-    block > 1 && `A pixel is up to ${block} by ${block} cells, and shows their highest risk, their earliest arrival and all their infections.`,
+    block > 1 &&
+      `A pixel is up to ${block} by ${block} cells, and shows their highest risk, their earliest arrival and all their infections.`,
     points.length < stored && `These are ${points.length} of the ${stored} points that have maps.`,
     "`maps.parquet` has every cell.",
   );

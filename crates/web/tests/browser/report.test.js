@@ -6,7 +6,7 @@ import { mkdtempSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { EPIGRID, LAPTOP, PHONE, epigrid, launch, open, scratch , download } from "./support.js";
+import { EPIGRID, LAPTOP, PHONE, epigrid, launch, open, scratch, download } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -135,7 +135,10 @@ map = ["<u>.txt", "b.txt"]
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
   await page.reload();
-  assert.ok(requests.every((url) => url === page.url()), String(requests));
+  assert.ok(
+    requests.every((url) => url === page.url()),
+    String(requests),
+  );
   assert.deepEqual([await page.title(), await page.innerText("h1")], [`${name} · epigrid`, name]);
   assert.equal(await page.innerText(".question"), markup);
   assert.deepEqual([await page.locator("img, u").count(), await page.locator("script").count()], [0, 2]);
@@ -294,7 +297,13 @@ test("effects open with what was averted, sorted, and long labels stay apart", a
 test("the maps that a folder has are drawn", async () => {
   const shown = await report(GRID, { then: (folder) => epigrid(["maps", folder, "--point", "20", "--point", "29"]) });
   const maps = () => shown.page.$$eval("#maps img", (all) => all.map(({ alt, naturalWidth }) => [alt, naturalWidth]));
-  assert.deepEqual((await maps()).map(([alt, width]) => [alt.split(":")[0], width]), [["risk, Point 20", 16], ["risk, Point 29", 16]]);
+  assert.deepEqual(
+    (await maps()).map(([alt, width]) => [alt.split(":")[0], width]),
+    [
+      ["risk, Point 20", 16],
+      ["risk, Point 29", 16],
+    ],
+  );
   await shown.page.selectOption("#maps select", { label: "arrival_mean" });
   assert.match((await maps())[0][0], /^arrival_mean/);
   assert.deepEqual(shown.problems, []);

@@ -72,6 +72,9 @@ export async function download(page, action) {
   });
   await action();
   await page.waitForFunction(() => window.offered.name);
-  const [name, bytes] = await page.evaluate(async () => [window.offered.name, [...(await window.offered.blob.bytes())]]);
+  const [name, bytes] = await page.evaluate(async () => [
+    window.offered.name,
+    [...(await window.offered.blob.bytes())],
+  ]);
   return { name, bytes: Buffer.from(bytes) };
 }

@@ -34,8 +34,8 @@ impl Summary {
         if Source::read(params).total() < 0.5 {
             warnings.push("the landscape has no hosts".into());
         }
-        if !is_in_km && params.is_given("cell_km") {
-            warnings.push("`cell_km` does nothing while distances are in cells; add `distances = \"km\"`".into());
+        if let Some(key) = ["cell_km", "cell_height_km"].into_iter().find(|key| !is_in_km && params.is_given(key)) {
+            warnings.push(format!("`{key}` does nothing while distances are in cells; add `distances = \"km\"`"));
         }
         let map = schema::population(params).filter(|_| is_in_km).map(|raster| raster.map());
         let Some((name, place)) = map.and_then(|map| Some((map.name(), map.georeference()?))) else { return warnings };
