@@ -2,9 +2,10 @@
 
 import copy
 
-import epigrid
 import numpy as np
 import pytest
+
+import epigrid
 
 
 def test_a_copy_is_independent_and_a_seed_changes_its_future():

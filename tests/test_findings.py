@@ -1,5 +1,6 @@
 """The analysis behind docs/findings.md and docs/validation.md finds known answers, and draws from the real files."""
 
+import datetime
 import math
 import re
 import shutil
@@ -114,12 +115,23 @@ def test_the_real_fits_run_on_made_up_counts(tmp_path):
         def flags(self, experiment):
             return ["--set=calibrate.particles=20", "--set=calibrate.max_runs=100"]
 
-    days = "".join(f"\n2020-{month:02}-{day},{day}" for month in (3, 4, 5) for day in range(10, 30))
-    for (file, *_), header in zip(
-        real_outbreaks.OUTBREAKS.values(), ("date,in_bed", "data,nuovi_positivi"), strict=True
-    ):
-        (tmp_path / file).write_text(header + days)
-    shutil.copy(ROOT / "docs" / "calibration.md", tmp_path)
+    days = [datetime.date(2020, 3, 1) + datetime.timedelta(day) for day in range(110)]
+    tables = [
+        ("date,in_bed,convalescent", [f"{day},{day.day},3" for day in days[:14]]),
+        ("data,nuovi_positivi,deceduti", [f"{day},{day.day},{total}" for total, day in enumerate(days)]),
+        ("Time,Bundesland,AnzahlFaelle,AnzahlTotTaeglich", [f"{day},Österreich,{day.day},2" for day in days]),
+    ]
+    for (file, _), (header, rows) in zip(real_outbreaks.OUTBREAKS.values(), tables, strict=True):
+        (tmp_path / file).write_text("\n".join([header, *rows]), encoding="utf-8")
+    shutil.copy(ROOT / "docs" / real_outbreaks.PAGE, tmp_path)
     real_outbreaks.publish(tmp_path, BriefRunner(tmp_path / "runs"), tmp_path, tmp_path)
-    page = (tmp_path / "calibration.md").read_text(encoding="utf-8")
-    assert page.count("after 100 runs") == 2 and "of 12 in the 90 % band" in page and (tmp_path / "fits.png").exists()
+    page = (tmp_path / real_outbreaks.PAGE).read_text(encoding="utf-8")
+    assert page.count("after 100 passes") == 3 and page.count("% of 110 |") == 4
+    # Last week is a perfect forecast of a constant.
+    assert len(re.findall(r"deaths \| \d+ to \d+ \| [\d.]+ \| 0.0 \| 0.0 \|", page)) == 4
+    assert (tmp_path / "fits.png").exists() and (tmp_path / "forecasts.png").exists()
+
+
+def test_the_interval_score_is_that_of_the_published_formula():
+    # Half the miss of the median, and each interval's width and miss: (4 + 0.25 * 4 + 6 + 0.05 * 10 + 3) / 2.5.
+    assert real_outbreaks.interval_score(18, [5, 8, 10, 12, 15]) == pytest.approx(5.8)

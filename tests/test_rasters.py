@@ -3,12 +3,12 @@
 import gzip
 from pathlib import Path
 
-import epigrid
 import numpy as np
 import polars as pl
 import pytest
 import rasterio
 
+import epigrid
 from support import command
 
 CELLS = np.random.default_rng(0).integers(0, 100, (37, 50)) * (np.arange(50) > 15)

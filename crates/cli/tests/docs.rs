@@ -72,6 +72,10 @@ fn every_example_of_an_experiment_runs() {
     let mut examples = 0;
     for (path, page) in pages() {
         for example in page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+            // The Python tests follow this page from start to end.
+            if path.ends_with("docs/calibration.md") {
+                continue;
+            }
             println!("{}:\n{example}", path.display());
             let desk = TestDir::with(&format!(
                 "{}{example}",

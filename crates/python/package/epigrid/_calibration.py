@@ -73,8 +73,9 @@ class Calibration(ResultsBase):
 
     def __repr__(self) -> str:
         search = f"{counted(self._run_count, 'run')} in {counted(self.generations.height, 'generation')}"
+        search += "" if self.complete else ", unfinished"
         lines = [
-            f"Calibration of {self.model} to {', '.join(self._series)}: {search}{'' if self.complete else ', unfinished'}",
+            f"Calibration of {self.model} to {', '.join(self._series)}: {search}",
             self._location(),
             f"{counted(self.posterior.height, 'particle')}, with an effective size of {self.effective_sample_size:.0f}",
         ]

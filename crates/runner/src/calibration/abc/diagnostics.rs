@@ -1,4 +1,4 @@
-//! Warnings about a calibration that should not be trusted. `docs/calibration.md` explains the thresholds.
+//! Warnings about a calibration that should not be trusted. `docs/abc.md` explains the thresholds.
 
 use epigrid_experiment::{Calibration, internal, internal::Observation};
 
