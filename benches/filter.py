@@ -10,12 +10,12 @@ import time
 import tomllib
 from collections.abc import Iterator
 
-import harness
 import numba
 import numpy as np
 import polars as pl
 
 import epigrid
+import harness
 
 sys.path.insert(0, str(harness.BENCHES / "peers"))
 import numba_filter
@@ -42,7 +42,7 @@ def epigrid_estimates(counts: Array, size: int, passes: int, threads: int) -> Ar
     # Equal points would share one seed.
     points = VALUES._asdict() | {"beta": VALUES.beta + 1e-9 * np.arange(passes)}
     points |= {"in_bed.dispersion": DISPERSION, "convalescent.dispersion": DISPERSION}
-    found = epigrid.log_likelihood(experiment, pl.select(**points), size, threads=threads)
+    found = epigrid.log_likelihood(experiment, pl.DataFrame(points), size, threads=threads)
     return found["log_likelihood"].to_numpy()
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, prange
 from scipy import stats
+
 from workload import Array
 
 BOYS, OFFSET, BACKGROUND, AGES = 763, 2, 0.001, 24
