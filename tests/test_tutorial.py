@@ -45,9 +45,7 @@ def test_the_page_on_calibration_leads_from_a_csv_to_rt_and_two_scenarios():
     assert all(Path("results", name, "report.html").exists() for name in ("fit", "future"))
     rt = pl.read_parquet("results/fit/states.parquet").filter(name="rt", date="2025-02-10").row(0, named=True)
     assert rt["q05"] < 0.78 < rt["q95"] < 1.1
-    series = pl.read_parquet("results/future/series/*.parquet").join(
-        pl.read_parquet("results/future/points.parquet"), on="point"
-    )
+    series = pl.read_parquet("results/future/series/*.parquet")
     medians = series.group_by("date", "distancing.enabled").agg(pl.median("cases.expected"))
     free, distanced = (medians.filter(pl.col("distancing.enabled") == on).sort("date") for on in (False, True))
     gaps = free["cases.expected"] - distanced["cases.expected"]

@@ -210,9 +210,9 @@ fn a_calibrations_fit_and_posterior_are_those_of_its_tables() {
     dir.ok("calibrate e.toml --out r");
     let (data, fit, posterior) = (report(&dir), dir.table("r/fit.parquet"), dir.table("r/posterior.parquet"));
     let shown = &data["calibration"];
-    assert_rounded(&shown["fit"]["observed"], &numbers(&fit, "observed"));
+    assert_rounded(&shown["fits"][0]["observed"], &numbers(&fit, "observed"));
     for (end, quantile) in [("low", "q05"), ("mean", "q50"), ("high", "q95")] {
-        assert_rounded(&shown["fit"]["band"][end], &numbers(&fit, quantile));
+        assert_rounded(&shown["fits"][0]["band"][end], &numbers(&fit, quantile));
     }
     let weight_in = |name: &str, within: &dyn Fn(f64) -> bool| {
         let weighted = numbers(&posterior, name).into_iter().zip(numbers(&posterior, "weight"));

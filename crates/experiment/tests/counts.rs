@@ -231,7 +231,7 @@ fn running_totals_become_rises_that_span_the_gaps() {
 
 #[test]
 fn weekly_rows_are_sums_only_if_aggregate_says_so() {
-    for (more, last, notes) in [("", 7, 1), ("aggregate = 7", 13, 0)] {
+    for (more, last, notes) in [("", 7, 1), ("aggregate = 7", 13, 1), ("aggregate = 7\nabsent = 'missing'", 13, 0)] {
         let experiment = load(&format!("step = 'day'\ncount = 'n'\n{more}"), "day,n\n3,1\n10,2\n24,3").unwrap();
         let calibration = experiment.calibration().unwrap();
         assert_eq!(
