@@ -170,3 +170,28 @@ fn ranks_are_even_for_a_well_mixed_model() {
 fn ranks_are_even_for_a_spatial_model() {
     assert_even_ranks("model = 'sir'\nparams = { size = 16, initial_infected = 6 }", ("p_infect", 0.02, 0.15));
 }
+
+/// A proposal that is fitted to the chain that uses it narrows the posterior, more so in more dimensions.
+#[test]
+fn a_posterior_in_forty_dimensions_has_its_exact_width_and_evidence() {
+    const MEANS: usize = 40;
+    let tables: String = (0..MEANS)
+        .map(|n| {
+            format!(
+                "[[calibrate.observe]]\nname = 's{n}'\ncount = 'cases'\nscale = 0\nbackground = 'mean{n}'\nnoise = 'normal'\nsd = 1\n\
+                 [calibrate.priors.mean{n}]\nfrom = 0\nto = 200\n"
+            )
+        })
+        .collect();
+    let dir =
+        TestDir::with(&format!("model = 'sir'\nparams.size = 1\n[calibrate]\ndata = 'd.csv'\nstep = 'step'\n{tables}"));
+    dir.write("d.csv", counts_csv([50]));
+    let (result, posterior) = (dir.json("calibrate e.toml --out r"), dir.table("r/posterior.parquet"));
+    let errors: Vec<_> =
+        (0..MEANS).flat_map(|n| numbers(&posterior, &format!("mean{n}"))).map(|mean| mean - 50.0).collect();
+    let (mean, sd) = mean_and_sd(&errors, &vec![1.0; errors.len()]);
+    // Each posterior is standard normal, and the sample is worth 8,000 draws. These are four standard errors.
+    assert!(mean.abs() < 0.045 && (sd - 1.0).abs() < 0.032, "{mean} and {sd}");
+    let (evidence, exact) = (result["log_evidence"].as_f64().unwrap(), -(MEANS as f64) * 200f64.ln());
+    assert!((evidence - exact).abs() < 0.25, "{evidence} for {exact}");
+}

@@ -112,6 +112,15 @@
  */
 
 /**
+ * @typedef {object} Scenario The runs of all samples of a posterior, at one combination of the swept lists.
+ * @property {string} name
+ * @property {number} runs
+ * @property {number[]} steps
+ * @property {string[] | null} dates
+ * @property {Estimates[]} bands For each count, the median and the middle 90 %.
+ */
+
+/**
  * @typedef {object} RiskMap
  * @property {number} point
  * @property {string} label
@@ -141,6 +150,7 @@
  * @property {{counts: Named[], areActive: boolean[], measures: number[], isLogSpaced: boolean, every: number,
  *   chosen: number, points: Curves[]} | null} curves
  *   The first counts are the states, and `areActive` says of each whether it carries the infection.
+ * @property {{count: number, counts: Named[], lines: Scenario[]} | null} scenarios Only the first of `count` have lines.
  * @property {Sensitivity | null} sensitivity
  * @property {Effects | null} effects
  * @property {{by: number | null, stored: number, ranges: [number, number][], points: RiskMap[]} | null} maps

@@ -12,8 +12,8 @@ import { roundTicks } from "./scales.js";
 
 const FIT_COLORS = { runs: PALETTE[0], fitted: INK, heldOut: PALETTE[1] };
 
-/** @param {Bands} bands */
-function timeAxis({ steps, dates }) {
+/** @param {Pick<Bands, "steps" | "dates">} bands */
+export function timeAxis({ steps, dates }) {
   const [from, to] = [steps[0], Math.max(steps[steps.length - 1], steps[0] + 1)];
   if (!dates) return { label: "step", from, to, ticks: roundTicks(from, to, true) };
   // A step is a day. Ticks mark months, weeks or days, depending on the span.

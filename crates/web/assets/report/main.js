@@ -10,11 +10,13 @@ import { heatSection } from "./heat.js";
 import { mapsSection } from "./maps.js";
 import { headline, methodSection, rangeOf } from "./method.js";
 import { outputsSection } from "./outputs.js";
+import { scenariosSection } from "./scenarios.js";
 import { sensitivitySection } from "./sensitivity.js";
 import { sizesSection } from "./sizes.js";
 import { tableSection } from "./table.js";
 
 const SWEEP_SECTIONS = [
+  scenariosSection,
   outputsSection,
   effectsSection,
   sensitivitySection,

@@ -27,6 +27,7 @@ const MODULES: &[&str] = &assets![
     "report/maps.js",
     "report/table.js",
     "report/fit.js",
+    "report/scenarios.js",
     "report/calibration.js",
     "report/method.js",
     "report/main.js"

@@ -264,6 +264,31 @@ offset = { from = 0, to = 2 }`;
   await assertSound(opened, ["fit", "posterior", "search"]);
 });
 
+test("a posterior's scenarios are pooled over its samples", async () => {
+  // Nobody is infected, so each run keeps its first cases, and the measure, to its end and beyond.
+  const experiment = `model = "sir"
+replicas = 1
+max_steps = 6
+params = { size = 16, p_infect = 0 }
+measures.first = "initial_infected + 0 * active"
+design = { kind = "posterior", file = "posterior.csv", samples = 5 }
+sweep.boundary = ["closed", "torus"]
+output.series = true`;
+  const rows = [1, 2, 3, 4, 5].map((cases) => `${10 * cases},${cases},1\n`);
+  const files = { "posterior.csv": `initial_infected,infectious_steps,weight\n${rows.join("")}` };
+  const opened = await report(experiment, { files, viewport: PHONE });
+  const { counts, lines } = await opened.page.$eval("#data", (data) => JSON.parse(data.textContent).scenarios);
+  assert.deepEqual(
+    lines.map(({ name, runs }) => `${name}: ${runs}`),
+    ["boundary = closed: 5", "boundary = torus: 5"],
+  );
+  const medians = (name) => lines[1].bands[counts.findIndex((count) => count.name === name)].mean;
+  assert.deepEqual(medians("active"), [30, 30, 30, 0, 0, 0]);
+  assert.deepEqual(medians("first"), [30, 30, 30, 30, 30, 30]);
+  assert.match(await opened.page.innerText("#scenarios"), /boundary = closed[^]*boundary = torus/);
+  await assertSound(opened, ["scenarios", "outputs", "heat", "sizes", "curves", "table"]);
+});
+
 const tableOf = (page, selector) =>
   page.$eval(selector, ({ rows }) => [...rows].map(({ cells }) => [...cells].map((cell) => cell.textContent)));
 

@@ -7,7 +7,7 @@ use epigrid_experiment::Experiment;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    kernel::{Kernel, Student, Tally},
+    kernel::{Kernel, Student, Tally, fold_of},
     target::{Coordinates, Point, Target},
 };
 use crate::{calibration::search_rng::SearchRng, execute::Jobs};
@@ -151,7 +151,7 @@ impl Job<'_> {
         }
         for _ in 0..moves.draws {
             for _ in 0..moves.thinning {
-                self.iterate(moves, &mut current, &mut outcome.tallies);
+                self.iterate(moves, fold_of(number, moves.starts.len()), &mut current, &mut outcome.tallies);
             }
             outcome.draws.push(current.clone());
         }
@@ -163,10 +163,10 @@ impl Job<'_> {
     }
 
     /// One Metropolis-Hastings iteration.
-    fn iterate(&mut self, moves: &Moves, current: &mut Draw, tallies: &mut [Tally; 2]) {
+    fn iterate(&mut self, moves: &Moves, fold: usize, current: &mut Draw, tallies: &mut [Tally; 2]) {
         let coordinates = Coordinates::ALL[usize::from(self.rng.uniform() < chance_of_natural(&moves.kernels))];
-        let kernel @ Kernel { student, .. } = &moves.kernels[coordinates as usize];
-        let length = kernel.draw_length(&mut self.rng);
+        let kernel = &moves.kernels[coordinates as usize];
+        let (student, length) = (&kernel.students[fold], kernel.draw_length(&mut self.rng));
         let proposed = student.step(current.point.at(coordinates), length, &mut self.rng);
         let log_weight = |draw: &Draw| {
             moves.temperature * draw.log_likelihood + draw.point.log_prior(coordinates)

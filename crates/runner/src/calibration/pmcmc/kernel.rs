@@ -2,6 +2,10 @@
 //!
 //! The distribution is fitted to the draws so far. Where it is near the posterior, long steps are accepted in any number
 //! of dimensions, and a step of 1 is an independent draw.
+//!
+//! A chain must not use a fit to its own draws. Such a fit is too dense where the chain is, so the chain leaves too
+//! readily, and the chains come to agree on a posterior that is too narrow. They are therefore split into *folds*, and
+//! each fold uses a fit to the others.
 
 use std::f64::consts::PI;
 
@@ -13,6 +17,12 @@ use crate::calibration::{
 };
 
 const DEGREES_OF_FREEDOM: usize = 20;
+pub const FOLDS: usize = 4;
+
+/// Neighbouring chains share a fold, because resampling gives them the same parents.
+pub fn fold_of(chain: usize, chains: usize) -> usize {
+    chain * FOLDS / chains
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Student {
@@ -91,7 +101,8 @@ fn spread(degrees: usize, square: f64, rng: &mut SearchRng) -> f64 {
 /// The proposal in one kind of coordinates.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Kernel {
-    pub student: Student,
+    /// By fold.
+    pub students: [Student; FOLDS],
     /// The typical length of a step, up to 1.
     pub length: f64,
     /// The share of the way to an independent draw that a proposal goes, on average, counting rejections.
@@ -123,7 +134,7 @@ impl Tally {
 
 impl Kernel {
     pub fn new(dimensions: usize) -> Self {
-        Self { student: Student::standard(dimensions), length: 0.7, speed: 0.1 }
+        Self { students: std::array::from_fn(|_| Student::standard(dimensions)), length: 0.7, speed: 0.1 }
     }
 
     /// Steps vary in length, so that a chain can also move where the fit is poor.

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     chains::{Assignment, Draw, Moves, Outcome, PROBES, Task, chance_of_natural},
-    kernel::{Kernel, Student, Tally},
+    kernel::{FOLDS, Kernel, Student, Tally, fold_of},
     projection::Summary,
-    statistics::{bridge, effective_size, effective_size_of_chains, mean, quantile, resample, tempering_step},
+    statistics::{bridge, drift, effective_size, effective_size_of_chains, mean, quantile, resample, tempering_step},
     target::{Coordinates, Target, share_below},
 };
 use crate::{
@@ -22,9 +22,11 @@ const CHAINS: usize = 64;
 const DRAWS_PER_JOB: usize = 4;
 pub const MAX_FILTER_PARTICLES: u32 = 1 << 14;
 /// The filter is resized to keep the sd of a tempered log-likelihood within these limits (Doucet et al. 2015).
-const NOISE: Range<f64> = 0.6..1.6;
+const NOISE: Range<f64> = 0.6..2.0;
 /// Above this, the chains hardly move, so they wait while the filter grows.
 const HOPELESS_NOISE: f64 = 2.3;
+/// After this many generations at the full temperature with one size of filter, the chains are judged.
+const MIN_SETTLED: usize = 3;
 /// The sampler gives up after so many generations at the full temperature, and after twice as many before it.
 const MAX_GENERATIONS: usize = 100;
 
@@ -134,7 +136,11 @@ impl Sampler {
                 [&draw.point.scores, &draw.point.natural].map(Vec::len) == [self.dimensions; 2]
                     && sizes.contains(&draw.filter_particles)
             })
-            && stored.kernels.iter().all(|kernel| kernel.student.has_dimensions(self.dimensions))
+            && stored
+                .kernels
+                .iter()
+                .flat_map(|kernel| &kernel.students)
+                .all(|student| student.has_dimensions(self.dimensions))
             && stored.kept.iter().all(|chains| {
                 chains.len() == CHAINS && chains.iter().all(|draws| draws.len() == self.draws_per_sampling_job())
             })
@@ -202,7 +208,7 @@ impl Sampler {
                 let (draws, thinning) = match self.phase {
                     _ if self.only_probes => (1, 0),
                     Phase::Tempering => (DRAWS_PER_JOB, ((0.25 / speed) as usize).clamp(2, 12)),
-                    _ => (self.draws_per_sampling_job(), ((0.25 / speed) as usize).clamp(2, 64)),
+                    _ => (self.draws_per_sampling_job(), ((0.5 / speed) as usize).clamp(4, 16)),
                 };
                 Task::Move(Moves {
                     temperature: self.temperature,
@@ -283,7 +289,7 @@ impl Sampler {
             return;
         }
         for (kernel, coordinates) in self.kernels.iter_mut().zip(Coordinates::ALL) {
-            kernel.student = Student::around(&points(&draws, coordinates));
+            kernel.students.fill(Student::around(&points(&draws, coordinates)));
         }
         self.raise_temperature(&draws, rng);
     }
@@ -294,21 +300,37 @@ impl Sampler {
             (draws.iter().map(|draw| draw.log_likelihood).collect(), 1.0 - self.temperature);
         let (rise, weights) = tempering_step(&log_likelihoods, left);
         let dimensions = self.dimensions as f64;
-        self.refit(draws, &weights, (2.0 * dimensions / (2.0 * dimensions + effective_size(&weights))).max(0.1));
         let chains;
         (self.phase, self.temperature, chains) = match rise < left {
             true => (Phase::Tempering, self.temperature + rise, self.tempering_chains()),
             false => (Phase::Sampling, 1.0, CHAINS),
         };
-        self.chains =
-            shuffled(resample(&weights, chains, rng.uniform()).map(|index| draws[index].clone()).collect(), rng);
+        let parents: Vec<_> = resample(&weights, chains, rng.uniform()).collect();
+        let mut folds = vec![[false; FOLDS]; draws.len().div_ceil(DRAWS_PER_JOB)];
+        (0..chains).for_each(|chain| folds[parents[chain] / DRAWS_PER_JOB][fold_of(chain, chains)] = true);
+        let memory = (2.0 * dimensions / (2.0 * dimensions + effective_size(&weights))).max(0.1);
+        self.refit(draws, &weights, memory, |draw, fold| folds[draw / DRAWS_PER_JOB][fold]);
+        self.chains = parents.into_iter().map(|parent| draws[parent].clone()).collect();
         self.disagreements.clear();
     }
 
-    fn refit(&mut self, draws: &[Draw], weights: &[f64], memory: f64) {
-        for (kernel, coordinates) in self.kernels.iter_mut().zip(Coordinates::ALL) {
-            kernel.student = kernel.student.refit(&points(draws, coordinates), weights, memory);
+    /// Fits each fold's proposals to the draws that are not its own. `is_own` takes the numbers of a draw and a fold.
+    fn refit(&mut self, draws: &[Draw], weights: &[f64], memory: f64, is_own: impl Fn(usize, usize) -> bool) {
+        /// Its own draws count only if no other has a weight.
+        const OWN_WEIGHT: f64 = 1e-9;
+        for fold in 0..FOLDS {
+            let weight = |draw: usize| weights[draw] * if is_own(draw, fold) { OWN_WEIGHT } else { 1.0 };
+            let weights: Vec<_> = (0..draws.len()).map(weight).collect();
+            for (kernel, coordinates) in self.kernels.iter_mut().zip(Coordinates::ALL) {
+                kernel.students[fold] = kernel.students[fold].refit(&points(draws, coordinates), &weights, memory);
+            }
         }
+    }
+
+    /// Refits to draws that are listed by generation and then by chain.
+    fn refit_to_chains(&mut self, draws: &[Draw], memory: f64) {
+        let each = self.draws_per_sampling_job();
+        self.refit(draws, &vec![1.0; draws.len()], memory, |draw, fold| fold_of(draw / each % CHAINS, CHAINS) == fold);
     }
 
     fn after_moves(&mut self, outcomes: Vec<Outcome>, tallies: [Tally; 2], rng: &mut SearchRng) {
@@ -337,7 +359,7 @@ impl Sampler {
         match self.phase {
             _ if only_probed || self.only_probes => {}
             Phase::Tempering => self.raise_temperature(&by_chain.concat(), rng),
-            _ if is_resized => self.refit(&by_chain.concat(), &vec![1.0; by_chain.len() * by_chain[0].len()], 0.5),
+            _ if is_resized => self.refit_to_chains(&by_chain.concat(), 0.5),
             _ => self.keep(by_chain, rng),
         }
     }
@@ -354,9 +376,10 @@ impl Sampler {
     fn resize_filter(&mut self, noise: f64) -> bool {
         /// Chains that still disagree after so many generations may be stuck where the filter is noisiest.
         const PATIENCE: usize = 30;
+        let is_stuck = self.settled >= PATIENCE && self.effective_size() < CHAINS as f64;
         let size = match self.filter_particles {
             size if noise > HOPELESS_NOISE => 4 * size,
-            size if noise > NOISE.end || self.settled >= PATIENCE && noise > 1.0 => 2 * size,
+            size if noise > NOISE.end && self.settled < MIN_SETTLED || is_stuck && noise > 1.0 => 2 * size,
             size if noise < NOISE.start && self.phase == Phase::Tempering => size.div_ceil(2),
             size => size,
         };
@@ -374,12 +397,23 @@ impl Sampler {
         self.kept.drain(..self.kept.len().saturating_sub((2 * self.settled / 3).max(1)));
         let (draws, dimensions) = (self.kept.concat().concat(), self.dimensions as f64);
         let size = self.effective_size();
-        self.refit(&draws, &vec![1.0; draws.len()], dimensions / (dimensions + size.max(CHAINS as f64)));
-        if self.settled >= 3 && size >= self.wanted_size() && draws.len() >= self.particles {
+        self.refit_to_chains(&draws, dimensions / (dimensions + size.max(CHAINS as f64)));
+        if self.settled >= MIN_SETTLED
+            && size >= self.wanted_size()
+            && draws.len() >= self.particles
+            && !self.is_drifting()
+        {
             self.phase = Phase::Evidence;
-        } else if self.settled >= 3 {
+        } else if self.settled >= MIN_SETTLED {
             self.rescue_lost_chains(rng);
         }
+    }
+
+    /// Whether the chains are still moving together, in any coordinate or in their likelihood.
+    fn is_drifting(&self) -> bool {
+        const STANDARD_ERRORS: f64 = 3.0;
+        let coordinates = (0..self.dimensions).map(|index| self.by_chain(|draw| draw.point.scores[index]));
+        coordinates.chain([self.by_chain(|draw| draw.log_likelihood)]).any(|chains| drift(&chains) > STANDARD_ERRORS)
     }
 
     /// Restarts from another chain any that is stuck far below the rest, in a mode without weight.
@@ -419,7 +453,7 @@ impl Sampler {
             (Coordinates::ALL[usize::from(chance_of_natural(&self.kernels) > 0.5)], self.half(0));
         (
             coordinates,
-            self.kernels[coordinates as usize].student.refit(
+            self.kernels[coordinates as usize].students[0].refit(
                 &points(&draws, coordinates),
                 &vec![1.0; draws.len()],
                 0.01,

@@ -68,6 +68,13 @@ pub fn effective_size_of_chains(chains: &[Vec<f64>]) -> f64 {
     chains.len() as f64 * (mean(&variances) / variance(&means).max(f64::MIN_POSITIVE)).min(chains[0].len() as f64)
 }
 
+/// By how many standard errors the later halves of the chains differ from their earlier halves.
+pub fn drift(chains: &[Vec<f64>]) -> f64 {
+    let halves = chains.iter().map(|chain| chain.split_at(chain.len() / 2));
+    let changes: Vec<_> = halves.map(|(earlier, later)| mean(later) - mean(earlier)).collect();
+    mean(&changes).abs() / (variance(&changes) / changes.len() as f64).sqrt()
+}
+
 /// The logarithm of a normalising constant, by bridge sampling (Meng and Wong 1996). The arguments are the logarithms of
 /// the unnormalised density over the proposal's, at draws from each. Those of the target are worth `effective` draws.
 pub fn bridge(at_target: &[f64], at_proposal: &[f64], effective: f64) -> f64 {

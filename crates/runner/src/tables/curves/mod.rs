@@ -45,17 +45,23 @@ fn has_surviving(experiment: &Experiment) -> bool {
     step_and_swept(experiment).iter().all(|column| column.name != SURVIVING)
 }
 
-/// Where the series of one point's runs are stored.
+/// Where the series of one point's runs are stored, or those of several points that are pooled.
 pub struct PointSeries<'a> {
     stored: StoredRuns<'a>,
     point: u32,
-    /// For each run, its last step and the position of its first segment.
-    runs: Vec<(u32, usize)>,
+    runs: Vec<StoredSeries>,
     segments: Vec<Segment>,
     /// The last step of each run that died out.
     extinctions: Vec<u32>,
     /// The last step of the longest run.
     pub last_step: u32,
+}
+
+struct StoredSeries {
+    point: u32,
+    last_step: u32,
+    /// A position in [`PointSeries::segments`].
+    first_segment: usize,
 }
 
 impl<'a> PointSeries<'a> {
@@ -76,15 +82,25 @@ impl<'a> PointSeries<'a> {
     /// Collects the series of all runs of a point.
     pub fn read(scan: &mut RunScan<'a>, point: u32) -> Result<Self> {
         let mut series = Self::new(scan.runs, point);
-        while let Some(group) = scan.next_of(point)? {
-            series.add(&group);
-        }
+        series.pool(scan, point)?;
         Ok(series)
+    }
+
+    /// Adds the series of a later point.
+    pub fn pool(&mut self, scan: &mut RunScan<'a>, point: u32) -> Result<()> {
+        while let Some(group) = scan.next_of(point)? {
+            self.add(&group);
+        }
+        Ok(())
     }
 
     pub(crate) fn add(&mut self, group: &RunGroup) {
         for run in group.runs.iter().filter(|run| !group.segments(run).is_empty()) {
-            self.runs.push((run.steps, self.segments.len()));
+            self.runs.push(StoredSeries {
+                point: group.point,
+                last_step: run.steps,
+                first_segment: self.segments.len(),
+            });
             self.segments.extend_from_slice(group.segments(run));
             self.extinctions.extend(run.died_out.then_some(run.steps));
             self.last_step = self.last_step.max(run.steps);
@@ -170,10 +186,10 @@ fn sort_keys(column: ColumnValues) -> Vec<i64> {
     }
 }
 
-/// For each count, the sort keys of what it is after each of these last rows of runs.
+/// For each count, the sort keys of what it is after each of these last rows of runs, which are of these `points`.
 fn values_after_end(
     plan: &Plan,
-    point: u32,
+    points: &[u32],
     last_rows: &[(&Segment, Range<usize>)],
     counts: &[Column],
 ) -> Result<Vec<Vec<i64>>> {
@@ -185,12 +201,15 @@ fn values_after_end(
     if schema.study_columns().is_empty() {
         return Ok(keys);
     }
-    let (point, all) = (plan.point(point)?, schema.step_columns());
+    let (mut runs, all) = (0.., schema.step_columns());
     let (last, mut lasting) = (read_steps(schema, last_rows, &all)?, empty_columns(&all));
-    for run in 0..last_rows.len() {
-        let mut row: Vec<Value> = last.iter().map(|column| column.get(run)).collect();
-        point.scenario().to_row_after_end(&mut row);
-        repeat_row(&mut lasting, row.iter(), 1);
+    for of_point in points.chunk_by(PartialEq::eq) {
+        let point = plan.point(of_point[0])?;
+        for run in runs.by_ref().take(of_point.len()) {
+            let mut row: Vec<Value> = last.iter().map(|column| column.get(run)).collect();
+            point.scenario().to_row_after_end(&mut row);
+            repeat_row(&mut lasting, row.iter(), 1);
+        }
     }
     for (column, values) in all.iter().zip(lasting) {
         counts.iter().position(|count| count == column).inspect(|&position| keys[position] = sort_keys(values));
@@ -212,16 +231,17 @@ impl<'a> CurveBuilder<'a> {
     fn new(series: &'a PointSeries<'a>, plan: &'a Plan, counts: &'a [Column], end_row: usize) -> Result<Self> {
         let recorded = plan.recorded_steps(0).expect("only an experiment with series has curves");
         let end_of = |steps| if steps == series.last_step { recorded.rows(steps) } else { recorded.rows_until(steps) };
-        let ends: Vec<_> = series.runs.iter().map(|&(steps, _)| end_of(steps)).collect();
+        let ends: Vec<_> = series.runs.iter().map(|run| end_of(run.last_step)).collect();
         let mut sorted_ends = ends.clone();
         sorted_ends.sort_unstable();
 
         let ending = || series.runs.iter().zip(&ends).filter(|(_, end)| **end < end_row);
-        let last_row = |(&(steps, first_segment), _): (&(u32, usize), _)| {
-            let row = recorded.rows(steps) - 1;
-            (&series.segments[first_segment + row / SEGMENT_ROWS], row % SEGMENT_ROWS..row % SEGMENT_ROWS + 1)
+        let last_row = |(run, _): (&StoredSeries, _)| {
+            let row = recorded.rows(run.last_step) - 1;
+            (&series.segments[run.first_segment + row / SEGMENT_ROWS], row % SEGMENT_ROWS..row % SEGMENT_ROWS + 1)
         };
-        let last_rows = values_after_end(plan, series.point, &ending().map(last_row).collect::<Vec<_>>(), counts)?;
+        let points: Vec<_> = ending().map(|(run, _)| run.point).collect();
+        let last_rows = values_after_end(plan, &points, &ending().map(last_row).collect::<Vec<_>>(), counts)?;
         let mut order: Vec<_> = ending().map(|(_, &end)| end).zip(0usize..).collect();
         order.sort_unstable();
         let in_end_order = |values: Vec<i64>| order.iter().map(|&(_, position)| values[position]).collect();
@@ -259,15 +279,13 @@ impl<'a> CurveBuilder<'a> {
         window.clone().for_each(|row| starts.push(starts[starts.len() - 1] + self.live_at(row)));
         let (mut next, mut destinations, mut slices) =
             (starts.clone(), Vec::with_capacity(starts[window.len()]), Vec::new());
-        for (&(_, first_segment), &end) in
-            self.series.runs.iter().zip(&self.ends).filter(|(_, end)| **end > window.start)
-        {
+        for (run, &end) in self.series.runs.iter().zip(&self.ends).filter(|(_, end)| **end > window.start) {
             let rows = window.start..window.end.min(end);
             destinations.extend(next[..rows.len()].iter_mut().map(|next| std::mem::replace(next, *next + 1) as u32));
             for number in rows.start / SEGMENT_ROWS..rows.end.div_ceil(SEGMENT_ROWS) {
                 let offset = number * SEGMENT_ROWS;
                 let own = rows.start.saturating_sub(offset)..(rows.end - offset).min(SEGMENT_ROWS);
-                slices.push((&self.series.segments[first_segment + number], own));
+                slices.push((&self.series.segments[run.first_segment + number], own));
             }
         }
         let by_run = read_steps(self.plan.experiment.schema(), &slices, self.counts)?;

@@ -17,28 +17,47 @@ const MAX_STEPS: usize = 1500;
 /// A long curve is computed this many rows at a time.
 const ROWS_AT_ONCE: usize = 1 << 16;
 
+/// Evenly spaced rows of a curves table, and its last.
+pub struct Thinned {
+    stride: u64,
+    pub steps: Vec<u32>,
+    /// A row has the mean and then three quantiles of each count.
+    pub rows: Vec<Vec<Option<f64>>>,
+}
+
+impl Thinned {
+    pub fn new(
+        source: &SweepSource<'_>,
+        series: &PointSeries<'_>,
+        counts: &[Column],
+        wanted: usize,
+    ) -> Result<Self, Error> {
+        let all_rows = series.rows();
+        let stride = all_rows.saturating_sub(1).div_ceil(wanted.clamp(2, MAX_STEPS)).max(1);
+        let (mut steps, mut rows) = (Vec::new(), Vec::new());
+        for start in (0..all_rows).step_by(ROWS_AT_ONCE) {
+            let range = start..all_rows.min(start + ROWS_AT_ONCE);
+            let table = source.threads.install(|| series.statistics(counts, range.clone()))?;
+            for row in range.filter(|&row| row.is_multiple_of(stride) || row + 1 == all_rows) {
+                steps.push(series.step(row));
+                rows.push(table.iter().map(|column| column.number(row - start)).collect());
+            }
+        }
+        Ok(Self { stride: stride as u64, steps, rows })
+    }
+}
+
 /// The curves of some of `points`, which are ascending. Returns null if the experiment records no series.
 pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result<Json, Error> {
     let Some(Series { every, per_decade, .. }) = source.experiment.series() else { return Ok(Json::Null) };
     let counts = PointSeries::counts(source.experiment);
     let row_budget = budget / (1 + 3 * counts.len());
     let chosen = sample_evenly(points.len(), row_budget / MIN_STEPS);
-    let steps_per_curve = (row_budget / chosen.len()).clamp(2, MAX_STEPS) as u64;
+    let steps_per_curve = row_budget / chosen.len();
     let (mut scan, mut curves) = (source.runs.scan()?, Vec::new());
     for point in chosen.iter().map(|&at| points[at]) {
         let series = PointSeries::read(&mut scan, point)?;
-        let all_rows = series.rows();
-        let stride = (all_rows as u64).saturating_sub(1).div_ceil(steps_per_curve).max(1);
-        let (mut steps, mut rows) = (Vec::new(), Vec::new());
-        for start in (0..all_rows).step_by(ROWS_AT_ONCE) {
-            let range = start..all_rows.min(start + ROWS_AT_ONCE);
-            let table = source.threads.install(|| series.statistics(&counts, range.clone()))?;
-            for row in range.filter(|&row| (row as u64).is_multiple_of(stride) || row + 1 == all_rows) {
-                steps.push(series.step(row));
-                rows.push(table.iter().map(|column| column.number(row - start)).collect::<Vec<_>>());
-            }
-        }
-        // A row has a mean and three quantiles for each count. The page does not show the median.
+        let Thinned { stride, steps, rows } = Thinned::new(source, &series, &counts, steps_per_curve)?;
         let of_count = |count: usize| estimates_json(rows.iter().map(|row| [0, 1, 3].map(|at| row[4 * count + at])));
         let (replicas, every, counts) =
             (series.replicas(), every * stride, (0..counts.len()).map(of_count).collect::<Json>());

@@ -13,6 +13,7 @@ mod outbreak_sizes;
 mod output_limits;
 mod parameter;
 mod point_means;
+mod scenarios;
 mod sweep;
 
 pub use calibration::calibration_data;

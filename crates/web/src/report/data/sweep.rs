@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     analyses, curves, descriptions, maps, marginal_means::MarginalMeans, outbreak_sizes::OutbreakSizes,
-    output_limits::OutputLimits, parameter::Parameter, point_means::PointMeans,
+    output_limits::OutputLimits, parameter::Parameter, point_means::PointMeans, scenarios,
 };
 
 pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
@@ -54,6 +54,7 @@ pub fn sweep_data(results: &Results, budget: usize) -> Result<Json, Error> {
         "margins": margins.map(|margins| margins.finish(&limits)),
         "sizes": sizes.finish(),
         "curves": curves::curves(source, &points.kept, percent(40))?,
+        "scenarios": scenarios::scenarios(source, percent(10))?,
         "sensitivity": sensitivity.transpose()?,
         "maps": maps::maps(results, percent(40))?,
         "effects": analyses::effects(results, source, percent(5))?,
