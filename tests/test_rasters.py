@@ -85,13 +85,38 @@ def test_other_formats_give_the_same_hosts():
         assert np.array_equal(hosts_of(population), CELLS)
 
 
+def test_a_matrix_of_three_columns_may_have_numbered_names():
+    Path("narrow.csv").write_text("col1,col2,col3\n1,2,3\n4,5,6\n7,8,9\n3,2,1\n")
+    experiment = landscape("narrow.csv")
+    del experiment["states"]["i"]["initial_at"]
+    assert epigrid.Simulation(experiment).counts.sum() == 51
+
+
+def test_an_initial_map_within_a_fractional_population_is_not_refused_for_rounding():
+    experiment = landscape(np.full((1, 5), 3.4))
+    experiment["states"]["i"] = {"active": True, "initial_map": np.array([[0, 0, 0, 3.4, 3.4]])}
+    assert epigrid.Simulation(experiment).counts.sum() == 17
+
+
 def test_bad_rasters_are_refused_by_name():
     Path("cut.tif").write_bytes(Path(write("r.tif")).read_bytes()[:2000])
     Path("list.csv").write_text("x,y,value\n" + "".join(f"{x},{y},1\n" for x in range(5) for y in range(5)))
     huge = {"width": 90000, "height": 90000, "count": 1, "dtype": "uint8", "tiled": True, "sparse_ok": True}
     rasterio.open("huge.tif", "w", **huge, **PLACE).close()
     shifted = write("shifted.tif", transform=rasterio.Affine(250, 0, 6e5, 0, -250, 4e6))
+    Path("farms.csv").write_text("POINT_X,POINT_Y,pop\n5,41,100\n7,43,250\n")
+    Path("places.csv").write_text("12.1,45.3,9\n12.7,45.1,4\n13.2,46.4,70\n12.4,45.9,1\n")
+    Path("from-r.csv").write_text('"","V1","V2","V3"\n"1",5,5,5\n"2",5,5,5\n')
+    with rasterio.open(write("scaled.tif"), "r+") as raster:
+        raster.scales = [0.1]
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(write("masked.tif"), "r+") as raster:
+        raster.write_mask(CELLS > 3)
     for experiment, message in [
+        (landscape("farms.csv"), "x, y"),
+        (landscape("places.csv"), "x, y"),
+        (landscape("from-r.csv"), "number the rows"),
+        (landscape("scaled.tif"), "scale is 0.1"),
+        (landscape("masked.tif"), "mask"),
         (landscape("cut.tif"), "cut.tif.*cut short"),
         (landscape("huge.tif"), "huge.tif.*over the limit"),
         (landscape("list.csv"), "x, y"),

@@ -126,6 +126,8 @@ def publish_forecasts(counts: Path, runner: ExperimentRunner, figures: Path, doc
             for week, days in enumerate(("1 to 7", "8 to 14"), 1):
                 own = pl.concat(forecasts).filter(week=week)
                 model, single, banded = own.select("model", "last_week", "last_week_bands").mean().row(0)
+                by_date = [forecast.filter(week=week).select("model", "last_week").mean() for forecast in forecasts]
+                wins = sum(scores["model"][0] < scores["last_week"][0] for scores in by_date)
                 table.append(
                     {
                         "Series": f"{name.capitalize()}, {series}",
@@ -133,6 +135,7 @@ def publish_forecasts(counts: Path, runner: ExperimentRunner, figures: Path, doc
                         "The model": f"{model:.1f}",
                         "Last week": f"{single:.1f}",
                         "Last week, with bands": f"{banded:.1f}",
+                        "Dates on which it beat last week": f"{wins} of {len(dates)}",
                         "In the 50 % band": coverage(own, "q25", "q75"),
                         "In the 90 % band": coverage(own, "q05", "q95"),
                     }

@@ -95,10 +95,11 @@ fn describe_counts(counts: &Counts) -> String {
     let rows = counts.observations() as u64;
     let series = series_of(counts);
     let held_out = series.rows.iter().filter(|row| row.day > series.until).count();
-    let covered: u64 = series.rows.iter().map(|row| u64::from(row.window.days().unwrap_or(1))).sum();
+    let days_since_start = |last: i64| (last + 1 - series.first_day).unsigned_abs();
+    let windows = series.rows.iter().map(|row| row.window);
+    let covered: u64 = windows.map(|window| window.days().map_or(days_since_start(window.last), u64::from)).sum();
     let covered = if series.is_cumulative && !series.has_periods { rows } else { covered };
-    let missing =
-        (series.rows[series.rows.len() - 1].window.last + 1 - series.first_day).unsigned_abs().saturating_sub(covered);
+    let missing = days_since_start(series.rows[series.rows.len() - 1].window.last).saturating_sub(covered);
     let extra = [(missing, "missing"), (held_out as u64, "held out")].into_iter().filter(|(days, _)| *days > 0);
     let extra: String = extra.map(|(days, what)| format!("; {} {what}", counted(days, "day"))).collect();
     format!("{} with a total of {}{}{extra}", counted(rows, "count"), total(counts), dates.unwrap_or_default())

@@ -191,3 +191,42 @@ fn a_delay_a_weekday_pattern_and_a_parameter_of_observe_alone_are_recovered() {
         assert!((mean / truth - 1.0).abs() < 0.04, "{name}: {mean}");
     }
 }
+
+/// A hundred hosts are infected at step 0 and recover at step 3, and half of them are reported at step 6.
+fn brief_outbreak(observe: &str) -> TestDir {
+    let dir = TestDir::with(&format!(
+        "model = 'landscape'
+        params = {{ size = 1, hosts = 1000 }}
+        states = {{ well = {{}}, ill = {{ active = true, initial_count = 100 }}, over = {{}} }}
+        rules = [{{ from = 'ill', to = 'over', after = 3 }}]
+        calibrate.data = 'd.csv'
+        calibrate.step = 'day'
+        calibrate.priors.reported = {{ from = 0.1, to = 1 }}
+        calibrate.observe = [{{ count = 'cases', scale = 'reported', noise = 'poisson', {observe} }}]\n"
+    ));
+    dir.write("d.csv", "day,cases\n1,0\n2,0\n3,0\n4,0\n5,0\n6,50\n7,0");
+    dir
+}
+
+#[test]
+fn a_band_that_holds_only_the_zeros_is_no_fit() {
+    let dir = brief_outbreak("");
+    assert_eq!(dir.json("calibrate e.toml")["verdict"], "The model does not fit the data.");
+    let verdict = &dir.json("calibrate e.toml --set calibrate.until=5 --force")["verdict"];
+    assert_eq!(verdict, "The model fits the data, but does not predict the held-out counts.");
+}
+
+#[test]
+fn a_continued_run_outlasts_its_cases_until_they_are_reported_and_warns_of_an_unfinished_fit() {
+    let dir = brief_outbreak("delay = 6");
+    let design = "design = { kind = 'posterior', file = 'fit/posterior.parquet', continue = true, samples = 1 }";
+    dir.write("next.toml", format!("{}{design}\noutput.series = true", dir.read("e.toml")));
+    let warnings =
+        || String::from_utf8(dir.command("run next.toml --out next --force").output().unwrap().stderr).unwrap();
+    dir.ok("calibrate e.toml --out fit --set calibrate.max_runs=300");
+    assert!(warnings().contains("has not converged"));
+    dir.ok("calibrate e.toml --out fit");
+    assert!(!warnings().contains("has not converged"));
+    let series = dir.table("next/series/part-00000.parquet");
+    assert_eq!(numbers(&series, "cases.expected")[6], 100.0 * numbers(&series, "reported")[6] + 0.001);
+}

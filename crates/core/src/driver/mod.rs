@@ -1,16 +1,16 @@
 //! The driver: the loop that all models share. It applies interventions, derives statistics from a model's counts, and
 //! decides when a run ends.
 
-mod cells;
-mod changes;
+mod cell_outputs;
 mod columns;
 mod effects;
 mod equilibrium;
+mod external_changes;
 mod intervention;
 mod live_params;
 mod measuring;
-mod past;
 mod recording;
+mod replay;
 mod reporting;
 mod scenario;
 mod schedule;
@@ -20,8 +20,8 @@ pub use intervention::Intervention;
 use intervention::Rule;
 use measuring::Measures;
 use ndarray::{Array2, ArrayViewMut2};
-pub use past::Past;
-use past::Replay;
+pub use replay::Past;
+use replay::Replay;
 use reporting::ReportedEvents;
 pub use scenario::Scenario;
 use schedule::Schedule;
@@ -71,6 +71,8 @@ struct History {
     total_infections: u64,
     peak_active: u64,
     peak_step: u64,
+    /// The latest step with an active case.
+    last_active_step: u64,
     died_out: bool,
     equilibrium: Equilibrium,
 }
@@ -80,6 +82,7 @@ impl History {
     fn record(&mut self, active: u64, infections: u64) {
         self.active = active;
         self.total_infections += infections;
+        self.last_active_step = if active > 0 { self.step } else { self.last_active_step };
         if active > self.peak_active {
             (self.peak_active, self.peak_step) = (active, self.step);
         }
@@ -256,7 +259,7 @@ impl Run {
             self.schedule = schedule;
         }
         // Whether the run dies out depends on the schedule, which may watch a measure. So the step is revised if it does.
-        self.history.died_out = active == 0 && !self.is_endless && !self.can_reignite();
+        self.history.died_out = active == 0 && !self.is_endless && !self.has_more_to_report() && !self.can_reignite();
         if self.history.died_out {
             self.history.equilibrium.since = equilibrium_since.or(Some(step));
             self.update_measures();

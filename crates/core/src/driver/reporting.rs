@@ -57,6 +57,13 @@ impl Run {
         }
     }
 
+    /// Whether a run without cases is still within its fitted days, or has delayed reports to come.
+    pub(super) fn has_more_to_report(&self) -> bool {
+        let (step, quiet_steps) = (self.history.step, self.history.step - self.history.last_active_step);
+        self.scenario.past().is_some_and(|past| step < past.until)
+            || self.scenario.reports().any(|(_, delay_shares)| quiet_steps < delay_shares.len() as u64)
+    }
+
     /// The expected count of a row of a series that covers so many `days`, or else all since step 0. The row ends at
     /// `step`, which is the latest one or, while that is step 0, an earlier one.
     #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     intervention::{Intervention, Rule},
-    past::Past,
+    replay::Past,
 };
 use crate::{
     Backend, Map, Model, ParamError, Params, Point, Schema, Size, Value, georeference::Georeference, study::Report,

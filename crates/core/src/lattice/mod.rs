@@ -3,8 +3,8 @@
 //! A set of cells, such as the infected, is a *bit plane* with one bit per cell ([`plane`]). A number per cell is
 //! *bit-sliced*: each binary digit has its own word, so one bitwise operation handles 32 cells in each SIMD lane.
 //!
-//! - A *word* is 32 bits of a plane: 4 columns by 8 rows, one byte per column. An infection front crosses such a block
-//!   in several cells, but a row of 32 in only one or two, and a sideways shift is just a load from the next byte.
+//! - A *word* is 32 bits of a plane: 4 columns by 8 rows, one byte per column. The edge of an outbreak touches fewer
+//!   such blocks than it would rows of 32, and a sideways shift is just a load from the next byte.
 //! - A *tile* is one vector of words, side by side. Its *offset* is the index of its first word in the plane.
 //! - A *band* is a range of rows with its own planes ([`layout`]). Threads step bands independently ([`bands`]).
 //! - A *cell list* is a compressed set of cells, which stores only tiles that hold some ([`cell_list`]).

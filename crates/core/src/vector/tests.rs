@@ -1,3 +1,5 @@
+//! Tests of the vector operations on each back end.
+
 use rand::{Rng, SeedableRng};
 
 use super::*;

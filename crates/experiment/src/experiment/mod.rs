@@ -320,7 +320,20 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
 pub fn warnings(experiment: &Experiment) -> Vec<String> {
     let ends = [0, experiment.points() - 1].into_iter().filter_map(|index| experiment.point(index).ok());
     let of_hosts: BTreeSet<_> = ends.flat_map(|point| LandscapeSummary::warnings(point.scenario().params())).collect();
-    experiment.spec.warnings.iter().cloned().chain(of_hosts).chain(repeats_warning(experiment)).collect()
+    let unconverged =
+        experiment.spec.sweep.posterior_sample(0).history.filter(|history| !history.has_converged).map(|_| {
+            "the fit that these runs continue has not converged, so they do not show its posterior; finish it first"
+                .to_owned()
+        });
+    experiment
+        .spec
+        .warnings
+        .iter()
+        .cloned()
+        .chain(of_hosts)
+        .chain(repeats_warning(experiment))
+        .chain(unconverged)
+        .collect()
 }
 
 /// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.

@@ -33,6 +33,13 @@ pub fn read(bytes: &[u8], band: Option<u64>) -> Result<Numbers, String> {
     };
     let mut cells = reserve_cells(layout.width as u64, layout.height as u64)?;
     layout.check_chunks(bytes.len() as u64)?;
+    refuse_scaled_values(&mut decoder)?;
+    if has_mask(&bytes) {
+        return Err(
+            "it marks missing cells with a mask; give them a nodata value instead, as with `gdalwarp -dstnodata 0`"
+                .into(),
+        );
+    }
     let (georeference, nodata) = (read_georeference(&mut decoder)?, read_nodata(&mut decoder)?);
 
     let (mut decoder, [chunk_width, chunk_height]) = (decoder.with_limits(Limits::unlimited()), layout.chunk);
@@ -236,6 +243,34 @@ impl Chunk<'_> {
             }
         }
     }
+}
+
+/// Whether a later image of the file is a transparency mask.
+fn has_mask(bytes: &[u8]) -> bool {
+    const IS_MASK: u32 = 4;
+    let Ok(mut decoder) = Decoder::new(Cursor::new(bytes)) else { return false };
+    while decoder.more_images() && decoder.next_image().is_ok() {
+        if decoder.get_tag_u32(Tag::NewSubfileType).is_ok_and(|kind| kind & IS_MASK != 0) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Some programs apply GDAL's scale and offset and others do not, so it is unclear which numbers the user has seen.
+fn refuse_scaled_values(decoder: &mut Decoder<'_>) -> Result<(), String> {
+    const GDAL_METADATA: Tag = Tag::Unknown(42112);
+    let metadata = read_text(decoder, GDAL_METADATA).ok().flatten().unwrap_or_default();
+    for (role, neutral) in [("scale", 1.0), ("offset", 0.0)] {
+        let start = format!("role=\"{role}\">");
+        let mut values = metadata.split(&start).skip(1).filter_map(|item| item.split('<').next()?.parse::<f64>().ok());
+        if let Some(value) = values.find(|&value| value != neutral) {
+            return Err(format!(
+                "its {role} is {value}; apply that first, as with `gdal_translate -unscale -ot Float32`"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn read_nodata(decoder: &mut Decoder<'_>) -> Result<f64, String> {

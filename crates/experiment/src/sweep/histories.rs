@@ -2,7 +2,12 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use epigrid_core::{Column, ColumnType, Scenario, Value, internal::Past};
+use epigrid_core::{
+    Column,
+    ColumnType::{Bool, Int, Text},
+    Scenario, Value,
+    internal::Past,
+};
 
 use crate::{
     InputError,
@@ -12,7 +17,7 @@ use crate::{
 };
 
 const FILE: &str = "histories.parquet";
-const COLUMNS: [&str; 5] = ["particle", "until", "seeds", "walks", "conditions"];
+const COLUMNS: [&str; 6] = ["particle", "until", "seeds", "walks", "conditions", "converged"];
 
 /// One particle's past, and what it was made under.
 #[derive(Clone)]
@@ -21,6 +26,8 @@ pub struct History {
     pub past: Past,
     /// The result of [`Scenario::conditions_until`].
     conditions: BTreeMap<String, String>,
+    /// Whether its fit had converged.
+    pub(crate) has_converged: bool,
 }
 
 fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl Fn(T) -> String) -> String {
@@ -41,13 +48,10 @@ impl History {
             "The seed of step 0, and each later seed with the step after which it was taken.",
             "For each random walk, the standard normals of its first moves.",
             "Everything that could affect the fitted steps.",
+            "Whether the fit had converged.",
         ];
-        let kind = |position| if position < 2 { ColumnType::Int } else { ColumnType::Text };
-        (0..)
-            .zip(COLUMNS)
-            .zip(meanings)
-            .map(|((position, name), meaning)| Column::new(name, kind(position), meaning))
-            .collect()
+        let columns = COLUMNS.into_iter().zip([Int, Int, Text, Text, Text, Bool]).zip(meanings);
+        columns.map(|((name, kind), meaning)| Column::new(name, kind, meaning)).collect()
     }
 
     /// The text columns for a scenario that has a past.
@@ -60,7 +64,7 @@ impl History {
         ])
     }
 
-    fn parse([_, until, seeds, walks, conditions]: [&str; 5]) -> Option<Self> {
+    fn parse([_, until, seeds, walks, conditions, converged]: [&str; 6]) -> Option<Self> {
         let seed = |text: &str| text.split_once(':').and_then(|(step, seed)| step.parse().ok().zip(seed.parse().ok()));
         let normals = |text: &str| {
             text.split_whitespace()
@@ -74,8 +78,12 @@ impl History {
         };
         let conditions =
             conditions.lines().map(|line| line.split_once(" = ").map(|(name, value)| (name.into(), value.into())));
-        Some(Self { conditions: conditions.collect::<Option<_>>()?, past })
-            .filter(|history| !history.past.seeds.is_empty())
+        Some(Self {
+            conditions: conditions.collect::<Option<_>>()?,
+            past,
+            has_converged: converged.eq_ignore_ascii_case("true"),
+        })
+        .filter(|history| !history.past.seeds.is_empty())
     }
 
     /// The first condition in which a scenario differs from the fitted one, with its old and its new value.

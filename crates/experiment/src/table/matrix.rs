@@ -62,8 +62,18 @@ impl DataTable {
                 numbers.push(number.unwrap_or(f64::NAN));
             }
         }
-        if width == Some(3) && lists_coordinates(numbers.as_chunks().0) {
+        // Densities cannot be mistaken for coordinates or row numbers, since those are over 1.
+        let header = split_rows(&source.text, delimiter).take_while(is_title).last();
+        let header = header.filter(|row| *allowed != Domain::CHANCE && Some(row.cells.len()) == width);
+        let rows = numbers.as_chunks().0;
+        let is_scattered = *allowed != Domain::CHANCE && lists_places(rows);
+        if width == Some(3) && (lists_coordinates(rows) || is_scattered || header.as_ref().is_some_and(has_own_names)) {
             return Err(list_error());
+        }
+        if let Some(header) = header.filter(|row| row.cells[0].is_empty()) {
+            let problem = "the first column has no name, so it seems to number the rows; write the matrix without it, as \
+                           with `row.names = FALSE`";
+            return Err(source.at(header.offset..usize::MAX).error(problem));
         }
         let matrix = width.and_then(|width| Array2::from_shape_vec((numbers.len() / width, width), numbers).ok());
         let matrix =
@@ -77,6 +87,24 @@ fn names_coordinates(row: &Row) -> bool {
         |names: &[&str]| row.cells.iter().any(|cell| names.iter().any(|name| cell.eq_ignore_ascii_case(name)));
     has_any(&["x", "lon", "long", "lng", "longitude", "easting", "col", "column"])
         && has_any(&["y", "lat", "latitude", "northing", "row"])
+}
+
+/// Whether the columns have names of their own, and not one name with numbers, such as `V1` and `V2`, or letters.
+fn has_own_names(header: &Row) -> bool {
+    let stems = header.cells.iter().map(|name| name.trim_end_matches(|letter: char| letter.is_ascii_digit()));
+    stems.filter(|stem| stem.len() > 1).collect::<HashSet<_>>().len() > 1
+}
+
+/// Whether the first two columns look like scattered coordinates: mostly different, in two ranges apart, and not counts.
+fn lists_places(rows: &[[f64; 3]]) -> bool {
+    let column = |axis: usize| rows.iter().map(move |row| row[axis]);
+    let is_below =
+        |low: usize, high: usize| column(low).fold(f64::MIN, f64::max) < column(high).fold(f64::MAX, f64::min);
+    let is_coordinate = |axis| {
+        let distinct = column(axis).map(f64::to_bits).collect::<HashSet<_>>().len();
+        2 * distinct > rows.len() && 2 * column(axis).filter(|at| at.fract() != 0.0 || *at > 1e5).count() > rows.len()
+    };
+    rows.len() >= 4 && (is_below(0, 1) || is_below(1, 0)) && is_coordinate(0) && is_coordinate(1)
 }
 
 /// Whether the first two columns name the points of a grid once each: all of them, or many of them in order.

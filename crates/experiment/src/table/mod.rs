@@ -65,7 +65,7 @@ fn split_rows(text: &str, delimiter: u8) -> impl Iterator<Item = Row> {
         let written = text[span.clone()].trim_start_matches('\n');
         let is_closed = |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
         let has_stray_quote = record.iter().rfind(|cell| cell.contains('\n')).is_some_and(|cell| !is_closed(cell));
-        (has_stray_quote || !cells[0].starts_with("# ") && !(delimiter == b' ' && &*cells[0] == "#")).then_some(Row {
+        (has_stray_quote || !(cells[0].starts_with("# ") || delimiter == b' ' && &*cells[0] == "#")).then_some(Row {
             offset: span.end - written.len(),
             cells,
             width,

@@ -12,8 +12,8 @@ use epigrid_experiment::{Calibration, Experiment, Prior, internal};
 use super::{
     Fit, abc,
     memory_check::start_workers,
+    particles::{Marginal, Particle, effective_size},
     pmcmc,
-    population::{Marginal, Particle, effective_size},
     search::Search,
 };
 use crate::{

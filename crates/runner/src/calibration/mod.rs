@@ -10,10 +10,10 @@ mod abc;
 mod calibrate;
 mod calibrated;
 mod cholesky;
-mod fit;
+mod goodness_of_fit;
 mod memory_check;
+mod particles;
 mod pmcmc;
-mod population;
 mod search;
 mod search_rng;
 
@@ -22,7 +22,7 @@ use std::ops::ControlFlow;
 pub use calibrate::{calibrate, forecast};
 pub use calibrated::{Calibrated, CalibrationStatus};
 use epigrid_experiment::{Calibration, Experiment, internal};
-pub use fit::{Fit, Score};
+pub use goodness_of_fit::{Fit, Score};
 pub use pmcmc::log_likelihoods;
 
 use crate::{

@@ -23,7 +23,9 @@ export function timeAxis({ steps, dates }) {
   const marked = days.filter((day) =>
     days.length > 120 ? dateAt(day).endsWith("-01") : days.length < 15 || day % 7 === 0,
   );
-  return { label: "date", from, to, ticks: marked.map((day) => ({ at: from + day, text: dateAt(day) })) };
+  // A date at the very end would reach beyond the chart.
+  const fitting = marked.filter((day) => days.length < 15 || day < 0.96 * days.length);
+  return { label: "date", from, to, ticks: fitting.map((day) => ({ at: from + day, text: dateAt(day) })) };
 }
 
 /**

@@ -18,12 +18,12 @@ mod kernel;
 mod outbreak;
 mod picture;
 mod population;
+mod population_summary;
 mod rules;
 mod scatter;
 mod schema;
 mod sift;
 mod stream;
-mod summary;
 mod tables;
 mod tiled;
 
@@ -31,8 +31,8 @@ use std::sync::Arc;
 
 use crowded::Crowded;
 use outbreak::Outbreak;
+pub use population_summary::Summary;
 use rules::Rules;
-pub use summary::Summary;
 use tables::TableCache;
 use tiled::Tiled;
 

@@ -86,12 +86,14 @@ impl PopulationTables {
         let mut initial_groups = Vec::new();
         for (index, state) in rules.shared.program.definition.states.iter().enumerate() {
             let values = state.initial_map.as_ref().map_or(&[][..], |raster| raster.map().in_reading_order());
-            taken.resize(taken.len().max(values.len()), 0u64);
+            taken.resize(taken.len().max(values.len()), 0.0);
             let counts = (0..).zip(round_keeping_total(values.iter().copied())).filter(|&(_, hosts)| hosts > 0);
             let groups = counts.map(|(at, hosts)| {
                 let position = Position::of(population.size.cell(at));
-                taken[at as usize] += u64::from(hosts);
-                excess = excess.or((taken[at as usize] > population.at(position).into()).then_some((index, position)));
+                // Rounding alone can leave a cell short by less than a host. A run then takes those that are there.
+                taken[at as usize] += values[at as usize];
+                let is_excess = taken[at as usize] >= f64::from(population.at(position)) + 1.0;
+                excess = excess.or(is_excess.then_some((index, position)));
                 Group { position, hosts }
             });
             initial_groups.push(groups.collect());

@@ -2,6 +2,7 @@
 //!
 //! [`schema`] declares the parameters, [`rules`] turns them into constants, and [`stream`] assigns the random draws.
 //! [`reference`] is the plain implementation, and [`tuned`] computes the same results quickly.
+//! `docs/models/sir.md` has the rules, and `docs/reference/sir.md` explains the kernel.
 
 mod initial_cases;
 mod reference;

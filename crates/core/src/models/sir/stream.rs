@@ -7,7 +7,8 @@
 //!   sequence, and each uniform gives a *geometric skip*: the number of failures before the next success.
 //!
 //! A run starts on the sparse path if it [may](sparse_path_applies), and switches to the dense path once and for all.
-//! Paired runs are always dense: one extra case shifts all later trials, so the runs would soon share no draws.
+//! Runs that share their random numbers for a comparison (*paired* runs) are always dense. On the sparse path, one extra
+//! case shifts all later trials, so they would soon share no draws.
 
 use super::rules::{Rules, State, Transmission};
 use crate::{Seed, Site, lattice::background::Background, random::Chance};

@@ -2,10 +2,10 @@
 
 use epigrid_experiment::{Calibration, internal, internal::Observation};
 
-use super::{SearchState, bands};
+use super::{SearchState, projection};
 use crate::calibration::{
-    fit::{Fit, Score, prior_edge_warning, verdict},
-    population::effective_size,
+    goodness_of_fit::{Fit, Score, prior_edge_warning, verdict},
+    particles::effective_size,
 };
 
 /// How far the counts may lie outside the 90 % band in all, as a fraction of their total.
@@ -47,7 +47,7 @@ pub fn assess_fit(search: &SearchState, calibration: &Calibration, bands: &[[f64
     warnings.extend_from_slice(&calibration.counts.notes);
     let scores @ [fitted, held_out] = [fitted, held_out].map(|rows| Score::new(rows, 1, bands));
     Fit {
-        table: bands::table(population, calibration, bands),
+        table: projection::table(population, calibration, bands),
         states: None,
         histories: None,
         by_series: vec![scores],

@@ -5,18 +5,18 @@
 //! particle, and keeps the better half of old and new together. So the tolerance falls as fast as the model allows
 //! (after Lenormand, Jabot and Deffuant 2013). The folder stores this state, so an interruption changes no result.
 
-mod bands;
 mod diagnostics;
 mod distance;
+mod projection;
 mod proposal;
 mod search;
 mod state;
 #[cfg(test)]
 mod tests;
 
-pub use bands::{Replays, bands, days};
 pub use diagnostics::assess_fit;
 use epigrid_core::{Column, ColumnType};
+pub use projection::{Replays, bands, days};
 pub use search::{Proposals, SearchConfig, run_generations};
 use state::Generation;
 pub use state::SearchState;

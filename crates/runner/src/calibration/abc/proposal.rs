@@ -6,7 +6,7 @@
 
 use crate::calibration::{
     cholesky::{Cholesky, dot, minus},
-    population::Particle,
+    particles::Particle,
     search_rng::SearchRng,
 };
 

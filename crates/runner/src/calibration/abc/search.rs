@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{SearchState, distance::Simulator, proposal::Proposal};
 use crate::{
-    calibration::{population::Particle, search_rng::SearchRng},
+    calibration::{particles::Particle, search_rng::SearchRng},
     error::Result,
     execute::{Consumer, Jobs},
     plan::{Progress, Stage},

@@ -8,7 +8,7 @@ use epigrid_experiment::Loader;
 use super::{SearchConfig, SearchState, distance::Simulator, run_generations};
 use crate::{
     calibration::{
-        population::{Marginal, effective_size},
+        particles::{Marginal, effective_size},
         search_rng::SearchRng,
     },
     execute::WorkerPool,

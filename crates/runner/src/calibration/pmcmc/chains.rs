@@ -7,7 +7,7 @@ use epigrid_experiment::Experiment;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    kernel::{Kernel, Student, Tally, fold_of},
+    proposal::{Kernel, Student, Tally, fold_of},
     target::{Coordinates, Point, Target},
 };
 use crate::{calibration::search_rng::SearchRng, execute::Jobs};
@@ -38,7 +38,7 @@ pub struct Assignment {
 pub enum Task {
     /// Each job makes one draw from the prior.
     DrawFromPrior,
-    Move(Moves),
+    Move(Box<Moves>),
     /// Each job makes one draw from this distribution, for the evidence.
     DrawFrom(Coordinates, Student),
 }

@@ -13,12 +13,14 @@ use super::{
     tables::{fit_table, histories_table, states_table},
 };
 use crate::{
-    calibration::fit::{Fit, Score, prior_edge_warning, verdict},
+    calibration::goodness_of_fit::{Fit, Score, prior_edge_warning, verdict},
     plan::grouped,
 };
 
 /// A 90 % band that holds less than this share of the counts is wrong.
 const MIN_COVERAGE: f64 = 0.6;
+/// How far the counts may lie outside the band beyond their Poisson noise, as a share of their total.
+const MAX_OUTSIDE: f64 = 0.25;
 /// How far the median may miss the counts beyond their Poisson noise, if its errors run in streaks.
 const MAX_STREAKY_MISS: f64 = 0.3;
 /// Errors run in streaks if successive ones are correlated by more than this.
@@ -48,9 +50,13 @@ fn correlation_of_errors(rows: &[Observation], bands: &[Band]) -> f64 {
 /// Describes how the bands miss these rows, if they miss them badly. Noise that is fitted grows to cover a wrong model,
 /// but then the errors of fitted rows are large and run in streaks.
 fn describe_misfit(rows: &[Observation], bands: &[Band], are_fitted: bool) -> Option<String> {
-    let Score { observations, inside, miss, noise, .. } = score(rows, bands)?;
+    let Score { observations, inside, miss, outside, noise, .. } = score(rows, bands)?;
     if (inside as f64 + 1.0) < MIN_COVERAGE * (observations as f64 + 1.0) {
         return Some(format!("only {inside} of {observations} counts lie in the 90 % band"));
+    }
+    // In a sparse series, the rows of zeros are in the band even if it misses every case.
+    if outside > MAX_OUTSIDE + noise {
+        return Some(format!("the counts lie outside the 90 % band by {:.0} % of their total", 100.0 * outside));
     }
     (are_fitted && miss > MAX_STREAKY_MISS + noise && correlation_of_errors(rows, bands) > MAX_CORRELATION).then(|| {
         format!(
@@ -140,7 +146,7 @@ pub fn assess_fit(sampler: &Sampler, calibration: &Calibration) -> Fit {
     Fit {
         table: fit_table(summary, calibration),
         states,
-        histories: Some(histories_table(summary)),
+        histories: Some(histories_table(summary, sampler.has_converged())),
         by_series,
         fitted,
         held_out,

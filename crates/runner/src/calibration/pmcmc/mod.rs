@@ -2,15 +2,15 @@
 //!
 //! A [`particle_filter`] estimates the likelihood of the parameters without bias, so Markov chains that use its estimates
 //! sample the exact posterior. The [`sampler`] leads many chains from the prior to the posterior by tempering, tunes the
-//! [`kernel`] and the size of the filter on the way, and then samples until the chains agree.
+//! [`proposal`] and the size of the filter on the way, and then samples until the chains agree.
 //! `docs/reference/calibration-method.md` gives the reasons.
 
 mod chains;
 mod diagnostics;
-mod kernel;
 mod likelihood;
 mod particle_filter;
 mod projection;
+mod proposal;
 mod sampler;
 mod statistics;
 mod tables;

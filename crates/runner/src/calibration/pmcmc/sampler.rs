@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     chains::{Assignment, Draw, Moves, Outcome, PROBES, Task, chance_of_natural},
-    kernel::{FOLDS, Kernel, Student, Tally, fold_of},
     projection::Summary,
+    proposal::{FOLDS, Kernel, Student, Tally, fold_of},
     statistics::{bridge, drift, effective_size, effective_size_of_chains, mean, quantile, resample, tempering_step},
     target::{Coordinates, Target, share_below},
 };
 use crate::{
-    calibration::{calibration_of, population::Particle, search_rng::SearchRng},
+    calibration::{calibration_of, particles::Particle, search_rng::SearchRng},
     error::{Error, Result},
 };
 
@@ -210,13 +210,13 @@ impl Sampler {
                     Phase::Tempering => (DRAWS_PER_JOB, ((0.25 / speed) as usize).clamp(2, 12)),
                     _ => (self.draws_per_sampling_job(), ((0.5 / speed) as usize).clamp(4, 16)),
                 };
-                Task::Move(Moves {
+                Task::Move(Box::new(Moves {
                     temperature: self.temperature,
                     starts: self.chains.clone(),
                     kernels: self.kernels.clone(),
                     draws,
                     thinning,
-                })
+                }))
             }
             Phase::Evidence => {
                 let (coordinates, student) = self.evidence_proposal();

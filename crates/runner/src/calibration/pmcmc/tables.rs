@@ -40,9 +40,10 @@ pub fn generations_table(sampler: &Sampler) -> Table {
     Table { columns, rows: (1..).zip(&sampler.generations).map(row).collect() }
 }
 
-pub fn histories_table(summary: &Summary) -> Table {
+pub fn histories_table(summary: &Summary, has_converged: bool) -> Table {
     let row = |(particle, (until, texts)): (u64, &(u64, [String; 3]))| {
-        [particle.into(), (*until).into()].into_iter().chain(texts.iter().map(|text| text.as_str().into())).collect()
+        let texts = texts.iter().map(|text| text.as_str().into());
+        [particle.into(), (*until).into()].into_iter().chain(texts).chain([has_converged.into()]).collect()
     };
     Table { columns: History::columns(), rows: (0..).zip(&summary.histories).map(row).collect() }
 }

@@ -2,7 +2,8 @@
 //!
 //! A small outbreak cannot fill a vector, so a run starts on the *sparse path* where [`stream`] allows that. Its cases
 //! are then a plain list ([`sparse`]), and a step jumps from one successful contact to the next ([`geometric_skips`]).
-//! Once the outbreak is too large, the bands take the cases over, and the run stays on the *dense path*.
+//! Once the outbreak is too large, or an intervention acts, the bands take the cases over, and the run stays on the
+//! *dense path*.
 //!
 //! There, each [`band`] has bit planes of the susceptible, infected and vaccinated. No cell has a timer: people who
 //! were infected in the same step wait as one cell list in a queue ([`cohorts`]). A dense step has these phases, and
@@ -11,13 +12,15 @@
 //! 1. Halo exchange: receive the infected of the rows just above and below the band.
 //! 2. For each tile of the active set, count infected neighbours with bit-sliced adders, and draw bit-sliced Bernoulli
 //!    trials for the people at risk. The loop prefetches, because a large grid waits mostly for memory.
-//! 3. Add imports and far contacts (Poisson hits, if they are rare), and draw whose vaccine fails. Up to here the step
+//! 3. Add the cells that are hit from outside the grid or by a distant case. If that is rare, draw those cells directly.
+//!    A vaccinated person who is hit is infected only if a second draw says that the vaccine fails. Up to here the step
 //!    has only listed hits and left the infected plane alone, so all cells update from the previous step's grid.
-//! 4. Queue the hits as a new cohort, and move each cohort that is due to its next stage: infected, recovered, and
-//!    susceptible again. Each move toggles the cohort's bits in the planes, and activates the tiles that it affects.
-//! 5. Send the band's edge rows to the adjacent bands, if the infected plane changed.
-//! 6. If the step has actions, choose whom to infect across the whole grid, and then let each band infect them and
-//!    vaccinate (`band/interventions.rs`). Campaigns then choose across the whole grid too.
+//! 4. Queue the hits as a new cohort, and move each cohort that is due to its next stage: infected, and then
+//!    recovered. Each move toggles the cohort's bits in the planes, and activates the tiles that it affects.
+//! 5. Send the band's edge rows to the adjacent bands, if the infected plane changed. Cohorts whose immunity ends then
+//!    become susceptible.
+//! 6. Apply any interventions (`band/interventions.rs`): infect people who are chosen across the whole grid, vaccinate
+//!    at random, and then vaccinate those whom each campaign chooses.
 
 mod band;
 mod cohorts;

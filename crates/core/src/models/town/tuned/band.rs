@@ -1,8 +1,8 @@
 //! A band: a range of consecutive cells, with its state counts and its lists of cases.
 
 use super::{
+    batched_draws::{CELLS_PER_GROUP, uniforms},
     cases::{Cases, Step},
-    groups::{CELLS_PER_GROUP, uniforms},
     infection_set::{InfectionSet, PAGE},
 };
 use crate::{

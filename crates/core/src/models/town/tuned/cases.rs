@@ -6,7 +6,7 @@
 //! infected, so a cheap prefilter reads one cell, ignoring the grid's edges, before the exact rule is applied.
 
 use super::{
-    groups::{Blocks, GROUP, Lanes, mask, padded},
+    batched_draws::{Blocks, GROUP, Lanes, mask, padded},
     infection_set::InfectionSet,
 };
 use crate::{

@@ -11,7 +11,7 @@
 //! A *hit* is one infectious contact. [`transmission`](super::transmission) defines the two ways of sampling hits: a
 //! case *scatters* them, or, if they are many or far, the people at risk *gather* them.
 //!
-//! 1. **Draw** ([`cases`]). Cases draw their outcomes in [`groups`] of 64, with Philox on vectors and the results as
+//! 1. **Draw** ([`cases`]). Cases draw their outcomes in [batches](batched_draws) of 64, with Philox on vectors and the results as
 //!    bit masks. Under scatter sampling the remaining cases also draw their hits, and an alias table gives each target.
 //!    People who are hit are added to the [`infection_set`], an atomic bit set. The grid is only read.
 //! 2. **End illnesses** ([`band`]). Deaths and recoveries are written to the grid, and leave the lists.
@@ -22,12 +22,12 @@
 //!
 //! No one who can be infected changes state before phase 4, so the order of bands and of hits cannot affect results.
 //!
-//! A module imports only from those before it: `care`, `groups`, `infection_set`, `cases`, `band`, then this one.
+//! A module imports only from those before it: `care`, `batched_draws`, `infection_set`, `cases`, `band`, then this one.
 
 mod band;
+mod batched_draws;
 mod care;
 mod cases;
-mod groups;
 mod infection_set;
 
 use std::sync::Arc;

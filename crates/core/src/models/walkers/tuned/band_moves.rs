@@ -1,7 +1,7 @@
 //! One band's moves, computed without waiting for other bands (overlapped tiling, checked afterwards).
 //!
 //! A band computes the moves in its own rows and in an *overlap* of rows on each side. Moves at the outer edge of the
-//! overlap may be wrong, and occasionally an error propagates inwards. Adjacent bands therefore compare their steps
+//! overlap may be wrong, and occasionally an error propagates inwards. Adjacent bands therefore compare their moves
 //! within two rows of their boundary, and if any differ, both repeat with a wider overlap. A single band is its own
 //! neighbour. `docs/reference/walkers.md` shows that this ends, and gives exactly the sequential result.
 

@@ -10,12 +10,13 @@
 //!
 //! [`simulation`] runs the phases in order across all bands, and [`band_phases`] has each band's share.
 //!
-//! 1. **Heal.** Illnesses that end in death are selected. Branch-free passes over the table then advance timers and
-//!    restore health. Changed states are copied to the planes, and people too weak to move are flagged.
-//! 2. **Move.** The rules move people one by one, in order of a random priority. This kernel needs no sort:
+//! 1. **Heal.** Each person whose illness ends today dies with probability `p_fatal`. Branch-free passes over the table
+//!    then advance timers and restore health. Changed states are copied to the planes, and people too weak to move are
+//!    flagged.
+//! 2. **Move.** The rules move people one by one, in order of a random *turn*. This kernel needs no sort:
 //!    - [`planes`] transposes the band into [`subgrids`], one per bit of a vector, so that a cell's neighbour is the
 //!      same bit of another vector. A halo exchange joins the subgrids.
-//!    - [`move_order`] draws the priorities *bit-sliced* (one vector per binary digit), and compares each with those
+//!    - [`move_order`] draws the turns *bit-sliced* (one vector per binary digit), and compares each with those
 //!      within two cells, the only ones whose moves can conflict with it.
 //!    - [`move_kernel`] works in rounds. Everyone who precedes all waiting people within two cells moves at once, to a
 //!      free neighbour chosen by [`bit_sliced`] arithmetic. Rounds repeat until no one waits.
@@ -23,10 +24,13 @@
 //!      each other within the rounds. If adjacent bands disagree at their boundary, both repeat with a wider overlap.
 //!    - Each band then adopts its new planes, updates the positions in its table, and passes on the people who left.
 //! 3. **Infect.** [`candidates`] counts each susceptible person's contagious neighbours with bit-sliced adders. Every
-//!    contact draws one of the [`priorities`], and those up to a cutoff are hits. Under `pool` this is sampling without
-//!    replacement, and radix selection across all bands finds the cutoff. People who are hit get a table entry.
-//! 4. **Damage.** Crits are selected like hits, one pass over the table subtracts health, and the dead are removed.
-//! 5. **Interventions** select people like hits too, and a last pass over the tables counts the states.
+//!    contact draws a random number ([`priorities`]), and those up to a cutoff are *hits*, which infect. The cutoff
+//!    follows from `p_infect`. With the parameter `pool`, the number of hits is fixed first, and a histogram over all
+//!    bands finds the cutoff that gives so many (radix selection). People who are hit get a table entry.
+//! 4. **Damage.** *Crits* (losses of health that `crit_factor` multiplies) are selected like hits. One pass over the
+//!    table subtracts health, and the dead are removed.
+//! 5. **Interventions.** `infect` takes the susceptible people with the lowest priorities, and `vaccinate` those below
+//!    a cutoff. Campaigns then choose their people, and a last pass over the tables counts the states.
 //!
 //! Lists of people are filtered by branch-free stream [`compaction`], in reusable buffers from [`context`].
 //!

@@ -10,7 +10,7 @@ use super::distance::Simulator;
 use crate::{
     calibration::{
         collect_jobs,
-        population::{Marginal, Particle},
+        particles::{Marginal, Particle},
     },
     error::{Error, Result},
     execute::{JobRunner, Jobs},

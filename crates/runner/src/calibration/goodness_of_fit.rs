@@ -2,7 +2,7 @@
 
 use epigrid_experiment::{Prior, internal, internal::Observation};
 
-use super::population::{Marginal, Particle};
+use super::particles::{Marginal, Particle};
 use crate::tables::Table;
 
 /// How well the posterior's runs match the data.
