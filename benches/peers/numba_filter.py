@@ -32,7 +32,7 @@ def hazards(mean: float) -> Array:
     return np.append(1 - left[1:] / left[:-1], 1)
 
 
-@njit(inline="always", fastmath=True)
+@njit(inline="always")
 def binomial(trials: int, chance: float) -> int:
     """Inversion for small means, where it is quicker than Numba's own."""
     if trials == 0:
@@ -40,7 +40,11 @@ def binomial(trials: int, chance: float) -> int:
     rare = min(chance, 1 - chance)
     if trials * rare > 30:
         return int(np.random.binomial(trials, chance))
-    left, mass, odds, value = np.random.random(), (1 - rare) ** trials, rare / (1 - rare), 0
+    left, mass, odds, value = np.random.random(), 1.0, rare / (1 - rare), 0
+    square, exponent = 1 - rare, trials
+    while exponent > 0:
+        mass *= square if exponent & 1 else 1.0
+        square, exponent = square * square, exponent >> 1
     while left > mass and value < trials:
         left -= mass
         value += 1
@@ -48,7 +52,7 @@ def binomial(trials: int, chance: float) -> int:
     return value if rare == chance else trials - value
 
 
-@njit(inline="always", fastmath=True)
+@njit(inline="always")
 def age(row: Array, state: int, hazard: Array, entering: int, day: int) -> int:
     """Moves a state's cohorts on by a day, and returns how many boys leave it. The cohorts form a ring buffer."""
     first, leaving, unseen, days = COHORTS + (state - IN_BED) * AGES, 0, row[state], 0
@@ -64,7 +68,7 @@ def age(row: Array, state: int, hazard: Array, entering: int, day: int) -> int:
     return leaving
 
 
-@njit(fastmath=True, cache=True)
+@njit(cache=True)
 def one_pass(values: Values, waits: Array, counts: Array, k: float, size: int) -> float:
     rows = np.zeros((size, COHORTS + 2 * AGES), np.int16)
     spare, logs, log_likelihood, log_mean = np.empty_like(rows), np.zeros(size), 0.0, 0.0

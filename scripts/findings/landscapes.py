@@ -10,7 +10,7 @@ from .made_up_maps import SIDE
 from .runner import ExperimentRunner, run_epigrid
 
 STRATEGIES = {"cities": "Cities first", "front": "The front", "anyone": "Anyone"}
-MAPPED_DOSES = 500
+MAPPED_DOSES = 2000
 
 
 def culling(runner: ExperimentRunner) -> Finding:
@@ -50,7 +50,7 @@ def cities_or_front(runner: ExperimentRunner) -> Finding:
         cells, risk = results.table("maps").filter(point=point), np.full((SIDE, SIDE), np.nan)
         risk[cells["row"], cells["column"]] = cells["risk"]
         image = axes.imshow(risk, cmap="YlOrRd", vmin=0, vmax=1, interpolation="nearest")
-        axes.set_title(f"{label}, {MAPPED_DOSES} doses a day")
+        axes.set_title(f"{label}, {MAPPED_DOSES:,} doses a day")
         axes.set_axis_off()
     figure.colorbar(image, ax=maps, label="Risk of a case in the cell", shrink=0.8)
     curves.set(xlabel="Doses a day")

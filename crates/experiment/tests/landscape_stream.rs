@@ -38,9 +38,9 @@ fn hash(run: &mut Run) -> u64 {
 fn the_stream_is_pinned() {
     let mut wrong = Vec::new();
     for (size, factor, expected) in [
-        ((130, 140), 1.0, 0x6e67_4461_e453_b679),
-        ((70, 70), 30.0, 0x4848_e3cf_e49c_1316),
-        ((3, 5), 1e6, 0x27b8_096b_7e13_d920),
+        ((130, 140), 1.0, 0x4b13_5527_420e_c94e),
+        ((70, 70), 30.0, 0xcc27_82ad_9748_97ad),
+        ((3, 5), 1e6, 0xd7e5_a8f7_ffdf_e90d),
     ] {
         let hosts = matrix(size, |y, x| ((y * 5 + x * x) % 7 * (1 + y / 9 % 3)) as f64);
         let text = format!(

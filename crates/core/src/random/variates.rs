@@ -212,6 +212,9 @@ impl Draws {
         if total <= wanted {
             return;
         }
+        if wanted <= total.min(sizes.len() as u64) / 2 {
+            return self.choose_few_among(sizes, wanted as usize, total);
+        }
         let mut open: Vec<_> = sizes.iter_mut().map(std::mem::take).enumerate().collect();
         let mut lower = Vec::new();
         while wanted > 0 {
@@ -225,6 +228,21 @@ impl Draws {
             }
             (wanted, total) = if below <= wanted { (wanted - below, total - below) } else { (wanted, below) };
             open.retain(|&(_, size)| size > 0);
+        }
+    }
+
+    /// With fewer wanted than there are groups, it is quicker to number the members and draw different numbers.
+    fn choose_few_among(&mut self, sizes: &mut [u32], wanted: usize, total: u64) {
+        let mut numbers = Vec::with_capacity(wanted);
+        while numbers.len() < wanted {
+            numbers.resize_with(wanted, || self.below(total));
+            numbers.sort_unstable();
+            numbers.dedup();
+        }
+        let (mut numbers, mut end) = (numbers.into_iter().peekable(), 0);
+        for size in sizes {
+            end += u64::from(*size);
+            *size = std::iter::from_fn(|| numbers.next_if(|&number| number < end)).count() as u32;
         }
     }
 }
@@ -299,7 +317,7 @@ mod tests {
         for shape in [0.16, 1.0, 2.5, 400.0] {
             assert_follows(|draws| draws.gamma(shape), |x| Gamma::new(shape, 1.0).unwrap().cdf(x));
         }
-        for (first, wanted) in [(3, 2), (40, 55), (1, 1)] {
+        for (first, wanted) in [(3, 2), (40, 2), (3, 5), (40, 55), (1, 1)] {
             let draw = |draws: &mut Draws| {
                 let mut sizes = [first, 0, 9, 50];
                 draws.choose_among(&mut sizes, wanted);
