@@ -5,6 +5,7 @@ counts only for an experiment of a single run, because the small grids of a swee
 """
 
 import math
+import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,8 +26,9 @@ class Work(NamedTuple):
 
 
 def for_experiment(path: Path) -> Work:
-    results = epigrid.run(path)
-    runs = results.runs.to_dicts()
+    with tempfile.TemporaryDirectory() as out:
+        results = epigrid.run(path, out=out)
+        runs = results.runs.to_dicts()
     estimates = {"sir": sir_work, "town": town_work, "walkers": walkers_work, "landscape": landscape_work}
     blocks, traffic = estimates[results.model](path, runs)
     return Work(blocks, traffic if len(runs) == 1 else 0)
@@ -129,9 +131,11 @@ def landscape_work(path: Path, runs: list[Row]) -> Work:
     A contact takes half a block for its source. Its target takes half a block within the cell, and otherwise one block
     under density mixing and one and a half under frequency mixing. Each case takes a quarter for each random wait.
     """
-    experiment, series = tomllib.loads(path.read_text()), epigrid.run(path, set={"series": True}).series
-    assert series is not None
-    host_steps = series.select(list(experiment["states"])).sum().collect().row(0, named=True)
+    experiment = tomllib.loads(path.read_text())
+    with tempfile.TemporaryDirectory() as out:
+        series = epigrid.run(path, out=out, set={"series": True}).series
+        assert series is not None
+        host_steps = series.select(list(experiment["states"])).sum().collect().row(0, named=True)
     blocks = 0.0
     for rule in experiment["rules"]:
         if isinstance(rule.get("after"), dict):
