@@ -156,7 +156,7 @@ impl Definition {
     /// The most rules that a model can have.
     pub const MOST_RULES: usize = 1024;
 
-    /// A definition, which [`Custom::new`](super::Custom::new) validates.
+    /// A definition, which [`Custom::new`](crate::models::custom::Custom::new) validates.
     pub fn new(states: Vec<State>, rules: Vec<Rule>) -> Self {
         Self { states, rules, ..Self::with_limits(super::custom::base_schema(), Self::MOST_STATES) }
     }
