@@ -104,6 +104,7 @@ def test_bad_rasters_are_refused_by_name():
     huge = {"width": 90000, "height": 90000, "count": 1, "dtype": "uint8", "tiled": True, "sparse_ok": True}
     rasterio.open("huge.tif", "w", **huge, **PLACE).close()
     shifted = write("shifted.tif", transform=rasterio.Affine(250, 0, 6e5, 0, -250, 4e6))
+    Path("thousands.csv").write_text("1.500;0\n7,5;2\n")
     Path("farms.csv").write_text("POINT_X,POINT_Y,pop\n5,41,100\n7,43,250\n")
     Path("places.csv").write_text("12.1,45.3,9\n12.7,45.1,4\n13.2,46.4,70\n12.4,45.9,1\n")
     Path("from-r.csv").write_text('"","V1","V2","V3"\n"1",5,5,5\n"2",5,5,5\n')
@@ -112,6 +113,7 @@ def test_bad_rasters_are_refused_by_name():
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(write("masked.tif"), "r+") as raster:
         raster.write_mask(CELLS > 3)
     for experiment, message in [
+        (landscape("thousands.csv"), "thousands separators"),
         (landscape("farms.csv"), "x, y"),
         (landscape("places.csv"), "x, y"),
         (landscape("from-r.csv"), "number the rows"),

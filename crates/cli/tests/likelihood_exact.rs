@@ -136,11 +136,8 @@ fn assert_even_ranks(model: &str, (name, from, to): (&str, f64, f64)) {
         let infections = numbers(&dir.table("t/series/part-00000.parquet"), "new_infections");
         let counts = (1..=DAYS).map(|step| poisson(truth[1] * infections.get(step).unwrap_or(&0.0) + 0.001, &mut rng));
         dir.write("d.csv", counts_csv(counts));
-        assert_eq!(
-            dir.json(&format!("calibrate e.toml --out r --force --set seed={seed}"))["converged"],
-            true,
-            "fit {seed}"
-        );
+        let result = dir.json(&format!("calibrate e.toml --out r --force --set seed={seed}"));
+        assert_eq!(result["converged"], true, "fit {seed} to {}: {}", dir.read("d.csv"), result["warnings"]);
         for (((name, ..), truth), ranks) in priors.into_iter().zip(truth).zip(&mut ranks) {
             let sample = numbers(&dir.table("r/posterior.parquet"), name);
             ranks.push(sample.iter().filter(|&&value| value < truth).count() as f64 / sample.len() as f64);
@@ -194,4 +191,15 @@ fn a_posterior_in_forty_dimensions_has_its_exact_width_and_evidence() {
     assert!(mean.abs() < 0.045 && (sd - 1.0).abs() < 0.032, "{mean} and {sd}");
     let (evidence, exact) = (result["log_evidence"].as_f64().unwrap(), -(MEANS as f64) * 200f64.ln());
     assert!((evidence - exact).abs() < 0.25, "{evidence} for {exact}");
+}
+
+/// These counts swing so much that a small filter now and then overrates a point by far, and a chain sticks there.
+#[test]
+fn the_filter_grows_when_the_chains_stick() {
+    let larger = SMALL_OUTBREAK.replace("hosts = 30", "hosts = 300").replace("initial_count = 2", "initial_count = 10");
+    let priors = "priors = { beta = { from = 0.3, to = 1.2 }, reported = { from = 0.2, to = 0.8 } }";
+    let dir =
+        TestDir::with(&larger.replace("priors.beta = { from = 0.2, to = 2.2 }", priors).replace("0.7", "'reported'"));
+    dir.write("d.csv", counts_csv([6, 7, 14, 6, 18, 17, 3, 3, 8, 4]));
+    assert_eq!(dir.json("calibrate e.toml --set seed=457")["converged"], true);
 }

@@ -29,7 +29,7 @@ impl DataTable {
         if split_rows(&source.text, delimiter).take_while(is_title).any(|row| names_coordinates(&row)) {
             return Err(list_error());
         }
-        let (mut width, mut numbers, mut first_error) = (None, Vec::new(), None);
+        let (mut width, mut numbers, mut first_error, mut marks_seen) = (None, Vec::new(), None, [false; 2]);
         for row in split_rows(&source.text, delimiter).skip_while(is_title) {
             let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));
             if row.cells.len() != expected {
@@ -53,6 +53,12 @@ impl DataTable {
                     return Err(origin.error(format!(
                         "`{cell}` could have a decimal comma or a thousands separator; write it without"
                     )));
+                }
+                let [has_comma, has_point] = &mut marks_seen;
+                (*has_comma, *has_point) = (*has_comma || cell.contains(','), *has_point || cell.contains('.'));
+                if *allowed != Domain::CHANCE && *has_comma && *has_point {
+                    return Err(origin
+                        .error("the numbers have both commas and points; write them without thousands separators"));
                 }
                 if first_error.is_none()
                     && !number.is_some_and(|number| number.is_nan() || allowed.admit(&number.into()).is_some())

@@ -20,6 +20,7 @@ use crate::{
 
 const CHAINS: usize = 64;
 const DRAWS_PER_JOB: usize = 4;
+const MIN_EFFECTIVE_SIZE: f64 = 200.0;
 pub const MAX_FILTER_PARTICLES: u32 = 1 << 14;
 /// The filter is resized to keep the sd of a tempered log-likelihood within these limits (Doucet et al. 2015).
 const NOISE: Range<f64> = 0.6..2.0;
@@ -208,7 +209,12 @@ impl Sampler {
                 let (draws, thinning) = match self.phase {
                     _ if self.only_probes => (1, 0),
                     Phase::Tempering => (DRAWS_PER_JOB, ((0.25 / speed) as usize).clamp(2, 12)),
-                    _ => (self.draws_per_sampling_job(), ((0.5 / speed) as usize).clamp(4, 16)),
+                    _ => {
+                        // A larger sample gets longer generations, so that it needs no more of them.
+                        let (draws, factor) = (self.draws_per_sampling_job(), self.wanted_size() / MIN_EFFECTIVE_SIZE);
+                        let iterations = DRAWS_PER_JOB * ((0.5 / speed) as usize).clamp(4, 16);
+                        (draws, (factor * iterations as f64) as usize / draws)
+                    }
                 };
                 Task::Move(Box::new(Moves {
                     temperature: self.temperature,
@@ -376,10 +382,11 @@ impl Sampler {
     fn resize_filter(&mut self, noise: f64) -> bool {
         /// Chains that still disagree after so many generations may be stuck where the filter is noisiest.
         const PATIENCE: usize = 30;
-        let is_stuck = self.settled >= PATIENCE && self.effective_size() < CHAINS as f64;
+        let expected_size = self.wanted_size() * self.settled as f64 / (1.5 * PATIENCE as f64);
+        let is_stuck = self.settled >= PATIENCE && self.effective_size() < expected_size;
         let size = match self.filter_particles {
             size if noise > HOPELESS_NOISE => 4 * size,
-            size if noise > NOISE.end && self.settled < MIN_SETTLED || is_stuck && noise > 1.0 => 2 * size,
+            size if noise > NOISE.end && self.settled < MIN_SETTLED || is_stuck && noise > NOISE.start => 2 * size,
             size if noise < NOISE.start && self.phase == Phase::Tempering => size.div_ceil(2),
             size => size,
         };
@@ -433,7 +440,7 @@ impl Sampler {
     }
 
     pub fn wanted_size(&self) -> f64 {
-        (0.4 * self.particles as f64).max(200.0)
+        (0.4 * self.particles as f64).max(MIN_EFFECTIVE_SIZE)
     }
 
     /// The least effective sample size of any parameter or move of a walk.
