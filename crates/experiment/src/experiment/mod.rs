@@ -320,20 +320,15 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
 pub fn warnings(experiment: &Experiment) -> Vec<String> {
     let ends = [0, experiment.points() - 1].into_iter().filter_map(|index| experiment.point(index).ok());
     let of_hosts: BTreeSet<_> = ends.flat_map(|point| LandscapeSummary::warnings(point.scenario().params())).collect();
-    let unconverged =
-        experiment.spec.sweep.posterior_sample(0).history.filter(|history| !history.has_converged).map(|_| {
-            "the fit that these runs continue has not converged, so they do not show its posterior; finish it first"
-                .to_owned()
-        });
-    experiment
-        .spec
-        .warnings
-        .iter()
-        .cloned()
-        .chain(of_hosts)
-        .chain(repeats_warning(experiment))
-        .chain(unconverged)
-        .collect()
+    let of_design = [repeats_warning(experiment), unconverged_warning(experiment)].into_iter().flatten();
+    experiment.spec.warnings.iter().cloned().chain(of_hosts).chain(of_design).collect()
+}
+
+fn unconverged_warning(experiment: &Experiment) -> Option<String> {
+    let history = experiment.spec.sweep.posterior_sample(0).history?;
+    let warning =
+        "the fit that these runs continue has not converged, so they do not show its posterior; finish it first";
+    (!history.has_converged).then(|| warning.into())
 }
 
 /// A warning if the design repeats a point. Repeats have identical runs, which could be mistaken for more evidence.

@@ -26,10 +26,14 @@ impl DataTable {
                  `gdal_translate` or a pivot"
             ))
         };
-        if split_rows(&source.text, delimiter).take_while(is_title).any(|row| names_coordinates(&row)) {
+        let titles: Vec<_> = split_rows(&source.text, delimiter).take_while(is_title).collect();
+        // Densities are too small to have thousands separators, or to be mistaken for coordinates or row numbers.
+        let may_exceed_one = *allowed != Domain::CHANCE;
+        if titles.iter().any(names_coordinates) {
             return Err(list_error());
         }
-        let (mut width, mut numbers, mut first_error, mut marks_seen) = (None, Vec::new(), None, [false; 2]);
+        let (mut width, mut numbers, mut first_error) = (None, Vec::new(), None);
+        let (mut has_comma, mut has_point) = (false, false);
         for row in split_rows(&source.text, delimiter).skip_while(is_title) {
             let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));
             if row.cells.len() != expected {
@@ -44,8 +48,7 @@ impl DataTable {
                     .ok()
                     .or_else(|| mark.parse(cell)?.number())
                     .or(is_marked_missing(cell).then_some(f64::NAN));
-                // Densities are too small to have thousands separators, but counts are not.
-                if *allowed != Domain::CHANCE
+                if may_exceed_one
                     && delimiter == b','
                     && mark == DecimalMark::Comma
                     && DecimalMark::Point.parse(cell).is_some()
@@ -54,9 +57,9 @@ impl DataTable {
                         "`{cell}` could have a decimal comma or a thousands separator; write it without"
                     )));
                 }
-                let [has_comma, has_point] = &mut marks_seen;
-                (*has_comma, *has_point) = (*has_comma || cell.contains(','), *has_point || cell.contains('.'));
-                if *allowed != Domain::CHANCE && *has_comma && *has_point {
+                has_comma |= mark == DecimalMark::Comma;
+                has_point |= cell.contains('.');
+                if may_exceed_one && has_comma && has_point {
                     return Err(origin
                         .error("the numbers have both commas and points; write them without thousands separators"));
                 }
@@ -68,12 +71,11 @@ impl DataTable {
                 numbers.push(number.unwrap_or(f64::NAN));
             }
         }
-        // Densities cannot be mistaken for coordinates or row numbers, since those are over 1.
-        let header = split_rows(&source.text, delimiter).take_while(is_title).last();
-        let header = header.filter(|row| *allowed != Domain::CHANCE && Some(row.cells.len()) == width);
-        let rows = numbers.as_chunks().0;
-        let is_scattered = *allowed != Domain::CHANCE && lists_places(rows);
-        if width == Some(3) && (lists_coordinates(rows) || is_scattered || header.as_ref().is_some_and(has_own_names)) {
+        let header = titles.last().filter(|row| may_exceed_one && Some(row.cells.len()) == width);
+        let is_list = |rows: &[[f64; 3]]| {
+            lists_coordinates(rows) || may_exceed_one && lists_places(rows) || header.is_some_and(has_own_names)
+        };
+        if width == Some(3) && is_list(numbers.as_chunks().0) {
             return Err(list_error());
         }
         if let Some(header) = header.filter(|row| row.cells[0].is_empty()) {
@@ -95,7 +97,7 @@ fn names_coordinates(row: &Row) -> bool {
         && has_any(&["y", "lat", "latitude", "northing", "row"])
 }
 
-/// Whether the columns have names of their own, and not one name with numbers, such as `V1` and `V2`, or letters.
+/// Whether the columns have different names, apart from mere labels such as `V1` and `V2`, or `A` and `B`.
 fn has_own_names(header: &Row) -> bool {
     let stems = header.cells.iter().map(|name| name.trim_end_matches(|letter: char| letter.is_ascii_digit()));
     stems.filter(|stem| stem.len() > 1).collect::<HashSet<_>>().len() > 1

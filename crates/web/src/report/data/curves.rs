@@ -17,12 +17,12 @@ const MAX_STEPS: usize = 1500;
 /// A long curve is computed this many rows at a time.
 const ROWS_AT_ONCE: usize = 1 << 16;
 
-/// Evenly spaced rows of a curves table, and its last.
+/// Evenly spaced rows of a curves table, including its last row.
 pub struct Thinned {
     stride: u64,
     pub steps: Vec<u32>,
     /// A row has the mean and then three quantiles of each count.
-    pub rows: Vec<Vec<Option<f64>>>,
+    rows: Vec<Vec<Option<f64>>>,
 }
 
 impl Thinned {
@@ -45,6 +45,22 @@ impl Thinned {
         }
         Ok(Self { stride: stride as u64, steps, rows })
     }
+
+    /// A count's line, with its 5 % and 95 % quantiles.
+    pub fn band(&self, count: usize, line: Line) -> Json {
+        estimates_json(self.rows.iter().map(|row| [line as usize, 1, 3].map(|at| row[4 * count + at])))
+    }
+}
+
+/// The statistic that a curve's line shows, as its position among a count's four.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Mean = 0,
+    Median = 2,
+}
+
+pub fn describe(column: &Column) -> Json {
+    json!({ "name": truncated(&column.name), "meaning": truncated(&column.meaning) })
 }
 
 /// The curves of some of `points`, which are ascending. Returns null if the experiment records no series.
@@ -57,8 +73,8 @@ pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result
     let (mut scan, mut curves) = (source.runs.scan()?, Vec::new());
     for point in chosen.iter().map(|&at| points[at]) {
         let series = PointSeries::read(&mut scan, point)?;
-        let Thinned { stride, steps, rows } = Thinned::new(source, &series, &counts, steps_per_curve)?;
-        let of_count = |count: usize| estimates_json(rows.iter().map(|row| [0, 1, 3].map(|at| row[4 * count + at])));
+        let thinned @ Thinned { stride, steps, .. } = &Thinned::new(source, &series, &counts, steps_per_curve)?;
+        let of_count = |count: usize| thinned.band(count, Line::Mean);
         let (replicas, every, counts) =
             (series.replicas(), every * stride, (0..counts.len()).map(of_count).collect::<Json>());
         if replicas > 0 {
@@ -67,7 +83,6 @@ pub fn curves(source: &SweepSource<'_>, points: &[u32], budget: usize) -> Result
             );
         }
     }
-    let describe = |column: &Column| json!({ "name": truncated(&column.name), "meaning": truncated(&column.meaning) });
     Ok(json!({
         "counts": counts.iter().map(describe).collect::<Json>(),
         // The first counts are those of the states.

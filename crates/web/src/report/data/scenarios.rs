@@ -8,9 +8,12 @@ use epigrid_runner::{
 };
 use serde_json::{Value as Json, json};
 
-use super::{curves::Thinned, estimates_json, truncated};
+use super::{
+    curves::{Line, Thinned, describe},
+    truncated,
+};
 
-/// No chart can tell more apart.
+/// With more scenarios in one chart, their colours could not be told apart.
 const MAX_SCENARIOS: usize = 6;
 const MAX_CHARTS: usize = 9;
 
@@ -35,11 +38,11 @@ pub fn scenarios(source @ SweepSource { experiment, .. }: &SweepSource<'_>, budg
     let mut lines = Vec::new();
     for (combination, pool) in pools.iter().enumerate() {
         let Some(pool) = pool.as_ref().filter(|pool| pool.replicas() > 0) else { continue };
-        let Thinned { steps, rows, .. } =
-            Thinned::new(source, pool, &counts, budget / (4 * MAX_CHARTS * MAX_SCENARIOS))?;
+        let thinned @ Thinned { steps, .. } =
+            &Thinned::new(source, pool, &counts, budget / (4 * MAX_CHARTS * MAX_SCENARIOS))?;
         let settings =
             experiment.swept(combination).skip(layout.sampled_keys).map(|(key, value)| format!("{key} = {value}"));
-        let band = |count: usize| estimates_json(rows.iter().map(|row| [2, 1, 3].map(|at| row[4 * count + at])));
+        let band = |count: usize| thinned.band(count, Line::Median);
         let date = |&step: &u32| date_of_step(first.scenario(), step.into()).filter(|_| is_dated);
         lines.push(json!({
             "name": truncated(&settings.collect::<Vec<_>>().join(", ")),
@@ -49,7 +52,6 @@ pub fn scenarios(source @ SweepSource { experiment, .. }: &SweepSource<'_>, budg
             "bands": (0..counts.len()).map(band).collect::<Json>(),
         }));
     }
-    let describe = |column: &Column| json!({ "name": truncated(&column.name), "meaning": truncated(&column.meaning) });
     Ok(json!({ "count": layout.combinations, "counts": counts.iter().map(describe).collect::<Json>(), "lines": lines }))
 }
 

@@ -1,5 +1,8 @@
 //! The state of the sampler, and what it decides between two generations.
 
+mod convergence;
+mod evidence;
+
 use std::ops::Range;
 
 use epigrid_core::{Backend, Run, Seed};
@@ -10,7 +13,7 @@ use super::{
     chains::{Assignment, Draw, Moves, Outcome, PROBES, Task, chance_of_natural},
     projection::Summary,
     proposal::{FOLDS, Kernel, Student, Tally, fold_of},
-    statistics::{bridge, drift, effective_size, effective_size_of_chains, mean, quantile, resample, tempering_step},
+    statistics::{effective_size, mean, quantile, resample, tempering_step},
     target::{Coordinates, Target, share_below},
 };
 use crate::{
@@ -312,6 +315,7 @@ impl Sampler {
             false => (Phase::Sampling, 1.0, CHAINS),
         };
         let parents: Vec<_> = resample(&weights, chains, rng.uniform()).collect();
+        // For each old chain, the folds that have one of its draws as a parent.
         let mut folds = vec![[false; FOLDS]; draws.len().div_ceil(DRAWS_PER_JOB)];
         (0..chains).for_each(|chain| folds[parents[chain] / DRAWS_PER_JOB][fold_of(chain, chains)] = true);
         let memory = (2.0 * dimensions / (2.0 * dimensions + effective_size(&weights))).max(0.1);
@@ -322,7 +326,7 @@ impl Sampler {
 
     /// Fits each fold's proposals to the draws that are not its own. `is_own` takes the numbers of a draw and a fold.
     fn refit(&mut self, draws: &[Draw], weights: &[f64], memory: f64, is_own: impl Fn(usize, usize) -> bool) {
-        /// Its own draws count only if no other has a weight.
+        /// A fold's own draws matter only if no other draw has a weight.
         const OWN_WEIGHT: f64 = 1e-9;
         for fold in 0..FOLDS {
             let weight = |draw: usize| weights[draw] * if is_own(draw, fold) { OWN_WEIGHT } else { 1.0 };
@@ -396,89 +400,6 @@ impl Sampler {
             (self.disagreements, self.kept, self.settled) = Default::default();
         }
         is_resized
-    }
-
-    fn keep(&mut self, by_chain: Vec<Vec<Draw>>, rng: &mut SearchRng) {
-        self.kept.push(by_chain);
-        self.settled += 1;
-        self.kept.drain(..self.kept.len().saturating_sub((2 * self.settled / 3).max(1)));
-        let (draws, dimensions) = (self.kept.concat().concat(), self.dimensions as f64);
-        let size = self.effective_size();
-        self.refit_to_chains(&draws, dimensions / (dimensions + size.max(CHAINS as f64)));
-        if self.settled >= MIN_SETTLED
-            && size >= self.wanted_size()
-            && draws.len() >= self.particles
-            && !self.is_drifting()
-        {
-            self.phase = Phase::Evidence;
-        } else if self.settled >= MIN_SETTLED {
-            self.rescue_lost_chains(rng);
-        }
-    }
-
-    /// Whether the chains are still moving together, in any coordinate or in their likelihood.
-    fn is_drifting(&self) -> bool {
-        const STANDARD_ERRORS: f64 = 3.0;
-        let coordinates = (0..self.dimensions).map(|index| self.by_chain(|draw| draw.point.scores[index]));
-        coordinates.chain([self.by_chain(|draw| draw.log_likelihood)]).any(|chains| drift(&chains) > STANDARD_ERRORS)
-    }
-
-    /// Restarts from another chain any that is stuck far below the rest, in a mode without weight.
-    fn rescue_lost_chains(&mut self, rng: &mut SearchRng) {
-        let log_posterior = |draw: &Draw| draw.log_likelihood + draw.point.log_prior(Coordinates::Scores);
-        let levels: Vec<_> = self.by_chain(log_posterior).iter().map(|levels| mean(levels)).collect();
-        let floor = quantile(&mut levels.clone(), 0.75) - 10.0 - 3.0 * (self.dimensions as f64).sqrt();
-        let sound: Vec<_> = (0..CHAINS).filter(|&chain| levels[chain] >= floor).collect();
-        for lost in (0..CHAINS).filter(|&chain| levels[chain] < floor) {
-            self.chains[lost] = self.chains[sound[(rng.uniform() * sound.len() as f64) as usize]].clone();
-            (self.kept, self.settled) = Default::default();
-        }
-    }
-
-    fn by_chain(&self, value: impl Fn(&Draw) -> f64) -> Vec<Vec<f64>> {
-        (0..CHAINS).map(|chain| self.kept.iter().flat_map(|chains| &chains[chain]).map(&value).collect()).collect()
-    }
-
-    pub fn wanted_size(&self) -> f64 {
-        (0.4 * self.particles as f64).max(MIN_EFFECTIVE_SIZE)
-    }
-
-    /// The least effective sample size of any parameter or move of a walk.
-    pub fn effective_size(&self) -> f64 {
-        let of_coordinate = |index: usize| effective_size_of_chains(&self.by_chain(|draw| draw.point.scores[index]));
-        if self.kept.is_empty() { 0.0 } else { (0..self.dimensions).map(of_coordinate).fold(f64::MAX, f64::min) }
-    }
-
-    /// The kept draws of the even chains, or of the odd ones.
-    fn half(&self, parity: usize) -> Vec<Draw> {
-        self.kept.iter().flat_map(|chains| chains.iter().skip(parity).step_by(2)).flatten().cloned().collect()
-    }
-
-    /// It is fitted to half of the chains, since a fit to the draws that it is compared with would bias the evidence.
-    fn evidence_proposal(&self) -> (Coordinates, Student) {
-        let (coordinates, draws) =
-            (Coordinates::ALL[usize::from(chance_of_natural(&self.kernels) > 0.5)], self.half(0));
-        (
-            coordinates,
-            self.kernels[coordinates as usize].students[0].refit(
-                &points(&draws, coordinates),
-                &vec![1.0; draws.len()],
-                0.01,
-            ),
-        )
-    }
-
-    fn estimate_evidence(&mut self, outcomes: &[Outcome]) {
-        let (coordinates, student) = self.evidence_proposal();
-        let log_ratio = |draw: &Draw| {
-            draw.log_likelihood + draw.point.log_prior(coordinates) - student.log_density(draw.point.at(coordinates))
-        };
-        let at_proposal: Vec<_> =
-            outcomes.iter().map(|outcome| outcome.draws.first().map_or(f64::NEG_INFINITY, log_ratio)).collect();
-        let at_posterior: Vec<_> = self.half(1).iter().map(log_ratio).collect();
-        self.log_evidence =
-            Some(bridge(&at_posterior, &at_proposal, self.effective_size() / 2.0)).filter(|log| log.is_finite());
-        self.phase = Phase::Converged;
     }
 
     /// The posterior sample in random order or, before there is one, the best that there is.
