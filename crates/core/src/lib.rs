@@ -64,7 +64,7 @@ pub use value::{ColumnType, Domain, Value};
 pub mod internal {
     pub use crate::{
         distribution::{Distribution, Family},
-        driver::Past,
+        driver::{Ensemble, Past},
         expression::{Expression, ExpressionError, Formula, Scope},
         georeference::{GeoKeys, Georeference, MapUnit},
         models::{

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use crate::{Backend, Cell, ParamError, Params, Schema, Seed, Value, campaign::Campaign};
+use crate::{Backend, Cell, ParamError, Params, Schema, Seed, Value, campaign::Campaign, expression::Source};
 
 /// A kind of simulation: it has a schema, and turns parameter values into a [`Point`].
 pub trait Model: Send + Sync {
@@ -58,6 +58,25 @@ pub trait Point: Send + Sync {
 
     /// Creates a simulation. The driver calls [`Simulation::reset`] before the first step.
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation>;
+
+    /// Starts a simulation for each seed, if the model can step them together more quickly than one by one.
+    #[doc(hidden)]
+    fn simulations(&self, _backend: Backend, _seeds: &[Seed]) -> Option<Box<dyn Simulations>> {
+        None
+    }
+}
+
+/// Simulations of one point that step together, without actions. Each equals the [`Simulation`] with its seed.
+pub trait Simulations {
+    fn step(&mut self, step: u64);
+
+    fn set(&mut self, params: &Params);
+
+    /// Adds each run's count of a state, its new infections or one of its outputs to its sum. Call it after a step.
+    fn add_tallies(&self, source: Source, sums: &mut [f64]);
+
+    /// For each entry, copies the first run over the second, which goes on with the seed.
+    fn copy_runs(&mut self, copies: &[(usize, usize, Seed)]);
 }
 
 /// The evolving state of one run.

@@ -22,10 +22,20 @@ fn distance((y, x): (usize, usize), (row, column): (usize, usize)) -> f64 {
     (2.0 * y.abs_diff(row) as f64).hypot(x.abs_diff(column) as f64)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Variant {
+    Plain,
+    Susceptibility,
+    /// A second rule adds local contacts, at this rate.
+    WithLocal(f64),
+}
+
 /// Compares each cell's infections in one step with the formula. Cells are pooled until 50 infections are expected. No
 /// pool may be off by five standard errors, nor their chi-square by four.
-fn assert_one_step(hosts: &Array2<f64>, sources: &Array2<f64>, contacts: f64) {
-    let factor = |y: usize, x: usize| [1.0, 0.0, 2.5, 0.4][(y + x / 3) % 4];
+fn assert_one_step(hosts: &Array2<f64>, sources: &Array2<f64>, contacts: f64, variant: Variant) {
+    let factor = |y: usize, x: usize| {
+        if variant == Variant::Susceptibility { [1.0, 0.0, 2.5, 0.4][(y + x / 3) % 4] } else { 1.0 }
+    };
     let [hosts_file, sources_file] = [hosts, sources].map(|cells| matrix(cells.dim(), |y, x| cells[(y, x)]));
     let factors = matrix(hosts.dim(), factor);
     let files = [("hosts.csv", &*hosts_file), ("sources.csv", &*sources_file), ("factor.csv", &*factors)];
@@ -38,19 +48,24 @@ fn assert_one_step(hosts: &Array2<f64>, sources: &Array2<f64>, contacts: f64) {
             hazards.scaled_add(count / if mixing == "frequency" { (&weights * hosts).sum() } else { 1.0 }, &weights);
         }
         let (rate, replicas) = (contacts / (&hazards * hosts).sum(), (300_000.0 / contacts) as u32);
+        let (rest, local_rate) = match variant {
+            Variant::Plain => (String::new(), 0.0),
+            Variant::Susceptibility => (", susceptibility = 'factor.csv'".into(), 0.0),
+            Variant::WithLocal(rate) => (format!(" }}, {{ from = 's', to = 'new', near = 'i', rate = {rate}"), rate),
+        };
         let text = format!(
             "model = 'landscape'\nmax_steps = 1\n\
              params = {{ population = 'hosts.csv', distances = 'km', cell_km = 1, cell_height_km = 2 }}\n\
              states = {{ s = {{}}, i = {{ active = true, initial_map = 'sources.csv' }}, new = {{ active = true }} }}\n\
-             rules = [{{ from = 's', to = 'new', near = 'i', rate = {rate:e}, mixing = '{mixing}', kernel = {kernel}, \
-                         susceptibility = 'factor.csv' }}]"
+             rules = [{{ from = 's', to = 'new', near = 'i', rate = {rate:e}, mixing = '{mixing}', kernel = {kernel}{rest} }}]"
         );
         let mut found = Array2::<u32>::zeros(hosts.dim());
         each_run(&load_with(&text, &files), replicas, |run| found += &run.counts().index_axis(Axis(0), 2));
 
         let (mut scores, mut excess, mut variance) = (Vec::new(), 0.0, 0.0);
         for ((y, x), &hazard) in hazards.t().indexed_iter().map(|((x, y), hazard)| ((y, x), hazard)) {
-            let chance = -(-rate * hazard * factor(y, x)).exp_m1();
+            let local = local_rate * sources[(y, x)] / hosts[(y, x)].max(1.0);
+            let chance = -(-rate * hazard * factor(y, x) - local).exp_m1();
             let expected = f64::from(replicas) * (hosts[(y, x)] - sources[(y, x)]) * chance;
             assert!(expected > 0.0 || found[(y, x)] == 0, "{kernel}, {mixing}: cell {y}, {x} is out of reach");
             (excess, variance) = (excess + f64::from(found[(y, x)]) - expected, variance + expected * (1.0 - chance));
@@ -77,25 +92,38 @@ fn uneven(size: (usize, usize), hosts: impl Fn(usize, usize) -> usize, spacing: 
 #[test]
 fn one_step_among_few_hosts_a_cell() {
     let [hosts, sources] = uneven((21, 150), |_, x| usize::from(x % 50 < 20 || x % 11 == 0), 13);
-    assert_one_step(&hosts, &sources, 300.0);
+    assert_one_step(&hosts, &sources, 300.0, Variant::Susceptibility);
 }
 
 #[test]
 fn one_step_between_cities_and_countryside() {
     let [hosts, sources] = uneven((40, 70), |y, x| if (y / 6 + x / 9) % 4 == 0 { 200 } else { x % 2 }, 53);
-    assert_one_step(&hosts, &sources, 1000.0);
+    assert_one_step(&hosts, &sources, 1000.0, Variant::Susceptibility);
+}
+
+#[test]
+fn one_step_on_an_evenly_filled_map() {
+    let [hosts, sources] = uneven((37, 150), |_, _| 2, 101);
+    assert_one_step(&hosts, &sources, 300.0, Variant::Plain);
+}
+
+#[test]
+fn one_step_with_more_contacts_than_cells() {
+    let [hosts, sources] = uneven((37, 70), |y, x| if (y / 6 + x / 9) % 4 == 0 { 300 } else { 5 }, 5);
+    assert_one_step(&hosts, &sources, 20_000.0, Variant::Susceptibility);
+    assert_one_step(&hosts, &sources, 20_000.0, Variant::WithLocal(0.3));
 }
 
 #[test]
 fn one_step_with_more_contacts_than_pairs_of_cells() {
     let [hosts, sources] = uneven((4, 9), |_, _| 200, 8);
-    assert_one_step(&hosts, &sources, 3000.0);
+    assert_one_step(&hosts, &sources, 3000.0, Variant::Susceptibility);
 }
 
 #[test]
 fn one_step_in_crowded_cells() {
     let [hosts, sources] = uneven((5, 40), |_, _| 1_000_000, 13);
-    assert_one_step(&hosts, &sources, 1000.0);
+    assert_one_step(&hosts, &sources, 1000.0, Variant::Susceptibility);
 }
 
 /// SplitMix64, so that the host-by-host simulation shares nothing with the model.

@@ -11,6 +11,7 @@ const MODEL: &str = "model = 'landscape'\nmax_steps = 30\n\
     rules = [\n\
       { from = 's', to = 'e', near = 'i', rate = 0.5, dispersion = 0.4, kernel = { kind = 'power', scale = 2, exponent = 3 } },\n\
       { from = 's', to = 'e', near = { e = 0.2, i = 1 }, rate = 'pair', mixing = 'density', kernel = { kind = 'exponential', scale = 3 } },\n\
+      { from = 's', to = 'e', near = 'i', rate = 0.1 },\n\
       { from = 'v', to = 'e', near = 'i', rate = 0.2 },\n\
       { from = 's', to = 'v', p = 0.0001 },\n\
       { from = 'e', to = 'i', after = { mean = 3, sd = 1 } },\n\
@@ -37,12 +38,15 @@ fn hash(run: &mut Run) -> u64 {
 #[test]
 fn the_stream_is_pinned() {
     let mut wrong = Vec::new();
-    for (size, factor, expected) in [
-        ((130, 140), 1.0, 0x4b13_5527_420e_c94e),
-        ((70, 70), 30.0, 0xcc27_82ad_9748_97ad),
-        ((3, 5), 1e6, 0xd7e5_a8f7_ffdf_e90d),
+    // An even map, one with a city, one whose contacts outnumber its cells, and one of crowded cells.
+    for (size, city, factor, expected) in [
+        ((130, 140), 0, 1.0, 0xd0e2_cac6_cf5b_c8d1),
+        ((70, 70), 300, 4.0, 0x25d2_0989_e6ea_bb90),
+        ((130, 140), 0, 10.0, 0x2bce_aa37_8616_0373),
+        ((3, 5), 0, 1e6, 0x2778_d47b_c16f_b509),
     ] {
-        let hosts = matrix(size, |y, x| ((y * 5 + x * x) % 7 * (1 + y / 9 % 3)) as f64);
+        let in_city = |y, x| if (y, x) == (20, 30) { city } else { 0 };
+        let hosts = matrix(size, |y, x| ((y * 5 + x * x) % 7 * (1 + y / 9 % 3) + in_city(y, x)) as f64);
         let text = format!(
             "{MODEL}params = {{ population = 'p.csv', population_scale = {factor}, pair = {:e} }}",
             2e-4 / factor

@@ -122,9 +122,14 @@ impl Run {
     /// Waits that are under way are drawn again, given the time that has passed. The model must be one that can be
     /// [copied](Self::copy).
     pub fn reseed(&mut self, seed: u64) {
-        let paired = Seed(xxh3_64(&seed.to_le_bytes()) >> (u64::BITS - Seed::RANDOM_BITS));
-        self.seed = if self.seed.is_unpaired() { paired.unpaired() } else { paired };
+        self.seed = seed_after(self.seed, seed);
         self.replay = None;
         self.simulation.reseed(self.history.step, self.seed);
     }
+}
+
+/// The seed that a run takes in place of `current` when it is reseeded with `new`.
+pub(super) fn seed_after(current: Seed, new: u64) -> Seed {
+    let paired = Seed(xxh3_64(&new.to_le_bytes()) >> (u64::BITS - Seed::RANDOM_BITS));
+    if current.is_unpaired() { paired.unpaired() } else { paired }
 }

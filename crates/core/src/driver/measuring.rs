@@ -40,7 +40,7 @@ impl Measures {
 }
 
 /// An infinite result is null too. Adding zero turns -0 into 0.
-fn finite_or_nan(value: f64) -> f64 {
+pub(super) fn finite_or_nan(value: f64) -> f64 {
     if value.is_finite() { value + 0.0 } else { f64::NAN }
 }
 
@@ -67,7 +67,7 @@ impl Run {
     }
 
     #[inline(always)]
-    fn read(&self, source: Source) -> f64 {
+    pub(super) fn read(&self, source: Source) -> f64 {
         let (history, tally) = (&self.history, &self.tally);
         // Counts are below 2^63, and a signed integer converts in one instruction.
         let real = |count: u64| count as i64 as f64;

@@ -4,6 +4,7 @@
 mod cell_outputs;
 mod columns;
 mod effects;
+mod ensemble;
 mod equilibrium;
 mod external_changes;
 mod intervention;
@@ -15,6 +16,7 @@ mod reporting;
 mod scenario;
 mod schedule;
 
+pub use ensemble::Ensemble;
 use equilibrium::Equilibrium;
 pub use intervention::Intervention;
 use intervention::Rule;
@@ -190,11 +192,9 @@ impl Run {
         }
         self.follow_past();
         let step = self.history.step + 1;
-        if let Err(problem) = self.update_params(step) {
-            self.failure = Some(format!("at step {step}, {problem}"));
+        if !self.prepare_step(step) {
             return false;
         }
-        self.history.step = step;
         self.measures.close_step();
         match additional {
             None => self.simulation.step(step, &self.actions, &mut self.tally),
@@ -211,6 +211,16 @@ impl Run {
         }
         self.observe();
         true
+    }
+
+    /// Takes the values of `step`, and makes it the latest one. Returns false if the run fails instead.
+    #[inline]
+    fn prepare_step(&mut self, step: u64) -> bool {
+        match self.update_params(step) {
+            Ok(()) => self.history.step = step,
+            Err(problem) => self.failure = Some(format!("at step {step}, {problem}")),
+        }
+        self.failure.is_none()
     }
 
     /// Whether there is anyone whom [`Self::infect_cells`] could infect.

@@ -15,6 +15,23 @@ pub(super) struct ReportedEvents {
 }
 
 impl ReportedEvents {
+    /// Adds a step in which the matched column is at `level`.
+    #[inline]
+    pub fn observe(&mut self, report: &Report, delay_shares: &[f64], level: f64, step: u64) {
+        let level = if level.is_finite() { level } else { 0.0 };
+        if step == 0 {
+            self.restart(report, delay_shares, level);
+        }
+        self.add_day(report, delay_shares, level);
+    }
+
+    /// Like `clone_from`, without allocating.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        self.by_day.copy_from_slice(&other.by_day);
+        (self.total, self.level) = (other.total, other.level);
+    }
+
     fn restart(&mut self, report: &Report, delay_shares: &[f64], level: f64) {
         self.by_day.clear();
         self.by_day.resize(report.most_days as usize - 1 + delay_shares.len(), 0.0);
@@ -49,11 +66,8 @@ impl Run {
     #[inline]
     pub(super) fn update_reports(&mut self) {
         for (index, (report, shares)) in self.scenario.reports().enumerate() {
-            let level = Some(self.evaluate(&report.matched)).filter(|level| level.is_finite()).unwrap_or(0.0);
-            if self.history.step == 0 {
-                self.reported[index].restart(report, shares, level);
-            }
-            self.reported[index].add_day(report, shares, level);
+            let level = self.evaluate(&report.matched);
+            self.reported[index].observe(report, shares, level, self.history.step);
         }
     }
 
@@ -69,18 +83,29 @@ impl Run {
     #[doc(hidden)]
     #[inline]
     pub fn expected_count(&self, series: usize, days: Option<u32>, step: i64) -> f64 {
-        let (report, events) = (&self.scenario.schema().study.reports[series], &self.reported[series]);
-        let recent = &events.by_day[..report.most_days as usize];
-        let (count, is_daily) = match (report.counted, days) {
-            (Counted::Stock, _) => (recent[recent.len() - 1], true),
-            (Counted::RiseOfStock, None) => (events.total, false),
-            _ if step < 0 => (0.0, days == Some(1)),
-            (_, None) => (events.total, false),
-            (_, Some(days)) => (recent[recent.len() - days as usize..].iter().sum(), days == 1),
+        self.expectation(series, days, step)(&self.reported[series])
+    }
+
+    /// [`Self::expected_count`] as a function of the events.
+    #[inline]
+    pub(super) fn expectation(&self, series: usize, days: Option<u32>, step: i64) -> impl Fn(&ReportedEvents) -> f64 {
+        let report = &self.scenario.schema().study.reports[series];
+        let factor = match report.counted == Counted::Stock || days == Some(1) {
+            true => report.weekday_factor(self.params(), self.scenario.day_of_step_zero() + step),
+            false => 1.0,
         };
-        let factor =
-            if is_daily { report.weekday_factor(self.params(), self.scenario.day_of_step_zero() + step) } else { 1.0 };
-        factor * (self.evaluate(&report.scale) * count.max(0.0) + self.evaluate(&report.background))
+        let (scale, background) = (self.evaluate(&report.scale), self.evaluate(&report.background));
+        move |events| {
+            let recent = &events.by_day[..report.most_days as usize];
+            let count = match (report.counted, days) {
+                (Counted::Stock, _) => recent[recent.len() - 1],
+                (Counted::RiseOfStock, None) => events.total,
+                _ if step < 0 => 0.0,
+                (_, None) => events.total,
+                (_, Some(days)) => recent[recent.len() - days as usize..].iter().sum(),
+            };
+            factor * (scale * count.max(0.0) + background)
+        }
     }
 
     /// The noise of a series in the latest step.

@@ -2,7 +2,7 @@
 
 use std::{f64::consts::PI, fmt};
 
-use super::{Expression, ExpressionError};
+use super::{Expression, ExpressionError, Node};
 use crate::{ColumnType, Params, Schema, names};
 
 /// Which names an expression may use. Each scope includes those before it.
@@ -18,7 +18,7 @@ pub enum Scope {
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Source {
+pub enum Source {
     Param(usize),
     Pi,
     Step,
@@ -76,6 +76,11 @@ impl Formula {
 
     pub(crate) fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// What the formula stands for, if it is just a name.
+    pub(crate) fn as_source(&self) -> Option<Source> {
+        if let Node::Variable(index) = self.expression.root { Some(self.sources[index]) } else { None }
     }
 
     /// The positions of the parameters that the formula uses.

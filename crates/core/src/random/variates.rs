@@ -4,11 +4,14 @@
 
 use std::f64::consts::TAU;
 
-use super::Site;
+use super::{Site, inversion};
 use crate::{Backend, backend::dispatch, vector::Simd};
 
-/// Below this mean, a distribution is sampled by inversion.
+/// Below this mean, a Poisson distribution is sampled by inversion.
 const MIN_REJECTION_MEAN: f64 = 10.0;
+
+/// Above this chance, the mass at 0 is found by squaring. That would magnify the rounding of 1 - p too much for a tiny p.
+pub(super) const MIN_SQUARED_CHANCE: f64 = 1e-4;
 
 /// Up to this distance from the mode, a product is quicker than logarithms. It cannot overflow below 2^40 trials.
 const MAX_FACTORS: f64 = 24.0;
@@ -36,6 +39,21 @@ pub(crate) fn to_below(bits: u64, limit: u64) -> u64 {
 impl Draws {
     pub fn new(site: Site, stream: u32) -> Self {
         Self { site, stream, next_block: 0, spare: None }
+    }
+
+    /// Stream 0, after so many words.
+    #[inline]
+    pub(super) fn after(site: Site, words: u32) -> Self {
+        let mut draws = Self { next_block: words / 2, ..Self::new(site, 0) };
+        if words % 2 == 1 {
+            draws.bits();
+        }
+        draws
+    }
+
+    #[inline]
+    pub(super) fn words_taken(&self) -> u32 {
+        2 * self.next_block - u32::from(self.spare.is_some())
     }
 
     #[inline]
@@ -100,7 +118,7 @@ impl Draws {
 
     fn binomial_of_rare(&mut self, trials: u64, p: f64) -> u64 {
         let n = trials as f64;
-        if n * p >= MIN_REJECTION_MEAN {
+        if n * p >= inversion::MAX_MEAN {
             return self.binomial_by_rejection(n, p);
         }
         // The chance of any success is at most the mean, which settles most draws without an exponential.
@@ -108,13 +126,14 @@ impl Draws {
         if uniform >= n * p {
             return 0;
         }
-        if trials == 1 {
-            return 1;
+        let none = match p > MIN_SQUARED_CHANCE {
+            true => inversion::power([1.0 - p], [trials as u32]),
+            false => [libm::exp(n * libm::log1p(-p))],
+        };
+        match inversion::invert([1.0 - uniform], none, [n], [p / (1.0 - p)]) {
+            [inversion::FAILED] => self.binomial_of_rare(trials, p),
+            [successes] => successes as u64,
         }
-        // Squaring is quicker, but would magnify the rounding of 1 - p too much for a tiny p.
-        let none = if p > 1e-4 { power(1.0 - p, trials) } else { libm::exp(n * libm::log1p(-p)) };
-        let odds = p / (1.0 - p);
-        invert(1.0 - uniform, none, |k| (n - k + 1.0) / k * odds)
     }
 
     /// BTRS, from Hörmann, "The generation of binomial random variates" (1993).
@@ -160,7 +179,7 @@ impl Draws {
     pub fn poisson(&mut self, mean: f64) -> u64 {
         if mean < MIN_REJECTION_MEAN {
             let uniform = self.uniform();
-            return if uniform >= mean { 0 } else { invert(1.0 - uniform, libm::exp(-mean), |k| mean / k) };
+            return if uniform >= mean { 0 } else { invert_poisson(1.0 - uniform, mean) };
         }
         let b = 0.931 + 2.53 * mean.sqrt();
         let a = -0.059 + 0.02483 * b;
@@ -247,24 +266,13 @@ impl Draws {
     }
 }
 
-/// By squaring. `f64::powi` may round differently from one build to the next.
+/// The value at which the distribution function reaches `fraction`.
 #[inline]
-fn power(mut base: f64, mut exponent: u64) -> f64 {
-    let mut result = 1.0;
-    while exponent > 0 {
-        result *= [1.0, base][(exponent & 1) as usize];
-        (base, exponent) = (base * base, exponent >> 1);
-    }
-    result
-}
-
-/// The value at which the distribution function reaches `fraction`. `ratio(k)` is the mass at k over that at k - 1.
-#[inline]
-fn invert(mut fraction: f64, mut mass: f64, ratio: impl Fn(f64) -> f64) -> u64 {
-    let mut value = 0;
+fn invert_poisson(mut fraction: f64, mean: f64) -> u64 {
+    let (mut value, mut mass) = (0, libm::exp(-mean));
     while fraction > mass {
         fraction -= mass;
-        mass *= ratio(f64::from(value + 1));
+        mass *= mean / f64::from(value + 1);
         // Rounding may leave a remainder when the masses have run out.
         if mass < 1e-18 {
             break;
@@ -308,7 +316,9 @@ mod tests {
 
     #[test]
     fn variates_follow_their_distributions() {
-        for (n, p) in [(1, 0.3), (7, 0.9), (1000, 0.002), (21, 0.49), (100, 0.1), (5000, 0.7), (90_000, 5e-5)] {
+        for (n, p) in
+            [(1, 0.3), (7, 0.9), (1000, 0.002), (21, 0.49), (190, 0.5), (200, 0.48), (5000, 0.7), (90_000, 5e-5)]
+        {
             assert_follows(|draws| draws.binomial(n, p) as f64, |k| Binomial::new(p, n).unwrap().cdf(k as u64));
         }
         for mean in [0.01, 3.0, 9.99, 10.0, 47.5, 3000.0] {

@@ -229,6 +229,10 @@ impl<H: Hosts> Chooser<'_, H> {
 
 /// Reduces the `picked` to `room` hosts: by priority, and then at random.
 fn keep_best(campaign: &Campaign, picked: &mut [(usize, Group)], mut room: u64, draws: &mut Draws) {
+    if let [(_, only)] = picked {
+        only.hosts = room as u32;
+        return;
+    }
     let priority = |(_, group): &(usize, Group)| campaign.priority_of(group.position.cell());
     picked.sort_by(|a, b| priority(b).total_cmp(&priority(a)));
     let mut sizes = Vec::new();

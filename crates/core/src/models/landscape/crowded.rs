@@ -5,6 +5,7 @@
 //! of the hosts that may try it. Nothing is drawn ahead, and a cell has no entry until one of its hosts changes state.
 
 use super::{
+    cohorts::{Cohorts, Key},
     gather::{CellValue, chance_of},
     hosts::{Context, Group, Hosts, Step, Transient},
     population::Position,
@@ -23,27 +24,7 @@ pub fn memory(rules: &Rules, max_steps: u64) -> u64 {
     let cohorts =
         rules.stages.iter().filter(|stage| stage.has_waits()).map(ages).sum::<u64>() * rules.source.occupied();
     let per_cell = size_of::<Patch>() + 4 * (rules.stages.len() + 3) + 32 * rules.contacts.len();
-    rules.source.occupied() * per_cell as u64 + cohorts.min(rules.source.total() as u64) * size_of::<Cohort>() as u64
-}
-
-#[derive(Clone, Copy)]
-struct Cohort {
-    state: u32,
-    /// It is 0 once all the cohort's waits are over, so that such cohorts can be joined.
-    entered: u32,
-    /// A bit for each of the state's random waits that is over.
-    ended_waits: u32,
-    hosts: u32,
-}
-
-impl Cohort {
-    fn may_try(&self, timing: Timing, step: u64) -> bool {
-        match timing {
-            Timing::Always => true,
-            Timing::After(steps) => step as u32 - self.entered >= steps,
-            Timing::AfterRandom(wait) => self.ended_waits >> wait & 1 != 0,
-        }
-    }
+    rules.source.occupied() * per_cell as u64 + cohorts.min(rules.source.total() as u64) * Cohorts::<u32>::BYTES_EACH
 }
 
 /// A cell that has been touched.
@@ -51,7 +32,7 @@ impl Cohort {
 struct Patch {
     /// The cell's index among the occupied ones.
     cell: u32,
-    cohorts: Vec<Cohort>,
+    cohorts: Cohorts<u32>,
 }
 
 #[derive(Default)]
@@ -75,6 +56,11 @@ pub struct Crowded {
 }
 
 impl Crowded {
+    /// The cohorts of all cells.
+    pub fn cohorts(&mut self) -> impl Iterator<Item = (Key, &mut u32)> {
+        self.patches.iter_mut().flat_map(|patch| patch.cohorts.iter_mut())
+    }
+
     fn count_at(&self, context: &Context, state: usize, cell: u32) -> u32 {
         let population = context.population();
         match self.patch_of[cell as usize] {
@@ -88,7 +74,7 @@ impl Crowded {
         if self.patch_of[cell as usize] == UNTOUCHED {
             let hosts = self.count_at(context, 0, cell);
             self.patch_of[cell as usize] = self.patches.len() as u32;
-            self.patches.push(Patch { cell, cohorts: Vec::new() });
+            self.patches.push(Patch { cell, cohorts: Cohorts::default() });
             self.counts.resize(self.patches.len() * self.states, 0);
             self.enter(context, self.patches.len() - 1, 0, hosts, 0);
         }
@@ -98,12 +84,7 @@ impl Crowded {
     fn enter(&mut self, context: &Context, patch: usize, state: usize, hosts: u32, step: u64) {
         self.counts[patch * self.states + state] += hosts;
         if context.rules.stages[state].has_waits() {
-            let (state, entered, cohorts) = (state as u32, step as u32, &mut self.patches[patch].cohorts);
-            match cohorts.last_mut().filter(|last| (last.state, last.entered, last.ended_waits) == (state, entered, 0))
-            {
-                Some(last) => last.hosts += hosts,
-                None => cohorts.push(Cohort { state, entered, ended_waits: 0, hosts }),
-            }
+            *self.patches[patch].cohorts.entry(Key::new(state, step)) += hosts;
         }
     }
 
@@ -114,9 +95,7 @@ impl Crowded {
         let Some((contact, tables)) = step.context.contact(rule).filter(|_| rate > 0.0) else { return };
         let mut draws = step.draws(Purpose::Spread(rule), 0);
         for (patch, counts) in self.patches.iter().zip(self.counts.chunks(self.states)) {
-            let sources = contact.sources.iter().filter(|&&(state, _)| counts[state] > 0);
-            let strength: f64 =
-                sources.map(|&(state, weight)| contact.strength(counts[state].into(), weight, &mut draws)).sum();
+            let strength = contact.strength_of_cell(|state| counts[state], &mut draws);
             cells.extend((strength > 0.0).then_some((patch.cell, strength)));
         }
         tables.gather.hazards(step.context.population(), contact, rate, cells, sums);
@@ -132,70 +111,24 @@ impl Crowded {
     ) -> Option<(usize, u32)> {
         let (context, from) = (step.context, step.transitions[rule].from);
         let present = Some(self.count_at(context, from, cell)).filter(|&hosts| hosts > 0)?;
-        let mut taken = 0;
-        if context.rules.stages[from].has_waits() {
-            let cohorts = self.patches[self.patch_of[cell as usize] as usize].cohorts.iter_mut();
-            for cohort in cohorts.filter(|cohort| {
-                cohort.state as usize == from && cohort.may_try(context.rules.timings[rule], step.number)
-            }) {
-                let hosts = draws.binomial(cohort.hosts.into(), chance) as u32;
-                (cohort.hosts, taken) = (cohort.hosts - hosts, taken + hosts);
-            }
+        let taken = if context.rules.stages[from].has_waits() {
+            let cohorts = &mut self.patches[self.patch_of[cell as usize] as usize].cohorts;
+            cohorts.ready(from, context.rules.timings[rule], step.number).map(|hosts| take(hosts, chance, draws)).sum()
         } else {
-            taken = draws.binomial(present.into(), chance) as u32;
-        }
+            draws.binomial(present.into(), chance) as u32
+        };
         let patch = (taken > 0).then(|| self.touch(context, cell))?;
         self.counts[patch * self.states + from] -= taken;
         Some((patch, taken))
     }
 }
 
-impl Patch {
-    /// Splits off the hosts whose random waits end in this step.
-    fn end_waits(&mut self, stages: &[Stage], step: u64, draws: &mut Draws) {
-        for wait in 0..stages.iter().map(|stage| stage.random_waits.len()).max().unwrap_or(0) {
-            for index in 0..self.cohorts.len() {
-                let cohort = self.cohorts[index];
-                let Some(pending) = stages[cohort.state as usize]
-                    .random_waits
-                    .get(wait)
-                    .filter(|_| cohort.ended_waits >> wait & 1 == 0)
-                else {
-                    continue;
-                };
-                let hosts = draws
-                    .binomial(cohort.hosts.into(), pending.table().chance_of_ending(step as u32 - cohort.entered))
-                    as u32;
-                if hosts > 0 {
-                    self.cohorts[index].hosts -= hosts;
-                    self.cohorts.push(Cohort { ended_waits: cohort.ended_waits | 1 << wait, hosts, ..cohort });
-                }
-            }
-        }
-    }
-
-    /// Drops the empty cohorts, and joins those that no rule can tell apart.
-    fn tidy(&mut self, stages: &[Stage], step: u64) {
-        let mut has_ended_waits = false;
-        self.cohorts.retain_mut(|cohort| {
-            let stage = &stages[cohort.state as usize];
-            if cohort.ended_waits.count_ones() as usize == stage.random_waits.len()
-                && step as u32 - cohort.entered >= stage.longest_fixed_wait
-            {
-                cohort.entered = 0;
-            }
-            has_ended_waits |= cohort.hosts > 0 && (cohort.entered == 0 || cohort.ended_waits != 0);
-            cohort.hosts > 0
-        });
-        if has_ended_waits {
-            let key = |cohort: &Cohort| (cohort.entered, cohort.state, cohort.ended_waits);
-            self.cohorts.sort_by_key(key);
-            self.cohorts.dedup_by(|later, earlier| {
-                earlier.hosts += if key(later) == key(earlier) { later.hosts } else { 0 };
-                key(later) == key(earlier)
-            });
-        }
-    }
+/// Removes each of the hosts with this chance, and returns how many that was.
+#[inline]
+fn take(hosts: &mut u32, chance: f64, draws: &mut Draws) -> u32 {
+    let taken = draws.binomial((*hosts).into(), chance) as u32;
+    *hosts -= taken;
+    taken
 }
 
 impl Hosts for Crowded {
@@ -230,11 +163,10 @@ impl Hosts for Crowded {
         for group in groups.iter().filter(|group| group.hosts > 0) {
             let cell = step.context.population().index_of(group.position).expect("a group's cell has hosts");
             let patch = self.touch(step.context, cell);
-            let mut cohorts: Vec<_> =
-                self.patches[patch].cohorts.iter_mut().filter(|cohort| cohort.state as usize == from).collect();
-            let mut leaving: Vec<_> = cohorts.iter().map(|cohort| cohort.hosts).collect();
+            let cohorts: Vec<_> = self.patches[patch].cohorts.ready(from, Timing::Always, 0).collect();
+            let mut leaving: Vec<_> = cohorts.iter().map(|hosts| **hosts).collect();
             draws.choose_among(&mut leaving, group.hosts.into());
-            cohorts.iter_mut().zip(leaving).for_each(|(cohort, hosts)| cohort.hosts -= hosts);
+            cohorts.into_iter().zip(leaving).for_each(|(hosts, leaving)| *hosts -= leaving);
             self.counts[patch * self.states + from] -= group.hosts;
             self.enter(step.context, patch, to, group.hosts, step.number);
         }
@@ -247,7 +179,11 @@ impl Hosts for Crowded {
         hazards.resize(fired.len(), Vec::new());
         rules().for_each(|rule| self.gather(step, rule, &mut hazards[rule], sums));
         let mut draws = step.draws(Purpose::Waits, 0);
-        self.patches.iter_mut().for_each(|patch| patch.end_waits(&context.rules.stages, step.number, &mut draws));
+        for patch in &mut self.patches {
+            patch
+                .cohorts
+                .end_waits(&context.rules.stages, step.number, |hosts, chance| take(hosts, chance, &mut draws));
+        }
 
         for rule in rules() {
             let (chances, transition) = (&mut hazards[rule], &step.transitions[rule]);
@@ -271,7 +207,7 @@ impl Hosts for Crowded {
                 });
             }
         }
-        self.patches.iter_mut().for_each(|patch| patch.tidy(&context.rules.stages, step.number));
+        self.patches.iter_mut().for_each(|patch| patch.cohorts.tidy(&context.rules.stages, step.number));
         self.scratch.0 = scratch;
     }
 

@@ -29,6 +29,13 @@ pub struct Gather {
 pub type CellValue = (u32, f64);
 
 impl Contact {
+    /// The strength of all sources of a cell, given its hosts in each state.
+    #[inline]
+    pub fn strength_of_cell(&self, hosts: impl Fn(usize) -> u32, draws: &mut Draws) -> f64 {
+        let sources = self.sources.iter().filter(|&&(state, _)| hosts(state) > 0);
+        sources.map(|&(state, weight)| self.strength(hosts(state).into(), weight, draws)).sum()
+    }
+
     /// The strength of some sources of one weight: their number, or the sum of their gamma factors.
     #[inline]
     pub fn strength(&self, sources: u64, weight: f64, draws: &mut Draws) -> f64 {

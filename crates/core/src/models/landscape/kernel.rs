@@ -39,7 +39,8 @@ impl Kernel {
         self.at_square(self.squared_distance(rows, columns))
     }
 
-    fn at_square(&self, square: f64) -> f64 {
+    /// The weight at this squared distance.
+    pub fn at_square(&self, square: f64) -> f64 {
         let relative = square.sqrt() / self.scale;
         let decayed = |exponent: f64| if exponent < LAST_EXPONENT { libm::exp(-exponent) } else { 0.0 };
         match self.kind {

@@ -4,14 +4,19 @@
 //! how crowded its cells are:
 //!
 //! - `tiled` lists the hosts that wait or infect, and *scatters* each source's contacts. It costs the infections.
-//! - `crowded` counts hosts by cell and age, and *gathers* a hazard for each cell. It costs the cells.
+//!   At the height of a large epidemic it finds hazards by a `convolution` instead.
+//! - `crowded` counts hosts by cell and age, and *gathers* a hazard for each cell. It costs the cells. `ensemble` does
+//!   the same for many runs of one cell at once.
 //!
-//! Both follow the same law exactly. `outbreak` builds a simulation on either. Back ends differ only in how they make
+//! Both follow the same law. `outbreak` builds a simulation on either. Back ends differ only in how they make
 //! random bits and search lists, and in whether they use threads. `docs/reference/landscape.md` explains the methods.
 
 mod campaign;
 mod cell_set;
+mod cohorts;
+mod convolution;
 mod crowded;
+mod ensemble;
 mod gather;
 mod hosts;
 mod kernel;
@@ -30,6 +35,7 @@ mod tiled;
 use std::sync::Arc;
 
 use crowded::Crowded;
+use ensemble::WellMixed;
 use outbreak::Outbreak;
 pub use population_summary::Summary;
 use rules::Rules;
@@ -39,7 +45,7 @@ use tiled::Tiled;
 use super::definition::{
     self, Amount, Contact, Definition, Flaw, KernelKind, Mixing, Rule, State, program::Program, validate::validate,
 };
-use crate::{Actions, Backend, Model, ParamError, Params, Point, Schema, Simulation, Tally};
+use crate::{Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, model::Simulations};
 
 /// The model of a [`Definition`] whose cells hold many hosts.
 pub struct Landscape {
@@ -130,5 +136,10 @@ impl Point for Arc<Rules> {
             true => Box::new(Outbreak::<Crowded>::new(self, backend)),
             false => Box::new(Outbreak::<Tiled>::new(self, backend)),
         }
+    }
+
+    fn simulations(&self, backend: Backend, seeds: &[Seed]) -> Option<Box<dyn Simulations>> {
+        let is_well_mixed = self.source.size.cells() == 1 && backend != Backend::REFERENCE;
+        is_well_mixed.then(|| Box::new(WellMixed::new(Outbreak::new(self, backend), seeds)) as _)
     }
 }

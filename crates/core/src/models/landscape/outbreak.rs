@@ -48,6 +48,21 @@ impl<H: Hosts> Outbreak<H> {
         }
     }
 
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// Places the hosts of step 0. Returns the totals of the states, and the hosts.
+    pub fn start(&mut self, seed: Seed) -> (&[u64], &mut H) {
+        (self.run.seed, self.step, self.changes) = (seed, 0, 0);
+        self.counts.states.fill(0);
+        self.counts.states[0] = self.context.population().total;
+        self.hosts.reset(&Step { context: &self.context, transitions: &self.run.transitions, seed, number: 0 });
+        self.choice.0.forget();
+        self.place_initial_hosts();
+        (&self.counts.states, &mut self.hosts)
+    }
+
     fn draws(&self, purpose: Purpose, stream: u32) -> Draws {
         purpose.draws(self.run.seed, self.step, stream)
     }
@@ -182,16 +197,10 @@ impl<H: Hosts> Outbreak<H> {
 
 impl<H: Hosts> Simulation for Outbreak<H> {
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        let context = self.context.clone();
-        (self.run.seed, self.step, self.changes) = (seed, 0, 0);
-        self.counts.states.fill(0);
-        self.counts.states[0] = context.population().total;
-        self.hosts.reset(&Step { context: &context, transitions: &self.run.transitions, seed, number: 0 });
-        self.choice.0.forget();
-        self.place_initial_hosts();
+        self.start(seed);
         self.counts.start_step();
         self.log.iter_mut().for_each(Vec::clear);
-        self.run.begin(&context.rules.shared, seed, &self.counts, tally);
+        self.run.begin(&self.context.rules.shared, seed, &self.counts, tally);
     }
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {

@@ -68,7 +68,7 @@ pub struct WordSource<'a> {
 
 impl WordSource<'_> {
     /// The items of a chunk, their words and the cache lines that they ask for stay in the first-level cache.
-    const CHUNK: usize = 128;
+    pub const CHUNK: usize = 128;
 
     /// Visits the items in chunks, with `WORDS` words for each item.
     #[inline(always)]

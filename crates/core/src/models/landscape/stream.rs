@@ -28,6 +28,10 @@ impl Purpose {
     const INDICES_PER_KIND: usize = 1 << 12;
 
     pub fn draws(self, seed: Seed, step: u64, stream: u32) -> Draws {
+        Draws::new(seed.site(self.number(), step), stream)
+    }
+
+    pub fn number(self) -> u16 {
         let (kind, index) = match self {
             Self::Start(state) => (0, state),
             Self::Scatter(rule) => (1, rule),
@@ -39,6 +43,6 @@ impl Purpose {
             Self::Move => (4, 3),
             Self::Change => (4, 4),
         };
-        Draws::new(seed.site((kind * Self::INDICES_PER_KIND + index) as u16, step), stream)
+        (kind * Self::INDICES_PER_KIND + index) as u16
     }
 }

@@ -8,7 +8,8 @@ use super::{
     kernel::Kernel,
     population::{Population, Position, Source, round_keeping_total},
     rules::Rules,
-    scatter::Scatter,
+    scatter::{Scatter, even::EvenScatter},
+    tiled::FieldTables,
 };
 use crate::{ParamError, Params};
 
@@ -27,6 +28,8 @@ pub struct KernelTables {
     pub gather: Gather,
     /// For frequency and for density mixing.
     pub scatter: [OnceLock<Scatter>; 2],
+    pub even: OnceLock<EvenScatter>,
+    pub field: FieldTables,
 }
 
 #[derive(Clone)]
@@ -55,7 +58,12 @@ impl TableCache {
         let of_population = self.populations.get(&rules.source, || PopulationTables::new(rules));
         let kernels = rules.contacts.iter().map(|contact| {
             let kernel = contact.as_ref()?.kernel;
-            let new = || KernelTables { gather: Gather::new(kernel, rules.source.size), scatter: Default::default() };
+            let new = || KernelTables {
+                gather: Gather::new(kernel, rules.source.size),
+                scatter: Default::default(),
+                even: OnceLock::new(),
+                field: FieldTables::default(),
+            };
             Some(of_population.kernels.get(&kernel, new))
         });
         let tables = Tables { kernels: kernels.collect(), of_population };

@@ -5,7 +5,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use epigrid_core::{Backend, Run, Scenario, Seed, internal::Noise};
+use epigrid_core::{
+    Backend, Run, Scenario, Seed,
+    internal::{Ensemble, Noise},
+};
 use epigrid_experiment::{Calibration, internal::series_of};
 
 use super::statistics::{effective_size, resample, to_weights};
@@ -52,10 +55,10 @@ pub struct Filter<'a> {
     pub cancel: &'a AtomicBool,
 }
 
-struct Particle {
-    run: Run,
-    /// The index of its latest seed in the family tree.
-    seed: usize,
+/// The runs of a filter. Both forms give the same results.
+enum Particles {
+    Together(Box<Ensemble>),
+    Apart(Vec<Run>),
 }
 
 /// A seed, the step after which it was taken, and the index of the seed before.
@@ -70,71 +73,117 @@ impl Filter<'_> {
     pub fn pass(&self, size: u32, seed: u64) -> Result<Pass, String> {
         let mut rng = SearchRng::new(seed, 0, size.into());
         let mut tree: Vec<_> = (0..size).map(|_| Ancestor { seed: rng.seed(), step: 0, parent: None }).collect();
-        let start = |(seed, first): (usize, &Ancestor)| Particle {
-            run: Run::endless(self.scenario, self.backend, Seed(first.seed).unpaired()),
-            seed,
-        };
-        let mut particles: Vec<_> = tree.iter().enumerate().map(start).collect();
-        let (mut log_weights, mut weights, mut log_likelihood) =
-            (vec![0.0; particles.len()], vec![1.0; particles.len()], 0.0);
-        let (mut log_mean, mut constants) = (0.0, Vec::new());
+        let mut particles = self.start(&tree.iter().map(|first| Seed(first.seed).unpaired()).collect::<Vec<_>>());
+        // For each particle, the index of its latest seed in the family tree.
+        let mut latest: Vec<_> = (0..tree.len()).collect();
+        let (mut log_weights, mut weights) = (vec![0.0; latest.len()], vec![1.0; latest.len()]);
+        let (mut log_likelihood, mut log_mean, mut step) = (0.0, 0.0, 0);
         for rows in self.rows.chunk_by(|a, b| a.day == b.day) {
             if effective_size(&weights) < f64::from(size) / 2.0 {
-                multiply(&mut particles, &weights, &mut tree, &mut rng);
+                let copies = choose_copies(&weights, &mut rng);
+                particles.copy(&copies);
+                for (from, to, seed) in copies {
+                    tree.push(Ancestor { seed, step, parent: Some(latest[from]) });
+                    latest[to] = tree.len() - 1;
+                }
                 log_likelihood += log_mean;
                 log_weights.fill(0.0);
             }
-            constants.clear();
-            constants.resize(rows.len(), None);
-            for (particle, log_weight) in particles.iter_mut().zip(&mut log_weights) {
-                *log_weight += self.weigh(&mut particle.run, rows, &mut constants);
+            step = (rows[0].day + self.offset).max(0) as u64;
+            for (log_weight, term) in log_weights.iter_mut().zip(self.weigh(&mut particles, rows)) {
+                *log_weight += if term.is_finite() { term } else { f64::NEG_INFINITY };
             }
             log_mean = to_weights(&log_weights, &mut weights).ok_or_else(|| {
-                let failure = particles.iter().find_map(|particle| particle.run.failure());
-                failure.unwrap_or("a count is impossible in every run; a `background` above 0 allows for it").to_owned()
+                let impossible = "a count is impossible in every run; a `background` above 0 allows for it";
+                particles.failure().unwrap_or(impossible).to_owned()
             })?;
         }
         let chosen = resample(&weights, 1, rng.uniform()).next().unwrap_or(0);
-        let ancestors = std::iter::successors(Some(&tree[particles[chosen].seed]), |ancestor| {
-            ancestor.parent.map(|parent| &tree[parent])
-        });
+        let ancestors =
+            std::iter::successors(Some(&tree[latest[chosen]]), |ancestor| ancestor.parent.map(|parent| &tree[parent]));
         let mut seeds: Vec<_> = ancestors.map(|ancestor| (ancestor.step, ancestor.seed)).collect();
         seeds.reverse();
         Ok(Pass { log_likelihood: log_likelihood + log_mean, seeds })
     }
 
-    /// Steps a run to the day of these rows, and returns their log-likelihood. `constants` caches the terms that most
-    /// runs share.
-    #[inline]
-    fn weigh(&self, run: &mut Run, rows: &[Row], constants: &mut [Option<(Noise, f64)>]) -> f64 {
-        let step = rows[0].day + self.offset;
-        while (run.steps() as i64) < step {
-            if self.cancel.load(Ordering::Relaxed) || !run.step() {
-                return f64::NEG_INFINITY;
+    fn start(&self, seeds: &[Seed]) -> Particles {
+        let last_step = self.rows.last().map_or(0, |row| (row.day + self.offset).max(0) as u64);
+        match Ensemble::new(self.scenario, self.backend, seeds, last_step) {
+            Some(ensemble) => Particles::Together(ensemble.into()),
+            None => {
+                Particles::Apart(seeds.iter().map(|&seed| Run::endless(self.scenario, self.backend, seed)).collect())
             }
         }
-        let of_row = |(row, cached): (&Row, &mut Option<(Noise, f64)>)| {
-            let noise = run.noise(row.series);
-            cached.take_if(|(known, _)| *known != noise);
-            let (_, constant) = *cached.get_or_insert_with(|| (noise, noise.constant_terms(row.count)));
-            constant + noise.terms_of_mean(row.count, run.expected_count(row.series, row.days, step))
-        };
-        Some(rows.iter().zip(constants).map(of_row).sum::<f64>())
-            .filter(|sum| sum.is_finite())
-            .unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// Steps the particles to the day of these rows, and returns their log-likelihoods.
+    fn weigh(&self, particles: &mut Particles, rows: &[Row]) -> Vec<f64> {
+        let step = rows[0].day + self.offset;
+        match particles {
+            Particles::Together(ensemble) => {
+                let has_arrived = self.advance(ensemble.steps(), step, || ensemble.step());
+                let mut sums = vec![if has_arrived { 0.0 } else { f64::NEG_INFINITY }; ensemble.runs()];
+                for row in rows {
+                    let terms = ensemble.log_likelihoods(row.count, row.series, row.days, step);
+                    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+                }
+                sums
+            }
+            Particles::Apart(runs) => {
+                let mut constants = vec![None; rows.len()];
+                let weigh = |run: &mut Run| match self.advance(run.steps(), step, || run.step()) {
+                    true => log_likelihood_of(run, rows, step, &mut constants),
+                    false => f64::NEG_INFINITY,
+                };
+                runs.iter_mut().map(weigh).collect()
+            }
+        }
+    }
+
+    /// Returns false if a step fails or the fit is cancelled.
+    fn advance(&self, from: u64, to: i64, mut step: impl FnMut() -> bool) -> bool {
+        (from as i64..to).all(|_| !self.cancel.load(Ordering::Relaxed) && step())
     }
 }
 
+impl Particles {
+    /// For each entry, copies the first particle over the second, which goes on with the seed.
+    fn copy(&mut self, copies: &[(usize, usize, u64)]) {
+        match self {
+            Self::Together(ensemble) => ensemble.copy_runs(copies),
+            Self::Apart(runs) => {
+                for &(from, to, seed) in copies {
+                    runs[to] = runs[from].copy().expect("the model was checked");
+                    runs[to].reseed(seed);
+                }
+            }
+        }
+    }
+
+    fn failure(&self) -> Option<&str> {
+        match self {
+            Self::Together(ensemble) => ensemble.failure(),
+            Self::Apart(runs) => runs.iter().find_map(Run::failure),
+        }
+    }
+}
+
+/// `constants` caches the terms of each row that most runs share.
+fn log_likelihood_of(run: &Run, rows: &[Row], step: i64, constants: &mut [Option<(Noise, f64)>]) -> f64 {
+    let of_row = |(row, cached): (&Row, &mut Option<(Noise, f64)>)| {
+        let noise = run.noise(row.series);
+        cached.take_if(|(known, _)| *known != noise);
+        let (_, constant) = *cached.get_or_insert_with(|| (noise, noise.constant_terms(row.count)));
+        constant + noise.terms_of_mean(row.count, run.expected_count(row.series, row.days, step))
+    };
+    rows.iter().zip(constants).map(of_row).sum()
+}
+
 /// Resamples in place. A particle that is drawn stays as it is, and its further copies replace those that are not.
-fn multiply(particles: &mut [Particle], weights: &[f64], tree: &mut Vec<Ancestor>, rng: &mut SearchRng) {
-    let drawn: Vec<_> = resample(weights, particles.len(), rng.uniform()).collect();
-    let mut is_drawn = vec![false; particles.len()];
+fn choose_copies(weights: &[f64], rng: &mut SearchRng) -> Vec<(usize, usize, u64)> {
+    let drawn: Vec<_> = resample(weights, weights.len(), rng.uniform()).collect();
+    let mut is_drawn = vec![false; weights.len()];
     drawn.iter().for_each(|&index| is_drawn[index] = true);
     let repeats = drawn.array_windows().filter_map(|[before, index]| (before == index).then_some(*index));
-    for (slot, source) in (0..particles.len()).filter(|&slot| !is_drawn[slot]).zip(repeats) {
-        let (mut run, seed) = (particles[source].run.copy().expect("the model was checked"), rng.seed());
-        run.reseed(seed);
-        tree.push(Ancestor { seed, step: run.steps(), parent: Some(particles[source].seed) });
-        particles[slot] = Particle { run, seed: tree.len() - 1 };
-    }
+    (0..weights.len()).filter(|&slot| !is_drawn[slot]).zip(repeats).map(|(to, from)| (from, to, rng.seed())).collect()
 }

@@ -7,12 +7,13 @@
 //! then a random host in it.
 //!
 //! - Under [`frequency`] mixing, a rejected contact is proposed again.
-//! - Under [`density`] mixing it is dropped, which thins a Poisson process.
+//! - Under [`density`] mixing it is dropped, which thins a Poisson process. An [`even`] map needs no quadtree for that.
 //!
 //! Contacts are processed in batches, one kind of proposal at a time, so that their cache misses overlap.
 
 mod alias;
 pub mod density;
+pub mod even;
 mod far;
 pub mod frequency;
 mod offset;

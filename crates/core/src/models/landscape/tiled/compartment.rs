@@ -61,6 +61,21 @@ fn add_to_counts(counts: &mut Vec<u32>, cells: usize, groups: impl Iterator<Item
     groups.for_each(|group| counts[usize::from(group.cell)] += group.hosts);
 }
 
+/// Appends the cell of each of the groups' hosts. Writing a fixed number of them saves a mispredicted loop on most groups.
+fn repeat_cells(groups: &[LocalGroup], hosts: usize, cells: &mut Vec<u16>) {
+    const FEW: usize = 16;
+    let mut end = cells.len();
+    cells.resize(end + hosts + FEW, 0);
+    for &LocalGroup { cell, hosts } in groups {
+        cells[end..][..FEW].fill(cell);
+        if hosts as usize > FEW {
+            cells[end..][..hosts as usize].fill(cell);
+        }
+        end += hosts as usize;
+    }
+    cells.truncate(end);
+}
+
 impl Compartment {
     pub fn clear(&mut self, is_counted: bool) {
         (self.total, self.is_counted) = (0, is_counted);
@@ -104,9 +119,7 @@ impl Compartment {
         match hosts == groups.len() as u64 {
             _ if !stage.is_listed => {}
             true => listed.extend(groups.iter().map(|group| group.cell)),
-            false => {
-                groups.iter().for_each(|group| listed.extend(std::iter::repeat_n(group.cell, group.hosts as usize)))
-            }
+            false => repeat_cells(groups, hosts as usize, listed),
         }
         hosts
     }
@@ -176,10 +189,13 @@ impl Compartment {
     ) {
         if stage.is_listed {
             let Scratch { rows, marked, .. } = scratch;
-            rows.clear();
-            rows.extend(
-                (0..).zip(&self.roster.cells).filter_map(|(row, &cell)| marked[usize::from(cell)].then_some(row)),
-            );
+            rows.resize(self.roster.cells.len(), 0);
+            let (slots, marked, mut len) = (rows.as_mut_slice(), marked.as_slice(), 0);
+            for (row, &cell) in (0..).zip(&self.roster.cells) {
+                slots[len] = row;
+                len += usize::from(marked[usize::from(cell)]);
+            }
+            rows.truncate(len);
             return self.take_rows(rows, taken);
         }
         let counts = self.counts.as_mut_slice();

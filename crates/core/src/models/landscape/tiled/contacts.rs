@@ -10,13 +10,14 @@ use crate::{
             hosts::Step,
             population::{Population, Position},
             rules::Contact,
-            scatter::{Queues, Scatter, Target, density, frequency},
+            scatter::{Queues, Scatter, Target, density, even::EvenScatter, frequency},
             sift::{WordSource, sift},
             stream::Purpose,
             tables::KernelTables,
         },
     },
     random::to_below,
+    vector::prefetch,
 };
 
 /// The queues of a batch of contacts stay in the second-level cache.
@@ -38,9 +39,11 @@ thread_local! {
 pub struct Transmission<'a> {
     pub rule: usize,
     pub contact: &'a Contact,
-    population: &'a Population,
-    /// `None` for a local or a global kernel.
+    pub population: &'a Population,
+    pub tables: &'a KernelTables,
+    /// A kernel that is neither local nor global has one of these two.
     pub scatter: Option<&'a Scatter>,
+    even: Option<&'a EvenScatter>,
     /// The rule's `rate`, times the highest susceptibility. Contacts with other cells are thinned.
     rate: f64,
 }
@@ -53,13 +56,26 @@ impl<'a> Transmission<'a> {
         tiling: Tiling,
     ) -> Self {
         let population = step.context.population();
-        let scatter = contact.kernel.is_spatial().then(|| {
+        let is_plain =
+            contact.mixing == Mixing::Density && contact.dispersion.is_none() && contact.susceptibility.is_none();
+        let even = (contact.kernel.is_spatial() && is_plain && EvenScatter::suits(population))
+            .then(|| tables.even.get_or_init(|| EvenScatter::new(contact.kernel, population.size)));
+        let scatter = (contact.kernel.is_spatial() && even.is_none()).then(|| {
             tables.scatter[contact.mixing as usize]
                 .get_or_init(|| Scatter::new(contact.kernel, contact.mixing, population, tiling))
         });
         let rate =
             step.transitions[rule].far * contact.susceptibility.as_ref().map_or(1.0, |raster| raster.statistics().max);
-        Self { rule, contact, population, scatter, rate }
+        Self { rule, contact, population, tables, scatter, even, rate }
+    }
+
+    /// Roughly the nanoseconds that a proposal takes.
+    pub fn proposal_cost(&self) -> f64 {
+        match (self.scatter, self.contact.mixing) {
+            (Some(_), Mixing::Frequency) => 55.0,
+            (Some(_), Mixing::Density) => 25.0,
+            (None, _) => 12.0,
+        }
     }
 
     /// The tile's sources, each counted with its weight.
@@ -75,6 +91,9 @@ impl<'a> Transmission<'a> {
                 (Mixing::Density, Some(scatter)) => {
                     density::proposals(scatter.neighborhood(self.population, tile.number))
                 }
+                (Mixing::Density, None) if let Some(even) = self.even => {
+                    (even.weights[0] + even.weights[1]) * f64::from(self.population.most)
+                }
                 (Mixing::Density, None) if self.contact.kernel.kind == KernelKind::Local => self.population.most.into(),
                 (Mixing::Density, None) => self.population.total as f64,
             }
@@ -88,6 +107,9 @@ impl<'a> Transmission<'a> {
         SCRATCH.with_borrow_mut(|Scratch { words, sources, queues, targets }| {
             let draws = &mut step.draws(Purpose::Scatter(self.rule), tile.number);
             let words = &mut WordSource { backend: step.context.backend, draws, buffer: words };
+            if let Some(even) = self.even {
+                return self.scatter_evenly(even, step.transitions[self.rule].from, tile, words);
+            }
             self.draw_sources(tile, words, sources);
             for batch in sources.chunks(BATCH) {
                 self.place(tile.number, batch, words, queues, targets);
@@ -98,6 +120,54 @@ impl<'a> Transmission<'a> {
                 self.deliver(tile, targets);
             }
         });
+    }
+
+    /// One pass takes each proposal from its source to its hit. A word's remainder after the source gives the slot.
+    fn scatter_evenly(&self, even: &EvenScatter, from: usize, tile: &mut Tile, words: &mut WordSource<'_>) {
+        let (population, tiling, (corner, end)) = (self.population, tile.tiling, tile.tiling.bounds(tile.number));
+        let (inbox, outbox, most) =
+            (&mut tile.inboxes[self.rule].hits, &mut tile.outboxes[self.rule], population.most.into());
+        let targets = tile.states[from].counts.as_slice();
+        let mut send = |position: Position, slot: u32| {
+            let is_inside =
+                (position.y as usize) < population.size.height && (position.x as usize) < population.size.width;
+            if is_inside {
+                outbox.push((tiling.tile_of(position), Hit { cell: tiling.cell_of(position), slot }));
+            }
+        };
+        for &(state, weight) in self.contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
+            let cells = tile.states[state].roster.cells.as_slice();
+            let source_and_slot = |word: u64| {
+                let source = tiling.position(corner, cells[to_below(word, cells.len() as u64) as usize]);
+                (source, to_below(word.wrapping_mul(cells.len() as u64), most) as u32)
+            };
+            let [near, far] = even
+                .weights
+                .map(|total| words.draws.poisson(self.rate * weight * total * (most * cells.len() as u64) as f64));
+            words.for_each_chunk(&vec![(); near as usize], |_, words: &mut [[u64; 2]]| {
+                let (mut hits, mut len) = ([Hit::default(); WordSource::CHUNK], 0);
+                for &[first, second] in &*words {
+                    let (source, slot) = source_and_slot(first);
+                    let position = even.near(source, second);
+                    if position.y.wrapping_sub(corner.y) < end.y - corner.y
+                        && position.x.wrapping_sub(corner.x) < end.x - corner.x
+                    {
+                        hits[len % WordSource::CHUNK] = Hit { cell: tiling.cell_of(position), slot };
+                        len += 1;
+                    } else {
+                        send(position, slot);
+                    }
+                }
+                hits[..len].iter().for_each(|hit| prefetch(targets, hit.cell.into()));
+                inbox.extend_from_slice(&hits[..len]);
+            });
+            words.for_each_chunk(&vec![(); far as usize], |_, words: &mut [[u64; 4]]| {
+                for &[first, ref others @ ..] in &*words {
+                    let (source, slot) = source_and_slot(first);
+                    even.far(source, *others).into_iter().for_each(|position| send(position, slot));
+                }
+            });
+        }
     }
 
     fn place(

@@ -4,18 +4,21 @@
 //! chance. It exists only once the outbreak has touched it. A step has three phases:
 //!
 //! 1. In parallel, each tile's sources scatter their [`contacts`] as hits on a cell and a slot. A rule that would make
-//!    more contacts than there are pairs of cells gathers hazards instead.
+//!    many contacts finds hazards instead: by gathering if there are few cells, and otherwise as a [`field`].
 //! 2. Hits on other tiles are delivered, in the order of the tiles that made them.
 //! 3. In parallel, each tile applies the rules in order.
 
+mod binomials;
 mod compartment;
 mod contacts;
+mod field;
 mod roster;
 mod tile;
 mod tiling;
 
 use compartment::{Hit, LocalGroup};
 use contacts::Transmission;
+pub use field::FieldTables;
 use rayon::prelude::*;
 use roster::Roster;
 use tile::Tile;
@@ -39,7 +42,8 @@ pub fn memory(rules: &Rules) -> u64 {
     let size = rules.source.size;
     let padded_cells: usize =
         [size.width, size.height].map(|side| side.next_power_of_two().min(side + 127)).iter().product();
-    rules.source.total() as u64 * per_host + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
+    let fields = rules.contacts.iter().flatten().count() as u64 * padded_cells as u64 * field::BYTES_PER_CELL;
+    fields + rules.source.total() as u64 * per_host + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
 }
 
 #[derive(Clone)]
@@ -54,6 +58,7 @@ pub struct Tiled {
     /// The tiles of earlier runs, whose memory is used again.
     spare: Transient<Vec<Tile>>,
     sums: Transient<Vec<f64>>,
+    workspace: Transient<field::Workspace>,
 }
 
 impl Tiled {
@@ -135,7 +140,14 @@ impl Tiled {
     fn deliver_hits(&mut self, step: &Step<'_>, rule: usize) {
         for index in 0..self.tiles.len() {
             let mut outbox = std::mem::take(&mut self.tiles[index].outboxes[rule]);
-            outbox.drain(..).for_each(|(number, hit)| self.touch(step, number).inboxes[rule].hits.push(hit));
+            for (number, hit) in outbox.drain(..) {
+                // A hit on an empty slot is no reason to set up a tile.
+                let hosts =
+                    || step.context.population().at(self.tiling.position(self.tiling.bounds(number).0, hit.cell));
+                if self.index_of[number as usize] != UNTOUCHED || hit.slot < hosts() {
+                    self.touch(step, number).inboxes[rule].hits.push(hit);
+                }
+            }
             self.tiles[index].outboxes[rule] = outbox;
         }
     }
@@ -152,6 +164,7 @@ impl Hosts for Tiled {
             counted: StateSet::default(),
             spare: Transient::default(),
             sums: Transient::default(),
+            workspace: Transient::default(),
         }
     }
 
@@ -238,7 +251,7 @@ impl Hosts for Tiled {
     fn apply_rules(&mut self, step: &Step<'_>, totals: &[u64], fired: &mut [u64], mut log: Option<&mut Vec<Group>>) {
         /// A proposal takes about as long as this many of a gather's pairs, when that is shared among a few threads.
         const PAIRS_PER_PROPOSAL: f64 = 0.25;
-        let (context, mut scattered, mut all_proposals) = (step.context, Vec::new(), 0.0);
+        let (context, mut scattered) = (step.context, Vec::new());
         for (rule, transition) in
             step.transitions.iter().enumerate().filter(|(_, transition)| totals[transition.from] > 0)
         {
@@ -250,8 +263,7 @@ impl Hosts for Tiled {
                     if PAIRS_PER_PROPOSAL * proposals
                         <= sources as f64 + tables.gather.cost(context.population(), sources)
                     {
-                        all_proposals += proposals;
-                        scattered.push(transmission);
+                        scattered.push((transmission, proposals));
                     } else {
                         self.gather(step, &transmission, &tables.gather);
                     }
@@ -262,12 +274,14 @@ impl Hosts for Tiled {
                 _ => {}
             }
         }
-        self.for_each_tile(context.backend, all_proposals, |tile| {
-            scattered.iter().for_each(|rule| rule.scatter_from(step, tile))
+        let fields = self.make_fields(step, &mut scattered);
+        self.for_each_tile(context.backend, scattered.iter().map(|(_, proposals)| proposals).sum(), |tile| {
+            scattered.iter().for_each(|(rule, _)| rule.scatter_from(step, tile))
         });
-        scattered.iter().for_each(|transmission| self.deliver_hits(step, transmission.rule));
+        scattered.iter().for_each(|(transmission, _)| self.deliver_hits(step, transmission.rule));
         let (work, logs_infections) = (self.tiles.iter().map(Tile::work).sum::<usize>(), log.is_some());
-        self.for_each_tile(context.backend, work as f64 / 4.0, |tile| tile.apply_rules(step, logs_infections));
+        self.for_each_tile(context.backend, work as f64 / 4.0, |tile| tile.apply_rules(step, &fields, logs_infections));
+        self.workspace.0.spare.extend(fields.into_iter().map(|field| field.sums));
         for tile in &mut self.tiles {
             fired.iter_mut().zip(&mut tile.fired).for_each(|(total, own)| *total += std::mem::take(own));
             log.iter_mut().for_each(|log| log.append(&mut tile.infections));

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 
 use super::{
     Tiling,
+    binomials::Binomials,
     compartment::{Compartment, Hit, LocalGroup, Scratch},
+    field::Field,
 };
 use crate::{
     models::landscape::{
@@ -109,8 +111,8 @@ impl Tile {
     }
 
     /// Each rule takes its hosts from those that earlier rules have left. Only then do they enter their new states.
-    pub fn apply_rules(&mut self, step: &Step<'_>, logs_infections: bool) {
-        if self.work() == 0 {
+    pub fn apply_rules(&mut self, step: &Step<'_>, fields: &[Field<'_>], logs_infections: bool) {
+        if self.work() == 0 && fields.is_empty() {
             return;
         }
         SCRATCH.with_borrow_mut(|scratch| {
@@ -118,7 +120,8 @@ impl Tile {
             departures.resize(self.fired.len().max(departures.len()), Vec::new());
             for (rule, taken) in departures.iter_mut().enumerate().take(self.fired.len()) {
                 taken.clear();
-                self.fire(step, rule, taken, scratch);
+                let own = fields.chunk_by(|a, b| a.fired_as == b.fired_as).find(|fields| fields[0].fired_as == rule);
+                self.fire(step, rule, own, taken, scratch);
             }
             let mut draws = step.draws(Purpose::Waits, self.number);
             for (rule, taken) in
@@ -140,7 +143,14 @@ impl Tile {
     }
 
     /// Takes the hosts for which a rule fires out of their state's counts and roster.
-    fn fire(&mut self, step: &Step<'_>, rule: usize, taken: &mut Vec<LocalGroup>, scratch: &mut Scratch) {
+    fn fire(
+        &mut self,
+        step: &Step<'_>,
+        rule: usize,
+        fields: Option<&[Field<'_>]>,
+        taken: &mut Vec<LocalGroup>,
+        scratch: &mut Scratch,
+    ) {
         let (transition, timing) = (&step.transitions[rule], step.context.rules.timings[rule]);
         let (state, Inbox { hits, hazards }) = (&mut self.states[transition.from], &mut self.inboxes[rule]);
         let (is_listed, mut draws) =
@@ -152,6 +162,10 @@ impl Tile {
                 let hosts = draws.binomial((*count).into(), chance_of(hazard)) as u32;
                 *count -= hosts;
                 taken.extend((hosts > 0).then_some(LocalGroup { cell, hosts }));
+            }
+            if let Some(fields) = fields {
+                let (backend, counts) = (step.context.backend, state.counts.as_mut_slice());
+                Binomials { backend, counts, draws: &mut draws, taken }.take(self.tiling, self.number, fields);
             }
             if is_listed && !taken.is_empty() {
                 state.unlist(taken, (timing, step.number as u32), &mut draws, scratch);

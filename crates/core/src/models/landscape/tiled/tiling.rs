@@ -56,6 +56,12 @@ impl Tiling {
         }
     }
 
+    /// The parts of a row of the grid that lie in each tile, with their first cells.
+    #[inline(always)]
+    pub fn split_row<T>(self, y: usize, row: &mut [T]) -> impl Iterator<Item = (Position, &mut [T])> {
+        (0..).map(move |column| Position { y: y as u32, x: column << self.bits }).zip(row.chunks_mut(1 << self.bits))
+    }
+
     /// The hosts of the tile with this corner.
     pub fn hosts_of(self, population: &Population, corner: Position) -> u64 {
         population.level(self.bits).block(corner.y >> self.bits, corner.x >> self.bits).hosts

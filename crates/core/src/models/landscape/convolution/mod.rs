@@ -1,0 +1,145 @@
+//! Convolution of a whole grid with a kernel, at a cost in proportion to its cells.
+//!
+//! This is multilevel summation (Brandt and Lubrecht 1990; Hardy et al. 2016, doi:10.1063/1.4943868). The kernel is
+//! split into its peak, which a small [`stencil`] covers, and a smooth rest. The rest is convolved on a grid with twice
+//! the spacing, in the same way, and interpolated by a [`spline`]. Unlike an FFT's, the error of each weight is small
+//! relative to that weight, so the far tail is right too. A convolution is used only if it passes a check of that error.
+
+mod plane;
+mod spline;
+mod splitting;
+mod stencil;
+
+pub use plane::{Band, Execution, Plane};
+use stencil::Stencil;
+
+use super::kernel::Kernel;
+use crate::{Backend, Size, models::definition::KernelKind};
+
+/// The model allows an error of 0.1 % in the weights above [`LEAST_WEIGHT`]. The check leaves a reserve.
+const TOLERANCE: f64 = 8e-4;
+const LEAST_WEIGHT: f64 = 1e-12;
+
+pub struct Convolution {
+    size: Size,
+    /// From the finest grid on.
+    stencils: Vec<Stencil>,
+}
+
+/// Working memory: the sources and the sums of each coarser grid.
+#[derive(Default)]
+pub struct Pyramid(Vec<[Plane; 2]>);
+
+impl Convolution {
+    /// `None` if no convolution is accurate enough. This uses one thread, since others may be waiting for it.
+    pub fn new(kernel: Kernel, size: Size, backend: Backend) -> Option<Self> {
+        let splits = splitting::SPLITS.iter().filter(|_| kernel.kind == KernelKind::Power);
+        let mut split = splits.filter_map(|split| Some(Self { size, stencils: split.stencils(kernel, size)? }));
+        let is_checked =
+            |rows: usize, columns: usize| rows.max(columns) < 32 || rows == columns || rows.min(columns) == 0;
+        let places = [0, 1, 2, 4, 8, 16, 32].map(|shift| spline::KNOT + shift);
+        split
+            .find(|convolution| convolution.worst_error(kernel, backend, &places, is_checked) <= TOLERANCE)
+            .or_else(|| Some(Self { size, stencils: vec![splitting::single_stencil(kernel, size)?] }))
+    }
+
+    /// The products that it makes on all its grids.
+    pub fn products(&self) -> f64 {
+        let sizes = std::iter::successors(Some(self.size), |&size| Some(spline::coarser(size)));
+        let cells = |size: Size| size.width.next_multiple_of(plane::STRIP) * size.height;
+        self.stencils.iter().zip(sizes).map(|(stencil, size)| (stencil.products() * cells(size)) as f64).sum()
+    }
+
+    pub fn apply(&self, execution: Execution, sources: &Plane, pyramid: &mut Pyramid, sums: &mut Plane) {
+        while pyramid.0.len() + 1 < self.stencils.len() {
+            let size = spline::coarser(pyramid.0.last().map_or(self.size, |[plane, _]| plane.size));
+            pyramid.0.push([Plane::new(size), Plane::new(size)]);
+        }
+        apply(&self.stencils, execution, sources, &mut pyramid.0[..self.stencils.len() - 1], sums);
+    }
+
+    /// The highest relative error of the weights around single sources at these places on the diagonal.
+    fn worst_error(
+        &self,
+        kernel: Kernel,
+        backend: Backend,
+        places: &[usize],
+        is_checked: impl Fn(usize, usize) -> bool,
+    ) -> f64 {
+        let ([mut sources, mut sums], mut pyramid, mut worst) =
+            ([self.size; 2].map(Plane::new), Pyramid::default(), 0.0f64);
+        for &place in places {
+            let (row, column) = (place.min(self.size.height - 1), place.min(self.size.width - 1));
+            sources.row_mut(row)[column] = 1.0;
+            self.apply(Execution { backend, is_parallel: false }, &sources, &mut pyramid, &mut sums);
+            sources.row_mut(row)[column] = 0.0;
+            for y in 0..self.size.height {
+                for (x, &found) in sums.row(y).iter().enumerate() {
+                    let (rows, columns) = (y.abs_diff(row), x.abs_diff(column));
+                    if is_checked(rows, columns) {
+                        let weight = kernel.at(rows as u32, columns as u32);
+                        // A weight below the least may be off by as much as that.
+                        let unit = if weight > LEAST_WEIGHT { weight } else { 1000.0 * LEAST_WEIGHT };
+                        worst = worst.max((f64::from(found) - weight).abs() / unit);
+                    }
+                }
+            }
+        }
+        worst
+    }
+}
+
+fn apply(stencils: &[Stencil], execution: Execution, sources: &Plane, coarser: &mut [[Plane; 2]], sums: &mut Plane) {
+    let coarse_sums = coarser.split_first_mut().map(|([coarse_sources, coarse_sums], rest)| {
+        coarse_sources.for_each_band(
+            execution,
+            #[inline(always)]
+            |band| spline::restrict(sources, band),
+        );
+        apply(&stencils[1..], execution, coarse_sources, rest, coarse_sums);
+        &*coarse_sums
+    });
+    sums.for_each_band(
+        execution,
+        #[inline(always)]
+        |band| stencils[0].apply(sources, coarse_sums, band),
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_weight_is_within_a_thousandth() {
+        let power = |scale, exponent, cell_height| Kernel::new(KernelKind::Power, scale, exponent, [1.0, cell_height]);
+        let short = |kind, scale| Kernel::new(kind, scale, 0.0, [1.0; 2]);
+        for (kernel, width, height) in [
+            (power(4.0, 3.0, 1.0), 300, 200),
+            (power(0.01, 3.0, 1.0), 129, 131),
+            (power(1.0, 2.0, 1.5), 100, 257),
+            (power(2.0, 4.0, 0.7), 150, 150),
+            (power(20.0, 4.0, 1.0), 200, 190),
+            (power(1.0, 5.0, 1.0), 160, 90),
+            (power(300.0, 0.5, 1.0), 1000, 1),
+            (power(3.0, 3.0, 1.0), 2, 700),
+            (power(3.0, 9.0, 1.0), 40, 33),
+            (short(KernelKind::Disc, 7.5), 70, 50),
+            (short(KernelKind::Gaussian, 6.0), 70, 90),
+            (short(KernelKind::Exponential, 1.5), 99, 60),
+        ] {
+            let convolution = Convolution::new(kernel, Size { width, height }, Backend::fastest());
+            let convolution = convolution.unwrap_or_else(|| panic!("{kernel:?}"));
+            let error = convolution.worst_error(kernel, Backend::fastest(), &[0, 6, 13, 46, 67, 131, 999], |_, _| true);
+            assert!(error < 1e-3, "{error} for {kernel:?}");
+        }
+    }
+
+    #[test]
+    fn a_kernel_that_is_too_steep_and_too_wide_has_no_convolution() {
+        for (kind, exponent) in [(KernelKind::Power, 30.0), (KernelKind::Disc, 0.0)] {
+            let (kernel, size) = (Kernel::new(kind, 60.0, exponent, [1.0; 2]), Size { width: 150, height: 150 });
+            assert!(Convolution::new(kernel, size, Backend::fastest()).is_none());
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! A grid of 32-bit floats with zeros beside its rows, so that a stencil needs no test for the edge.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::{
+    Backend, Size,
+    backend::dispatch,
+    vector::{Simd, prefetch},
+};
+
+/// The zeros on each side of a row, which is also the furthest that a stencil can reach.
+pub const MARGIN: usize = 48;
+/// Rows are padded to whole strips of this many columns, which fill a few vector registers.
+pub const STRIP: usize = 32;
+
+/// How to work through a plane. It changes no result.
+#[derive(Clone, Copy)]
+pub struct Execution {
+    pub backend: Backend,
+    pub is_parallel: bool,
+}
+
+pub struct Plane {
+    pub size: Size,
+    stride: usize,
+    values: Vec<f32>,
+}
+
+impl Plane {
+    pub fn new(size: Size) -> Self {
+        let stride = size.width.next_multiple_of(STRIP) + 2 * MARGIN;
+        Self { size, stride, values: vec![0.0; stride * size.height] }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[f32] {
+        &self.row_with_margins(y)[MARGIN..][..self.size.width]
+    }
+
+    pub fn row_mut(&mut self, y: usize) -> &mut [f32] {
+        &mut self.values[y * self.stride + MARGIN..][..self.size.width]
+    }
+
+    #[inline(always)]
+    pub fn row_with_margins(&self, y: usize) -> &[f32] {
+        &self.values[y * self.stride..][..self.stride]
+    }
+
+    /// Prepares the cache for these cells, which may be below the last row.
+    #[inline(always)]
+    pub fn prefetch(&self, y: usize, columns: Range<usize>) {
+        const PER_LINE: usize = 16;
+        for x in (columns.start..columns.end + PER_LINE - 1).step_by(PER_LINE) {
+            prefetch(&self.values, y * self.stride + MARGIN + x);
+        }
+    }
+
+    /// Calls `job` on bands of rows. It must be `#[inline(always)]`, to be compiled with the back end's instructions.
+    pub fn for_each_band(&mut self, execution: Execution, job: impl Fn(Band<'_>) + Sync) {
+        /// With fewer cells, handing bands to other threads costs more than it saves.
+        const MIN_PARALLEL_CELLS: u64 = 1 << 14;
+        const ROWS: Range<usize> = 16..128;
+        let is_parallel = execution.is_parallel && self.size.cells() >= MIN_PARALLEL_CELLS;
+        let bands = if is_parallel { 2 * rayon::current_num_threads() } else { 1 };
+        let (rows, stride, width) =
+            (self.size.height.div_ceil(bands).clamp(ROWS.start, ROWS.end), self.stride, self.size.width);
+        let run = |(index, values): (usize, &mut [f32])| {
+            let band = Band { rows: index * rows..index * rows + values.len() / stride, width, stride, values };
+            dispatch!(execution.backend, simd => simd.vectorize(#[inline(always)] || job(band)), else job(band));
+        };
+        match is_parallel {
+            true => self.values.par_chunks_mut(rows * stride).with_max_len(1).enumerate().for_each(run),
+            false => self.values.chunks_mut(rows * stride).enumerate().for_each(run),
+        }
+    }
+}
+
+/// Some successive rows of a plane.
+pub struct Band<'a> {
+    pub rows: Range<usize>,
+    pub width: usize,
+    stride: usize,
+    values: &'a mut [f32],
+}
+
+impl Band<'_> {
+    #[inline(always)]
+    pub fn row(&mut self, y: usize) -> &mut [f32] {
+        &mut self.values[(y - self.rows.start) * self.stride + MARGIN..][..self.width]
+    }
+
+    /// A row with its padding, which is whole strips.
+    #[inline(always)]
+    pub fn padded_row(&mut self, y: usize) -> &mut [f32] {
+        &mut self.values[(y - self.rows.start) * self.stride + MARGIN..][..self.stride - 2 * MARGIN]
+    }
+
+    /// Sets the band to zero, with its padding.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.values.fill(0.0);
+    }
+
+    /// The strip of a row that starts at `x`, if the row is in the band.
+    #[inline(always)]
+    pub fn strip(&mut self, y: usize, x: usize) -> Option<&mut [f32; STRIP]> {
+        self.rows
+            .contains(&y)
+            .then(|| self.values[(y - self.rows.start) * self.stride + MARGIN + x..].first_chunk_mut())?
+    }
+}

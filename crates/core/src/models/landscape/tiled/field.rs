@@ -1,0 +1,214 @@
+//! Hazards for the whole grid, for the steps in which contacts are about as many as cells.
+//!
+//! A rule's *field* is the convolution of its sources. A tile adds up the fields of rules that lead from the same state
+//! to the same state, and draws one binomial for each cell.
+
+use std::sync::OnceLock;
+
+use super::{Tiled, contacts::Transmission};
+use crate::{
+    Backend, Raster,
+    models::{
+        definition::{KernelKind, Mixing},
+        landscape::{
+            convolution::{Band, Convolution, Execution, Plane, Pyramid},
+            hosts::{Hosts, Step},
+            population::Population,
+            stream::Purpose,
+        },
+    },
+};
+
+/// The bytes for each cell of the planes of one rule, including the shared ones.
+pub const BYTES_PER_CELL: u64 = 16;
+/// Rough times in nanoseconds: for each product of a convolution, for each cell of a field, and for a cell's binomial.
+const PRODUCT_COST: f64 = 0.035;
+const CELL_COST: f64 = 0.5;
+const BINOMIAL_COST: f64 = 2.0;
+/// A typical convolution's products for each cell.
+const USUAL_PRODUCTS: f64 = 150.0;
+
+/// The tables of one kernel. Each is built when it is first needed.
+#[derive(Default)]
+pub struct FieldTables {
+    convolution: OnceLock<Option<Convolution>>,
+    /// 1 / Σₖ Nₖ Kⱼₖ for each cell j that has hosts.
+    shares: OnceLock<Plane>,
+}
+
+/// One rule's term of the hazards.
+pub struct Field<'a> {
+    /// The rule that fires for this one, which is the first of those whose fields are added up.
+    pub fired_as: usize,
+    pub sums: Plane,
+    /// The factor on the sums.
+    pub rate: f64,
+    pub susceptibility: Option<&'a Raster>,
+}
+
+/// Working memory.
+#[derive(Default)]
+pub struct Workspace {
+    pub spare: Vec<Plane>,
+    pyramid: Pyramid,
+}
+
+impl Transmission<'_> {
+    /// `None` for a local kernel too, whose field is just its sources.
+    fn convolution(&self, backend: Backend) -> Option<&Convolution> {
+        let new = || Convolution::new(self.contact.kernel, self.population.size, backend);
+        self.contact.kernel.is_spatial().then(|| self.tables.field.convolution.get_or_init(new).as_ref())?
+    }
+
+    /// The time that a field saves over scattering so many proposals, before the cost of the binomials.
+    fn saving(&self, proposals: f64, backend: Backend) -> f64 {
+        let (cells, kernel) = (cells_with_overhead(self.population), self.contact.kernel);
+        let saving = proposals * self.proposal_cost() - cells * CELL_COST;
+        match kernel.kind {
+            KernelKind::Local => saving,
+            KernelKind::Global => 0.0,
+            // No convolution is built until it is likely to be used.
+            _ if saving < cells * USUAL_PRODUCTS * PRODUCT_COST => 0.0,
+            _ => self.convolution(backend).map_or(0.0, |convolution| saving - convolution.products() * PRODUCT_COST),
+        }
+    }
+
+    fn shares(&self, backend: Backend) -> &Plane {
+        self.tables.field.shares.get_or_init(|| {
+            let (size, execution) = (self.population.size, Execution { backend, is_parallel: false });
+            let ([mut hosts, mut shares], rows) = ([size; 2].map(Plane::new), self.population.hosts.chunks(size.width));
+            for (y, counts) in rows.clone().enumerate() {
+                hosts.row_mut(y).iter_mut().zip(counts).for_each(|(hosts, &count)| *hosts = count as f32);
+            }
+            match self.convolution(backend) {
+                Some(convolution) => convolution.apply(execution, &hosts, &mut Pyramid::default(), &mut shares),
+                None => shares = hosts,
+            }
+            for (y, counts) in rows.enumerate() {
+                let cells = shares.row_mut(y).iter_mut().zip(counts);
+                cells.for_each(|(sum, &count)| *sum = if count > 0 { 1.0 / *sum } else { 0.0 });
+            }
+            shares
+        })
+    }
+}
+
+/// The cells, with an allowance for the fixed costs of each row and of the whole grid.
+fn cells_with_overhead(population: &Population) -> f64 {
+    ((population.size.width + 32) * population.size.height + 2048) as f64
+}
+
+/// Whether the later rule directly follows the earlier one, and it makes no difference which of them fires.
+fn are_interchangeable(step: &Step<'_>, earlier: usize, later: usize) -> bool {
+    let rules = &step.context.rules;
+    let effect = |rule: usize| {
+        (
+            step.transitions[rule].from,
+            step.transitions[rule].to,
+            rules.timings[rule],
+            rules.shared.program.counters[rule],
+        )
+    };
+    (earlier..later).all(|rule| effect(rule) == effect(later))
+}
+
+impl Tiled {
+    /// Removes the rules that are quicker by a field from `rules`, which have their proposals, and returns the fields.
+    pub(super) fn make_fields<'a>(
+        &mut self,
+        step: &Step<'a>,
+        rules: &mut Vec<(Transmission<'a>, f64)>,
+    ) -> Vec<Field<'a>> {
+        let (backend, mut fields, mut done) = (step.context.backend, Vec::new(), Vec::new());
+        for group in rules.chunk_by(|(a, _), (b, _)| are_interchangeable(step, a.rule, b.rule)) {
+            let savings = group.iter().map(|(rule, proposals)| (rule, rule.saving(*proposals, backend)));
+            let savings = savings.filter(|&(_, saving)| saving > 0.0);
+            let binomials = cells_with_overhead(step.context.population()) * BINOMIAL_COST;
+            if savings.clone().map(|(_, saving)| saving).sum::<f64>() > binomials {
+                let fired_as = group[0].0.rule;
+                for (transmission, _) in savings {
+                    fields.push(self.make_field(step, transmission, fired_as));
+                    done.push(transmission.rule);
+                }
+            }
+        }
+        rules.retain(|(transmission, _)| !done.contains(&transmission.rule));
+        fields
+    }
+
+    fn make_field<'a>(&mut self, step: &Step<'a>, transmission: &Transmission<'a>, fired_as: usize) -> Field<'a> {
+        let (&Transmission { rule, contact, population, .. }, backend) = (transmission, step.context.backend);
+        let execution = Execution { backend, is_parallel: backend != Backend::REFERENCE };
+        contact.sources.iter().for_each(|&(state, _)| self.start_counting(state));
+        for number in 0..self.index_of.len() as u32 {
+            if self.tiling.hosts_of(population, self.tiling.bounds(number).0) > 0 {
+                self.touch(step, number);
+            }
+        }
+        // Weights are taken relative to the highest, to stay within the range of 32-bit floats.
+        let most_weight = contact.sources.iter().fold(0.0, |most, &(_, weight)| weight.max(most));
+        let shares = (contact.mixing == Mixing::Frequency).then(|| transmission.shares(backend));
+        let mut workspace = std::mem::take(&mut self.workspace.0);
+        let mut new_plane = || workspace.spare.pop().unwrap_or_else(|| Plane::new(population.size));
+        let (mut sources, this) = (new_plane(), &*self);
+        sources.for_each_band(
+            execution,
+            #[inline(always)]
+            |band| this.fill_sources(step, transmission, most_weight, shares, band),
+        );
+        let sums = match transmission.convolution(backend) {
+            Some(convolution) => {
+                let mut sums = new_plane();
+                convolution.apply(execution, &sources, &mut workspace.pyramid, &mut sums);
+                workspace.spare.push(sources);
+                sums
+            }
+            None => sources,
+        };
+        self.workspace.0 = workspace;
+        Field {
+            fired_as,
+            sums,
+            rate: step.transitions[rule].far * most_weight,
+            susceptibility: contact.susceptibility.as_deref(),
+        }
+    }
+
+    /// Fills a band with the strengths of its cells, divided by `most_weight` and multiplied by their `shares`.
+    #[inline(always)]
+    fn fill_sources(
+        &self,
+        step: &Step<'_>,
+        &Transmission { rule, contact, .. }: &Transmission<'_>,
+        most_weight: f64,
+        shares: Option<&Plane>,
+        mut band: Band<'_>,
+    ) {
+        for y in band.rows.clone() {
+            let mut draws = step.draws(Purpose::Spread(rule), y as u32);
+            band.padded_row(y).fill(0.0);
+            let row = band.row(y);
+            for (first, strengths) in self.tiling.split_row(y, row) {
+                let Some(tile) = self.tiles.get(self.index_of[self.tiling.tile_of(first) as usize] as usize) else {
+                    continue;
+                };
+                for &(state, weight) in contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
+                    let counts = &tile.states[state].counts[self.tiling.cell_of(first).into()..];
+                    let weight = weight / most_weight;
+                    if contact.dispersion.is_some() {
+                        for (strength, &hosts) in strengths.iter_mut().zip(counts).filter(|(_, hosts)| **hosts > 0) {
+                            *strength += contact.strength(hosts.into(), weight, &mut draws) as f32;
+                        }
+                    } else {
+                        for (strength, &hosts) in strengths.iter_mut().zip(counts) {
+                            *strength += weight as f32 * hosts as i32 as f32;
+                        }
+                    }
+                }
+            }
+            for (strength, share) in row.iter_mut().zip(shares.map_or(&[][..], |shares| shares.row(y))) {
+                *strength *= share;
+            }
+        }
+    }
+}
