@@ -1,10 +1,13 @@
 //! The portable back end: four lanes, in the target's baseline instructions (SSE2, NEON, or else plain integers).
 
+#[cfg_attr(target_arch = "aarch64", path = "portable/neon_masks.rs")]
+mod masks;
+
 use std::ops;
 
-use wide::{u8x16, u32x4};
+use wide::u32x4;
 
-use super::{LANE_INDICES, Simd, Words};
+use super::{Simd, Words};
 
 const LANES: usize = 4;
 
@@ -13,40 +16,6 @@ pub(crate) struct Portable;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Quad(u32x4);
-
-/// Masks that compress a vector in two fixed shifts, because SSE2 has no variable shuffle. Lanes that must move an odd
-/// distance first move by one, and lanes that must move further then move by two. The masks mark the destinations.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Route {
-    start: [u32; LANES],
-    by_one: [u32; LANES],
-    by_two: [u32; LANES],
-    /// The source lanes of the move by one.
-    back_by_one: [u32; LANES],
-}
-
-const ROUTES: &[Route; 1 << LANES] = &{
-    let none = [0; LANES];
-    let mut routes = [Route { start: none, by_one: none, by_two: none, back_by_one: none }; 1 << LANES];
-    let mut mask = 0;
-    while mask < routes.len() {
-        let mut rank = 0;
-        while rank < mask.count_ones() as usize {
-            let (route, lane) = (&mut routes[mask], LANE_INDICES[mask][rank] as usize);
-            route.start[lane] = !0;
-            if (lane - rank) % 2 == 1 {
-                (route.by_one[lane - 1], route.back_by_one[lane]) = (!0, !0);
-            }
-            if lane - rank >= 2 {
-                route.by_two[rank] = !0;
-            }
-            rank += 1;
-        }
-        mask += 1;
-    }
-    routes
-};
 
 impl Simd for Portable {
     type Words = Quad;
@@ -73,8 +42,15 @@ impl Simd for Portable {
 
     #[inline(always)]
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
-        let zero = |&bytes: &[u8; 16]| u64::from(u8x16::from_array(bytes).simd_eq(u8x16::ZERO).to_bitmask());
-        !bytes.as_chunks().0.iter().rfold(0, |bits, bytes| bits << 16 | zero(bytes))
+        masks::nonzero_bytes(bytes)
+    }
+
+    /// Arm counts bits in a vector register, and the way there and back takes longer than this lookup.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    fn count_lanes(mask: u32) -> usize {
+        const COUNTS: &[u8; 1 << LANES] = &[0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4];
+        COUNTS[mask as usize % COUNTS.len()].into()
     }
 }
 
@@ -129,21 +105,24 @@ impl Words for Quad {
 
     #[inline(always)]
     fn nonzero(self) -> u32 {
-        self.0.simd_eq(u32x4::ZERO).to_bitmask() ^ 0xF
+        masks::nonzero(self)
     }
 
     #[inline(always)]
     fn compress(self, mask: u32) -> Self {
-        let route = &ROUTES[mask as usize % ROUTES.len()];
-        let halfway = Portable.load(&route.by_one).select(self.rotated(1), self);
-        Portable.load(&route.by_two).select(halfway.rotated(2), halfway)
+        masks::compress(self, mask)
     }
 
     #[inline(always)]
     fn expand(self, mask: u32) -> Self {
-        let route = &ROUTES[mask as usize % ROUTES.len()];
-        let halfway = Portable.load(&route.by_two).rotated(2).select(self.rotated(2), self);
-        Portable.load(&route.back_by_one).select(halfway.rotated(3), halfway) & Portable.load(&route.start)
+        masks::expand(self, mask)
+    }
+
+    /// NEON selects bits in one instruction.
+    #[cfg(target_arch = "aarch64")]
+    #[inline(always)]
+    fn majority(self, b: Self, c: Self) -> Self {
+        (self ^ b).select(c, self)
     }
 }
 
