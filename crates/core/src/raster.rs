@@ -40,6 +40,7 @@ pub(crate) struct Ranking {
 
 impl Raster {
     /// The most cells that a raster may have.
+    #[doc(hidden)]
     pub const MAX_CELLS: usize = 1 << 28;
 
     /// Row 0 of `cells` is the top.
@@ -53,6 +54,7 @@ impl Raster {
     }
 
     /// A hash that represents the raster in a run's identity.
+    #[doc(hidden)]
     pub fn digest(&self) -> u128 {
         self.map.digest()
     }

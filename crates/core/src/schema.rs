@@ -26,6 +26,7 @@ pub struct Schema {
     /// The kinds of cell that pictures show. [`Simulation::paint`](crate::Simulation::paint) writes indices into this list.
     pub legend: Vec<Look>,
     /// The name of a quantity from 0 to 1, such as health, by which the viewer shades cells. Lower is darker.
+    #[doc(hidden)]
     pub shade: Option<String>,
     /// What each step reports beyond the columns that all models have.
     pub step_outputs: Vec<Column>,
@@ -113,6 +114,7 @@ pub struct Param {
     /// Whether the name must match exactly, letter case included. This holds for names that a user defined.
     pub verbatim: bool,
     /// Whether the parameter only affects what is reported about a run, and so is not part of its seed.
+    #[doc(hidden)]
     pub reporting_only: bool,
 }
 

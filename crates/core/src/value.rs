@@ -151,8 +151,10 @@ pub enum Domain {
     /// A [`Value::Raster`].
     Raster,
     /// One or more of a list of user-defined names, held as text with commas between them.
+    #[doc(hidden)]
     Names(Vec<Arc<str>>),
     /// The text of an expression.
+    #[doc(hidden)]
     Expression,
 }
 
@@ -160,6 +162,7 @@ impl Domain {
     /// A number from 0 to 1.
     pub const CHANCE: Self = Self::Real(0.0, 1.0);
     /// Any finite number.
+    #[doc(hidden)]
     pub const FINITE: Self = Self::Real(f64::NEG_INFINITY, f64::INFINITY);
     /// The longest duration that a parameter can give, in steps.
     pub const LONGEST: i64 = 1_000_000_000;
@@ -181,6 +184,7 @@ impl Domain {
     }
 
     /// Whether the values are read from files.
+    #[doc(hidden)]
     pub fn is_file(&self) -> bool {
         matches!(self, Self::Map | Self::DensityMap | Self::Raster)
     }

@@ -114,6 +114,7 @@ impl Series {
     pub(crate) const ALL: Self = Self { every: 1, replicas: MAX_REPLICAS as u32, per_decade: None };
 
     /// Whether some steps are left out.
+    #[doc(hidden)]
     pub fn is_thinned(&self) -> bool {
         self.every > 1 || self.per_decade.is_some()
     }

@@ -160,6 +160,7 @@ pub(super) fn read_with_observed(root: &Table, calibrate: &Node, keys: &Keys<'_>
 
 impl Prior {
     /// Whether this is the prior of one of the seven factors that `weekday` fits.
+    #[doc(hidden)]
     pub fn is_weekday(&self) -> bool {
         self.built_in == Some(BuiltIn::Weekday)
     }

@@ -247,6 +247,7 @@ impl Experiment {
     }
 
     /// The columns of the series after its keys: those of a step and, if steps are left out, the running totals.
+    #[doc(hidden)]
     pub fn series_columns(&self) -> Vec<Column> {
         let mut columns = self.schema().step_columns();
         if self.series().is_some_and(|series| series.is_thinned()) {

@@ -17,6 +17,7 @@ pub struct Fit {
     /// With `observe` tables, the random numbers of each particle's run up to the last fitted step.
     pub histories: Option<Table>,
     /// The scores on the fitted and on the held-out counts of each series.
+    #[doc(hidden)]
     pub by_series: Vec<[Option<Score>; 2]>,
     /// The score on the fitted counts of the first series. There is none before the first run.
     pub fitted: Option<Score>,

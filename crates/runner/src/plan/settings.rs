@@ -17,6 +17,7 @@ pub trait Executor: Send + Sync {
     fn slots(&self) -> io::Result<usize>;
 
     /// If the workers are on this machine and share its memory, the threads that each task uses.
+    #[doc(hidden)]
     fn local_threads(&self) -> Option<usize> {
         None
     }
