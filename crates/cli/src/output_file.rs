@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use epigrid_runner::internal::persist;
 use tempfile::{Builder, TempPath};
 
 use crate::error::{Error, Result};
@@ -37,7 +38,7 @@ impl OutputFile {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.writer.flush()?;
-        Ok(self.temporary.map_or(Ok(()), |temporary| temporary.persist(&self.path))?)
+        self.temporary.map_or(Ok(()), |temporary| persist(temporary, &self.path))
     }
 }
 

@@ -189,6 +189,30 @@ fn someone_elses_folder_is_refused_even_with_force() {
 }
 
 #[test]
+fn the_files_that_macos_and_windows_add_do_not_make_a_folder_someone_elses() {
+    let dir = TestDir::with(SWEEP);
+    let names = ["r/.DS_Store", "r/._.epigrid", "r/desktop.ini", "r/Thumbs.db"];
+    names.iter().for_each(|name| dir.write(name, "kept"));
+    dir.ok("run e.toml --out r");
+    assert_eq!(names.map(|name| dir.read(name)), ["kept"; 4]);
+}
+
+/// On Windows, not every way of renaming can replace an open file, or takes a path of over 260 characters.
+#[test]
+fn an_open_file_at_a_long_path_is_replaced() {
+    let (dir, out) = (TestDir::with(SWEEP), ["a-rather-long-name"; 16].join("/"));
+    let names = ["runs.parquet", "run.csv"].map(|name| format!("{out}/{name}"));
+    let write = |number: u32| {
+        dir.ok(&format!("run e.toml --out {out} --set replicas={number}"));
+        dir.ok(&format!("sim sir --max-steps {number} --csv {out}/run.csv"));
+        names.each_ref().map(|name| fs::read(dir.path(name)).unwrap())
+    };
+    let old = write(1);
+    let _readers = names.each_ref().map(|name| fs::File::open(dir.path(name)).unwrap());
+    assert!(write(2).iter().zip(&old).all(|(new, old)| new != old));
+}
+
+#[test]
 fn damage_to_any_file_is_noticed_and_repaired() {
     let dir = TestDir::with(SWEEP);
     dir.ok("run e.toml --out whole");

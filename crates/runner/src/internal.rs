@@ -13,7 +13,7 @@ pub use crate::{
     store::{
         SLURM_LOGS, StoredMaps,
         parquet::{READER_THREAD, read_parquet, to_arrow},
-        save_report,
+        persist, save_report,
     },
     tables::{Comparison, CsvWriter, PointSeries, Sensitivity},
 };

@@ -71,7 +71,7 @@ impl TestDir {
         fs::write(self.path(name), content).unwrap();
     }
 
-    /// Copies in a folder that an earlier release wrote.
+    /// Copies in a folder that a release wrote.
     pub fn copy_fixture(&self, folder: &str) {
         self.copy_over(fixture(folder).to_str().unwrap(), folder);
     }
@@ -123,6 +123,7 @@ impl TestDir {
                     folders.push(path);
                 } else {
                     let name = path.strip_prefix(self.path(folder)).unwrap().display().to_string();
+                    let name = name.replace(std::path::MAIN_SEPARATOR, "/");
                     files.insert(name, fs::read(path).unwrap());
                 }
             }

@@ -240,10 +240,17 @@ pub fn install_all(files: impl IntoIterator<Item = StagedFile>) -> Result<()> {
         let (Some(temporary), folder) = (temporary, folder_of(&target)) else { continue };
         staging.check_lease()?;
         create_folder(folder)?;
-        staging.with_context(inject_fault().and_then(|()| Ok(temporary.persist(&target)?)), "write", &target)?;
+        staging.with_context(inject_fault().and_then(|()| persist(temporary, &target)), "write", &target)?;
         folders.insert(folder.to_owned());
     }
     folders.iter().try_for_each(|folder| sync_folder(folder))
+}
+
+/// Renames a temporary file to `target`, or deletes it if that fails.
+///
+/// On Windows, [`TempPath::persist`] cannot replace a file that is open, nor take a path of over 260 characters.
+pub fn persist(mut temporary: TempPath, target: &Path) -> io::Result<()> {
+    fs::rename(&temporary, target).map(|()| temporary.disable_cleanup(true))
 }
 
 fn folder_of(file: &Path) -> &Path {

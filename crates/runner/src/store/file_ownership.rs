@@ -28,6 +28,11 @@ pub enum Outdated {
     Results,
 }
 
+/// Whether macOS or Windows adds such a file unasked. On a USB drive or a share, macOS keeps attributes in `._NAME`.
+fn is_system_file(name: &str) -> bool {
+    [".DS_Store", "desktop.ini", "Thumbs.db"].contains(&name) || name.starts_with("._")
+}
+
 impl Folder {
     /// Refuses a folder that has other files and no manifest. Not even `--force` writes to such a folder.
     pub fn refuse_unrelated_folder(&self) -> Result<()> {
@@ -35,8 +40,9 @@ impl Folder {
             return Err(self.refuse("is a file, not a folder"));
         }
         // List the names before reading the manifest: a writer that is just starting saves its manifest first.
-        let is_harmless =
-            |name: &str| [PRIVATE, SLURM_LOGS, ".DS_Store"].contains(&name) || Shard::from_folder_name(name).is_some();
+        let is_harmless = |name: &str| {
+            [PRIVATE, SLURM_LOGS].contains(&name) || is_system_file(name) || Shard::from_folder_name(name).is_some()
+        };
         if let Some(name) = list_folder(self.path())?.iter().find(|name| !is_harmless(name))
             && self.manifests()? == [None, None]
             && !self.private().join(MANIFEST).exists()

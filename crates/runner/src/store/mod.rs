@@ -28,7 +28,7 @@ mod stored_experiment;
 mod table_names;
 mod writer;
 
-pub use atomic_write::{NewFile, StagedFile, Staging, create_folder};
+pub use atomic_write::{NewFile, StagedFile, Staging, create_folder, persist};
 pub use bit_packing::min_max;
 pub use block::{Block, BlockBuilder, RunId, SEGMENT_ROWS, SeriesBytes};
 pub use block_layout::BlockLayout;

@@ -161,7 +161,10 @@ impl<'a> RunOutput<'a> {
         let counts = self.columns.iter().zip(&self.row).filter(|((column, _), _)| column.kind == ColumnType::Int);
         let caption: Vec<_> = counts.map(|((column, _), value)| format!("{} {value}", column.name)).collect();
         writeln!(out, "# {}", caption.join(", "))?;
-        let colored = self.is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        // A Windows console prints colour codes as text until it is told to interpret them.
+        let colored = self.is_terminal
+            && !anstyle_query::no_color()
+            && anstyle_query::windows::enable_ansi_colors() != Some(false);
         write_text(&mut *out, run.grid().view(), self.scenario.schema(), colored)?;
         writeln!(out)?;
         out.flush()
