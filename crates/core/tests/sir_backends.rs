@@ -9,6 +9,7 @@ use proptest::{collection::vec, prelude::*, sample::select};
 /// The other tests skip a back end that is not offered, so this test checks that none is missing.
 #[test]
 fn every_back_end_that_the_processor_can_run_is_offered() {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
     let mut expected = vec!["reference", "portable"];
     #[cfg(target_arch = "x86_64")]
     expected.extend(
