@@ -3,9 +3,11 @@
 
 mod common;
 
-use std::{fs, process::Command};
+use std::fs;
 
-use common::{TestDir, assert_exit, fixture, signal, succeeds, wait_until};
+use common::{TestDir, assert_exit, fixture, signal, wait_until};
+#[cfg(target_os = "linux")]
+use {common::succeeds, std::process::Command};
 
 const SWEEP: &str = "model = 'sir'\nreplicas = 6\nmax_steps = 30\nparams.size = 16\nsweep.p_infect = [0.02, 0.1]\n";
 /// A sweep that stores runs every second and would take days.

@@ -38,7 +38,7 @@ fn shuffle(vector: Quad, indices: Shuffle) -> Quad {
 /// both halves of that lane, and a narrowing shift then keeps one half of each.
 #[inline(always)]
 pub(super) fn nonzero_bytes(bytes: &[u8; 64]) -> u64 {
-    // SAFETY: the aarch64 targets of Linux, macOS and Windows all include NEON, and the load reads exactly the 64 bytes.
+    // SAFETY: the aarch64 targets of Linux, macOS and Windows all include NEON, and the load reads exactly 64 bytes.
     unsafe {
         let uint8x16x4_t(a, b, c, d) = vld4q_u8(bytes.as_ptr());
         let bit = |bytes, place: u8| vandq_u8(vtstq_u8(bytes, bytes), vdupq_n_u8(0x11 << place));
