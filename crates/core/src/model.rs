@@ -47,11 +47,13 @@ pub trait Point: Send + Sync {
     }
 
     /// Checks values that have changed during a run, before [`Simulation::set`] gets them. An error fails the run.
+    #[doc(hidden)]
     fn check_changed(&self, _params: &Params) -> Result<(), ParamError> {
         Ok(())
     }
 
     /// Whether there is anyone whom [`Simulation::infect_cells`] could infect. By default these are the first state.
+    #[doc(hidden)]
     fn has_susceptibles(&self, tally: &Tally) -> bool {
         tally.counts.first().is_some_and(|&count| count > 0)
     }
@@ -104,6 +106,7 @@ pub trait Simulation: Send {
     fn paint(&self, corner: (usize, usize), window: ArrayViewMut2<'_, u8>);
 
     /// Visits each cell whose [`Schema::shade`] is below 1, with that value, in any order.
+    #[doc(hidden)]
     fn for_each_shade(&self, _visit: &mut dyn FnMut(Cell, f64)) {}
 
     /// Visits each cell that holds people in `state`, with their number. The default, false, means that a cell holds

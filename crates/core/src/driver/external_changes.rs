@@ -15,6 +15,7 @@ impl Run {
     }
 
     /// Like [`Self::set`], for several parameters. If any value is refused, none is set.
+    #[doc(hidden)]
     pub fn set_all<'a>(&mut self, values: impl IntoIterator<Item = (&'a str, Value)>) -> Result<(), ParamError> {
         let (schema, mut params) = (self.scenario.schema(), self.base_params().clone());
         for (name, value) in values {

@@ -108,6 +108,7 @@ impl Run {
     }
 
     /// The first run of a batch, at step 0. See [`Self::restart_batch`].
+    #[doc(hidden)]
     pub fn first_of_batch(scenario: &Scenario, backend: Backend, seeds: &[Seed], max_steps: u64) -> Self {
         let mut run = Self::unstarted(scenario, backend, max_steps);
         run.restart_batch(seeds);
@@ -152,6 +153,7 @@ impl Run {
     ///
     /// # Panics
     /// If there is no seed.
+    #[doc(hidden)]
     pub fn restart_batch(&mut self, seeds: &[Seed]) {
         if !self.has_changing_params() && self.scenario.past().is_none() {
             self.simulation.begin_batch(seeds, self.max_steps);
@@ -282,6 +284,7 @@ impl Run {
     }
 
     /// The infections so far divided by the population at step 0, or `None` for an empty population.
+    #[doc(hidden)]
     pub fn attack_rate(&self) -> Option<f64> {
         columns::share(self.history.total_infections, self.history.people)
     }
@@ -302,6 +305,7 @@ impl Run {
     }
 
     /// The seed of the run's next steps.
+    #[doc(hidden)]
     pub fn seed(&self) -> Seed {
         self.seed
     }

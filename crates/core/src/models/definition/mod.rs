@@ -124,20 +124,28 @@ pub enum Quantity {
     /// [`Rule::after`].
     After,
     /// The mean of a random wait.
+    #[doc(hidden)]
     WaitMean,
     /// The standard deviation of a random wait.
+    #[doc(hidden)]
     WaitSd,
     /// The row or the column of `initial_at`.
+    #[doc(hidden)]
     InitialAt,
     /// The `rate` of a contact.
+    #[doc(hidden)]
     Rate,
     /// The weight of one of a contact's `near` states.
+    #[doc(hidden)]
     Weight,
     /// The `scale` of a kernel.
+    #[doc(hidden)]
     Scale,
     /// The `exponent` of a kernel.
+    #[doc(hidden)]
     Exponent,
     /// The `dispersion` of a contact.
+    #[doc(hidden)]
     Dispersion,
 }
 
