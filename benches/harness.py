@@ -16,6 +16,7 @@ from typing import Any
 BENCHES = Path(__file__).resolve().parent
 EPIGRID = BENCHES.parent / "target" / "release" / "epigrid"
 WORKLOADS = ["sir-sweep", "sir-large", "sir-endemic", "sir-many", "town-sweep", "walkers-sweep", "walkers-large"]
+OPTION_WORKLOADS = ["sir-many-paired", "sir-many-far", "walkers-sparse"]
 LANDSCAPE_WORKLOADS = ["landscape-country", "landscape-invasion"]
 
 

@@ -8,7 +8,14 @@ from pathlib import Path
 
 import harness
 
-WORKLOADS = [*harness.WORKLOADS, "custom-sweep", "custom-endemic", "sir-many-series", "curves-ragged"]
+WORKLOADS = [
+    *harness.WORKLOADS,
+    *harness.OPTION_WORKLOADS,
+    "custom-sweep",
+    "custom-endemic",
+    "sir-many-series",
+    "curves-ragged",
+]
 
 
 def build_release() -> Path:

@@ -37,6 +37,7 @@ PEERS: dict[str, tuple[list[Peer], list[Peer]]] = {
     "town-sweep": ([NUMBA], []),
     "walkers-sweep": ([NUMBA], []),
     "walkers-large": ([NUMBA], []),
+    "walkers-sparse": ([NUMBA], []),
     "landscape-country": ([Peer("Numba with SciPy's FFT", "landscape_country.py")], []),
     "landscape-invasion": ([Peer("Numba", "landscape_invasion.py")], []),
 }

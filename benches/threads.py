@@ -1,4 +1,4 @@
-"""Measures the speed-up from a second thread, predicts the speed-up on 64 cores, and compares the back ends."""
+"""Measures the speed-up from a second thread, and compares the back ends."""
 
 import argparse
 import statistics
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import harness
 
-CORES = 64
 BACKENDS = ["avx512", "avx2", "portable"]
 
 
@@ -20,23 +19,10 @@ def seconds(runs: list[harness.Measurement]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def unused_share(run: harness.Measurement) -> float:
-    """For a run on two threads: the core time that the process did not use, divided by its processor time."""
-    return max(2 * run.seconds - run.processor_seconds, 0) / run.processor_seconds
-
-
-def serial_share(run: harness.Measurement) -> float:
-    """`unused_share` without the stolen time, during which a virtual machine's host withheld a core."""
-    return max(unused_share(run) - run.stolen_seconds / run.processor_seconds, 0)
-
-
 def thread_rows(workloads: list[str], repeats: int) -> Iterator[list[str]]:
     for workload in workloads:
-        one, two = run_interleaved(workload, [("1", "auto"), ("2", "auto")], repeats)
-        serial, unused = (statistics.median(map(share, two)) for share in (serial_share, unused_share))
-        speedup, predicted = seconds(one) / seconds(two), 1 / (serial + (1 - serial) / CORES)
-        shares = [f"{100 * share:.1f} %" for share in (serial, unused)]
-        yield [f"`{workload}`", f"{seconds(one):.2f}", f"{speedup:.2f}×", *shares, f"{predicted:.0f}×"]
+        one, two = map(seconds, run_interleaved(workload, [("1", "auto"), ("2", "auto")], repeats))
+        yield [f"`{workload}`", f"{one:.2f}", f"{one / two:.2f}×"]
 
 
 def backend_rows(workloads: list[str], backends: list[str], repeats: int) -> Iterator[list[str]]:
@@ -53,8 +39,8 @@ def main() -> None:
     parser.add_argument("--backends", nargs="+", default=BACKENDS, help="the others are set beside the first")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
-    header = ["Workload", "Seconds on one thread", "Two threads", "Serial share", "With stolen time"]
-    harness.print_table([*header, f"{CORES} cores, by Amdahl's law"], thread_rows(args.workloads, args.repeats))
+    header = ["Workload", "Seconds on one thread", "Two threads"]
+    harness.print_table(header, thread_rows(args.workloads, args.repeats))
     print()
     first, *others = args.backends
     header = ["Workload", f"Seconds with `{first}`", *(f"Speed of `{backend}`" for backend in others)]
