@@ -1,4 +1,4 @@
-"""Measures the serial share of each workload, lengthened to about ten seconds, and predicts the speed-up on many cores."""
+"""Measures the serial share of each workload, lengthened to ten seconds, and predicts the speed-up on many cores."""
 
 import statistics
 import tempfile
