@@ -85,6 +85,21 @@ fn a_guess_brings_a_warning_that_names_the_key() {
 }
 
 #[test]
+fn where_warns_of_a_value_that_is_spelt_in_another_way() {
+    let read = |wanted: &str, area: &str| {
+        let data = format!("date,area\n2021-03-01,Évora\n2021-03-01,{area}");
+        let counts = load(&format!("layout = 'lines'\ndate = 'date'\nwhere.area = {wanted}"), &data).unwrap();
+        (rows(&counts), counts.notes.concat())
+    };
+    for area in ["ÉVORA", "Évora.", "Évora *", "Évora¹"] {
+        let (rows, notes) = read("'Évora'", area);
+        assert!(rows == "03-01=1" && notes.contains(&format!("`{area}` in `area` are left out")), "{rows} {notes}");
+    }
+    assert_eq!(read("'Évora'", "Faro"), ("03-01=1".into(), String::new()));
+    assert_eq!(read("['Évora', 'ÉVORA']", "ÉVORA"), ("03-01=2".into(), String::new()));
+}
+
+#[test]
 fn another_layout_is_refused_with_the_one_that_fits() {
     for (keys, data, layout) in [
         (DATED, WIDE, "wide"),

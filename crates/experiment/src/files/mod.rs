@@ -112,7 +112,7 @@ impl<'a> InputFiles<'a> {
         }
         let file = &self.files[index];
         let map = if let Some(meaning) = meaning {
-            let Numbers { cells, georeference } = raster::read(file, node, meaning, band)?;
+            let Numbers { cells, georeference } = raster::read(file, node, meaning, band, &mut self.warnings)?;
             self.map_bytes += (cells.len() * size_of::<f64>()) as u64;
             let name = band.map_or(file.name.clone(), |band| format!("{}{BAND_SUFFIX}{band}", file.name));
             let map = Map::new(&name, cells).placed(georeference);

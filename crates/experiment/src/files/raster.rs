@@ -1,6 +1,6 @@
 //! Reads a number for each cell from a file of any format, which its first bytes tell.
 
-use std::{borrow::Cow, io::Read};
+use std::{borrow::Cow, collections::BTreeSet, io::Read};
 
 use epigrid_core::{Domain, Raster, internal::Georeference, ndarray::Array2};
 use flate2::read::MultiGzDecoder;
@@ -54,7 +54,13 @@ pub fn reserve_cells(width: u64, height: u64) -> Result<Vec<f64>, String> {
 }
 
 /// Reads the raster that `node` names, with 0 where it has no data. `band` counts from 1.
-pub fn read(file: &Input, node: &Node, meaning: Meaning, band: Option<u64>) -> Result<Numbers, InputError> {
+pub fn read(
+    file: &Input,
+    node: &Node,
+    meaning: Meaning,
+    band: Option<u64>,
+    warnings: &mut BTreeSet<String>,
+) -> Result<Numbers, InputError> {
     let (refuse, allowed) = (|problem: String| file_error(file, node, problem), meaning.domain());
     let file = &*decompress(file).map_err(refuse)?;
     let (bytes, unplaced) = (&file.bytes, |cells| Numbers { cells, georeference: None });
@@ -76,7 +82,7 @@ pub fn read(file: &Input, node: &Node, meaning: Meaning, band: Option<u64>) -> R
         } else if esri_ascii::has_header(&source.text) {
             esri_ascii::read(&source.text).map_err(refuse)?
         } else {
-            unplaced(DataTable::read_matrix(source, &allowed)?)
+            unplaced(DataTable::read_matrix(source, &allowed, warnings)?)
         }
     };
     // Adding zero turns -0 into 0.

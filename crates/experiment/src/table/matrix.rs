@@ -1,15 +1,25 @@
 //! Reads a CSV that is a rectangle of numbers, with one for each cell of a grid.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
-use epigrid_core::{Domain, ndarray::Array2};
+use epigrid_core::{
+    Domain,
+    ndarray::{Array2, ArrayView2},
+};
 
 use super::{DELIMITERS, DataTable, DecimalMark, Row, check_size, is_missing, split_rows};
-use crate::error::{InputError, Source};
+use crate::error::{InputError, Origin, Source};
 
 impl DataTable {
-    /// Skips any title rows. A cell that says it is missing, such as `NA`, is NaN.
-    pub fn read_matrix(source: Arc<Source>, allowed: &Domain) -> Result<Array2<f64>, InputError> {
+    /// Skips any title rows. A cell that says it is missing, such as `NA`, is NaN. A guess adds to `warnings`.
+    pub fn read_matrix(
+        source: Arc<Source>,
+        allowed: &Domain,
+        warnings: &mut BTreeSet<String>,
+    ) -> Result<Array2<f64>, InputError> {
         // A row of missing values is not a title: skipping that row would shift the map.
         let is_marked_missing = |cell: &str| !cell.is_empty() && is_missing(cell);
         let is_title = |row: &Row| {
@@ -33,7 +43,7 @@ impl DataTable {
             return Err(list_error());
         }
         let (mut width, mut numbers, mut first_error) = (None, Vec::new(), None);
-        let (mut has_comma, mut has_point) = (false, false);
+        let mut marks = Marks::default();
         for row in split_rows(&source.text, delimiter).skip_while(is_title) {
             let (origin, expected) = (source.at(row.offset..usize::MAX), *width.get_or_insert(row.cells.len()));
             if row.cells.len() != expected {
@@ -48,25 +58,18 @@ impl DataTable {
                     .ok()
                     .or_else(|| mark.parse(cell)?.number())
                     .or(is_marked_missing(cell).then_some(f64::NAN));
-                if may_exceed_one
-                    && delimiter == b','
-                    && mark == DecimalMark::Comma
-                    && DecimalMark::Point.parse(cell).is_some()
-                {
-                    return Err(origin.error(format!(
-                        "`{cell}` could have a decimal comma or a thousands separator; write it without"
-                    )));
-                }
-                has_comma |= mark == DecimalMark::Comma;
-                has_point |= cell.contains('.');
-                if may_exceed_one && has_comma && has_point {
-                    return Err(origin
-                        .error("the numbers have both commas and points; write them without thousands separators"));
+                if may_exceed_one && number.is_some_and(f64::is_finite) {
+                    marks.add(cell, delimiter, &origin)?;
                 }
                 if first_error.is_none()
                     && !number.is_some_and(|number| number.is_nan() || allowed.admit(&number.into()).is_some())
                 {
-                    first_error = Some(origin.error(format!("column {column} must be {allowed}, not `{cell}`")));
+                    first_error = Some(origin.error(match &**cell {
+                        "" => format!(
+                            "column {column} is empty; write `NA` for no data, and leave out any row and column numbers"
+                        ),
+                        _ => format!("column {column} must be {allowed}, not `{cell}`"),
+                    }));
                 }
                 numbers.push(number.unwrap_or(f64::NAN));
             }
@@ -86,8 +89,78 @@ impl DataTable {
         let matrix = width.and_then(|width| Array2::from_shape_vec((numbers.len() / width, width), numbers).ok());
         let matrix =
             matrix.ok_or_else(|| InputError::new(format!("{} is neither a raster nor a CSV of numbers", source.name)));
-        first_error.map_or(matrix, Err)
+        let matrix = first_error.or(marks.doubt).map_or(matrix, Err)?;
+        warnings.extend(empty_row_warning(&source, delimiter.into()));
+        if header.is_none() && starts_by_counting(matrix.view(), 0) {
+            warnings.insert(format!(
+                "the first row of {} is 0, 1, 2 and so on, and is read as cells; if it numbers the columns, write the \
+                 matrix without it, as with `header=False`",
+                source.name
+            ));
+        }
+        if [0, 1].into_iter().any(|first| starts_by_counting(matrix.t(), first)) {
+            warnings.insert(format!(
+                "the first column of {} goes up by 1 in each row, and is read as cells; if it numbers the rows, write \
+                 the matrix without it, as with `index=False` or `row.names = FALSE`",
+                source.name
+            ));
+        }
+        Ok(matrix)
     }
+}
+
+/// What the numbers so far say about their commas and points, which are read as decimal marks.
+#[derive(Default)]
+struct Marks {
+    has_comma: bool,
+    has_point: bool,
+    /// Whether some number's mark cannot be a thousands separator.
+    is_settled: bool,
+    /// Until then, the error for the first number whose mark could be one.
+    doubt: Option<InputError>,
+}
+
+impl Marks {
+    fn add(&mut self, cell: &str, delimiter: u8, origin: &Origin) -> Result<(), InputError> {
+        let (has_comma, has_point) = (cell.contains(','), cell.contains('.'));
+        self.has_comma |= has_comma;
+        self.has_point |= has_point;
+        if self.has_comma && self.has_point {
+            return Err(
+                origin.error("the numbers have both commas and points; write them without thousands separators")
+            );
+        }
+        // Spreadsheets that group thousands by points separate the cells by semicolons or tabs.
+        if self.is_settled || !(has_comma || has_point && b";\t".contains(&delimiter)) {
+            return Ok(());
+        }
+        if DecimalMark::detect(cell).is_some() {
+            (self.is_settled, self.doubt) = (true, None);
+        } else if self.doubt.is_none() {
+            self.doubt = Some(origin.error(format!(
+                "`{cell}` could have a decimal mark or a thousands separator; write the matrix without thousands \
+                 separators, with decimal points, and with commas between the cells"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// A warning if a row of empty cells has been skipped, which moves the rows below it up.
+fn empty_row_warning(source: &Source, delimiter: char) -> Option<String> {
+    let is_filler = |letter: char| letter == delimiter || letter.is_whitespace();
+    let is_empty_row = |line: &str| delimiter != ' ' && line.chars().all(is_filler) && line.contains(delimiter);
+    let line = source.text.trim_end_matches(is_filler).lines().position(is_empty_row)? + 1;
+    Some(format!(
+        "line {line} of {} has only empty cells, and is skipped; if it is a row of the grid, write `NA` in its cells",
+        source.name
+    ))
+}
+
+/// Whether the first row counts up from `first`, and the second does not, as it would in a gradient.
+fn starts_by_counting(matrix: ArrayView2<'_, f64>, first: u32) -> bool {
+    let counts = |row: usize| matrix.row(row).iter().zip(first..).all(|(&cell, number)| cell == f64::from(number));
+    matrix.nrows() >= 2 && matrix.ncols() >= 3 && counts(0) && !counts(1)
 }
 
 fn names_coordinates(row: &Row) -> bool {

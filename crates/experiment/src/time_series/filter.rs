@@ -1,5 +1,7 @@
 //! Applies `where`, which selects the rows that have some values.
 
+use std::collections::HashMap;
+
 use epigrid_core::{Value, names};
 
 use crate::{
@@ -21,8 +23,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// A list is only allowed if the values `can_be_summed`.
-    pub fn new(table: &DataTable, filters: &[Entry], can_be_summed: bool) -> Result<Self, InputError> {
+    /// A list is only allowed if the values `can_be_summed`. Rows that may be left out by mistake add to `notes`.
+    pub fn new(
+        table: &DataTable,
+        filters: &[Entry],
+        can_be_summed: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, InputError> {
         if let Some(filter) = filters.get(MAX_FILTERS) {
             return Err(filter.key_origin.error(format!("`where` takes at most {MAX_FILTERS} columns")));
         }
@@ -43,9 +50,22 @@ impl Selection {
                 }
             }
             selection.has_list |= is_list;
+            let left_out = (0..table.rows()).filter(|&row| candidates[row] && !selection.is_selected[row]);
+            notes.extend(other_spelling_note(name, node, left_out.map(|row| table.cell(row, column).0)));
         }
         Ok(selection)
     }
+}
+
+/// A note if a cell differs from a wanted text only in letter case, or by a full stop or a footnote mark at its end.
+fn other_spelling_note<'a>(name: &str, wanted: &Node, mut left_out: impl Iterator<Item = &'a str>) -> Option<String> {
+    let simplify = |text: &str| unicode::normalize(text).trim_end_matches(['.', '*', ' ']).to_lowercase();
+    let texts = wanted.as_list().iter().filter_map(|value| value.text(name).ok());
+    let texts: HashMap<_, _> = texts.map(|text| (simplify(text), text)).collect();
+    let (cell, text) = left_out.find_map(|cell| Some((cell, texts.get(&simplify(cell))?)))?;
+    Some(format!(
+        "Rows with `{cell}` in `{name}` are left out, because `where` asks for `{text}`. If the two mean the same, spell them alike in the table."
+    ))
 }
 
 /// The candidates that have this value in a column. It is an error if there are none.

@@ -122,7 +122,7 @@ impl Reader<'_> {
         self.fields.get("decimal").map(DecimalMark::read).transpose()
     }
 
-    fn select(&self) -> Result<Selection, InputError> {
-        Selection::new(&self.table, self.fields.entries("where")?, self.kind.is_whole)
+    fn select(&mut self) -> Result<Selection, InputError> {
+        Selection::new(&self.table, self.fields.entries("where")?, self.kind.is_whole, &mut self.notes)
     }
 }
