@@ -105,6 +105,33 @@ fn a_campaign_keeps_to_its_capacity_region_priority_and_ring() {
     }
 }
 
+/// The ring has so many more cells than the capacity that hosts are probed at random, and not listed.
+#[test]
+fn a_small_capacity_takes_each_host_of_a_wide_ring_alike() {
+    let (hosts, runs) = (|y: usize, x: usize| (1 + (y + x / 5) % 3) as f64, 20_000);
+    let start = sir("population = 'hosts.csv'", "initial_count = 1, initial_at = [9, 60]", "rate = 1e-12");
+    let ring =
+        "interventions.c = { move = { from = 's', to = 'i', p = 0.8 }, around = 'r', radius = 20, capacity = 4 }";
+    let experiment = load_with(&format!("max_steps = 1\n{start}{ring}"), &[("hosts.csv", &matrix((30, 90), hosts))]);
+    // For each number of hosts that a cell has, those that were eligible in the ring and those that were taken.
+    let (mut eligible, mut taken) = ([0.0; 4], [0.0; 4]);
+    let is_in_ring = |y: usize, x: usize| y.abs_diff(9).pow(2) + x.abs_diff(60).pow(2) <= 400;
+    let cells = || (0..30).flat_map(|y| (0..90).map(move |x| (y, x)));
+    for (y, x) in cells().filter(|&(y, x)| is_in_ring(y, x)) {
+        eligible[hosts(y, x) as usize] += hosts(y, x) - f64::from((y, x) == (9, 60));
+    }
+    each_run(&experiment, runs, |run| {
+        assert_eq!(run.tally().counts[1], 4);
+        for ((y, x), moved) in cells().zip(hosts_of(run, 1)).filter(|&(_, moved)| moved > 0) {
+            assert!(is_in_ring(y, x));
+            taken[hosts(y, x) as usize] += f64::from(moved);
+        }
+    });
+    (1..4).for_each(|size| {
+        assert_share(taken[size], 4.0 * f64::from(runs), eligible[size] / eligible.iter().sum::<f64>())
+    });
+}
+
 #[test]
 fn mistakes_are_refused_by_name() {
     let files = [("p.csv", "1,2\n3,4"), ("wide.csv", "1,2,3"), ("negative.csv", "1,-9999"), ("many.csv", "9,0\n0,0")];

@@ -40,10 +40,10 @@ fn the_stream_is_pinned() {
     let mut wrong = Vec::new();
     // An even map, one with a city, one whose contacts outnumber its cells, and one of crowded cells.
     for (size, city, factor, expected) in [
-        ((130, 140), 0, 1.0, 0xd0e2_cac6_cf5b_c8d1),
-        ((70, 70), 300, 4.0, 0x25d2_0989_e6ea_bb90),
-        ((130, 140), 0, 10.0, 0x2bce_aa37_8616_0373),
-        ((3, 5), 0, 1e6, 0x2778_d47b_c16f_b509),
+        ((130, 140), 0, 1.0, 0x2827_0226_7072_e58c),
+        ((70, 70), 300, 4.0, 0x3c49_1c91_31af_46eb),
+        ((130, 140), 0, 10.0, 0x6cc1_7ccb_9997_07fd),
+        ((3, 5), 0, 1e6, 0x320b_1182_f27d_23eb),
     ] {
         let in_city = |y, x| if (y, x) == (20, 30) { city } else { 0 };
         let hosts = matrix(size, |y, x| ((y * 5 + x * x) % 7 * (1 + y / 9 % 3) + in_city(y, x)) as f64);

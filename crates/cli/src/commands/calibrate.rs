@@ -4,7 +4,10 @@ use std::time::Instant;
 
 use clap::Args;
 use epigrid_core::Value;
-use epigrid_experiment::{Calibration, Prior, internal::series_of};
+use epigrid_experiment::{
+    Calibration, Prior,
+    internal::{self, series_of},
+};
 use epigrid_runner::{Calibrated, Fit, Forecast, Score, Table};
 use serde_json::{Value as Json, json};
 
@@ -21,6 +24,7 @@ use crate::{
 #[derive(Args)]
 #[command(
     mut_arg("file", |arg| arg.help("The experiment file, with a [calibrate] table")),
+    mut_arg("set", |arg| arg.help("Override a parameter or a top-level key; a range makes it a prior. May be repeated")),
     mut_arg("dry_run", |arg| arg.help("Check everything and say how the data were read, but write nothing"))
 )]
 pub struct CalibrateArgs {
@@ -31,6 +35,7 @@ pub struct CalibrateArgs {
 pub fn calibrate(args: CalibrateArgs, context: &Context) -> Result {
     let started = Instant::now();
     let Job { experiment, out, runner, backend, threads } = args.job.load(&context.loader)?;
+    internal::warnings(&experiment).into_iter().for_each(print::warn);
     if args.job.dry_run {
         let forecast = runner.forecast_calibration(&experiment, &out)?;
         return experiment.calibration().map_or(Ok(()), |calibration| print_forecast(&forecast, calibration, context));

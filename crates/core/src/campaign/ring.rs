@@ -25,6 +25,10 @@ impl Disc {
         Self { size, torus, half_widths: (0..=rows).map(half_width).collect() }
     }
 
+    pub fn half_widths(&self) -> &[usize] {
+        &self.half_widths
+    }
+
     /// Whether the disc covers the whole grid, wherever its centre is.
     pub fn covers_grid(&self) -> bool {
         let farthest = |side: usize| if self.torus { side / 2 } else { side - 1 };

@@ -40,7 +40,7 @@ impl<'a> PointTable<'a> {
             positions.push(column);
             let unknown = || {
                 origin.error(format!(
-                    "{}; `ignore` under `[design]` drops a column",
+                    "{} (`ignore` under `[design]` drops a column)",
                     self.keys.unknown_key_message(name, &[])
                 ))
             };

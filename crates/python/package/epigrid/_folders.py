@@ -20,6 +20,8 @@ from ._values import scalar_to_text
 if TYPE_CHECKING:
     import polars as pl
 
+    from . import _native
+
     from ._executor import ExecutorLike
 
 
@@ -53,9 +55,7 @@ def run(
         KeyboardInterrupt: After Ctrl-C, once the finished runs are stored.
     """
     source = Source(experiment)
-    loaded = source.load(set or {})
-    for warning in loaded.warnings():
-        warnings.warn(warning, stacklevel=2)
+    loaded = _load_and_warn(source, set)
     with (
         _destination(source, out) as (path, scratch),
         source.relocating_errors(),
@@ -86,7 +86,7 @@ def calibrate(
     The experiment needs a `calibrate` table, whose `data` may be a frame. The arguments are those of `run`.
     """
     source = Source(experiment)
-    loaded = source.load(set or {})
+    loaded = _load_and_warn(source, set)
     with (
         _destination(source, out) as (path, scratch),
         source.relocating_errors(),
@@ -98,6 +98,13 @@ def calibrate(
     for warning in found.warnings:
         warnings.warn(warning, stacklevel=2)
     return Calibration(found, path, scratch)
+
+
+def _load_and_warn(source: Source, settings: Mapping[str, Any] | None) -> _native.Experiment:
+    loaded = source.load(settings or {})
+    for warning in loaded.warnings():
+        warnings.warn(warning, stacklevel=3)
+    return loaded
 
 
 @contextmanager

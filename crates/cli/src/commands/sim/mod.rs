@@ -88,6 +88,7 @@ pub fn sim(args: SimArgs, context: &Context) -> Result {
         &flags.fold(args.overrides.apply_to(&context.loader), |loader, setting| loader.set(&setting)),
     )?;
     args.output_args.refuse_to_overwrite(&args.source)?;
+    internal::warnings(&experiment).into_iter().for_each(print::warn);
     let point = experiment.point(choose_point(&experiment, args.point)?)?;
     let seed = args.run_seed.map_or_else(|| point.run_seed(args.replica), Seed);
     run_and_show(&experiment, &point, seed, &args.output_args, &args.machine, context).map(drop)

@@ -1,7 +1,7 @@
 //! Choosing the hosts that a campaign moves. [`crate::campaign`] gives the law.
 //!
 //! A ring lists its cells and picks a binomial share of each. Without a ring, cells are taken tier by tier of the
-//! priority. If few hosts are wanted from a large tier, random hosts are probed, so the cost follows the capacity.
+//! priority. If few hosts are wanted from a large ring or tier, random hosts are probed, so the cost follows the capacity.
 
 use std::collections::BTreeMap;
 
@@ -23,10 +23,11 @@ const PROBE_COST: f64 = 8.0;
 #[derive(Default)]
 pub struct Choice {
     set: CellSet,
+    ring: CellSet,
     cells: Vec<Position>,
     /// Groups with their states, from which the chosen are still to be taken.
     picked: Vec<(usize, Group)>,
-    /// For each campaign's number, cells in which its rings left no eligible host, and the step up to which that held.
+    /// For each campaign's number, cells that are known to have no eligible host, and the step up to which that held.
     emptied: Vec<(CellSet, u64)>,
     /// By state. A cell has at most one group in each.
     pub chosen: Vec<Vec<Group>>,
@@ -48,7 +49,6 @@ struct Probed {
 }
 
 type ProbedHosts = BTreeMap<(usize, Position), Probed>;
-const NONE_PROBED: &ProbedHosts = &BTreeMap::new();
 
 pub struct Chooser<'a, H> {
     pub context: &'a Context,
@@ -93,29 +93,54 @@ impl<H: Hosts> Chooser<'_, H> {
         exhausted
     }
 
-    /// Successive rings overlap, so the cells that have been emptied are skipped. That changes no result.
+    /// Successive rings overlap, so the cells that are known to be empty are skipped. That changes no result.
     fn take_ring(&mut self, around: StateSet, disc: &Disc) {
-        self.list_cells(around);
-        let (campaign, Choice { set, cells, emptied, whole_cells, .. }) = (self.campaign, &mut *self.choice);
-        for center in cells.drain(..) {
-            disc.for_each_span_around(center.cell(), |row, columns| set.insert_span(row, columns));
-        }
+        self.mark_cells(around);
+        let (campaign, size, eligible) =
+            (self.campaign, self.context.population().size, self.campaign.from.total(self.totals));
+        let (mut ring, mut emptied) = (std::mem::take(&mut self.choice.ring), std::mem::take(&mut self.choice.emptied));
+        ring.fit(size).insert_discs(&mut self.choice.set, disc);
         emptied.resize_with(emptied.len().max(campaign.number + 1), Default::default);
-        let ((emptied, known_at), step) = (&mut emptied[campaign.number], self.step_without_entries);
-        if step != Some(*known_at + 1) {
-            emptied.clear();
+        let (empty, known_at) = &mut emptied[campaign.number];
+        if self.step_without_entries != Some(*known_at + 1) {
+            empty.clear();
         }
-        set.move_to(emptied.fit(self.context.population().size), cells);
+        empty.fit(size);
+        *known_at = self.step_without_entries.unwrap_or(u64::MAX - 1);
         let infects = campaign.from.iter().any(|from| self.context.rules.shared.is_infection(from, campaign.to));
-        let took_all = if campaign.chance >= 1.0 && campaign.capacity >= campaign.from.total(self.totals) && !infects {
-            cells.retain(|position| campaign.is_in_region(position.cell()));
-            std::mem::swap(cells, whole_cells);
-            true
+        if campaign.chance >= 1.0 && campaign.capacity >= eligible && !infects {
+            ring.list(Some(empty), &mut self.choice.whole_cells);
+            self.choice.whole_cells.retain(|position| campaign.is_in_region(position.cell()));
+            empty.insert_all(&ring);
         } else {
             campaign.from.iter().for_each(|state| self.hosts.start_counting(state));
-            self.take_from_cells(campaign.capacity, campaign.chance, NONE_PROBED).1
-        };
-        self.choice.emptied[campaign.number].1 = step.filter(|_| took_all).unwrap_or(u64::MAX - 1);
+            let (mut probed, mut room) = (BTreeMap::new(), campaign.capacity);
+            if campaign.priority.is_none() {
+                let cells = ring.len() as f64;
+                room -= self.probe_if_quicker(
+                    room,
+                    cells / size.cells() as f64,
+                    cells,
+                    campaign.chance,
+                    &mut probed,
+                    |at| ring.contains(at),
+                );
+            }
+            if room > 0 {
+                ring.list(Some(empty), &mut self.choice.cells);
+                self.choice.cells.retain(|&position| {
+                    let has_hosts =
+                        campaign.from.iter().any(|state| self.hosts.count(self.context, state, position) > 0);
+                    if !has_hosts {
+                        empty.insert(position);
+                    }
+                    has_hosts
+                });
+                self.take_from_cells(room, campaign.chance, &probed);
+            }
+        }
+        ring.clear();
+        (self.choice.ring, self.choice.emptied) = (ring, emptied);
     }
 
     fn take_tiers(&mut self, mut exhausted: usize) -> usize {
@@ -140,16 +165,12 @@ impl<H: Hosts> Chooser<'_, H> {
     fn take_tier(&mut self, tier: Option<&[u32]>, room: u64, chance: f64) -> (u64, bool) {
         let (campaign, population) = (self.campaign, self.context.population());
         let (eligible, mut probed, mut taken) = (campaign.from.total(self.totals), BTreeMap::new(), 0);
-        let listing = tier.map_or(eligible.min(population.occupied.len() as u64), |cells| cells.len() as u64) as f64;
-        let probes = room as f64 * population.total as f64 / (eligible as f64 * chance);
-        if 2.0 * PROBE_COST * probes < listing && (tier.is_some() || campaign.priority.is_none()) {
-            let priority = tier.map_or(0.0, |cells| campaign.priority_of(population.size.cell(cells[0].into())));
-            for _ in 0..(listing / PROBE_COST) as u64 {
-                if taken == room {
-                    break;
-                }
-                taken += u64::from(self.probe(priority, chance, &mut probed));
-            }
+        if tier.is_some() || campaign.priority.is_none() {
+            let cells = tier.map_or(eligible.min(population.occupied.len() as u64), |cells| cells.len() as u64) as f64;
+            let first = tier.and_then(|cells| cells.first());
+            let priority = first.map_or(0.0, |&first| campaign.priority_of(population.size.cell(first.into())));
+            let is_in_tier = |position: Position| campaign.priority_of(position.cell()) == priority;
+            taken = self.probe_if_quicker(room, 1.0, cells, chance, &mut probed, is_in_tier);
         }
         if taken == room {
             return (taken, false);
@@ -158,17 +179,44 @@ impl<H: Hosts> Chooser<'_, H> {
             Some(cells) => {
                 self.choice.cells.extend(cells.iter().map(|&at| Position::of(population.size.cell(at.into()))))
             }
-            None => self.list_cells(campaign.from),
+            None => {
+                self.mark_cells(campaign.from);
+                self.choice.set.list(None, &mut self.choice.cells);
+                self.choice.set.clear();
+            }
         }
         let (rest, took_all) = self.take_from_cells(room - taken, chance, &probed);
         (taken + rest, took_all && probed.is_empty())
     }
 
+    /// Probes for `room` hosts in the cells that are included, unless listing so many `cells` is likely to be quicker.
+    /// They hold about this `share` of the eligible hosts. Returns how many it took, which may be too few.
+    fn probe_if_quicker(
+        &mut self,
+        room: u64,
+        share: f64,
+        cells: f64,
+        chance: f64,
+        probed: &mut ProbedHosts,
+        is_included: impl Fn(Position) -> bool,
+    ) -> u64 {
+        let (eligible, mut taken) = (self.campaign.from.total(self.totals) as f64, 0);
+        let expected = room as f64 * self.context.population().total as f64 / (eligible * share * chance);
+        let probes = if 2.0 * PROBE_COST * expected < cells { cells / PROBE_COST } else { 0.0 };
+        for _ in 0..probes as u64 {
+            if taken == room {
+                break;
+            }
+            taken += u64::from(self.probe(chance, probed, &is_included));
+        }
+        taken
+    }
+
     /// Looks at a random host, and returns whether it was eligible, not seen before, and picked.
-    fn probe(&mut self, priority: f64, chance: f64, probed: &mut ProbedHosts) -> bool {
+    fn probe(&mut self, chance: f64, probed: &mut ProbedHosts, is_included: impl Fn(Position) -> bool) -> bool {
         let (campaign, population) = (self.campaign, self.context.population());
         let (position, mut slot) = population.locate(self.draws.below(population.total));
-        if !campaign.is_in_region(position.cell()) || campaign.priority_of(position.cell()) != priority {
+        if !campaign.is_in_region(position.cell()) || !is_included(position) {
             return false;
         }
         for state in campaign.from.iter() {
@@ -190,11 +238,10 @@ impl<H: Hosts> Chooser<'_, H> {
         false
     }
 
-    /// Lists each cell that has a host in these states once.
-    fn list_cells(&mut self, states: StateSet) {
+    /// Fills [`Choice::set`] with the cells that have a host in these states.
+    fn mark_cells(&mut self, states: StateSet) {
         let set = self.choice.set.fit(self.context.population().size);
         states.iter().for_each(|state| self.hosts.for_each_cell(self.context, state, |position| set.insert(position)));
-        set.drain_into(&mut self.choice.cells);
     }
 
     /// Picks among the hosts of the listed cells that were not probed, and takes the best up to `room`. Returns their
