@@ -26,6 +26,7 @@ fn grids_of_many_bands_agree() {
     let cases = [
         "width=515 height=259 p_ii=0.2 d_e=4 vaccine_efficacy=0.5",
         "width=70001 height=2 p_ii=0.3 p_i=0.9 care_radius=9 care_p_r=0.6",
+        "width=300 height=700 p_m=0.0002 p_ii=0.01 care_radius=25 care_p_r=0.9",
         "width=3 height=44000 p_ii=0.001 p_i=0.6",
         "width=301 height=440 p_ii=0.1 p_i=0.001 d_e=35 vaccine_efficacy=0.5",
     ];

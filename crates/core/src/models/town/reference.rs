@@ -107,8 +107,7 @@ impl Reference {
                 }
             }
             Sampler::Gather(gather) => {
-                let (binned, site) =
-                    (gather.bin_cases(cases.iter().copied()), Purpose::Gather.site(self.seed, self.step));
+                let (binned, site) = (gather.bin_cases(&self.now), Purpose::Gather.site(self.seed, self.step));
                 for bin_row in binned.bin_rows() {
                     binned.for_each_infectee(bin_row, &self.before, site, |infectee| {
                         self.now[infectee] = State::Infected

@@ -67,6 +67,11 @@ impl<const N: usize> Categorical<N> {
     }
 
     #[inline(always)]
+    fn events(self, outcomes: [State; N]) -> [(Chance, State); N] {
+        std::array::from_fn(|event| (self.0[event], outcomes[event]))
+    }
+
+    #[inline(always)]
     fn choose(self, uniform: u32, outcomes: [State; N], otherwise: State) -> State {
         (0..N).rfold(otherwise, |later, event| if self.0[event].happens(uniform) { outcomes[event] } else { later })
     }
@@ -81,12 +86,24 @@ pub struct Terrain {
 }
 
 impl Terrain {
+    const STATES: [State; 3] = [State::Water, State::Facility, State::Healthy];
+
     /// The function from a uniform to a state, for a cell with this value in the density map.
     #[inline(always)]
     pub fn at_density(self, density: f64) -> impl Fn(u32) -> State {
-        let events = Categorical::new([self.p_w, self.p_m, self.p_h * density]);
+        let events = self.categorical(density);
         #[inline(always)]
-        move |uniform| events.choose(uniform, [State::Water, State::Facility, State::Healthy], State::Empty)
+        move |uniform| events.choose(uniform, Self::STATES, State::Empty)
+    }
+
+    /// The thresholds without a density map, in the order in which they are tried.
+    pub fn events(self) -> [(Chance, State); 3] {
+        self.categorical(1.0).events(Self::STATES)
+    }
+
+    #[inline(always)]
+    fn categorical(self, density: f64) -> Categorical<3> {
+        Categorical::new([self.p_w, self.p_m, self.p_h * density])
     }
 }
 
@@ -96,9 +113,16 @@ impl Terrain {
 pub struct InitialState(Categorical<2>);
 
 impl InitialState {
+    const STATES: [State; 2] = [State::Infected, State::Vaccinated];
+
+    /// The thresholds, in the order in which they are tried.
+    pub fn events(self) -> [(Chance, State); 2] {
+        self.0.events(Self::STATES)
+    }
+
     #[inline(always)]
     pub fn apply(self, terrain: State, uniform: u32) -> State {
-        let drawn = self.0.choose(uniform, [State::Infected, State::Vaccinated], terrain);
+        let drawn = self.0.choose(uniform, Self::STATES, terrain);
         if terrain <= State::Vaccinated { drawn } else { terrain }
     }
 }

@@ -21,8 +21,17 @@ impl State {
 
     #[inline(always)]
     pub fn from_legend(look: u8) -> Self {
-        use State::*;
-        [Healthy, Vaccinated, Recovered, Infected, Dead, Empty, Water, Facility][usize::from(look)]
+        // Unlike a table, a `match` compiles to no lookup.
+        match look {
+            0 => Self::Healthy,
+            1 => Self::Vaccinated,
+            2 => Self::Recovered,
+            3 => Self::Infected,
+            4 => Self::Dead,
+            5 => Self::Empty,
+            6 => Self::Water,
+            _ => Self::Facility,
+        }
     }
 }
 

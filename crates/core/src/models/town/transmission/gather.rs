@@ -6,15 +6,19 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::SpatialKernel;
 use crate::{Site, Size, geometry::Cell, models::town::state::State};
 
 const MIN_BIN_SIDE: usize = 4;
+/// Fewer cells than this are not worth handing to another thread.
+const MIN_CELLS_PER_JOB: usize = 1 << 16;
 
 /// The bytes of [`BinnedCases`] if every cell is a case.
 pub fn memory(size: Size) -> u64 {
-    let bins = size.width.div_ceil(MIN_BIN_SIDE) as u64 * size.height.div_ceil(MIN_BIN_SIDE) as u64;
-    size.cells() * size_of::<u32>() as u64 + (bins + 2) * size_of::<usize>() as u64
+    let row = (size.width.div_ceil(MIN_BIN_SIDE) + 1) * size_of::<usize>() + size_of::<BinRow>();
+    size.cells() * size_of::<u32>() as u64 + (size.height.div_ceil(MIN_BIN_SIDE) * row) as u64
 }
 
 pub struct Gather {
@@ -45,29 +49,46 @@ impl Gather {
         }
     }
 
-    /// Sorts a step's cases into bins, by counting sort. The result does not depend on their order in `cases`.
-    pub fn bin_cases(&self, cases: impl Iterator<Item = u32> + Clone) -> BinnedCases<'_> {
-        let bin_of = |case: u32| {
-            let cell = self.kernel.size.cell(case.into());
-            self.bins.index(Cell { y: cell.y / self.side, x: cell.x / self.side })
-        };
+    /// Sorts the cases on a grid into bins. Threads share a large grid.
+    pub fn bin_cases(&self, cells: &[State]) -> BinnedCases<'_> {
+        let row_len = self.side * self.kernel.size.width;
+        let rows = cells.par_chunks(row_len).with_min_len(MIN_CELLS_PER_JOB.div_ceil(row_len)).enumerate();
+        BinnedCases { gather: self, rows: rows.map(|(row, cells)| self.bin_row(row * row_len, cells)).collect() }
+    }
+
+    /// A counting sort of the cases among `cells`, which begin at cell number `first`.
+    fn bin_row(&self, first: usize, cells: &[State]) -> BinRow {
+        /// So many cells are searched for a case at once, which the compiler vectorises.
+        const CHUNK: usize = 64;
+        let mut found = Vec::new();
+        for (first, cells) in (first..).step_by(CHUNK).zip(cells.chunks(CHUNK)) {
+            if cells.iter().fold(false, |any, &state| any | (state == State::Infected)) {
+                let cases = (first..).zip(cells).filter(|&(_, &state)| state == State::Infected);
+                found.extend(cases.map(|(case, _)| case as u32));
+            }
+        }
         // Each entry is first its bin's count, then its end, and finally, as the bin fills from the back, its start.
-        let mut starts = vec![0; self.bins.cells() as usize + 1];
-        cases.clone().for_each(|case| starts[bin_of(case)] += 1);
+        let mut starts = vec![0; self.bins.width + 1];
+        let bin_of = |case: u32| case as usize % self.kernel.size.width / self.side;
+        found.iter().for_each(|&case| starts[bin_of(case)] += 1);
         (1..starts.len()).for_each(|bin| starts[bin] += starts[bin - 1]);
-        let mut sorted = vec![0; starts[starts.len() - 1]];
-        for case in cases {
+        let mut cases = vec![0; found.len()];
+        for &case in found.iter().rev() {
             let start = &mut starts[bin_of(case)];
             *start -= 1;
-            sorted[*start] = case;
+            cases[*start] = case;
         }
-        starts.array_windows().for_each(|&[start, end]| sorted[start..end].sort_unstable());
-        BinnedCases { gather: self, cases: sorted, starts }
+        BinRow { cases, starts }
     }
 }
 
 pub struct BinnedCases<'a> {
     gather: &'a Gather,
+    rows: Vec<BinRow>,
+}
+
+struct BinRow {
+    /// Bin after bin, and in reading order within each.
     cases: Vec<u32>,
     /// The index at which each bin's cases start, followed by the total.
     starts: Vec<usize>,
@@ -121,7 +142,7 @@ impl BinnedCases<'_> {
         let columns = within(bin.x, bounds[0].len(), bins.width);
         sources.clear();
         for y in within(bin.y, bounds.len(), bins.height) {
-            let starts = &self.starts[bins.index(Cell { y, x: columns.start })..][..=columns.len()];
+            let (cases, starts) = (&self.rows[y].cases, &self.rows[y].starts[columns.start..=columns.end]);
             if starts.first() == starts.last() {
                 continue;
             }
@@ -129,7 +150,7 @@ impl BinnedCases<'_> {
                 let bound = bounds[y.abs_diff(bin.y)][x.abs_diff(bin.x)];
                 if start < end && bound > 0.0 {
                     let before = sources.last().map_or(0.0, Source::end);
-                    sources.push(Source { cases: &self.cases[start..end], bound, before });
+                    sources.push(Source { cases: &cases[start..end], bound, before });
                 }
             }
         }

@@ -4,7 +4,7 @@
 //! 1977), in integers: each of the 2^32 values of a random word maps to one offset.
 
 use super::SpatialKernel;
-use crate::{Site, Size, geometry::Cell, models::town::state::State, random::Chance};
+use crate::{Site, Size, models::town::state::State, random::Chance};
 
 /// Beyond this reach, the alias table would not fit in the cache.
 const MAX_REACH: usize = 127;
@@ -35,20 +35,31 @@ struct Offset {
     breakthrough: Chance,
 }
 
+/// A column of the alias table, with its two offsets.
+#[repr(align(16))]
+struct Column {
+    /// The lowest word that maps to the second offset.
+    split: u32,
+    /// The offsets as `(dy, dx)`, and as wrapping differences of cell numbers.
+    offsets: [(i8, i8); 2],
+    deltas: [u32; 2],
+}
+
 pub struct Scatter {
     size: Size,
     /// Entry n is the probability of more than n hits.
     hit_count_tail: Vec<Chance>,
     /// The top bits of a random word pick a column of the alias table. This is the number of remaining bits.
     low_bits: u32,
-    /// For each column, the lowest word that maps to the second of the column's two offsets.
-    splits: Vec<u32>,
-    offsets: Vec<Offset>,
-    /// Each offset as a wrapping difference of cell numbers.
-    deltas: Vec<u32>,
+    columns: Vec<Column>,
+    /// [`Offset::breakthrough`] for each column's two offsets. It is kept apart, because it is seldom needed.
+    breakthroughs: Vec<[Chance; 2]>,
 }
 
 impl Scatter {
+    /// The hits that one iteration of [`Self::look_up_ignoring_edges`] handles.
+    pub const UNROLL: usize = 8;
+
     /// `None` if the kernel is too wide or too strong for scatter sampling.
     pub fn new(kernel: SpatialKernel) -> Option<Self> {
         let (rows, columns) = kernel.reach();
@@ -69,14 +80,19 @@ impl Scatter {
         }
 
         let (splits, offsets) = alias_table(integer_weights(hazards, mean_hits));
-        let delta = |offset: &Offset| (i64::from(offset.dy) * kernel.size.width as i64 + i64::from(offset.dx)) as u32;
+        let delta = |offset: Offset| (i64::from(offset.dy) * kernel.size.width as i64 + i64::from(offset.dx)) as u32;
+        let column = |(split, pair): (u32, &[Offset; 2])| Column {
+            split,
+            offsets: pair.map(|offset| (offset.dy, offset.dx)),
+            deltas: pair.map(delta),
+        };
+        let pairs = offsets.as_chunks().0;
         Some(Self {
             size: kernel.size,
             hit_count_tail: poisson_tail(mean_hits),
             low_bits: u32::BITS - splits.len().ilog2(),
-            deltas: offsets.iter().map(delta).collect(),
-            splits,
-            offsets,
+            columns: splits.into_iter().zip(pairs).map(column).collect(),
+            breakthroughs: pairs.iter().map(|pair| pair.map(|offset| offset.breakthrough)).collect(),
         })
     }
 
@@ -86,31 +102,45 @@ impl Scatter {
         self.hit_count_tail.get(hit).copied().unwrap_or(Chance::NEVER)
     }
 
+    /// The column that a word picks, and which of its offsets.
     #[inline(always)]
-    fn slot(&self, word: u32) -> usize {
-        let column = (word >> self.low_bits) as usize;
-        2 * column + usize::from(word >= self.splits[column])
+    fn slot(columns: &[Column], low_bits: u32, word: u32) -> (usize, usize) {
+        let column = (word >> low_bits) as usize;
+        (column, usize::from(word >= columns[column].split))
     }
 
-    /// The cell number that a hit lands on. The result is arbitrary if the target is off the grid.
+    /// Fills `found`, whose length is a multiple of [`Self::UNROLL`], with the state of the cell that each hit lands on.
+    /// That state is arbitrary if the target is off the grid.
     #[inline(always)]
-    pub fn target_ignoring_edges(&self, case: u32, word: u32) -> u32 {
-        case.wrapping_add(self.deltas[self.slot(word)])
+    pub fn look_up_ignoring_edges(&self, cells: &[State], cases: &[u32], words: &[u32], found: &mut [State]) {
+        let (columns, low_bits) = (self.columns.as_slice(), self.low_bits);
+        let hits = cases.as_chunks::<{ Self::UNROLL }>().0.iter().zip(words.as_chunks::<{ Self::UNROLL }>().0);
+        for (found, (cases, words)) in found.as_chunks_mut::<{ Self::UNROLL }>().0.iter_mut().zip(hits) {
+            for ((found, &case), &word) in found.iter_mut().zip(cases).zip(words) {
+                let (column, side) = Self::slot(columns, low_bits, word);
+                let target = case.wrapping_add(columns[column].deltas[side]) as usize;
+                *found = cells.get(target).copied().unwrap_or(State::Empty);
+            }
+        }
     }
 
     /// The cell number of the person that a case's hit infects, if any. `word` gives the target. For a vaccinated
     /// target, a draw from `breakthroughs` decides whether the hit counts.
     #[inline(always)]
     pub fn infectee(&self, cells: &[State], case: u32, hit: usize, word: u32, breakthroughs: Site) -> Option<usize> {
-        let (from, offset) = (self.size.cell(case.into()), self.offsets[self.slot(word)]);
-        let along = |at: usize, by: i8, side: usize| at.checked_add_signed(by.into()).filter(|&to| to < side);
-        let to = Cell { y: along(from.y, offset.dy, self.size.height)?, x: along(from.x, offset.dx, self.size.width)? };
-        let infected = match cells[self.size.index(to)] {
+        let (column, side) = Self::slot(&self.columns, self.low_bits, word);
+        let (from, (dy, dx)) = (self.size.cell(case.into()), self.columns[column].offsets[side]);
+        let is_inside = |at: usize, by: i8, side: usize| at.wrapping_add_signed(by.into()) < side;
+        if !is_inside(from.y, dy, self.size.height) || !is_inside(from.x, dx, self.size.width) {
+            return None;
+        }
+        let target = case.wrapping_add(self.columns[column].deltas[side]) as usize;
+        let infected = match cells[target] {
             State::Healthy => true,
-            State::Vaccinated => offset.breakthrough.happens(breakthroughs.block(case, hit as u32)[0]),
+            State::Vaccinated => self.breakthroughs[column][side].happens(breakthroughs.block(case, hit as u32)[0]),
             _ => false,
         };
-        infected.then_some(self.size.index(to))
+        infected.then_some(target)
     }
 }
 

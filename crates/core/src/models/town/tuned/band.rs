@@ -1,17 +1,14 @@
 //! A band: a range of consecutive cells, with its state counts and its lists of cases.
 
 use super::{
-    batched_draws::{CELLS_PER_GROUP, uniforms},
-    cases::{Cases, Step},
+    cases::Cases,
+    cell_draws,
+    hits::Step,
     infection_set::{InfectionSet, PAGE},
 };
 use crate::{
-    Seed, Site,
-    models::town::{
-        rules::{Outcomes, Rules},
-        state::State,
-        stream::Purpose,
-    },
+    Site,
+    models::town::{rules::Outcomes, state::State},
     random::Chance,
     vector::Simd,
 };
@@ -47,7 +44,7 @@ impl Counts {
 #[derive(Clone, Default)]
 pub struct Band {
     /// The number of the band's first cell.
-    first: usize,
+    pub first: usize,
     pub counts: Counts,
     at_home: Cases,
     in_care: Cases,
@@ -58,34 +55,6 @@ pub struct Band {
 impl Band {
     pub fn new(first: usize) -> Self {
         Self { first, ..Self::default() }
-    }
-
-    /// Draws what each cell holds at step 0.
-    #[inline(always)]
-    pub fn populate<S: Simd>(&self, simd: S, cells: &mut [State], rules: &Rules, seed: Seed) {
-        let initial_state = rules.initial_state;
-        for (first, cells) in (self.first..).step_by(CELLS_PER_GROUP).zip(cells.chunks_mut(CELLS_PER_GROUP)) {
-            if let Some(map) = &rules.maps.initial {
-                let looks = &map.in_reading_order()[first..];
-                cells.iter_mut().zip(looks).for_each(|(cell, &look)| *cell = State::from_legend(look));
-            } else {
-                let drawn = uniforms(simd, Purpose::Terrain.site(seed, 0), first);
-                if let Some(map) = &rules.maps.density {
-                    let densities = &map.in_reading_order()[first..];
-                    for ((cell, &uniform), &density) in cells.iter_mut().zip(&drawn).zip(densities) {
-                        *cell = rules.terrain.at_density(density)(uniform);
-                    }
-                } else {
-                    let terrain = rules.terrain.at_density(1.0);
-                    for (cell, &uniform) in cells.iter_mut().zip(&drawn) {
-                        *cell = terrain(uniform);
-                    }
-                }
-            }
-            for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, Purpose::InitialState.site(seed, 0), first)) {
-                *cell = initial_state.apply(*cell, uniform);
-            }
-        }
     }
 
     /// Counts the people of step 0, and lists its cases.
@@ -115,17 +84,12 @@ impl Band {
         self.counts.new_infections += 1;
     }
 
-    pub fn cases(&self) -> impl Iterator<Item = u32> + Clone {
-        self.at_home.numbers.iter().chain(&self.in_care.numbers).copied()
-    }
-
     /// The cells that were infected in the latest step.
     pub fn new_cases(&self) -> impl Iterator<Item = &u32> {
         [&self.at_home, &self.in_care].into_iter().zip(self.old_cases).flat_map(|(cases, old)| &cases.numbers[old..])
     }
 
     /// The first phase of a step, which may read any cell of the grid and changes none.
-    #[inline(always)]
     pub fn draw<S: Simd>(&mut self, simd: S, outcomes: Outcomes, step: &Step<'_>) {
         (self.counts.new_infections, self.counts.changed) = (0, 0);
         for (cases, outcome) in [(&mut self.at_home, outcomes.at_home), (&mut self.in_care, outcomes.in_care)] {
@@ -151,12 +115,20 @@ impl Band {
 
     #[inline(always)]
     pub fn apply_infections(&mut self, cells: &mut [State], infections: &InfectionSet, in_care: &[bool]) {
+        let (mut healthy, mut vaccinated) = (0, 0);
         infections.drain(
             self.first,
             cells.len(),
             #[inline(always)]
-            |number| self.infect(&mut cells[number - self.first], number, in_care),
+            |number| {
+                let was = std::mem::replace(&mut cells[number - self.first], State::Infected);
+                (healthy, vaccinated) =
+                    (healthy + u64::from(was == State::Healthy), vaccinated + u64::from(was == State::Vaccinated));
+                self.list_case(number, in_care);
+            },
         );
+        self.counts.transfer(State::Healthy, State::Infected, healthy);
+        self.counts.transfer(State::Vaccinated, State::Infected, vaccinated);
     }
 
     #[inline(always)]
@@ -171,14 +143,7 @@ impl Band {
 
     #[inline(always)]
     pub fn vaccinate<S: Simd>(&mut self, simd: S, cells: &mut [State], site: Site, coverage: Chance) {
-        let mut people = 0u32;
-        for (first, cells) in (self.first..).step_by(CELLS_PER_GROUP).zip(cells.chunks_mut(CELLS_PER_GROUP)) {
-            for (cell, &uniform) in cells.iter_mut().zip(&uniforms(simd, site, first)) {
-                let chosen = (*cell == State::Healthy) & coverage.happens(uniform);
-                *cell = if chosen { State::Vaccinated } else { *cell };
-                people += u32::from(chosen);
-            }
-        }
+        let people = cell_draws::vaccinate(simd, self.first, cells, site, coverage);
         self.counts.transfer(State::Healthy, State::Vaccinated, people.into());
     }
 }

@@ -1,34 +1,22 @@
 //! One step for a list of cases: who dies or recovers, and whom the others infect by scatter sampling.
 //!
 //! In the reference implementation each case draws its outcome, its number of hits, and then a target for each hit.
-//! Here a group of 64 cases makes each of those draws together. Cases with more hits than one Philox block has words
-//! for are compacted into a queue, so that later blocks also fill whole vectors. Most hits land on no one who can be
-//! infected, so a cheap prefilter reads one cell, ignoring the grid's edges, before the exact rule is applied.
+//! Here a batch of cases draws its first Philox blocks on vectors. The cases with more hits than that block has words
+//! for are compacted, so that later blocks also fill whole vectors. The hits of each round of blocks go to one list.
+
+use std::cell::RefCell;
 
 use super::{
-    batched_draws::{Blocks, GROUP, Lanes, mask, padded},
-    infection_set::InfectionSet,
+    hits::{BATCH, Hits, Step},
+    lanes::{Threshold, append, first_lanes},
 };
 use crate::{
-    Site,
-    models::town::{rules::Outcome, state::State, stream::case_word, transmission::Scatter},
-    vector::{Simd, set_bits},
+    models::town::{rules::Outcome, state::State, stream::case_word},
+    random::Chance,
+    vector::{Simd, Words},
 };
 
-/// Long enough to fill the vectors of later blocks, and short enough for the L1 cache.
-const QUEUE_LEN: usize = 16 * GROUP;
-
-/// What the cases of all bands share in one step.
-pub struct Step<'a> {
-    /// The grid at the start of the step.
-    pub cells: &'a [State],
-    pub infections: &'a InfectionSet,
-    /// `None` under gather sampling, or if no one can be infected.
-    pub scatter: Option<&'a Scatter>,
-    pub last_infectable_state: State,
-    pub cases: Site,
-    pub breakthroughs: Site,
-}
+const WORDS_PER_BLOCK: usize = 4;
 
 /// The cases of a band that share an [`Outcome`] distribution, as cell numbers in no particular order.
 #[derive(Clone, Default)]
@@ -38,40 +26,23 @@ pub struct Cases {
     ending: Vec<(u32, State)>,
 }
 
-/// Cases that have hits left to place.
-struct Queue {
-    len: usize,
-    numbers: [u32; QUEUE_LEN],
-    count_words: [u32; QUEUE_LEN],
-}
-
-/// Up to 64 cases, one per lane. `present` is the mask of the lanes in use.
-struct Group<'a> {
-    numbers: &'a Lanes,
-    count_words: &'a Lanes,
-    present: u64,
-}
-
 impl Cases {
     /// Changes no cell: infections go to the step's set, and outcomes wait for [`Self::end_illnesses`].
-    #[inline(always)]
     pub fn draw<S: Simd>(&mut self, simd: S, outcome: Outcome, step: &Step<'_>) {
-        let (ends, mut blocks) = (outcome.ends(), Blocks::new());
-        let mut queue = Queue { len: 0, numbers: [0; QUEUE_LEN], count_words: [0; QUEUE_LEN] };
-        for (first, cases) in (0..).step_by(GROUP).zip(self.numbers.chunks(GROUP)) {
-            let (numbers, present) = padded(cases);
-            blocks.draw(simd, step.cases, &numbers, cases.len(), 0);
-            let (outcomes, count_words) = (&blocks.0[case_word::OUTCOME], &blocks.0[case_word::HIT_COUNT]);
-            let ending = present & mask(simd, outcomes, |word| ends.happens(word));
-            for lane in set_bits(ending) {
-                self.ending.push(((first + lane) as u32, outcome.decide(outcomes[lane])));
+        Batch::with(|batch| {
+            for (first, cases) in (0..).step_by(BATCH).zip(self.numbers.chunks(BATCH)) {
+                batch.cases[0][..cases.len()].copy_from_slice(cases);
+                batch.len = cases.len();
+                let ended = batch.draw::<S, true>(simd, outcome.ends(), step, 0);
+                let endings = batch.ending[0].iter().zip(&batch.ending[1]).take(ended);
+                self.ending.extend(endings.map(|(&index, &word)| (first + index, outcome.decide(word))));
+                let mut block = 0;
+                while batch.len > 0 {
+                    block += 1;
+                    batch.draw::<S, false>(simd, Chance::NEVER, step, block);
+                }
             }
-            let group = Group { numbers: &numbers, count_words, present: present ^ ending };
-            group.scatter(simd, step, 0, &blocks.0[case_word::FIRST_HIT..], &mut queue);
-            if queue.len + GROUP > QUEUE_LEN || first + GROUP >= self.numbers.len() {
-                queue.scatter_all(simd, step, &mut blocks);
-            }
-        }
+        });
     }
 
     /// Removes the cases that died or recovered, and calls `end` with the cell number and new state of each.
@@ -84,59 +55,91 @@ impl Cases {
     }
 }
 
-impl Queue {
-    /// Draws further blocks until the queue is empty. Each round compacts it in place, behind the read position.
-    #[inline(always)]
-    fn scatter_all<S: Simd>(&mut self, simd: S, step: &Step<'_>, blocks: &mut Blocks) {
-        let mut block = 0;
-        while let len @ 1.. = std::mem::take(&mut self.len) {
-            block += 1;
-            for first in (0..len).step_by(GROUP) {
-                let cases = first..len.min(first + GROUP);
-                let (numbers, present) = padded(&self.numbers[cases.clone()]);
-                let (count_words, _) = padded(&self.count_words[cases.clone()]);
-                blocks.draw(simd, step.cases, &numbers, cases.len(), block as u32);
-                let group = Group { numbers: &numbers, count_words: &count_words, present };
-                group.scatter(simd, step, block * blocks.0.len() - case_word::FIRST_HIT, &blocks.0, self);
-            }
+struct Batch {
+    /// The cell numbers of the `len` cases that have more to draw, and the words that give their numbers of hits.
+    cases: [[u32; BATCH]; 2],
+    len: usize,
+    /// The indices in the batch of the cases that die or recover, and the words that decide which.
+    ending: [[u32; BATCH]; 2],
+    hits: Hits,
+}
+
+impl Batch {
+    /// Lends the thread's buffers. Clearing new ones would take longer than a step with few cases.
+    fn with(job: impl FnOnce(&mut Self)) {
+        thread_local! {
+            static BUFFERS: RefCell<Box<Batch>> =
+                RefCell::new(Box::new(Batch { cases: [[0; BATCH]; 2], len: 0, ending: [[0; BATCH]; 2], hits: Hits::new() }));
         }
+        BUFFERS.with_borrow_mut(|batch| job(batch));
+    }
+
+    /// Draws one block for each case, lands its hits, and keeps the cases that have more, compacting them in place.
+    /// Returns the number of illnesses that end, which only the first block decides.
+    fn draw<S: Simd, const IS_FIRST: bool>(&mut self, simd: S, ends: Chance, step: &Step<'_>, block: u32) -> usize {
+        let first_hit = (block as usize * WORDS_PER_BLOCK).saturating_sub(case_word::FIRST_HIT);
+        let hit_probability = |hit| step.scatter.map_or(Chance::NEVER, |scatter| scatter.hit_probability(hit));
+        let has_hit = std::array::from_fn(|nth| Threshold::new(hit_probability(first_hit + nth)));
+        let round = Round { ends: Threshold::new(ends), first_hit: first_hit as u32, has_hit, cases: self.len };
+        let listed = simd.vectorize(
+            #[inline(always)]
+            || {
+                let (generator, mut listed) = (step.cases.vectorized(simd), Listed::default());
+                for first in (0..round.cases).step_by(2 * S::LANES) {
+                    let numbers = &self.cases[0][first..];
+                    let [low, high] = generator.blocks([simd.load(numbers), simd.load(&numbers[S::LANES..])], block);
+                    self.sort_out::<S, IS_FIRST>(simd, &round, (first, low), &mut listed);
+                    self.sort_out::<S, IS_FIRST>(simd, &round, (first + S::LANES, high), &mut listed);
+                }
+                listed
+            },
+        );
+        self.len = listed.cases;
+        self.hits.land(simd, listed.hits, step);
+        listed.ending
+    }
+
+    /// Adds to the lists what the blocks of one vector of cases, from index `first` on, decide.
+    #[inline(always)]
+    fn sort_out<S: Simd, const IS_FIRST: bool>(
+        &mut self,
+        simd: S,
+        round: &Round,
+        (first, words): (usize, [S::Words; WORDS_PER_BLOCK]),
+        listed: &mut Listed,
+    ) {
+        let [numbers, mut count_words] = [simd.load(&self.cases[0][first..]), simd.load(&self.cases[1][first..])];
+        let (mut present, mut targets) = (first_lanes::<S>(round.cases.saturating_sub(first)), &words[..]);
+        if IS_FIRST {
+            let outcomes = words[case_word::OUTCOME];
+            let ending = present & round.ends.happens(simd, outcomes);
+            append::<S, _>(&mut self.ending, &mut listed.ending, [simd.count_from(first as u32), outcomes], ending);
+            (present, count_words, targets) =
+                (present ^ ending, words[case_word::HIT_COUNT], &words[case_word::FIRST_HIT..]);
+        }
+        for (nth, &targets) in targets.iter().enumerate() {
+            let hitting = present & round.has_hit[nth].happens(simd, count_words);
+            simd.splat(round.first_hit + nth as u32).store(&mut self.hits.ordinals[listed.hits..]);
+            append::<S, _>(&mut self.hits.draws, &mut listed.hits, [numbers, targets], hitting);
+        }
+        let with_more = present & round.has_hit[targets.len()].happens(simd, count_words);
+        append::<S, _>(&mut self.cases, &mut listed.cases, [numbers, count_words], with_more);
     }
 }
 
-impl Group<'_> {
-    /// Places one hit, from `first_hit` on, for each entry of `targets`, and queues the cases that have more.
-    #[inline(always)]
-    fn scatter<S: Simd>(&self, simd: S, step: &Step<'_>, first_hit: usize, targets: &[Lanes], queue: &mut Queue) {
-        let Some(scatter) = step.scatter else { return };
-        let (cells, last_infectable_state) = (step.cells, step.last_infectable_state);
-        let Some(last_cell) = cells.len().checked_sub(1) else { return };
-        for (hit, words) in (first_hit..).zip(targets) {
-            let hitting = self.with_hit(simd, scatter, hit);
-            if hitting == 0 {
-                return;
-            }
-            let mut candidates = 0;
-            for lane in set_bits(hitting) {
-                let target = scatter.target_ignoring_edges(self.numbers[lane], words[lane]) as usize;
-                candidates |= u64::from(cells[target.min(last_cell)] <= last_infectable_state) << lane;
-            }
-            for lane in set_bits(candidates) {
-                if let Some(cell) = scatter.infectee(cells, self.numbers[lane], hit, words[lane], step.breakthroughs) {
-                    step.infections.insert(cell);
-                }
-            }
-        }
-        let more = self.with_hit(simd, scatter, first_hit + targets.len());
-        for (to, lane) in (queue.len..).zip(set_bits(more)) {
-            (queue.numbers[to], queue.count_words[to]) = (self.numbers[lane], self.count_words[lane]);
-        }
-        queue.len += more.count_ones() as usize;
-    }
+/// One block for each of the `cases` that are left in a batch.
+struct Round {
+    cases: usize,
+    ends: Threshold,
+    first_hit: u32,
+    /// For each hit from `first_hit` on, the probability that a case has it.
+    has_hit: [Threshold; WORDS_PER_BLOCK + 1],
+}
 
-    /// The mask of the cases that have hit number `hit`.
-    #[inline(always)]
-    fn with_hit<S: Simd>(&self, simd: S, scatter: &Scatter, hit: usize) -> u64 {
-        let threshold = scatter.hit_probability(hit);
-        self.present & mask(simd, self.count_words, |word| threshold.happens(word))
-    }
+/// The lengths of a batch's lists during a round. Kept apart from the lists, they stay in registers.
+#[derive(Default)]
+struct Listed {
+    cases: usize,
+    ending: usize,
+    hits: usize,
 }

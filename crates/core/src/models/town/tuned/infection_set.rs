@@ -23,12 +23,17 @@ impl InfectionSet {
         Self { words: zeros(cells.div_ceil(BITS)), summary: zeros(cells.div_ceil(PAGE)) }
     }
 
+    /// `is_parallel` says whether other threads may be inserting too.
     #[inline(always)]
-    pub fn insert(&self, number: usize) {
+    pub fn insert(&self, number: usize, is_parallel: bool) {
         for (words, bit) in [(&self.words, number), (&self.summary, number / BITS)] {
+            let (word, bit) = (&words[bit / BITS], 1 << (bit % BITS));
             // A load is far cheaper than an atomic update, and in a busy step the summary's bit is usually set already.
-            if words[bit / BITS].load(Relaxed) & 1 << (bit % BITS) == 0 {
-                words[bit / BITS].fetch_or(1 << (bit % BITS), Relaxed);
+            let old = word.load(Relaxed);
+            if !is_parallel {
+                word.store(old | bit, Relaxed);
+            } else if old & bit == 0 {
+                word.fetch_or(bit, Relaxed);
             }
         }
     }

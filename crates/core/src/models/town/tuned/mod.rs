@@ -11,24 +11,27 @@
 //! A *hit* is one infectious contact. [`transmission`](super::transmission) defines the two ways of sampling hits: a
 //! case *scatters* them, or, if they are many or far, the people at risk *gather* them.
 //!
-//! 1. **Draw** ([`cases`]). Cases draw their outcomes in [batches](batched_draws) of 64, with Philox on vectors and the results as
-//!    bit masks. Under scatter sampling the remaining cases also draw their hits, and an alias table gives each target.
-//!    People who are hit are added to the [`infection_set`], an atomic bit set. The grid is only read.
+//! 1. **Draw** ([`cases`]). Cases draw their outcomes in batches, with Philox on vectors. Under scatter sampling the
+//!    remaining cases also draw their [`hits`], which are compacted into a list ([`lanes`]), and an alias table gives
+//!    each target. People who are hit are added to the [`infection_set`], an atomic bit set. The grid is only read.
 //! 2. **End illnesses** ([`band`]). Deaths and recoveries are written to the grid, and leave the lists.
 //! 3. **Gather** (`transmission/gather.rs`), under gather sampling only. Everyone who can be infected samples their
 //!    own hits by thinning, and is added to the set if hit. This phase scans the whole grid.
 //! 4. **Infect** ([`band`]). Each band drains its part of the set into the grid and its lists.
-//! 5. **Interventions** infect by sampling without replacement, and vaccinate in a vectorised pass over the grid.
+//! 5. **Interventions** infect by sampling without replacement, and vaccinate in a vectorised pass ([`cell_draws`]).
 //!
 //! No one who can be infected changes state before phase 4, so the order of bands and of hits cannot affect results.
 //!
-//! A module imports only from those before it: `care`, `batched_draws`, `infection_set`, `cases`, `band`, then this one.
+//! A module imports only from those before it: `lanes`, `cell_draws`, `infection_set`, `hits`, `cases`, `band`, `care`,
+//! then this one.
 
 mod band;
-mod batched_draws;
 mod care;
 mod cases;
+mod cell_draws;
+mod hits;
 mod infection_set;
+mod lanes;
 
 use std::sync::Arc;
 
@@ -118,7 +121,7 @@ impl<S: Simd> Tuned<S> {
             earlier_samplers: Memo::default(),
             selector: Selector::default(),
             seed: Seed(0),
-            grid: Grid { cells: vec![State::Empty; cells], bands },
+            grid: Grid { cells: rayon::iter::repeat_n(State::Empty, cells).with_min_len(BAND_CELLS).collect(), bands },
             in_care: Vec::new(),
             infections: InfectionSet::new(cells),
             counts: Counts::default(),
@@ -128,22 +131,18 @@ impl<S: Simd> Tuned<S> {
 
     /// Draws each case's outcome and, under scatter sampling, adds the people that it infects to the set.
     fn draw_cases(&mut self, step: u64, sampler: Option<&Sampler>, parallel: bool) {
-        let step = cases::Step {
+        let step = hits::Step {
             cells: &self.grid.cells,
             infections: &self.infections,
             scatter: if let Some(Sampler::Scatter(scatter)) = sampler { Some(scatter) } else { None },
             last_infectable_state: self.sampler.kernel.last_infectable_state(),
+            is_parallel: parallel && self.grid.bands.len() > 1,
             cases: Purpose::Case.site(self.seed, step),
             breakthroughs: Purpose::Breakthrough.site(self.seed, step),
         };
         let (simd, outcomes) = (self.simd, self.outcomes);
-        let draw = |band: &mut Band| {
-            simd.vectorize(
-                #[inline(always)]
-                || band.draw(simd, outcomes, &step),
-            )
-        };
-        if parallel && self.grid.bands.len() > 1 {
+        let draw = |band: &mut Band| band.draw(simd, outcomes, &step);
+        if step.is_parallel {
             self.grid.bands.par_iter_mut().with_max_len(1).for_each(draw);
         } else {
             self.grid.bands.iter_mut().for_each(draw);
@@ -152,9 +151,10 @@ impl<S: Simd> Tuned<S> {
 
     /// Adds the people who are infected under gather sampling to the set.
     fn gather(&self, step: u64, gather: &Gather) {
-        let binned = gather.bin_cases(self.grid.bands.iter().flat_map(Band::cases));
+        let binned = gather.bin_cases(&self.grid.cells);
         let site = Purpose::Gather.site(self.seed, step);
-        let visit = |row| binned.for_each_infectee(row, &self.grid.cells, site, |cell| self.infections.insert(cell));
+        let visit =
+            |row| binned.for_each_infectee(row, &self.grid.cells, site, |cell| self.infections.insert(cell, true));
         if self.grid.bands.len() > 1 {
             binned.bin_rows().into_par_iter().for_each(visit)
         } else {
@@ -205,7 +205,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.grid.for_each_band(true, |band, cells| {
             simd.vectorize(
                 #[inline(always)]
-                || band.populate(simd, cells, rules, seed),
+                || cell_draws::populate(simd, band.first, cells, rules, seed),
             )
         });
         if rules.care_radius_squared > 0 {
