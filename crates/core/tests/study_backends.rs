@@ -131,6 +131,16 @@ fn grids_of_several_bands_agree() {
 }
 
 #[test]
+fn campaigns_on_dense_and_sparse_bands_of_walkers_agree() {
+    let interventions =
+        ["vaccinate=1 capacity=30 priority=9", "vaccinate=0.5 region=2 start_step=2", "vaccinate=0.01 capacity=900"];
+    for people in [2100, 20_000] {
+        let settings = format!("width=600 height=300 people={people} initial_infected=500 immune_steps=2");
+        assert_all_agree(&study(find("walkers").as_ref(), &settings, &interventions.map(String::from)), 1, 5, &[]);
+    }
+}
+
+#[test]
 fn waits_longer_than_the_calendar_agree() {
     let scenario = custom("a; b", "a>b after=900~700; b>a after=1100~10", "width=9 height=5");
     assert_all_agree(&scenario, 1, 3000, &[(1500, Event::Reseed(2))]);

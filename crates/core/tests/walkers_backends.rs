@@ -2,9 +2,9 @@
 
 mod common;
 
-use common::{Event, assert_all_agree, maybe, scenario, seeded, start, text};
+use common::{Event, assert_all_agree, maybe, scenario, seeded, start, text, trace};
 use epigrid_core::{
-    Backend, Seed, Tally, Value, models,
+    Backend, Run, Seed, Tally, Value, models,
     ndarray::{Array2, s},
 };
 use proptest::{collection::vec, prelude::*, sample::select};
@@ -29,7 +29,7 @@ fn awkward_sizes_and_crowds_agree() {
     }
 }
 
-/// A band has at least 128 rows and 65,536 cells. Each of these has two bands or more.
+/// A band has at least 32 rows, 65,536 cells and 1,024 people. Each of these has two bands or more.
 #[test]
 fn grids_of_many_bands_agree() {
     let cases = [
@@ -44,7 +44,62 @@ fn grids_of_many_bands_agree() {
     }
 }
 
-/// In a dense crowd, chains of dependent moves span many rows, so bands disagree and have to widen their overlaps.
+/// A new run gives each thread a group of bands, so these groups have one, two or all five of the thinnest bands.
+#[test]
+fn any_grouping_of_bands_agrees() {
+    let scenario = scenario("walkers", "width=2049 height=163 people=50000 initial_infected=5000 incubation_mean=1");
+    let run = |backend| trace(&mut Run::new(&scenario, backend, Seed(3), 3), &[]);
+    let expected = run(Backend::REFERENCE);
+    for threads in [1, 3, 128] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        for backend in common::backends().into_iter().skip(1) {
+            assert!(pool.install(|| run(backend)) == expected, "{backend} on {threads} threads");
+        }
+    }
+}
+
+/// A grid is sparse if fewer than one cell in 80 is occupied. The last two of these have several bands.
+#[test]
+fn sparse_grids_agree() {
+    let events = [
+        (2, Event::Act { infect: 3, vaccinate: 0.1 }),
+        (3, Event::InfectCells((0..3).flat_map(|y| (0..3).map(move |x| (y, x))).collect())),
+        (4, Event::Copy),
+        (5, Event::Reseed(7)),
+    ];
+    let sizes = [(3, 3000, 40), (4, 2000, 40), (5, 2000, 40), (3000, 3, 40), (2000, 4, 40), (97, 90, 40)];
+    for (seed, (width, height, steps)) in (0..).zip(sizes.into_iter().chain([(700, 400, 8), (3, 70_000, 8)])) {
+        let people = width * height / 81;
+        for variant in ["p_crit=0.3 p_fatal=0.1", "movement=avoid pool=false", "movement=still"] {
+            let settings = format!(
+                "width={width} height={height} people={people} initial_infected={} p_infect=0.7 incubation_mean=1 \
+                 illness_steps=30 damage=0.04 damage_delay_mean=1 move_min_health=0.9 immune_steps=2 {variant}",
+                people / 2
+            );
+            assert_all_agree(&scenario("walkers", &settings), seed, steps, &events);
+        }
+    }
+}
+
+/// In about one of 2,048 pairs of people, the priorities are equal. Here some 30,000 pairs meet.
+#[test]
+fn ties_on_a_sparse_grid_agree() {
+    let settings = "width=400 height=400 people=1990 initial_infected=1 illness_steps=1000 damage=0 p_infect=0";
+    assert_all_agree(&scenario("walkers", settings), 1, 100, &[]);
+}
+
+#[test]
+fn a_grid_that_deaths_make_sparse_agrees() {
+    let settings = "width=600 height=300 people=4000 initial_infected=2500 illness_steps=3 p_fatal=0.9 p_infect=1";
+    let scenario = scenario("walkers", &format!("{settings} incubation_mean=1"));
+    let events = [(6, Event::Act { infect: 100, vaccinate: 0.2 })];
+    assert_all_agree(&scenario, 1, 8, &events);
+    let mut run = start(&scenario, 1, 4);
+    while run.step() {}
+    assert!(run.tally().counts[..4].iter().sum::<u64>() < 600 * 300 / 80);
+}
+
+/// In a dense crowd, chains of dependent moves span many rows, so groups of bands disagree and have to widen their overlaps.
 #[test]
 fn dense_crowds_of_many_bands_agree() {
     for (seed, (height, people)) in (0..).zip([(256, 110_000), (390, 180_000)]) {
@@ -101,7 +156,7 @@ fn the_stream_is_pinned() {
         let scenario = scenario("walkers", &format!("width=40 height=30 people=500 {settings}"));
         assert_eq!(scenario.schema().stream_version, 1);
         let mut run = start(&scenario, 2026, 60);
-        let trace = common::trace(&mut run, &[(9, Event::Act { infect: 7, vaccinate: 0.1 })]);
+        let trace = trace(&mut run, &[(9, Event::Act { infect: 7, vaccinate: 0.1 })]);
         let found: Vec<_> = trace.outputs.iter().map(Value::to_string).collect();
         assert_eq!((text(&scenario, &run)[0].as_str(), found.join(" ").as_str()), (first_row, outputs), "{settings}");
     }

@@ -68,6 +68,10 @@ impl Totals {
         counts[State::Incubating as usize] += infections;
     }
 
+    pub fn deaths(&self) -> u64 {
+        self.deaths
+    }
+
     pub fn run_outputs(&self) -> [Value; 3] {
         [self.deaths, self.contacts, self.hits].map(Value::from)
     }

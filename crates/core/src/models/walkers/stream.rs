@@ -3,11 +3,11 @@
 //! A person's draws are addressed by the cell where they stand at that moment. People therefore need no identifier, and
 //! a back end may store them in any order. `docs/reference/walkers.md` has the full layout.
 
-use std::hint::select_unpredictable;
+use std::{cmp::Ordering, hint::select_unpredictable};
 
 use super::{
     rules::{Normal, Rules, State, millionths},
-    strip_layout::StripLayout,
+    strip_layout::{Column, StripLayout},
 };
 use crate::{Seed, Site};
 
@@ -67,6 +67,13 @@ impl MoveDraws {
         self.leading_bits() % (1 << PRIORITY_BITS)
     }
 
+    /// Compares two priorities from the top, and draws only as many blocks as that takes.
+    pub fn compare_priority(self, other: Self) -> Ordering {
+        let digit = |draws: Self, block: u32| (draws.nibble(block) << (4 * block)) % (1 << PRIORITY_BITS);
+        let mut orders = (0..PRIORITY_BLOCKS).rev().map(|block| digit(self, block).cmp(&digit(other, block)));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
     /// Chooses one of `free` cells exactly uniformly, by rejection sampling from 4-bit numbers.
     pub fn choose(self, free: usize) -> usize {
         let mut draws = (PRIORITY_BLOCKS..).map(|block| self.nibble(block));
@@ -103,6 +110,11 @@ impl Day {
 
     pub fn move_draws(self, cell: u32, layout: StripLayout) -> MoveDraws {
         let (row, column) = layout.locate(cell);
+        self.move_draws_at(row, column, layout)
+    }
+
+    #[inline]
+    pub fn move_draws_at(self, row: u32, column: Column, layout: StripLayout) -> MoveDraws {
         MoveDraws { site: self.site(Purpose::Move), place: layout.word_index(row, column), bit: column.bit() }
     }
 
@@ -128,14 +140,11 @@ impl Day {
     }
 
     /// Draws a uniform point in the unit disc, by rejection sampling from the square.
-    #[inline(always)]
     pub fn polar_point(self, purpose: Purpose, cell: u32) -> PolarPoint {
         let mut block = 0;
         loop {
-            let [a, b, c, d] = self.site(purpose).block(cell, block);
-            let (x, y) = select_unpredictable(PolarPoint::new(a, b).squared_norm() < 1.0, (a, b), (c, d));
-            if PolarPoint::new(x, y).squared_norm() < 1.0 {
-                return PolarPoint::new(x, y);
+            if let Some(point) = PolarPoint::from_block(self.site(purpose).block(cell, block)) {
+                return point;
             }
             block += 1;
         }
@@ -147,6 +156,13 @@ impl Day {
 pub struct PolarPoint([f64; 2]);
 
 impl PolarPoint {
+    /// The first of a block's two points that is in the unit disc.
+    #[inline(always)]
+    pub fn from_block([a, b, c, d]: [u32; 4]) -> Option<Self> {
+        let (x, y) = select_unpredictable(Self::new(a, b).squared_norm() < 1.0, (a, b), (c, d));
+        Some(Self::new(x, y)).filter(|point| point.squared_norm() < 1.0)
+    }
+
     #[inline(always)]
     pub fn defense(self, rules: &Rules) -> u32 {
         let [z, _] = self.normals();

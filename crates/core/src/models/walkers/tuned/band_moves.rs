@@ -1,59 +1,96 @@
-//! One band's moves, computed without waiting for other bands (overlapped tiling, checked afterwards).
-//!
-//! A band computes the moves in its own rows and in an *overlap* of rows on each side. Moves at the outer edge of the
-//! overlap may be wrong, and occasionally an error propagates inwards. Adjacent bands therefore compare their moves
-//! within two rows of their boundary, and if any differ, both repeat with a wider overlap. A single band is its own
-//! neighbour. `docs/reference/walkers.md` shows that this ends, and gives exactly the sequential result.
+//! How a band applies the moves that were computed for it, and exchanges people with its neighbours.
+
+use std::hint::select_unpredictable;
 
 use super::{
-    context::Context,
-    grid::{Cells, Grid},
-    move_kernel::MoveKernel,
+    super::strip_layout::{Column, StripLayout},
+    compaction::Compactor,
+    context::Scratch,
+    grid::{Band, Cells, set_cell},
+    move_kernel::{DOWN, LEFT, RIGHT, UP, step_position},
     person_table::Person,
-    subgrids::Subgrids,
 };
 use crate::vector::Simd;
 
-/// A move can depend on people up to this many rows away.
-const REACH: usize = 2;
-/// The initial overlap in rows, and the amount by which it widens. A band keeps any wider overlap that it has needed.
-pub const OVERLAP: usize = 8;
-
 #[derive(Default)]
 pub struct BandMoves {
-    /// The band's rows after the moves.
+    /// On a dense grid, the band's planes after the moves.
     pub cells: Vec<Cells>,
-    /// The steps taken from those rows, with `margin` extra words before and after them.
-    steps: Vec<[u32; 4]>,
-    margin: usize,
+    /// On a sparse grid, the step of each person in the table.
+    pub steps: Vec<u32>,
     /// The people who have stepped out of the band: upwards, then downwards.
-    pub emigrants: [Vec<Person>; 2],
-    extra_overlap: usize,
+    emigrants: [Vec<Person>; 2],
 }
 
-impl BandMoves {
-    pub fn compute<S: Simd>(&mut self, context: &Context<S>, grid: Grid<'_>, band: usize, kernel: &mut MoveKernel<S>) {
-        let rows = &grid.bands[band].rows;
-        let subgrids = Subgrids::covering(context.simd, grid, rows, OVERLAP + self.extra_overlap);
-        kernel.run(subgrids, grid, context.day, context.rules.movement);
-        let reach = if subgrids.is_whole_grid { 0 } else { REACH };
-        let (top, end) = (rows.start as isize, rows.end as isize);
-        kernel.write_cells(subgrids, top..end, &mut self.cells);
-        kernel.write_steps(subgrids, top - reach as isize..end + reach as isize, &mut self.steps);
-        self.margin = reach * subgrids.words();
+impl Band {
+    /// Adopts the planes after the moves, and updates the table from the `steps` that were taken from each cell.
+    pub fn apply_dense_moves<S: Simd>(
+        &mut self,
+        simd: S,
+        moves: &mut BandMoves,
+        steps: &[u32],
+        scratch: &mut Scratch<S>,
+    ) {
+        std::mem::swap(&mut self.cells, &mut moves.cells);
+        let steps = self.gather(simd, steps, |bit| step_position(bit).0, &mut scratch.words);
+        let shift = |column: Column| step_position(column.bit()).1;
+        vectorized!(simd, take_steps(&mut self.table.row, &mut self.table.column, steps, shift, self.layout));
+        self.remove_emigrants(simd, moves, &mut scratch.compactor);
     }
 
-    pub fn widen_overlap(&mut self) {
-        self.extra_overlap += OVERLAP;
+    /// Takes everyone off the planes, and puts them back one step away.
+    pub fn apply_sparse_moves<S: Simd>(&mut self, simd: S, moves: &mut BandMoves, scratch: &mut Scratch<S>) {
+        let (cells, table, layout) = (self.cells.as_mut_slice(), &mut self.table, self.layout);
+        for (&row, &column) in table.row.iter().zip(&table.column) {
+            cells[layout.word_index(row, column) as usize] = Cells::default();
+        }
+        vectorized!(simd, take_steps(&mut table.row, &mut table.column, &moves.steps, |_| 0, layout));
+        self.remove_emigrants(simd, moves, &mut scratch.compactor);
+        let (cells, table) = (self.cells.as_mut_slice(), &self.table);
+        vectorized!(simd, {
+            for ((&row, &column), &state) in table.row.iter().zip(&table.column).zip(&table.state) {
+                set_cell(&mut cells[layout.word_index(row, column) as usize], column.bit(), Some(state));
+            }
+        });
     }
 
-    /// The steps taken from the band's own rows.
-    pub fn steps(&self) -> &[u32] {
-        self.steps[self.margin..].as_flattened()
+    /// Ends the Move phase by taking in the people who stepped here from the bands above and below.
+    pub fn receive_migrants(&mut self, above: &BandMoves, below: &BandMoves) {
+        for (arrivals, row) in [(&above.emigrants[1], 0), (&below.emigrants[0], self.rows.len() as u32 - 1)] {
+            for &person in arrivals {
+                self.table.push(Person { row, ..person });
+                if self.is_sparse {
+                    let (cells, bit) = self.word_and_bit((row, person.column));
+                    set_cell(cells, bit, Some(person.state));
+                }
+            }
+        }
     }
 
-    /// Whether this band and the one below it found the same steps around their boundary.
-    pub fn agrees_with(&self, below: &Self) -> bool {
-        self.steps.ends_with(&below.steps[..2 * below.margin])
+    fn remove_emigrants(&mut self, simd: impl Simd, moves: &mut BandMoves, compactor: &mut Compactor) {
+        let end = self.rows.len() as u32;
+        let are_outside = self.table.row.iter().map(move |&row| row >= end);
+        moves.emigrants.iter_mut().for_each(Vec::clear);
+        for &index in compactor.indices_where(simd, are_outside).iter().rev() {
+            let person = self.table.swap_remove(index as usize);
+            moves.emigrants[usize::from(person.row == end)].push(person);
+        }
+    }
+}
+
+/// `shift` gives the position of a person's step within their word of `steps`.
+#[inline(always)]
+fn take_steps(
+    rows: &mut [u32],
+    columns: &mut [Column],
+    steps: &[u32],
+    shift: impl Fn(Column) -> u32,
+    layout: StripLayout,
+) {
+    for ((row, column), steps) in rows.iter_mut().zip(columns).zip(steps) {
+        let step = steps >> shift(*column);
+        *row = row.wrapping_add(step >> DOWN & 1).wrapping_sub(step >> UP & 1);
+        let unless_right = select_unpredictable(step & 1 << LEFT != 0, layout.left_of(*column), *column);
+        *column = select_unpredictable(step & 1 << RIGHT != 0, layout.right_of(*column), unless_right);
     }
 }

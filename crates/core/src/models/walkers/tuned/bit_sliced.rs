@@ -19,6 +19,14 @@ fn count_of_four<W: Words>([a, b, c, d]: [W; 4]) -> [W; 3] {
     [ones ^ d, twos ^ ones & d, twos & ones & d]
 }
 
+/// Sets the bits of `planes` that are set in both `from` and `cells`.
+#[inline(always)]
+pub fn merge<W: Words, const N: usize>(planes: &mut [W; N], from: [W; N], cells: W) {
+    for (plane, bits) in planes.iter_mut().zip(from) {
+        *plane = *plane | bits & cells;
+    }
+}
+
 /// A step: three bits of direction (an index into `Geometry::MOORE`), then a bit for moving. Staying is all zeros.
 pub type Step<W> = [W; 4];
 
@@ -29,63 +37,52 @@ pub fn directions<W: Words>([ones, twos, fours, steps]: Step<W>) -> [W; 8] {
     [a & !ones, a & ones, b & !ones, b & ones, c & !ones, c & ones, d & !ones, d & ones]
 }
 
-/// The bit-sliced form of `MoveDraws::choose`: keeps the first draw, the first below 7 (mod 8) and the first below 15.
-pub struct RejectionSampler<W> {
-    first: [W; 4],
-    below_7: [W; 3],
-    below_15: [W; 4],
-}
-
-impl<W: Words> RejectionSampler<W> {
-    #[inline(always)]
-    pub fn new(first @ [a, b, c, _]: [W; 4]) -> Self {
-        Self { first, below_7: [a, b, c], below_15: first }
-    }
-
-    /// The cells that have no number below 7 yet. All other cells also have their number below 15.
-    #[inline(always)]
-    pub fn rejected(&self) -> W {
-        self.below_7[0] & self.below_7[1] & self.below_7[2]
-    }
-
-    /// Replaces the rejected numbers, which are all ones, with the next draw.
-    #[inline(always)]
-    pub fn retry(&mut self, draw: [W; 4]) {
-        let ([a, b, c, d], is_7) = (self.below_15, self.rejected());
-        for (kept, drawn) in self.below_7.iter_mut().zip(draw) {
-            *kept = is_7.select(drawn, *kept);
-        }
-        for (kept, drawn) in self.below_15.iter_mut().zip(draw) {
-            *kept = (a & b & c & d).select(drawn, *kept);
-        }
-    }
-
-    #[inline(always)]
-    pub fn choices(&self, coin: W) -> Choices<W> {
-        let [a, b, c, d] = self.below_15;
-        Choices {
-            of_5: [a & !(c & d), b & !(c & d), c & d],
-            of_6: [coin, (a & b).select(c, a), (a & b).select(d, b)],
-            of_7: self.below_7,
-            of_8: [self.first[0], self.first[1], self.first[2]],
-        }
-    }
-}
-
-/// A uniform choice for each possible number of free cells. The choices among 2 and 4 are the low bits of `of_8`, and
-/// the choice among 3 is the high bits of `of_6`.
+/// The bit-sliced form of `MoveDraws::choose`, which uses the first draw, the first below 7 (mod 8) or the first below
+/// 15. Only draws of 7 and 15 are ever rejected, so seven bits are enough to tell all three.
 #[derive(Clone, Copy)]
 pub struct Choices<W> {
-    of_5: [W; 3],
-    of_6: [W; 3],
-    of_7: [W; 3],
-    of_8: [W; 3],
+    /// The first draw that is neither 7 nor 15.
+    accepted: [W; 4],
+    /// Whether any draw came before it, and whether a 7 did.
+    after_any: W,
+    after_7: W,
+    coin: W,
 }
 
 impl<W: Words> Choices<W> {
     #[inline(always)]
+    pub fn new(first @ [a, b, c, d]: [W; 4], coin: W) -> Self {
+        Self { accepted: first, after_any: a & b & c, after_7: a & b & c & !d, coin }
+    }
+
+    #[inline(always)]
     pub fn none(simd: impl Simd<Words = W>) -> Self {
-        RejectionSampler::new([simd.splat(0); 4]).choices(simd.splat(0))
+        Self::new([simd.splat(0); 4], simd.splat(0))
+    }
+
+    /// The cells that need another draw.
+    #[inline(always)]
+    pub fn rejected(&self) -> W {
+        self.accepted[0] & self.accepted[1] & self.accepted[2]
+    }
+
+    /// Replaces the rejected numbers with the next draw.
+    #[inline(always)]
+    pub fn retry(&mut self, draw: [W; 4]) {
+        let rejected = self.rejected();
+        self.after_7 = self.after_7 | rejected & !self.accepted[3];
+        for (kept, drawn) in self.accepted.iter_mut().zip(draw) {
+            *kept = rejected.select(drawn, *kept);
+        }
+    }
+
+    /// Takes over the choices of `other` at the bits of `cells`, where these must be all zeros.
+    #[inline(always)]
+    pub fn merge(&mut self, other: &Self, cells: W) {
+        merge(&mut self.accepted, other.accepted, cells);
+        self.after_any = self.after_any | other.after_any & cells;
+        self.after_7 = self.after_7 | other.after_7 & cells;
+        self.coin = self.coin | other.coin & cells;
     }
 
     /// The step of each of `movers` to its chosen `free` neighbour, found by a binary search in three stages.
@@ -109,16 +106,19 @@ impl<W: Words> Choices<W> {
     /// Selects the choice for a bit-sliced number of free cells, from 1 to 8.
     #[inline(always)]
     fn among(&self, [ones, twos, fours, eights]: [W; 4]) -> [W; 3] {
-        let Self { of_5, of_6, of_7, of_8 } = self;
-        let mut five_to_seven = *of_5;
-        for (bit, choice) in five_to_seven.iter_mut().enumerate() {
-            *choice = twos.select(ones.select(of_7[bit], of_6[bit]), *choice);
-        }
-        let (is_over_4, is_3) = (fours & (ones | twos), ones & twos);
+        let Self { accepted: [a, b, c, d], after_any, after_7, coin } = *self;
+        let (is_3, is_5, is_6) = (ones & twos & !fours, ones & fours & !twos, twos & fours & !ones);
+        let (by_thirds, is_7) = (is_3 | is_6, ones & twos & fours);
+        // The draw that counts is the accepted one, unless an earlier one does, whose three low bits are all set.
+        let is_earlier = ones.majority(twos, fours).select(after_7 & !is_7, after_any);
+        let [a, b, c, d] = [a | is_earlier, b | is_earlier, c | is_earlier, d & !after_7];
+        let is_fifth = is_5 & c & d;
+        let (low, high) = (a & !(by_thirds & b & !c | is_fifth), b & !(by_thirds & a & !d | is_fifth));
+        let over_2 = is_3 | fours | eights;
         [
-            is_over_4.select(five_to_seven[0], is_3.select(of_6[1], of_8[0] & !ones)),
-            is_over_4.select(five_to_seven[1], is_3.select(of_6[2], of_8[1] & (fours | eights))),
-            is_over_4.select(five_to_seven[2], of_8[2] & eights),
+            is_6.select(coin, low & (over_2 | twos)),
+            is_6.select(low, high & over_2),
+            is_6 & high | is_fifth | c & (is_7 | eights),
         ]
     }
 }

@@ -8,8 +8,12 @@ use super::{
     super::{
         rules::Rules,
         stream::{Day, PolarPoint},
+        strip_layout::Column,
     },
+    batched_draws::Blocks,
     compaction::Compactor,
+    company::CompanyFinder,
+    grid::Located,
     move_kernel::MoveKernel,
     planes::Planes,
     subgrids::Staging,
@@ -29,19 +33,23 @@ pub struct Scratch<S: Simd> {
     pub planes: Planes<S, 4>,
     pub staging: Vec<Staging>,
     pub compactor: Compactor,
+    pub company: CompanyFinder,
     /// The people that a job works on, as cell numbers.
     pub cells: Vec<u32>,
     /// The same people, as indices into the person table.
     pub indices: Vec<u32>,
     pub words: Vec<u32>,
-    pub draws: Vec<u32>,
+    pub blocks: Blocks,
+    pub positions: Vec<(u32, Column)>,
+    pub located: Vec<Located>,
     pub points: Vec<PolarPoint>,
 }
 
 impl<S: Simd> Default for Scratch<S> {
     fn default() -> Self {
-        let (kernel, planes, staging, compactor, [cells, indices, words, draws], points) = Default::default();
-        Self { kernel, planes, staging, compactor, cells, indices, words, draws, points }
+        let (kernel, planes, staging, compactor, company, [cells, indices, words], blocks, positions, located, points) =
+            Default::default();
+        Self { kernel, planes, staging, compactor, company, cells, indices, words, blocks, positions, located, points }
     }
 }
 

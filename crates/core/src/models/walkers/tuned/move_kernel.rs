@@ -1,16 +1,15 @@
 //! The Move phase for a range of rows, hundreds of people at a time.
 //!
 //! The reference implementation moves people one by one, in order of priority. But a move depends only on earlier moves
-//! within two cells. Each round therefore moves everyone who has no such move to wait for, with the same outcome.
-
-use std::ops::Range;
+//! within two cells. Each round therefore moves people who have no such move to wait for, with the same outcome.
 
 use super::{
     super::{rules::Movement, stream::Day},
     bit_sliced::{count, directions},
     grid::{Cells, FLAGGED, Grid, HIGH, LOW, OCCUPIED, contagious},
     move_order::{DONE, MoveOrder},
-    planes::{HERE, Planes, Stencil},
+    planes::{HERE, Planes},
+    row_moves::{Avoidance, RowMoves},
     subgrids::{Staging, Subgrids},
 };
 use crate::{
@@ -29,7 +28,7 @@ pub struct MoveKernel<S: Simd> {
     start: Planes<S, 4>,
     /// Where people stand now, in two planes: those who have yet to move, then [`DONE`].
     people: Planes<S, 2>,
-    /// Each person's step, stored at the cell where they started.
+    /// Each person's step, stored at the cell where they started. Movers are assumed to find a free cell.
     steps: Planes<S, 4>,
     /// For `movement = avoid`: the 4-bit counts of contagious neighbours and of all neighbours, before any move.
     neighbor_counts: Planes<S, 8>,
@@ -50,17 +49,25 @@ impl<S: Simd> MoveKernel<S> {
         let (simd, avoids) = (subgrids.simd, movement == Movement::Avoid);
         vectorized!(simd, self.load(subgrids, grid, avoids));
         self.order.draw(subgrids, day, &self.people);
-        while vectorized!(simd, if avoids { self.round::<true>(subgrids) } else { self.round::<false>(subgrids) }) {}
+        // Going down and up in turn, a round begins with the rows that are still in the cache.
+        for upwards in [false, true].into_iter().cycle() {
+            let is_anyone_waiting = vectorized!(
+                simd,
+                if avoids { self.round::<true>(subgrids, upwards) } else { self.round::<false>(subgrids, upwards) }
+            );
+            if !is_anyone_waiting {
+                return;
+            }
+        }
     }
 
-    /// Writes the bit planes of `rows` after the moves. Each cell takes its state from the person who stepped into it.
-    pub fn write_cells(&mut self, subgrids: Subgrids<S>, rows: Range<isize>, out: &mut Vec<Cells>) {
+    /// Writes the bit planes after the moves, from row `top` on. Each cell takes the state of whoever stepped into it.
+    pub fn write_cells(&mut self, subgrids: Subgrids<S>, top: isize, rows: &mut [&mut [Cells]]) {
         let Self { start, people, steps, staging, .. } = self;
         vectorized!(subgrids.simd, {
             steps.exchange_halos(subgrids);
             subgrids.store_rows(
-                rows,
-                out,
+                (top, rows),
                 staging,
                 #[inline(always)]
                 |at @ (row, word)| {
@@ -79,13 +86,12 @@ impl<S: Simd> MoveKernel<S> {
         });
     }
 
-    /// Writes the steps taken from `rows`, each packed into four adjacent bits: see [`step_position`].
-    pub fn write_steps(&mut self, subgrids: Subgrids<S>, rows: Range<isize>, out: &mut Vec<[u32; 4]>) {
+    /// Writes the steps taken from row `top` on, each packed into four adjacent bits: see [`step_position`].
+    pub fn write_steps(&mut self, subgrids: Subgrids<S>, top: isize, rows: &mut [&mut [[u32; 4]]]) {
         let Self { steps, staging, .. } = self;
         vectorized!(subgrids.simd, {
             subgrids.store_rows(
-                rows,
-                out,
+                (top, rows),
                 staging,
                 #[inline(always)]
                 |at| {
@@ -110,8 +116,8 @@ impl<S: Simd> MoveKernel<S> {
         self.steps.resize(subgrids);
         for at in subgrids.local_indices() {
             let cells = self.start[at];
-            self.people[at] = [cells[OCCUPIED] & !cells[FLAGGED], cells[FLAGGED]];
-            self.steps[at] = [subgrids.simd.splat(0); 4];
+            let (movers, zero) = (cells[OCCUPIED] & !cells[FLAGGED], subgrids.simd.splat(0));
+            (self.people[at], self.steps[at]) = ([movers, cells[FLAGGED]], [zero, zero, zero, movers]);
         }
         self.people.exchange_halos(subgrids);
         if avoids {
@@ -126,73 +132,30 @@ impl<S: Simd> MoveKernel<S> {
         }
     }
 
-    /// Moves everyone who is ready, and returns whether anyone is still waiting.
+    /// Moves people who are ready, and returns whether anyone is still waiting.
     ///
     /// A move is visible at once within its subgrid. Other subgrids see it after the halo exchange that ends the round,
     /// and until then keep waiting for it.
     #[inline(always)]
-    fn round<const AVOID: bool>(&mut self, subgrids: Subgrids<S>) -> bool {
-        let mut blocked = subgrids.simd.splat(0);
-        for row in 0..subgrids.height {
-            let (mut people, order) = (self.people.stencil_mut(subgrids, row), self.order.row(subgrids, row));
-            let steps = self.steps.row_mut(subgrids, row);
-            for (word, (steps, choices)) in steps.iter_mut().zip(order.choices).enumerate() {
-                let [waiting, done] = people[(word, HERE)];
-                let movers = waiting & subgrids.valid_bits((row, word));
-                if movers.nonzero() == 0 {
-                    continue;
-                }
-                let ready = order.ready(movers, word, &people);
-                blocked = blocked | movers & !ready;
-                if ready.nonzero() == 0 {
-                    continue;
-                }
-                // Without pinning, the compiler repeats each negation at all of its uses.
-                let mut free = people.neighbors(
-                    word,
-                    #[inline(always)]
-                    |&[waiting, done]| (!(waiting | done)).pinned(),
-                );
-                if AVOID {
-                    let avoids_all = contagious(&self.start[(row, word)]);
-                    keep_least_crowded(&mut free, avoids_all, self.neighbor_counts.stencil(subgrids, row), word);
-                }
-                let step @ [.., moved] = choices.choose(ready, free);
-                unrolled!(direction in [0 1 2 3 4 5 6 7] {
-                    let [_, done] = &mut people[(word, Geometry::MOORE[direction])];
-                    *done = *done | directions(step)[direction];
-                });
-                people[(word, HERE)] = [waiting & !ready, done | ready & !moved];
-                steps.iter_mut().zip(step).for_each(
-                    #[inline(always)]
-                    |(plane, bits)| *plane = *plane | bits,
-                );
-            }
+    fn round<const AVOID: bool>(&mut self, subgrids: Subgrids<S>, upwards: bool) -> bool {
+        let mut left_waiting = subgrids.simd.splat(0);
+        for nth in 0..subgrids.height {
+            let row = if upwards { subgrids.height - 1 - nth } else { nth };
+            let moves = RowMoves {
+                subgrids,
+                people: self.people.stencil_mut(subgrids, row),
+                order: self.order.row(subgrids, row),
+                steps: self.steps.row_mut(subgrids, row),
+                avoidance: AVOID.then(|| Avoidance {
+                    start: self.start.stencil(subgrids, row),
+                    neighbor_counts: self.neighbor_counts.stencil(subgrids, row),
+                }),
+            };
+            left_waiting = left_waiting | moves.move_ready();
         }
         self.people.merge_halos(subgrids, DONE);
         self.people.exchange_halos(subgrids);
-        blocked.nonzero() != 0
-    }
-}
-
-/// Narrows `free` to the cells with the fewest neighbours that the mover avoids: a bit-sliced minimum, top bit first.
-///
-/// A contagious mover is counted too, but equally in every cell that they can reach, so no choice changes.
-#[inline(always)]
-fn keep_least_crowded<W: Words>(free: &mut [W; 8], avoids_all: W, neighbor_counts: Stencil<&[[W; 8]]>, word: usize) {
-    for bit in (0..4).rev() {
-        let mut lower = neighbor_counts.neighbors(
-            word,
-            #[inline(always)]
-            |counts| !avoids_all.select(counts[4 + bit], counts[bit]),
-        );
-        for (lower, &free) in lower.iter_mut().zip(&*free) {
-            *lower = *lower & free;
-        }
-        let [a, b, c, d, e, f, g, h] = lower;
-        for (free, lower) in free.iter_mut().zip(lower) {
-            *free = lower | *free & !(a | b | c | d | e | f | g | h);
-        }
+        left_waiting.nonzero() != 0
     }
 }
 

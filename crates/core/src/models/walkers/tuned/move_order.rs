@@ -5,7 +5,7 @@ use super::{
         stream::{Day, PRIORITY_BITS, PRIORITY_BLOCKS, Purpose},
         strip_layout::Column,
     },
-    bit_sliced::{Choices, RejectionSampler},
+    bit_sliced::Choices,
     compaction::to_array,
     planes::{HERE, Planes, Stencil},
     subgrids::{LocalIndex, Subgrids},
@@ -34,18 +34,39 @@ pub struct MoveOrderRow<'a, W> {
 }
 
 impl<W: Words> MoveOrderRow<'_, W> {
-    /// The `movers` who precede every waiting person within two cells, and so can move now.
+    /// The part for `len` words from `first` on.
     #[inline(always)]
-    pub fn ready(&self, movers: W, word: usize, waiting: &Stencil<&mut [[W; 2]]>) -> W {
-        let (mut before_later, mut before_earlier) = (movers, movers);
-        unrolled!(i in [11 10 9 8 7 6 5 4 3 2 1 0] {
-            let (later, earlier) = (CONFLICTS[i], (-CONFLICTS[i].0, -CONFLICTS[i].1));
-            before_later = before_later & (!waiting[(word, later)][WAITING] | self.precedes[(word, HERE)][i]);
-            // Pinning keeps this to one instruction per offset. The compiler would otherwise regroup it into more.
-            before_later = before_later.pinned();
-            before_earlier = before_earlier & !(waiting[(word, earlier)][WAITING] & self.precedes[(word, earlier)][i]);
+    pub fn window(&self, first: usize, len: usize) -> MoveOrderRow<'_, W> {
+        MoveOrderRow { precedes: self.precedes.window(first, len), choices: &self.choices[first..][..len] }
+    }
+
+    /// The `movers` in each of up to four words who precede every waiting person within two cells, and so can move now.
+    ///
+    /// Loads are the bottleneck, so each word of `people` is loaded once, for all the words that it is near.
+    #[inline(always)]
+    pub fn ready<const N: usize>(&self, mut movers: [W; N], people: &Stencil<&mut [[W; 2]]>) -> [W; N] {
+        unrolled!(y in [0 1 2 3 4] {
+            unrolled!(x in [0 1 2 3 4 5 6 7] {
+                if x < N + 4 {
+                    let waiting = people.at(y, x)[WAITING];
+                    let absent = if y >= 2 { (!waiting).pinned() } else { waiting };
+                    unrolled!(word in [0 1 2 3] {
+                        let offset @ (dy, dx) = (y as isize - 2, x as isize - 2 - word as isize);
+                        if word < N && dx.abs() <= 2 && offset != HERE {
+                            let conflict = (5 * dy + dx).unsigned_abs() - 1;
+                            // Pinning keeps the compiler from regrouping these into more instructions.
+                            movers[word] = if offset > HERE {
+                                movers[word] & (absent | self.precedes[(word, HERE)][conflict])
+                            } else {
+                                movers[word] & !(waiting & self.precedes[(word, offset)][conflict])
+                            }
+                            .pinned();
+                        }
+                    });
+                }
+            });
         });
-        before_later & before_earlier
+        movers
     }
 }
 
@@ -87,14 +108,14 @@ impl<S: Simd> MoveOrder<S> {
                 let [low, middle, high] = generator.successive_blocks(places, 0);
                 self.priorities[at].copy_from_slice(&[low, middle, high].as_flattened()[..PRIORITY_BITS]);
                 let [first, second, third] = generator.successive_blocks(places, PRIORITY_BLOCKS);
-                let (mut draws, mut block) = (RejectionSampler::new(first), PRIORITY_BLOCKS + 3);
+                let (mut draws, mut block) = (Choices::new(first, high[3]), PRIORITY_BLOCKS + 3);
                 draws.retry(second);
                 draws.retry(third);
                 while (movers & draws.rejected()).nonzero() != 0 {
                     draws.retry(generator.successive_blocks::<1>(places, block)[0]);
                     block += 1;
                 }
-                *choices = draws.choices(high[3]);
+                *choices = draws;
             }
         }
         self.priorities.exchange_halos(subgrids);
@@ -107,18 +128,19 @@ impl<S: Simd> MoveOrder<S> {
             let (priorities, movers) = (self.priorities.stencil(subgrids, row), movers.stencil(subgrids, row));
             let precedes = self.precedes.row_mut(subgrids, row);
             for word in 0..subgrids.words() {
-                let (own, here) =
-                    (priorities[(word, HERE)], movers[(word, HERE)][WAITING] & subgrids.valid_bits((row, word)));
+                let here = movers[(word, HERE)][WAITING] & subgrids.valid_bits((row, word));
                 if here.nonzero() == 0 {
                     continue;
                 }
                 let (precedes, mut tied, mut any_tied) =
                     (&mut precedes[word], [here; CONFLICTS.len()], subgrids.simd.splat(0));
-                unrolled!(i in [0 1 2 3 4 5 6 7 8 9 10 11] {
-                    let equal;
-                    (precedes[i], equal) = compare(&own, &priorities[(word, CONFLICTS[i])]);
-                    tied[i] = equal & movers[(word, CONFLICTS[i])][WAITING] & here;
-                    any_tied = any_tied | tied[i];
+                unrolled!(first in [0 6] {
+                    let (lower, differs) = compare(&priorities, word, first);
+                    unrolled!(i in [0 1 2 3 4 5] {
+                        precedes[first + i] = lower[i];
+                        tied[first + i] = here & movers[(word, CONFLICTS[first + i])][WAITING] & !differs[i];
+                        any_tied = any_tied | tied[first + i];
+                    });
                 });
                 if any_tied.nonzero() != 0 {
                     for ((precedes, &tied), offset) in precedes.iter_mut().zip(&tied).zip(CONFLICTS) {
@@ -134,15 +156,24 @@ impl<S: Simd> MoveOrder<S> {
     }
 }
 
-/// Bit-sliced comparison: the masks of the cells where `first < second`, and where they are equal.
+/// Bit-sliced comparison of the priorities at `word` with those at six [`CONFLICTS`], which is as many as fit in the
+/// registers. Returns the masks of the cells whose own priority is lower, and of those where the two differ.
+///
+/// The highest bit that differs decides, and the own priority is lower if that bit of it is 0. The loop keeps the
+/// verdict so far XOR the complement of the current own bit, since a differing bit then just clears that value.
 #[inline(always)]
-fn compare<W: Words>(first: &[W; PRIORITY_BITS], second: &[W; PRIORITY_BITS]) -> (W, W) {
-    let (mut lower, mut not_higher) = (!first[0] & second[0], !first[0] | second[0]);
-    unrolled!(bit in [1 2 3 4 5 6 7 8 9 10] {
-        lower = lower.majority(!first[bit], second[bit]);
-        not_higher = not_higher.majority(!first[bit], second[bit]);
+fn compare<W: Words>(priorities: &Stencil<&[[W; PRIORITY_BITS]]>, word: usize, first: usize) -> ([W; 6], [W; 6]) {
+    let own = &priorities[(word, HERE)];
+    let (mut verdicts, mut differs) = ([!own[0]; 6], [own[0] ^ own[0]; 6]);
+    unrolled!(bit in [0 1 2 3 4 5 6 7 8 9 10] {
+        let to_next_bit = own.get(bit + 1).map_or(!own[bit], |&next| own[bit] ^ next).pinned();
+        unrolled!(i in [0 1 2 3 4 5] {
+            let difference = own[bit] ^ priorities[(word, CONFLICTS[first + i])][bit];
+            differs[i] = (differs[i] | difference).pinned();
+            verdicts[i] = (verdicts[i] & !difference ^ to_next_bit).pinned();
+        });
     });
-    (lower, not_higher & !lower)
+    (verdicts, differs)
 }
 
 /// The `tied` cells whose occupant moves before the person at `(dy, dx)`, decided one cell at a time.

@@ -1,7 +1,8 @@
 //! The health, defence and timers of the people in one band, as a structure of arrays.
 //!
-//! Only people who have ever been ill or vaccinated have an entry. The others are susceptible and in full health, and
-//! their defence is not drawn yet. The daily passes have no branches, so that the compiler vectorises them.
+//! Unless the grid is sparse, only people who have ever been ill or vaccinated have an entry. The others are
+//! susceptible and in full health, and their defence is not drawn yet. The daily passes have no branches, so that the
+//! compiler vectorises them.
 
 use super::super::{
     outputs::StateCounts,
@@ -48,6 +49,8 @@ columns! {
     /// 0 for people who have died and are about to be removed.
     health: u32,
     defense: u32,
+    /// Whether `defense` is drawn yet. Only on a sparse grid do people have an entry before that.
+    has_defense: bool,
     /// Days since the person was last infected or became immune, up to [`MAX_ELAPSED`].
     elapsed: u32,
     incubation: u32,
@@ -58,6 +61,9 @@ columns! {
 
 /// Longer than any duration that a parameter allows, and below `u32::MAX`, which stands for permanent immunity.
 const MAX_ELAPSED: u32 = u32::MAX - 1;
+
+/// Narrow sums fit more people in a vector. A count of this many people fits in a byte.
+const BYTE_SUM_LEN: usize = 128;
 
 /// Multiplies two values in millionths, each at most [`FULL`], and rounds down, using only 32-bit arithmetic.
 #[inline(always)]
@@ -74,6 +80,15 @@ fn loss(defense: u32, damage: u32) -> u32 {
 impl PersonTable {
     pub fn position(&self, index: usize) -> (u32, Column) {
         (self.row[index], self.column[index])
+    }
+
+    pub fn is_in(&self, wanted: State) -> impl ExactSizeIterator<Item = bool> {
+        self.state.iter().map(move |&state| state == wanted)
+    }
+
+    pub fn count(&self, simd: impl Simd, state: State) -> usize {
+        let in_chunk = |states: &[State]| states.iter().map(|&each| u8::from(each == state)).sum::<u8>();
+        vectorized!(simd, self.state.chunks(BYTE_SUM_LEN).map(|states| usize::from(in_chunk(states))).sum())
     }
 
     pub fn changed_state(&self) -> impl ExactSizeIterator<Item = bool> {
@@ -131,8 +146,9 @@ impl PersonTable {
     pub fn count_states(&self, simd: impl Simd) -> StateCounts {
         vectorized!(simd, {
             let mut counts = StateCounts::default();
-            // Narrow sums fit more people in a vector. The chunks are too short to overflow them.
-            for (states, previous_states) in self.state.chunks(128).zip(self.previous_state.chunks(128)) {
+            for (states, previous_states) in
+                self.state.chunks(BYTE_SUM_LEN).zip(self.previous_state.chunks(BYTE_SUM_LEN))
+            {
                 let (mut by_state, mut changed) = ([0u8; 4], 0u8);
                 for (&state, &previous_state) in states.iter().zip(previous_states) {
                     by_state.iter_mut().zip(State::ALL).for_each(|(count, each)| *count += u8::from(state == each));

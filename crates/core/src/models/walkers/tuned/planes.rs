@@ -164,6 +164,35 @@ impl<W: Words, const N: usize, Row: Deref<Target = [[W; N]]>> Stencil<Row> {
     }
 }
 
+impl<T> Stencil<&[T]> {
+    /// The stencil for `len` words from `first` on. With a constant `len`, indexing it needs no bounds checks.
+    #[inline(always)]
+    pub fn window(&self, first: usize, len: usize) -> Stencil<&[T]> {
+        let ([a, b, c, d, e], words) = (self.0, first..first + len + 2 * HALO);
+        Stencil([&a[words.clone()], &b[words.clone()], &c[words.clone()], &d[words.clone()], &e[words]])
+    }
+}
+
+impl<T> Stencil<&mut [T]> {
+    /// Entry `x` of row `y`, counted from the top left corner of the halo.
+    #[inline(always)]
+    pub fn at(&self, y: usize, x: usize) -> &T {
+        &self.0[y][x]
+    }
+
+    #[inline(always)]
+    pub fn window_mut(&mut self, first: usize, len: usize) -> Stencil<&mut [T]> {
+        let ([a, b, c, d, e], words) = (&mut self.0, first..first + len + 2 * HALO);
+        Stencil([
+            &mut a[words.clone()],
+            &mut b[words.clone()],
+            &mut c[words.clone()],
+            &mut d[words.clone()],
+            &mut e[words],
+        ])
+    }
+}
+
 impl<T, Row: Deref<Target = [T]>> Index<(usize, (isize, isize))> for Stencil<Row> {
     type Output = T;
 

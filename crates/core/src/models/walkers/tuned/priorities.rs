@@ -4,13 +4,9 @@ use rayon::prelude::*;
 
 use super::{
     super::selection::{Priority, Selection},
-    compaction::reuse,
     context::{Scratch, ScratchPool},
 };
-use crate::{
-    Site,
-    vector::{Simd, Words},
-};
+use crate::{Site, random::Chance, vector::Simd};
 
 const BINS: usize = 256;
 
@@ -36,19 +32,24 @@ impl Priorities {
         self.values.len()
     }
 
-    /// Starts a selection by drawing one priority for each person in `scratch.cells`.
-    pub fn draw<S: Simd>(&mut self, simd: S, site: Site, scratch: &mut Scratch<S>) {
-        self.values.clear();
-        self.histogram.fill(0);
-        self.add(simd, (site, 0), scratch);
+    /// Starts a selection by drawing one priority for each person in `scratch.cells`. Only the priorities in the lowest
+    /// `share` of all values are kept.
+    pub fn draw<S: Simd>(&mut self, simd: S, site: Site, share: f64, scratch: &mut Scratch<S>) {
+        self.clear();
+        let (Scratch { compactor, cells, blocks, .. }, chance) = (scratch, Chance::new(share));
+        let [draws] = blocks.draw(simd, (site, 0), cells.iter().copied());
+        let kept = compactor.indices_where(simd, draws.iter().map(move |&draw| chance.happens(draw)));
+        self.extend(kept.iter().map(|&index| Priority::new(draws[index as usize], cells[index as usize])));
     }
 
-    /// Like [`Self::draw`], with one priority per contact. `scratch.words` holds the contact counts, each at least 1.
+    /// Starts a selection with one priority per contact. `scratch.words` holds the contact counts, each at least 1.
     pub fn draw_per_contact<S: Simd>(&mut self, simd: S, site: Site, scratch: &mut Scratch<S>) {
-        self.draw(simd, site, scratch);
-        for nth in 1.. {
-            let Scratch { compactor, cells, words: contacts, .. } = scratch;
-            let with_more = compactor.indices_where(simd, contacts.iter().map(move |&contacts| contacts > nth));
+        self.clear();
+        for nth in 0.. {
+            let Scratch { compactor, cells, words: contacts, blocks, .. } = scratch;
+            let [draws] = blocks.draw(simd, (site, nth), cells.iter().copied());
+            self.extend(draws.iter().zip(&*cells).map(|(&draw, &cell)| Priority::new(draw, cell)));
+            let with_more = compactor.indices_where(simd, contacts.iter().map(move |&contacts| contacts > nth + 1));
             if with_more.is_empty() {
                 return;
             }
@@ -57,14 +58,17 @@ impl Priorities {
             }
             cells.truncate(with_more.len());
             contacts.truncate(with_more.len());
-            self.add(simd, (site, nth), scratch);
         }
     }
 
-    /// Draws priority number `nth` for each person in `scratch.cells`.
-    fn add<S: Simd>(&mut self, simd: S, (site, nth): (Site, u32), Scratch { cells, draws, .. }: &mut Scratch<S>) {
-        let (draws, old_len) = (first_words(simd, (site, nth), cells, draws), self.len());
-        self.values.extend(draws.iter().zip(&*cells).map(|(&draw, &cell)| Priority::new(draw, cell)));
+    fn clear(&mut self) {
+        self.values.clear();
+        self.histogram.fill(0);
+    }
+
+    fn extend(&mut self, priorities: impl Iterator<Item = Priority>) {
+        let old_len = self.len();
+        self.values.extend(priorities);
         self.values[old_len..].iter().for_each(|&priority| self.histogram[bin(priority)] += 1);
     }
 
@@ -95,20 +99,4 @@ impl Priorities {
         let mut contenders = bands.par_iter().map(in_last_bin).collect::<Vec<_>>().concat();
         Some(*contenders.select_nth_unstable(rank).1)
     }
-}
-
-/// Word 0 of Philox block `block` for each cell, computed two vectors at a time.
-fn first_words<'a, S: Simd>(simd: S, (site, block): (Site, u32), cells: &[u32], buffer: &'a mut Vec<u32>) -> &'a [u32] {
-    let stride = 2 * S::LANES;
-    let draws = reuse(buffer, cells.len().next_multiple_of(stride));
-    draws[..cells.len()].copy_from_slice(cells);
-    vectorized!(simd, {
-        let generator = site.vectorized(simd);
-        for draws in draws.chunks_exact_mut(stride) {
-            let [low, high] = generator.blocks([simd.load(draws), simd.load(&draws[S::LANES..])], block);
-            low[0].store(draws);
-            high[0].store(&mut draws[S::LANES..]);
-        }
-    });
-    &draws[..cells.len()]
 }

@@ -2,10 +2,7 @@
 
 use std::{
     ops::Add,
-    sync::{
-        LazyLock,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use ndarray::ArrayViewMut2;
@@ -14,62 +11,36 @@ use rayon::prelude::*;
 use super::{
     super::{
         outputs::{StateCounts, Totals},
-        placement::initial_occupancy,
         rules::{FULL, Movement, Rules, State},
-        selection::{Pool, Priority, Selection},
+        selection::{Pool, Selection},
         stream::{Day, Delays, Purpose},
         strip_layout::StripLayout,
     },
-    band_moves::{BandMoves, OVERLAP},
-    candidates,
+    band_moves::BandMoves,
+    candidates::{self, Susceptible},
+    contacts,
     context::{Context, Scratch, ScratchPool},
-    grid::{Band, Grid, legend_index},
-    person_table::Person,
+    dense_moves::DenseMoves,
+    grid::{Band, Grid, legend_index, rows_of},
+    initial_grid::place_people,
     priorities::Priorities,
-    subgrids::HALO,
+    sizing, sparse_moves,
 };
 use crate::{
-    Actions, Cell, Params, Seed, Simulation, Size, Tally, Value,
+    Actions, Cell, Params, Seed, Simulation, Tally, Value,
     campaign::{Campaign, Selector},
-    vector::{MAX_LANES, Simd},
+    vector::Simd,
 };
 
-/// The rows of a band: enough to outweigh the overlap and to be worth a thread. The last band adds the remainder.
-fn band_rows(size: Size) -> usize {
-    const MIN_ROWS: usize = 128;
-    const MIN_CELLS: usize = 1 << 16;
-    MIN_CELLS.div_ceil(size.width).max(MIN_ROWS).next_multiple_of(MAX_LANES).min(size.height)
-}
-
-pub fn memory(rules: &Rules) -> u64 {
-    static THREADS: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    /// Allows for the spare capacity of lists.
-    const SLACK: f64 = 2.0;
-    /// Four planes each for the grid, the grid after the moves and the steps, and one for the placement.
-    const GRID_PLANES: f64 = 13.0;
-    const SCRATCH_PLANES: f64 = 60.0;
-    const SCRATCH_PER_PERSON: f64 = 40.0;
-
-    let (size, people, words) = (rules.size, rules.people as f64, StripLayout::new(rules.size.width).words as usize);
-    let plane = |rows: usize| ((words + 2 * HALO) * rows * size_of::<u32>()) as f64;
-    // Everyone draws a priority when the first cases are selected. Later, a denser grid has more contacts per person.
-    let priorities = 1.0f64.max(2.0 * people / size.cells() as f64);
-    let per_person = size_of::<Person>() as f64 + priorities * size_of::<Priority>() as f64;
-    let bands = size.height / band_rows(size);
-    let max_rows = size.height - (bands - 1) * band_rows(size);
-    let planes = SCRATCH_PLANES * plane(max_rows + 6 * OVERLAP + 2 * HALO * MAX_LANES);
-    let scratch = planes + SCRATCH_PER_PERSON * people * max_rows as f64 / size.height as f64;
-    (SLACK * (per_person * people + bands.min(*THREADS + 1) as f64 * scratch) + GRID_PLANES * plane(size.height)) as u64
-}
-
-/// `moves` and `priorities` have one entry per band. They are kept outside [`Band`] so that a job can write its own
-/// entry while it reads all bands, or write its own band while it reads other entries.
+/// `moves` and `priorities` have one entry per band. They are kept outside [`Band`] so that a job can write its own entry while it
+/// reads all bands, or write its own band while it reads other entries.
 pub struct Tuned<S: Simd> {
     initial_rules: Rules,
     context: Context<S>,
     bands: Vec<Band>,
     moves: Vec<BandMoves>,
     priorities: Vec<Priorities>,
+    dense_moves: DenseMoves,
     scratch: ScratchPool<S>,
     hit_pool: Pool,
     crit_pool: Pool,
@@ -78,19 +49,31 @@ pub struct Tuned<S: Simd> {
 
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
-        let (size, rows) = (rules.size, band_rows(rules.size));
-        let (count, layout) = (size.height / rows, StripLayout::new(size.width));
-        let end = |band| if band + 1 < count { (band + 1) * rows } else { size.height };
+        let (count, layout) = (sizing::bands(rules, rayon::current_num_threads()), StripLayout::new(rules.size.width));
+        let bands = (0..count).into_par_iter().map(|band| Band::new(rows_of(band, count, rules.size.height), layout));
+        Self::with_bands(simd, rules, bands.collect())
+    }
+
+    fn with_bands(simd: S, rules: &Rules, bands: Vec<Band>) -> Self {
         Self {
             initial_rules: *rules,
             context: Context { simd, rules: *rules, day: Day::default() },
-            bands: (0..count).map(|band| Band::new(band * rows..end(band), layout)).collect(),
-            moves: (0..count).map(|_| BandMoves::default()).collect(),
-            priorities: (0..count).map(|_| Priorities::default()).collect(),
+            moves: bands.iter().map(|_| BandMoves::default()).collect(),
+            priorities: bands.iter().map(|_| Priorities::default()).collect(),
+            bands,
+            dense_moves: DenseMoves::default(),
             scratch: ScratchPool::new(),
             hit_pool: Pool::default(),
             crit_pool: Pool::default(),
             totals: Totals::default(),
+        }
+    }
+
+    /// No one is born, so a grid that is sparse stays so for the rest of the run.
+    fn switch_if_sparse(&mut self) {
+        let Self { context: Context { simd, rules, .. }, bands, scratch, totals, .. } = self;
+        if !bands[0].is_sparse && sizing::is_sparse(rules.size, rules.people - totals.deaths()) {
+            bands.par_iter_mut().for_each(|band| scratch.with(|scratch| band.make_sparse(*simd, scratch)));
         }
     }
 
@@ -103,41 +86,30 @@ impl<S: Simd> Tuned<S> {
         if self.context.rules.movement == Movement::Still {
             return;
         }
-        self.compute_moves();
-        let Self { context, bands, moves, scratch, .. } = self;
-        let (simd, count) = (context.simd, bands.len());
-        scratch.par_zip(&mut *bands, &mut *moves, |band, moves, scratch| band.apply_moves(simd, moves, scratch));
-        scratch.par_zip(bands, 0..count, |band, own, _| {
+        let Self { context, bands, moves, dense_moves, scratch, .. } = self;
+        let (simd, count, grid) = (context.simd, bands.len(), Grid::new(bands));
+        if bands[0].is_sparse {
+            scratch.par_zip(&*bands, &mut *moves, |band, moves, scratch| {
+                sparse_moves::compute(context, grid, band, &mut moves.steps, scratch);
+            });
+            scratch.par_zip(&mut *bands, &mut *moves, |band, moves, scratch| {
+                band.apply_sparse_moves(simd, moves, scratch)
+            });
+        } else {
+            dense_moves.compute(context, grid, moves, scratch);
+            scratch.par_zip(bands.par_iter_mut().enumerate(), &mut *moves, |(own, band), moves, scratch| {
+                band.apply_dense_moves(simd, moves, dense_moves.steps(own, band), scratch);
+            });
+        }
+        bands.par_iter_mut().enumerate().for_each(|(own, band)| {
             band.receive_migrants(&moves[(own + count - 1) % count], &moves[(own + 1) % count]);
         });
-    }
-
-    /// Computes each band's moves, and repeats those beside a disagreeing boundary until all boundaries agree.
-    fn compute_moves(&mut self) {
-        let (grid, count) = (Grid::new(&self.bands), self.bands.len());
-        let mut agree = vec![false; count];
-        for attempt in 0.. {
-            self.scratch.par_zip(0..count, &mut self.moves, |own, moves, scratch| {
-                if !agree[own] || !agree[(own + count - 1) % count] {
-                    if attempt > 0 {
-                        moves.widen_overlap();
-                    }
-                    moves.compute(&self.context, grid, own, &mut scratch.kernel);
-                }
-            });
-            for (above, agree) in agree.iter_mut().enumerate() {
-                *agree = self.moves[above].agrees_with(&self.moves[(above + 1) % count]);
-            }
-            if !agree.contains(&false) {
-                return;
-            }
-        }
     }
 
     fn infect(&mut self) {
         let (simd, day, grid) = (self.context.simd, self.context.day, Grid::new(&self.bands));
         self.scratch.par_zip(&self.bands, &mut self.priorities, |band, priorities, scratch| {
-            candidates::with_contacts(simd, band, grid, scratch);
+            contacts::list(simd, band, grid, scratch);
             priorities.draw_per_contact(simd, day.site(Purpose::Contact), scratch);
         });
         let contacts = self.priorities.iter().map(Priorities::len).sum();
@@ -151,7 +123,7 @@ impl<S: Simd> Tuned<S> {
     fn damage(&mut self) {
         let (simd, p_crit, mut crits) = (self.context.simd, self.context.rules.p_crit, Selection::Bernoulli(0.0));
         if p_crit > 0.0 {
-            self.draw_priorities(Purpose::Crit, |band, scratch| {
+            self.draw_priorities(Purpose::Crit, 1.0, |band, scratch| {
                 candidates::in_table(simd, band, band.table.takes_damage(), scratch);
             });
             crits = self.crit_pool.selection(p_crit, self.priorities.iter().map(Priorities::len).sum());
@@ -160,46 +132,52 @@ impl<S: Simd> Tuned<S> {
     }
 
     fn infect_at_random(&mut self, cases: u64) {
-        if cases > 0 {
-            self.draw_priorities(Purpose::Infect, candidates::susceptible);
-            self.infect_selected(Selection::WithoutReplacement(cases));
+        if cases == 0 {
+            return;
         }
+        // Of a large population, it is enough to keep the priorities that have a fair chance to be among the lowest.
+        let susceptible = self.count_states().by_state[State::Susceptible as usize];
+        let mut share = 2.0 * cases as f64 / susceptible as f64;
+        loop {
+            self.draw_priorities(Purpose::Infect, share, candidates::susceptible);
+            if self.priorities.iter().map(Priorities::len).sum::<usize>() as u64 >= cases.min(susceptible) {
+                break;
+            }
+            share *= 8.0;
+        }
+        self.infect_selected(Selection::WithoutReplacement(cases));
     }
 
     fn vaccinate(&mut self, p: f64) {
         if p > 0.0 {
-            self.draw_priorities(Purpose::Vaccinate, candidates::susceptible);
+            self.draw_priorities(Purpose::Vaccinate, p, candidates::susceptible);
             self.apply_to_selected(Selection::Bernoulli(p), Band::vaccinate);
         }
     }
 
     /// Vaccinates the people whom a campaign chooses, and returns their number.
     fn run_campaign(&mut self, campaign: &Campaign) -> u64 {
-        let Self { context, bands, scratch, .. } = self;
-        let (size, day) = (context.rules.size, context.day);
-        let chosen = Selector::default().choose(
-            campaign,
-            &candidates::Susceptible(size, Grid::new(bands)),
-            day.seed,
-            day.number,
-        );
-        for band in bands {
-            scratch.with(|scratch| {
+        let (size, day, grid) = (self.context.rules.size, self.context.day, Grid::new(&self.bands));
+        let people = Susceptible { size, grid, count: self.count_states().by_state[State::Susceptible as usize] };
+        let mut chosen = Selector::default().choose(campaign, &people, day.seed, day.number);
+        chosen.par_sort_unstable_by_key(|cell| cell.y);
+        self.bands.par_iter_mut().for_each(|band| {
+            let [first, end] = [band.rows.start, band.rows.end].map(|y| chosen.partition_point(|cell| cell.y < y));
+            self.scratch.with(|scratch| {
                 scratch.cells.clear();
-                scratch.cells.extend(
-                    chosen.iter().filter(|cell| band.rows.contains(&cell.y)).map(|&cell| size.index(cell) as u32),
-                );
-                band.vaccinate(context, scratch);
+                scratch.cells.extend(chosen[first..end].iter().map(|&cell| size.index(cell) as u32));
+                band.vaccinate(&self.context, scratch);
             });
-        }
+        });
         chosen.len() as u64
     }
 
-    /// Starts a selection: each band draws a priority for each candidate that `list` puts in `scratch.cells`.
-    fn draw_priorities(&mut self, purpose: Purpose, list: impl Fn(&Band, &mut Scratch<S>) + Sync) {
+    /// Starts a selection: each band draws a priority for each candidate that `list` puts in `scratch.cells`, and
+    /// keeps those in the lowest `share` of all values.
+    fn draw_priorities(&mut self, purpose: Purpose, share: f64, list: impl Fn(&Band, &mut Scratch<S>) + Sync) {
         self.scratch.par_zip(&self.bands, &mut self.priorities, |band, priorities, scratch| {
             list(band, scratch);
-            priorities.draw(self.context.simd, self.context.day.site(purpose), scratch);
+            priorities.draw(self.context.simd, self.context.day.site(purpose), share, scratch);
         });
     }
 
@@ -223,14 +201,18 @@ impl<S: Simd> Tuned<S> {
         selected.into_inner()
     }
 
-    fn report_day(&mut self, tally: &mut Tally) {
+    fn count_states(&self) -> StateCounts {
         let (simd, people) = (self.context.simd, self.context.rules.people);
         let without_entry = people - self.bands.iter().map(|band| band.inserted).sum::<u64>();
         let per_band = self.bands.par_iter().map(|band| band.table.count_states(simd));
         let mut counts = per_band.reduce(StateCounts::default, Add::add);
         counts.by_state[State::Susceptible as usize] += without_entry;
         counts.health += without_entry * u64::from(FULL);
-        self.totals.report_day(people, counts, tally);
+        counts
+    }
+
+    fn report_day(&mut self, tally: &mut Tally) {
+        self.totals.report_day(self.context.rules.people, self.count_states(), tally);
     }
 }
 
@@ -240,14 +222,16 @@ impl<S: Simd> Simulation for Tuned<S> {
         (self.context.rules, self.context.day, self.totals) = (rules, day, Totals::default());
         self.hit_pool = Pool::new(rules.pool, day, Purpose::Contact);
         self.crit_pool = Pool::new(rules.pool, day, Purpose::Crit);
-        let occupied = initial_occupancy(day, &rules);
-        self.bands.par_iter_mut().for_each(|band| band.reset(&occupied));
+        self.bands.iter_mut().for_each(Band::reset);
+        place_people(&self.context, &mut self.bands);
+        self.switch_if_sparse();
         self.infect_at_random(rules.initial_infected);
         self.report_day(tally);
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
         self.context.day.number = step;
+        self.switch_if_sparse();
         self.heal();
         self.move_people();
         self.infect();
@@ -307,12 +291,10 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn copy(&self) -> Option<Box<dyn Simulation>> {
         Some(Box::new(Self {
             context: self.context.clone(),
-            bands: self.bands.clone(),
-            moves: self.bands.iter().map(|_| BandMoves::default()).collect(),
-            priorities: self.bands.iter().map(|_| Priorities::default()).collect(),
-            scratch: ScratchPool::new(),
+            hit_pool: self.hit_pool,
+            crit_pool: self.crit_pool,
             totals: self.totals.clone(),
-            ..*self
+            ..Self::with_bands(self.context.simd, &self.initial_rules, self.bands.clone())
         }))
     }
 

@@ -78,26 +78,25 @@ impl<S: Simd> Subgrids<S> {
         if (y as usize) < self.grid_height { y as usize } else { y.rem_euclid(self.grid_height as isize) as usize }
     }
 
-    /// Transposes the vectors that `make` returns back to the grid's layout, and writes `rows` to `out`.
+    /// Transposes the vectors that `make` returns back to the grid's layout, and writes the rows from `top` on to `out`.
     #[inline(always)]
     pub fn store_rows(
         self,
-        rows: Range<isize>,
-        out: &mut Vec<Cells>,
+        (top, out): (isize, &mut [&mut [Cells]]),
         staging: &mut Vec<Staging>,
         make: impl Fn(LocalIndex) -> Cells<S::Words>,
     ) {
-        let (staging, words) = (reuse(staging, self.words()), self.words());
-        out.resize(rows.len() * words, Cells::default());
+        let staging = reuse(staging, self.words());
         for row in 0..self.height {
             for (word, lanes) in staging.iter_mut().enumerate() {
                 for (part, vector) in perfect_shuffle(make((row, word)), 4).into_iter().enumerate() {
                     vector.store(&mut lanes.as_flattened_mut()[part * S::LANES..]);
                 }
             }
-            for lane in (0..S::LANES).filter(|&lane| rows.contains(&self.row(row, lane))) {
-                let out = &mut out[(self.row(row, lane) - rows.start) as usize * words..];
-                out.iter_mut().zip(&*staging).for_each(|(cells, lanes)| *cells = lanes[lane]);
+            for lane in 0..S::LANES {
+                if let Some(out) = out.get_mut((self.row(row, lane) - top) as usize) {
+                    out.iter_mut().zip(&*staging).for_each(|(cells, lanes)| *cells = lanes[lane]);
+                }
             }
         }
     }
