@@ -99,7 +99,8 @@ fn a_grid_that_deaths_make_sparse_agrees() {
     assert!(run.tally().counts[..4].iter().sum::<u64>() < 600 * 300 / 80);
 }
 
-/// In a dense crowd, chains of dependent moves span many rows, so groups of bands disagree and have to widen their overlaps.
+/// In a dense crowd, chains of dependent moves span many rows, so groups of bands disagree and have to widen their
+/// overlaps.
 #[test]
 fn dense_crowds_of_many_bands_agree() {
     for (seed, (height, people)) in (0..).zip([(256, 110_000), (390, 180_000)]) {

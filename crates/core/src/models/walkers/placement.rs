@@ -39,13 +39,14 @@ pub struct Placement {
 impl Placement {
     pub fn new(day: Day, &Rules { size, people, .. }: &Rules) -> Self {
         let cells = size.cells();
-        // Rounding away from one half means that corrections look for the commoner kind of cell, which is quick to find.
+        // Rounding away from one half means that corrections look for the commoner kind of cell, which is quick to
+        // find.
         let threshold = if 2 * people <= cells { people * SCALE / cells } else { (people * SCALE).div_ceil(cells) };
         Self { day, size, people, threshold }
     }
 
-    /// The first stage, as a bit-sliced comparison: the mask of the cells whose uniform is below the threshold. Word `i`
-    /// of `blocks` holds bit `i` of each uniform.
+    /// The first stage, as a bit-sliced comparison: the mask of the cells whose uniform is below the threshold. Word
+    /// `i` of `blocks` holds bit `i` of each uniform.
     #[inline(always)]
     pub fn occupied<W>(&self, blocks: [[W; 4]; 3], none: W) -> W
     where

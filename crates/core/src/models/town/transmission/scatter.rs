@@ -109,8 +109,8 @@ impl Scatter {
         (column, usize::from(word >= columns[column].split))
     }
 
-    /// Fills `found`, whose length is a multiple of [`Self::UNROLL`], with the state of the cell that each hit lands on.
-    /// That state is arbitrary if the target is off the grid.
+    /// Fills `found`, whose length is a multiple of [`Self::UNROLL`], with the state of the cell that each hit lands
+    /// on. That state is arbitrary if the target is off the grid.
     #[inline(always)]
     pub fn look_up_ignoring_edges(&self, cells: &[State], cases: &[u32], words: &[u32], found: &mut [State]) {
         let (columns, low_bits) = (self.columns.as_slice(), self.low_bits);

@@ -8,8 +8,8 @@ use crate::models::town::state::State;
 /// Sets `in_care` for each cell that has a facility within the squared distance `reach`.
 ///
 /// As in a separable distance transform, only each column's nearest facility matters to a row, where it covers a span
-/// of cells. A downward pass handles the facilities above each row, and an upward pass those below. Threads take runs of
-/// rows, and begin each pass early enough to meet every facility in reach.
+/// of cells. A downward pass handles the facilities above each row, and an upward pass those below. Threads take runs
+/// of rows, and begin each pass early enough to meet every facility in reach.
 pub fn flag_cells(cells: &[State], width: usize, reach: u64, in_care: &mut Vec<bool>) {
     if in_care.is_empty() {
         *in_care = vec![false; cells.len()];

@@ -65,11 +65,14 @@ struct Batch {
 }
 
 impl Batch {
+    fn new() -> Self {
+        Self { cases: [[0; BATCH]; 2], len: 0, ending: [[0; BATCH]; 2], hits: Hits::new() }
+    }
+
     /// Lends the thread's buffers. Clearing new ones would take longer than a step with few cases.
     fn with(job: impl FnOnce(&mut Self)) {
         thread_local! {
-            static BUFFERS: RefCell<Box<Batch>> =
-                RefCell::new(Box::new(Batch { cases: [[0; BATCH]; 2], len: 0, ending: [[0; BATCH]; 2], hits: Hits::new() }));
+            static BUFFERS: RefCell<Box<Batch>> = RefCell::new(Box::new(Batch::new()));
         }
         BUFFERS.with_borrow_mut(|batch| job(batch));
     }

@@ -53,8 +53,8 @@ pub fn first_lanes<S: Simd>(len: usize) -> u32 {
     (1 << len.min(S::LANES)) - 1
 }
 
-/// Writes the lanes of `mask` to each of two columns from entry `len` on, and adds their number to `len`. A whole vector
-/// of entries is overwritten.
+/// Writes the lanes of `mask` to each of two columns from entry `len` on, and adds their number to `len`. A whole
+/// vector of entries is overwritten.
 #[inline(always)]
 pub fn append<S: Simd, const CAPACITY: usize>(
     columns: &mut [[u32; CAPACITY]; 2],

@@ -1,9 +1,10 @@
 //! The moves of a crowded grid, divided among threads that do not wait for each other (overlapped tiling).
 //!
-//! A *group* of adjacent bands computes the moves in its own rows and in an *overlap* of rows on each side. Moves at the
-//! outer edge of the overlap may be wrong, and occasionally an error propagates inwards. Adjacent groups therefore
+//! A *group* of adjacent bands computes the moves in its own rows and in an *overlap* of rows on each side. Moves at
+//! the outer edge of the overlap may be wrong, and occasionally an error propagates inwards. Adjacent groups therefore
 //! compare their moves within two rows of their boundary, and if any differ, both repeat with a wider overlap. A single
-//! group is its own neighbour. `docs/reference/walkers.md` shows that this ends, and gives exactly the sequential result.
+//! group is its own neighbour. `docs/reference/walkers.md` shows that this ends, and gives exactly the sequential
+//! result.
 
 use std::{collections::HashSet, ops::Range};
 

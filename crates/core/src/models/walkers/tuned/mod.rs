@@ -28,9 +28,9 @@
 //!    - In [`band_moves`], each band then updates its planes and its table, and passes on the people who left.
 //! 3. **Infect.** [`contacts`] counts each susceptible person's contagious neighbours, with bit-sliced adders or, if
 //!    the contagious are few, by looking around them. Every contact draws a random number ([`priorities`]), and those
-//!    up to a cutoff are *hits*, which infect. The cutoff follows from `p_infect`. With the parameter `pool`, the number
-//!    of hits is fixed first, and a histogram over all bands finds the cutoff that gives so many (radix selection).
-//!    People who are hit get a table entry.
+//!    up to a cutoff are *hits*, which infect. The cutoff follows from `p_infect`. With the parameter `pool`, the
+//!    number of hits is fixed first, and a histogram over all bands finds the cutoff that gives so many (radix
+//!    selection). People who are hit get a table entry.
 //! 4. **Damage.** *Crits* (losses of health that `crit_factor` multiplies) are selected like hits. One pass over the
 //!    table subtracts health, and the dead are removed.
 //! 5. **Interventions.** `infect` takes the [`candidates`] with the lowest priorities, and `vaccinate` those below

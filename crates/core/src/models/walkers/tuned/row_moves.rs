@@ -115,7 +115,8 @@ impl<S: Simd> RowMoves<'_, S> {
 }
 
 impl<W: Words> Avoidance<'_, W> {
-    /// Narrows `free` to the cells with the fewest neighbours that the mover avoids: a bit-sliced minimum, top bit first.
+    /// Narrows `free` to the cells with the fewest neighbours that the mover avoids: a bit-sliced minimum, top bit
+    /// first.
     ///
     /// A contagious mover is counted too, but equally in every cell that they can reach, so no choice changes.
     #[inline(always)]

@@ -32,8 +32,8 @@ use crate::{
     vector::Simd,
 };
 
-/// `moves` and `priorities` have one entry per band. They are kept outside [`Band`] so that a job can write its own entry while it
-/// reads all bands, or write its own band while it reads other entries.
+/// `moves` and `priorities` have one entry per band. They are kept outside [`Band`] so that a job can write its own
+/// entry while it reads all bands, or write its own band while it reads other entries.
 pub struct Tuned<S: Simd> {
     initial_rules: Rules,
     context: Context<S>,

@@ -53,9 +53,12 @@ pub fn compute<S: Simd>(
     let crowd = Crowd { simd, grid, day, avoids: rules.movement == Movement::Avoid };
     for &index in scratch.company.find(simd, band, rules.size.width, &mut scratch.compactor) {
         let (step, (row, column)) = (&mut steps[index as usize], table.position(index as usize));
+        if *step == 0 {
+            continue;
+        }
         vectorized!(simd, {
             let window = Window::around(grid, (top + row) as usize, column);
-            if *step != 0 && window.occupied != CENTER {
+            if window.occupied != CENTER {
                 *step = crowd.direction(&window).map_or(0, |direction| step_towards(direction as u32));
             }
         });

@@ -78,7 +78,8 @@ impl<S: Simd> Subgrids<S> {
         if (y as usize) < self.grid_height { y as usize } else { y.rem_euclid(self.grid_height as isize) as usize }
     }
 
-    /// Transposes the vectors that `make` returns back to the grid's layout, and writes the rows from `top` on to `out`.
+    /// Transposes the vectors that `make` returns back to the grid's layout, and writes the rows from `top` on to
+    /// `out`.
     #[inline(always)]
     pub fn store_rows(
         self,
