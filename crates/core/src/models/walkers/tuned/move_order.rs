@@ -53,6 +53,7 @@ impl<W: Words> MoveOrderRow<'_, W> {
                     unrolled!(word in [0 1 2 3] {
                         let offset @ (dy, dx) = (y as isize - 2, x as isize - 2 - word as isize);
                         if word < N && dx.abs() <= 2 && offset != HERE {
+                            // The index in `CONFLICTS` of the offset or its negation.
                             let conflict = (5 * dy + dx).unsigned_abs() - 1;
                             // Pinning keeps the compiler from regrouping these into more instructions.
                             movers[word] = if offset > HERE {
@@ -135,7 +136,7 @@ impl<S: Simd> MoveOrder<S> {
                 let (precedes, mut tied, mut any_tied) =
                     (&mut precedes[word], [here; CONFLICTS.len()], subgrids.simd.splat(0));
                 unrolled!(first in [0 6] {
-                    let (lower, differs) = compare(&priorities, word, first);
+                    let (lower, differs) = compare(&priorities, word, first, subgrids.simd.splat(0));
                     unrolled!(i in [0 1 2 3 4 5] {
                         precedes[first + i] = lower[i];
                         tied[first + i] = here & movers[(word, CONFLICTS[first + i])][WAITING] & !differs[i];
@@ -162,9 +163,14 @@ impl<S: Simd> MoveOrder<S> {
 /// The highest bit that differs decides, and the own priority is lower if that bit of it is 0. The loop keeps the
 /// verdict so far XOR the complement of the current own bit, since a differing bit then just clears that value.
 #[inline(always)]
-fn compare<W: Words>(priorities: &Stencil<&[[W; PRIORITY_BITS]]>, word: usize, first: usize) -> ([W; 6], [W; 6]) {
+fn compare<W: Words>(
+    priorities: &Stencil<&[[W; PRIORITY_BITS]]>,
+    word: usize,
+    first: usize,
+    zero: W,
+) -> ([W; 6], [W; 6]) {
     let own = &priorities[(word, HERE)];
-    let (mut verdicts, mut differs) = ([!own[0]; 6], [own[0] ^ own[0]; 6]);
+    let (mut verdicts, mut differs) = ([!own[0]; 6], [zero; 6]);
     unrolled!(bit in [0 1 2 3 4 5 6 7 8 9 10] {
         let to_next_bit = own.get(bit + 1).map_or(!own[bit], |&next| own[bit] ^ next).pinned();
         unrolled!(i in [0 1 2 3 4 5] {
