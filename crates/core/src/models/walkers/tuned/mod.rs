@@ -45,10 +45,12 @@
 //! `company`, `subgrids`, `planes`, `move_order`, `row_moves`, `move_kernel`, `context`, `initial_grid`, `band_moves`,
 //! `dense_moves`, `sparse_moves`, `sizing`, `candidates`, `contacts`, `priorities`, `band_phases`, `simulation`.
 
-/// A loop that is unrolled in the source, so that its index is a constant in each copy of the body.
+/// A loop that is unrolled in the source, so that its index is a constant in each copy of the body. With
+/// `if const`, a copy that is not needed costs no build time.
 macro_rules! unrolled {
     ($index:ident in [$($number:literal)+] $body:block) => {$({
-        let $index: usize = $number;
+        #[allow(non_upper_case_globals, reason = "it is used like a loop variable")]
+        const $index: usize = $number;
         $body
     })+};
 }

@@ -47,16 +47,16 @@ impl<W: Words> MoveOrderRow<'_, W> {
     pub fn ready<const N: usize>(&self, mut movers: [W; N], people: &Stencil<&mut [[W; 2]]>) -> [W; N] {
         unrolled!(y in [0 1 2 3 4] {
             unrolled!(x in [0 1 2 3 4 5 6 7] {
-                if x < N + 4 {
+                if const { x < N + 4 } {
                     let waiting = people.at(y, x)[WAITING];
                     let absent = if y >= 2 { (!waiting).pinned() } else { waiting };
                     unrolled!(word in [0 1 2 3] {
-                        let offset @ (dy, dx) = (y as isize - 2, x as isize - 2 - word as isize);
-                        if word < N && dx.abs() <= 2 && offset != HERE {
+                        if const { word < N && word <= x && x <= word + 4 && !(y == 2 && x == word + 2) } {
+                            let offset @ (dy, dx) = (y as isize - 2, x as isize - 2 - word as isize);
                             // The index in `CONFLICTS` of the offset or its negation.
                             let conflict = (5 * dy + dx).unsigned_abs() - 1;
                             // Pinning keeps the compiler from regrouping these into more instructions.
-                            movers[word] = if offset > HERE {
+                            movers[word] = if const { y > 2 || y == 2 && x > word + 2 } {
                                 movers[word] & (absent | self.precedes[(word, HERE)][conflict])
                             } else {
                                 movers[word] & !(waiting & self.precedes[(word, offset)][conflict])

@@ -20,7 +20,7 @@ const MERGED_WORDS: usize = 4;
 /// An unrolled loop over the first `$len` of the [`MERGED_WORDS`].
 macro_rules! for_each_word {
     ($word:ident < $len:ident, $body:block) => {
-        unrolled!($word in [0 1 2 3] { if $word < $len $body })
+        unrolled!($word in [0 1 2 3] { if const { $word < $len } $body })
     };
 }
 
