@@ -51,10 +51,11 @@ impl<S: Simd> MoveKernel<S> {
         self.order.draw(subgrids, day, &self.people);
         // Going down and up in turn, a round begins with the rows that are still in the cache.
         for upwards in [false, true].into_iter().cycle() {
-            let is_anyone_waiting = vectorized!(
-                simd,
-                if avoids { self.round::<true>(subgrids, upwards) } else { self.round::<false>(subgrids, upwards) }
-            );
+            let is_anyone_waiting = if avoids {
+                vectorized!(simd, self.round::<true>(subgrids, upwards))
+            } else {
+                vectorized!(simd, self.round::<false>(subgrids, upwards))
+            };
             if !is_anyone_waiting {
                 return;
             }

@@ -43,7 +43,9 @@ impl<S: Simd> RowMoves<'_, S> {
     /// Moves people who are ready. The result is not zero if anyone is left waiting.
     #[inline(always)]
     pub fn move_ready(mut self) -> S::Words {
-        let (mut left_waiting, merges) = (self.subgrids.simd.splat(0), self.subgrids.words() / MERGED_WORDS);
+        // Avoidance works word by word anyway. Merging would gain it little, and take the compiler very long.
+        let merges = if self.avoidance.is_some() { 0 } else { self.subgrids.words() / MERGED_WORDS };
+        let mut left_waiting = self.subgrids.simd.splat(0);
         for merge in 0..merges {
             left_waiting = left_waiting | self.move_merged::<MERGED_WORDS>(merge * MERGED_WORDS);
         }
@@ -84,7 +86,9 @@ impl<S: Simd> RowMoves<'_, S> {
                 #[inline(always)]
                 |&[waiting, done]| !(waiting | done),
             );
-            if let Some(avoidance) = &self.avoidance {
+            if const { N == 1 }
+                && let Some(avoidance) = &self.avoidance
+            {
                 avoidance.keep_least_crowded(&mut own_free, first + word);
             }
             merge(&mut free, own_free, movers[word]);
