@@ -44,6 +44,7 @@ impl<W: Words> MoveOrderRow<'_, W> {
     ///
     /// Loads are the bottleneck, so each word of `people` is loaded once, for all the words that it is near.
     #[inline(always)]
+    #[expect(clippy::absurd_extreme_comparisons, reason = "some copies of the unrolled loops compare with 0")]
     pub fn ready<const N: usize>(&self, mut movers: [W; N], people: &Stencil<&mut [[W; 2]]>) -> [W; N] {
         unrolled!(y in [0 1 2 3 4] {
             unrolled!(x in [0 1 2 3 4 5 6 7] {
