@@ -37,14 +37,25 @@ impl Background {
 pub fn for_each_poisson_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut hit: impl FnMut(Cell)) {
     for top in rows.clone().step_by(STRIP_ROWS) {
         let strip = Size { height: STRIP_ROWS.min(rows.end - top), ..size };
-        let mut draws = site.sequence((top / STRIP_ROWS) as u32);
+        let (place, expected_hits) = ((top / STRIP_ROWS) as u32, hazard * strip.cells() as f64);
+        if !may_hit(site.block(place, 0)[0], expected_hits) {
+            continue;
+        }
+        let mut draws = site.sequence(place);
         let mut time = draws.exponential();
-        while time < hazard * strip.cells() as f64 {
+        while time < expected_hits {
             let cell = strip.cell(draws.below(strip.cells()));
             hit(Cell { y: top + cell.y, ..cell });
             time += draws.exponential();
         }
     }
+}
+
+/// Whether a strip may have a hit, given the first word of its draws. An exponential variate is at least its uniform,
+/// so this rules out most strips without a logarithm.
+#[inline(always)]
+pub fn may_hit(first_word: u32, expected_hits: f64) -> bool {
+    f64::from(first_word) <= expected_hits * (1u64 << u32::BITS) as f64 + 1.0
 }
 
 /// Whether each cell, in reading order, is hit. This is the plain form, for the reference implementations.

@@ -10,67 +10,16 @@
 
 use super::{
     CellList, CellSlice, Layout, Plane, Thresholds,
-    active_set::{ActiveSet, GROUP_TILES},
+    active_set::ActiveSet,
     cell_list::Tile,
-    stream::{DIGITS, DIGITS_PER_BLOCK},
-    thresholds::Term,
+    pending_words::{CAPACITY, FLUSH_WORDS, PendingWords, ROUNDS, RoundTerms, WordBuffer},
+    stream::DIGITS_PER_BLOCK,
 };
 use crate::{
     Site,
     random::{Chance, VectorSite},
     vector::{MAX_LANES, Simd, Words, set_bits},
 };
-
-/// Words are sampled once this many are pending: enough to fill the vectors of later rounds, few enough for the L1
-/// cache.
-const FLUSH_WORDS: usize = 384;
-/// The size of the buffers. A whole group of tiles can be added between two checks against [`FLUSH_WORDS`].
-const CAPACITY: usize = (FLUSH_WORDS + GROUP_TILES * MAX_LANES).next_power_of_two();
-
-const ROUNDS: usize = (DIGITS / DIGITS_PER_BLOCK) as usize;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct WordBuffer([u32; CAPACITY + MAX_LANES]);
-
-impl Default for WordBuffer {
-    fn default() -> Self {
-        Self([0; _])
-    }
-}
-
-impl WordBuffer {
-    // `% CAPACITY` never changes the index, but lets the compiler drop the bounds checks.
-    #[inline(always)]
-    fn get<S: Simd>(&self, simd: S, at: usize) -> S::Words {
-        simd.load(&self.0[at % CAPACITY..])
-    }
-
-    #[inline(always)]
-    fn put(&mut self, at: usize, words: impl Words) {
-        words.store(&mut self.0[at % CAPACITY..]);
-    }
-}
-
-/// The words that need another Philox block, packed, with their numbers in the random stream and neighbour counts.
-#[derive(Default)]
-struct PendingWords {
-    word_numbers: WordBuffer,
-    undecided: WordBuffer,
-    counts: [WordBuffer; 3],
-}
-
-impl PendingWords {
-    /// Stores the given `lanes` from index `at` on. `word_numbers` must be compressed already.
-    #[inline(always)]
-    fn put<W: Words>(&mut self, at: usize, lanes: u32, word_numbers: W, undecided: W, counts: [W; 3]) {
-        self.word_numbers.put(at, word_numbers);
-        self.undecided.put(at, undecided.compress(lanes));
-        for (bits, buffer) in counts.into_iter().zip(&mut self.counts) {
-            buffer.put(at, bits.compress(lanes));
-        }
-    }
-}
 
 /// The outcome of one round.
 #[derive(Default)]
@@ -86,16 +35,11 @@ pub struct BernoulliSampler {
     tiles: [Tile; CAPACITY],
     pending: PendingWords,
     rounds: [Round; ROUNDS],
-    /// The value of each [`Term`] for the current vector.
-    term_values: WordBuffer,
 }
 
 impl Default for BernoulliSampler {
     fn default() -> Self {
-        let mut term_values = WordBuffer::default();
-        term_values.0[Term::One as usize..][..MAX_LANES].fill(!0);
-        let (tiles, rounds) = ([Tile::default(); _], Default::default());
-        Self { tiles, pending: PendingWords::default(), rounds, term_values }
+        Self { tiles: [Tile::default(); _], pending: PendingWords::default(), rounds: Default::default() }
     }
 }
 
@@ -123,7 +67,7 @@ impl<S: Simd> Input<'_, S> {
     fn add(&mut self, offset: usize, cells: S::Words, counts: [S::Words; 3]) -> bool {
         let lanes = cells.nonzero();
         let word_numbers = self.simd.lane_indices(lanes).add(self.simd.splat(self.word_numbers[offset / S::LANES]));
-        self.sampler.pending.put(self.words, lanes, word_numbers, cells, counts);
+        self.sampler.pending.pack(self.words, lanes, word_numbers, cells, counts);
         self.sampler.tiles[self.tiles % CAPACITY] = Tile { offset: offset as u32, lanes };
         self.tiles += usize::from(lanes != 0);
         self.words += S::count_lanes(lanes);
@@ -268,7 +212,7 @@ impl BernoulliSampler {
         round: usize,
     ) -> usize {
         let (mut at, mut kept, block) = (0, 0, round as u32);
-        let terms = &thresholds.terms.as_chunks().0[round];
+        let terms = thresholds.of_round(round);
         self.pending.undecided.put(words, simd.splat(0));
         // Two vectors at once hide the latency of Philox's multiplies.
         while at + S::LANES < words {
@@ -287,8 +231,7 @@ impl BernoulliSampler {
         kept
     }
 
-    /// Compares four drawn digits with those of the thresholds, for the vector of pending words at index `at`. The
-    /// words that stay undecided move forward to index `to`, and their number is returned.
+    /// [`PendingWords::compare`], whose outcome is kept in the round. Returns how many words stay undecided.
     #[inline(always)]
     fn compare<S: Simd>(
         &mut self,
@@ -296,24 +239,9 @@ impl BernoulliSampler {
         round: usize,
         (at, to): (usize, usize),
         digits: [S::Words; DIGITS_PER_BLOCK as usize],
-        terms: &[[Term; 4]; DIGITS_PER_BLOCK as usize],
+        terms: &RoundTerms,
     ) -> usize {
-        let (pending, round, table) = (&mut self.pending, &mut self.rounds[round], &mut self.term_values.0);
-        let [k0, k1, k2] = &pending.counts;
-        let (k0, k1, k2) = (k0.get(simd, at), k1.get(simd, at), k2.get(simd, at));
-        let (mut undecided, mut hits) = (pending.undecided.get(simd, at), simd.splat(0));
-        k0.store(&mut table[Term::Odd as usize..]);
-        (!k0).store(&mut table[Term::Even as usize..]);
-        for (digit, &[a, b, c, d]) in digits.into_iter().zip(terms) {
-            let term = |term: Term| &table[term as usize..];
-            let (a, b, c, d) = (simd.load(term(a)), simd.load(term(b)), simd.load(term(c)), simd.load(term(d)));
-            let threshold_digit = a ^ k1 & b ^ k2 & (c ^ k1 & d);
-            let decided = undecided & (digit ^ threshold_digit);
-            hits = hits | decided & threshold_digit;
-            undecided = undecided ^ decided;
-        }
-        let lanes = undecided.nonzero();
-        pending.put(to, lanes, pending.word_numbers.get(simd, at).compress(lanes), undecided, [k0, k1, k2]);
+        let ((hits, lanes), round) = (self.pending.compare(simd, (at, to), digits, terms), &mut self.rounds[round]);
         round.hits.put(at, hits);
         round.undecided_lanes.0[at % CAPACITY] = lanes;
         S::count_lanes(lanes)

@@ -52,7 +52,9 @@ impl<'a> CellSlice<'a> {
     /// The number of cells.
     #[inline(always)]
     pub fn count(self) -> u64 {
-        self.unpadded_words().iter().map(|word| u64::from(word.count_ones())).sum()
+        let (pairs, last) = self.unpadded_words().as_chunks::<2>();
+        let pairs = pairs.iter().map(|&pair| u64::from(bytemuck::cast::<_, u64>(pair).count_ones()));
+        pairs.sum::<u64>() + last.first().map_or(0, |word| u64::from(word.count_ones()))
     }
 
     /// Visits each tile with its offset.

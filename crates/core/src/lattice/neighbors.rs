@@ -64,11 +64,24 @@ impl<'a> NeighborCounter<'a> {
         let below = self.left_here_right(simd, 2, offset);
         // The tile below is likely to be counted too.
         prefetch(self.rows[2], (offset - self.first_offset + self.stride) * WORD_COLUMNS + 1);
-        if !self.moore {
+        NeighborCounts::new::<S, EXCLUDE_SELF>(simd, self.moore, [above, here, below])
+    }
+}
+
+impl<W: Words> NeighborCounts<W> {
+    /// Sums the words above, here and below. Each is given with its cells' left neighbours, as it is, and with their
+    /// right neighbours.
+    #[inline(always)]
+    pub fn new<S: Simd<Words = W>, const EXCLUDE_SELF: bool>(
+        simd: S,
+        moore: bool,
+        [above, here, below]: [[W; 3]; 3],
+    ) -> Self {
+        if !moore {
             let (up, down) = above_and_below(simd, above[1], here[1], below[1]);
             let (ones, twos) = full_adder(up, down, here[0]);
             let carry = ones & here[2];
-            return NeighborCounts { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
+            return Self { any: ones | twos | here[2], count: [ones ^ here[2], twos ^ carry, twos & carry] };
         }
         let beside = (here[0] ^ here[2], here[0] & here[2]);
         // Summing along rows first leaves two planes to shift vertically, not three.
@@ -81,11 +94,9 @@ impl<'a> NeighborCounter<'a> {
         let high = above_and_below(simd, above.1, here.1, below.1);
         let row = if EXCLUDE_SELF { beside } else { here };
         let ((ones, carry), (twos, fours)) = (full_adder(low.0, low.1, row.0), full_adder(high.0, high.1, row.1));
-        NeighborCounts { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
+        Self { any: ones | carry | twos | fours, count: [ones, twos ^ carry, fours ^ twos & carry] }
     }
-}
 
-impl<W: Words> NeighborCounts<W> {
     /// The cells whose count is in `counts`, a bit set of the numbers 0 to 8.
     #[inline(always)]
     pub fn with_count_in<S: Simd<Words = W>>(&self, simd: S, mut counts: u16) -> W {

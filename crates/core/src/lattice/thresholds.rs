@@ -4,7 +4,7 @@
 //! lookup would handle one cell at a time. Instead, each digit of the threshold is computed from the count's bits `k0`,
 //! `k1` and `k2` as `a ^ k1 & b ^ k2 & (c ^ k1 & d)` (algebraic normal form), where `a` to `d` are [`Term`]s.
 
-use super::stream::DIGITS;
+use super::{pending_words::RoundTerms, stream::DIGITS};
 use crate::{random::Chance, vector::MAX_LANES};
 
 /// One of the four functions of `k0`. The discriminant is the index of its vector in the sampler's table of terms.
@@ -23,7 +23,7 @@ pub struct Thresholds {
     /// The outcome of every trial, if all probabilities are 0 or all are 1.
     pub(super) fixed_outcome: Option<bool>,
     /// The terms `a` to `d` of each digit, most significant digit first.
-    pub(super) terms: [[Term; 4]; DIGITS as usize],
+    terms: [[Term; 4]; DIGITS as usize],
 }
 
 impl Thresholds {
@@ -54,6 +54,11 @@ impl Thresholds {
         };
         let terms = std::array::from_fn(|digit| [0, 2, 4, 6].map(|at| term(digit, at)));
         Self { fixed_outcome, terms }
+    }
+
+    #[inline(always)]
+    pub(super) fn of_round(&self, round: usize) -> &RoundTerms {
+        &self.terms.as_chunks().0[round]
     }
 
     pub fn is_never(&self) -> bool {

@@ -131,6 +131,23 @@ impl Site {
         }
     }
 
+    /// [`Self::block`] for every lane of `N` vectors, in other runs than this site's. An address holds the low and the
+    /// high half of each lane's seed, and then its place.
+    #[inline(always)]
+    pub(crate) fn blocks_with_keys<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        addresses: [[S::Words; 3]; N],
+        block: u32,
+    ) -> [[S::Words; 4]; N] {
+        let step = simd.splat(self.step);
+        let (mut counters, mut keys) = ([[step, step, simd.splat(block), simd.splat(self.tag)]; N], [[step; 2]; N]);
+        for ((counter, key), [low, high, places]) in counters.iter_mut().zip(&mut keys).zip(addresses) {
+            (counter[1], *key) = (places, [low, high]);
+        }
+        philox::blocks_with_keys(simd, counters, keys)
+    }
+
     /// A generator of the same random numbers for a vector of places at a time.
     #[inline(always)]
     pub(crate) fn vectorized<S: Simd>(self, simd: S) -> VectorSite<S> {

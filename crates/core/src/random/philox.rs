@@ -35,22 +35,61 @@ pub(super) fn round_keys<S: Simd>(simd: S, key: [u32; 2]) -> RoundKeys<S::Words>
 }
 
 /// [`block`] in every lane of `N` vectors. Interleaving them hides the latency of the multiplies.
+#[inline(always)]
+pub(super) fn blocks<W: Words, const N: usize>(counters: [[W; 4]; N], keys: &RoundKeys<W>) -> [[W; 4]; N] {
+    all_rounds(
+        counters,
+        #[inline(always)]
+        |round, _| keys[round],
+    )
+}
+
+/// Like [`blocks`], but each lane has its own key.
+#[inline(always)]
+pub(super) fn blocks_with_keys<S: Simd, const N: usize>(
+    simd: S,
+    counters: [[S::Words; 4]; N],
+    mut keys: [[S::Words; 2]; N],
+) -> [[S::Words; 4]; N] {
+    for key in &mut keys {
+        key[1] = key[1].shuffled();
+    }
+    all_rounds(
+        counters,
+        #[inline(always)]
+        |round, vector| {
+            let [low, high] = &mut keys[vector];
+            if round > 0 {
+                // The barriers keep the compiler from working out all rounds' keys first, and running out of registers.
+                (*low, *high) =
+                    (low.add(simd.splat(KEY_STEPS[0])).pinned(), high.add(simd.splat(KEY_STEPS[1])).pinned());
+            }
+            [*low, *high]
+        },
+    )
+}
+
+/// `key` gives the key of each round in turn, for one of the `N` vectors.
 ///
 /// A wide multiply permutes the lanes of its result, and Philox moves each product to the other half of the counter.
 /// Keeping words 2 and 3 in permuted order and words 0 and 1 in plain order therefore avoids any shuffle in the rounds.
+/// The second word of a key must be in permuted order too.
 #[inline(always)]
-pub(super) fn blocks<W: Words, const N: usize>(mut counters: [[W; 4]; N], keys: &RoundKeys<W>) -> [[W; 4]; N] {
+fn all_rounds<W: Words, const N: usize>(
+    mut counters: [[W; 4]; N],
+    mut key: impl FnMut(usize, usize) -> [W; 2],
+) -> [[W; 4]; N] {
     shuffle_upper_half(&mut counters);
     // The rounds are unrolled so that the compiler can hoist their loop-invariant parts out of the caller's loop.
     macro_rules! rounds {
         ($($round:literal)+) => {$(
-            let [key0, key1] = keys[$round];
-            for c in &mut counters {
+            for (vector, c) in counters.iter_mut().enumerate() {
+                let [key0, key1] = key($round, vector);
                 let (a, b) = (c[0].mul_wide_shuffled(FACTORS[0]), c[2].mul_wide_shuffled(FACTORS[1]));
                 *c = [b.0 ^ (c[1] ^ key0), b.1, a.0 ^ (c[3] ^ key1), a.1];
                 // Without this barrier, the compiler would finish one vector before it starts the next.
                 if N > 1 && $round >= 2 {
-                    (c[0], c[2]) = (c[0].pinned(), c[2].pinned());
+                    *c = [c[0].pinned(), c[1].pinned(), c[2].pinned(), c[3].pinned()];
                 }
             }
         )+};

@@ -66,6 +66,18 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn load_even_words(self, bytes: &[u8]) -> Ymm {
+        let (first, second) = (self.load_bytes(bytes).0, self.load_bytes(&bytes[32..]).0);
+        // SAFETY: `detect` found AVX2.
+        Ymm(unsafe {
+            _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(
+                _mm256_castsi256_ps(first),
+                _mm256_castsi256_ps(second),
+            ))
+        })
+    }
+
+    #[inline(always)]
     fn lane_indices(self, mask: u32) -> Ymm {
         let lanes = i64::from_le_bytes(LANE_INDICES[mask as usize % 256]);
         // SAFETY: `detect` found AVX2.

@@ -57,6 +57,13 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn load_even_words(self, bytes: &[u8]) -> Zmm {
+        let (first, second) = (self.load_bytes(bytes).0, self.load_bytes(&bytes[64..]).0);
+        // SAFETY: `detect` found AVX-512F.
+        Zmm(unsafe { _mm512_permutex2var_epi32(first, self.count_from(0).shl(1).0, second) })
+    }
+
+    #[inline(always)]
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64 {
         // SAFETY: `detect` found AVX-512BW.
         unsafe { _mm512_cmpneq_epi8_mask(self.load_bytes(bytes).0, _mm512_setzero_si512()) }

@@ -60,6 +60,18 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
         self.load_bytes(bytemuck::cast_slice(&words[..Self::LANES]))
     }
 
+    /// Loads every second word of the first `8 * LANES` bytes, starting with the first. The order of the lanes depends
+    /// on the back end.
+    #[inline(always)]
+    fn load_even_words(self, bytes: &[u8]) -> Self::Words {
+        let mut words = [self.load_bytes(bytes), self.load_bytes(&bytes[4 * Self::LANES..])];
+        // Interleaving rotates the bits of each word's position by one, so this rotates them back by one.
+        for _ in 0..Self::LANES.ilog2() {
+            words = words[0].interleave(words[1]);
+        }
+        words[0]
+    }
+
     /// `first`, `first + 1` and so on.
     #[inline(always)]
     fn count_from(self, first: u32) -> Self::Words {

@@ -29,6 +29,11 @@ fn check<S: Simd>(simd: S) {
         let in_turn: Vec<_> = a.iter().zip(&b).flat_map(|(&a, &b)| [a, b]).collect();
         assert_eq!(x.interleave(y).map(lanes).concat(), in_turn);
 
+        let even_words = |words: &[u32]| lanes(simd.load_even_words(bytemuck::cast_slice(words)));
+        let order = even_words(&(0..2 * S::LANES as u32).collect::<Vec<_>>());
+        assert!((0..S::LANES as u32).all(|i| order.contains(&(2 * i))));
+        assert_eq!(even_words(&in_turn), each(&|i| in_turn[order[i] as usize]));
+
         let (high, low) = x.mul_wide_shuffled(b[0]);
         assert_eq!(lanes(high.shuffled()), each(&|i| ((u64::from(a[i]) * u64::from(b[0])) >> 32) as u32));
         assert_eq!(lanes(low.shuffled()), each(&|i| a[i].wrapping_mul(b[0])));

@@ -61,6 +61,6 @@ impl Point for Rules {
     }
 
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
-        dispatch!(backend, simd => Box::new(tuned::Tuned::new(simd, self)), else Box::new(reference::Reference::new(self, Seed(0))))
+        dispatch!(backend, simd => tuned::simulation(simd, self), else Box::new(reference::Reference::new(self, Seed(0))))
     }
 }

@@ -110,6 +110,12 @@ impl Transmission {
         Chance::any_of(infected_neighbors, self.p_infect)
     }
 
+    /// Whether there are imports or far contacts.
+    #[inline]
+    pub fn has_background(&self) -> bool {
+        self.far_contacts > 0.0 || self.import_hazard > 0.0
+    }
+
     /// The hazard of imports and far contacts, given the count of each state.
     #[inline]
     pub fn background(&self, counts: &[u64]) -> Background {
@@ -121,6 +127,7 @@ impl Transmission {
     }
 
     /// Whether an import could infect someone, now or after their immunity has waned.
+    #[inline]
     pub fn can_reignite(&self, counts: &[u64], immunity_wanes: bool) -> bool {
         let any = |state: State| counts[state as usize] > 0;
         self.import_hazard > 0.0

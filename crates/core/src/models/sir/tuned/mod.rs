@@ -21,8 +21,12 @@
 //!    become susceptible.
 //! 6. Apply any interventions (`band/interventions.rs`): infect people who are chosen across the whole grid, vaccinate
 //!    at random, and then vaccinate those whom each campaign chooses.
+//!
+//! Paired runs, and runs with imports or far contacts, are dense from the start. If their outbreaks stay small, several
+//! of them are computed at once ([`batch`]).
 
 mod band;
+mod batch;
 mod cohorts;
 mod geometric_skips;
 mod sparse;
@@ -53,7 +57,19 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     let size = rules.geometry.size;
     let plane_bytes = Layout::total_words(size, S::LANES) * size_of::<u32>() as u64;
     let cohorts = (rules.latent_steps + rules.infectious_steps + rules.immune_steps.unwrap_or(0)).min(max_steps) + 1;
-    planes * plane_bytes + ListQueue::<cohorts::Cohort>::memory::<S>(size, cohorts) + sparse::memory(rules)
+    planes * plane_bytes
+        + ListQueue::<cohorts::Cohort>::memory::<S>(size, cohorts)
+        + sparse::memory(rules)
+        + batch::memory::<S>(rules)
+}
+
+pub fn simulation<S: Simd>(simd: S, rules: &Rules) -> Box<dyn Simulation> {
+    Box::new(batch::Batched::new(Tuned::new(simd, rules)))
+}
+
+#[inline(always)]
+fn has_actions(Actions { infect, vaccinate, moves, campaigns }: &Actions) -> bool {
+    *infect > 0 || *vaccinate != 0.0 || !moves.is_empty() || !campaigns.is_empty()
 }
 
 #[derive(Clone)]
@@ -95,6 +111,33 @@ impl<S: Simd> Tuned<S> {
         stream::sparse_path_applies(&self.rules, transmission, &self.counts.states, cases)
     }
 
+    /// Draws the people of step 0 and chooses the initial cases, each of which is also passed to `visit_case`.
+    fn place_people(&mut self, seed: Seed, mut visit_case: impl FnMut(Cell)) {
+        self.bands.swap_halo_buffers();
+        self.bands.for_each(
+            true,
+            #[inline(always)]
+            |band, _, scratch| band.populate(&self.rules, seed, scratch),
+        );
+        let [susceptible, _, _, recovered, vaccinated] = Counts::sum(&self.bands.all).states;
+        self.sparse.restart(seed);
+        let uninfected = candidates(
+            &mut self.bands,
+            |bands, cell| {
+                !matches!(bands.containing(cell).state(cell), State::Infected | State::Empty)
+                    && self.rules.map_state(cell) != Some(State::Exposed)
+            },
+            |bands, cell| {
+                bands.containing_mut(cell).add_initial_case(cell);
+                self.sparse.add_initial_case(cell);
+                visit_case(cell);
+            },
+        );
+        let (eligible, site) = (susceptible + recovered + vaccinated, Purpose::InitialCases.site(seed, 0));
+        self.rules.initial_cases.choose(uninfected, eligible, self.rules.geometry, site);
+        self.counts = Counts::sum(&self.bands.all);
+    }
+
     fn switch_to_dense(&mut self) {
         if std::mem::take(&mut self.is_sparse) {
             self.bands.for_each(
@@ -125,10 +168,7 @@ impl<S: Simd> Tuned<S> {
     }
 
     fn report(&self, tally: &mut Tally) {
-        let (counts, immunity_wanes) = (&self.counts, self.rules.immune_steps.is_some());
-        tally.counts.copy_from_slice(&counts.states);
-        (tally.new_infections, tally.changed) = (counts.new_infections, counts.changed);
-        tally.can_reignite = self.probabilities.transmission.can_reignite(&counts.states, immunity_wanes);
+        self.counts.report(&self.rules, &self.probabilities.transmission, tally);
     }
 }
 
@@ -170,28 +210,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         if self.probabilities.transmission != self.rules.transmission {
             self.probabilities = Probabilities::new(self.rules.transmission);
         }
-        self.bands.swap_halo_buffers();
-        self.bands.for_each(
-            true,
-            #[inline(always)]
-            |band, _, scratch| band.populate(&self.rules, seed, scratch),
-        );
-        let [susceptible, _, _, recovered, vaccinated] = Counts::sum(&self.bands.all).states;
-        self.sparse.restart(seed);
-        let uninfected = candidates(
-            &mut self.bands,
-            |bands, cell| {
-                !matches!(bands.containing(cell).state(cell), State::Infected | State::Empty)
-                    && self.rules.map_state(cell) != Some(State::Exposed)
-            },
-            |bands, cell| {
-                bands.containing_mut(cell).add_initial_case(cell);
-                self.sparse.add_initial_case(cell);
-            },
-        );
-        let (eligible, site) = (susceptible + recovered + vaccinated, Purpose::InitialCases.site(seed, 0));
-        self.rules.initial_cases.choose(uninfected, eligible, self.rules.geometry, site);
-        self.counts = Counts::sum(&self.bands.all);
+        self.place_people(seed, |_| ());
         self.is_sparse = seed.is_unpaired() && self.sparse_path_applies();
         if self.is_sparse {
             self.sparse.begin(&self.rules, &mut self.bands);
@@ -208,7 +227,7 @@ impl<S: Simd> Simulation for Tuned<S> {
     }
 
     fn step(&mut self, number: u64, actions: &Actions, tally: &mut Tally) {
-        let has_actions = *actions != Actions::default();
+        let has_actions = has_actions(actions);
         if self.is_sparse && !has_actions && self.sparse_path_applies() {
             let Self { rules, bands, counts, sparse, .. } = self;
             bands.simd.vectorize(

@@ -16,7 +16,7 @@ use crate::{
     geometry::{Cell, Geometry},
     lattice::Bands,
     models::sir::{
-        rules::{Rules, State},
+        rules::Rules,
         stream::{MAX_SPARSE_CASES, SPARSE_ILLNESS_LIMIT},
     },
     vector::Simd,
@@ -120,11 +120,7 @@ impl SparseOutbreak {
         let infections = (self.len - old_len) as u64;
         let (contagious, recovered) =
             ((self.infected.end - old_infected.end) as u64, (self.infected.start - old_infected.start) as u64);
-        counts.transfer(State::Susceptible, State::Exposed, infections);
-        counts.transfer(State::Exposed, State::Infected, contagious);
-        counts.transfer(State::Infected, State::Recovered, recovered);
-        counts.new_infections = infections;
-        counts.changed = infections + recovered + if rules.latent_steps > 0 { contagious } else { 0 };
+        counts.advance(rules, infections, contagious, recovered);
     }
 
     /// Makes each infected case's trial at each neighbour. A neighbour who is hit while susceptible joins the list.

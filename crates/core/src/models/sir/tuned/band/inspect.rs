@@ -47,6 +47,11 @@ impl<S: Simd> Band<S> {
         }
     }
 
+    /// The susceptible of each row of words, followed by some empty words.
+    pub fn susceptible_rows(&self) -> impl Iterator<Item = &[u32]> {
+        self.susceptible.words()[self.layout.offsets()].chunks_exact(self.layout.stride)
+    }
+
     pub fn exposed(&self) -> impl Iterator<Item = Cell> {
         self.cohorts.exposed().flat_map(|word| self.layout.cells(word))
     }

@@ -8,7 +8,7 @@ mod interventions;
 
 use super::cohorts::{Cohorts, Stage};
 use crate::{
-    Seed,
+    Seed, Tally,
     lattice::{
         CellList, CellSlice, Halo, HaloPlane, InfectionLog, Layout, NeighborCounter, Plane, Scratch, Thresholds, Trial,
         background::{self, Background},
@@ -60,6 +60,23 @@ impl Counts {
     pub fn transfer(&mut self, from: State, to: State, people: u64) {
         self.states[from as usize] -= people;
         self.states[to as usize] += people;
+    }
+
+    /// Makes a step in which these numbers of people are infected, become contagious and recover for good.
+    #[inline(always)]
+    pub fn advance(&mut self, rules: &Rules, infections: u64, contagious: u64, recovered: u64) {
+        self.transfer(State::Susceptible, State::Exposed, infections);
+        self.transfer(State::Exposed, State::Infected, contagious);
+        self.transfer(State::Infected, State::Recovered, recovered);
+        self.new_infections = infections;
+        self.changed = infections + recovered + if rules.latent_steps > 0 { contagious } else { 0 };
+    }
+
+    #[inline(always)]
+    pub fn report(&self, rules: &Rules, transmission: &Transmission, tally: &mut Tally) {
+        tally.counts.copy_from_slice(&self.states);
+        (tally.new_infections, tally.changed) = (self.new_infections, self.changed);
+        tally.can_reignite = transmission.can_reignite(&self.states, rules.immune_steps.is_some());
     }
 
     #[inline(always)]
