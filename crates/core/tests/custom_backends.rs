@@ -57,6 +57,12 @@ fn a_grid_of_several_bands_agrees() {
     assert_all_agree(&custom(&ALL_FEATURES.0.replace("40", "9000"), ALL_FEATURES.1, settings), 1, 7, &events());
 }
 
+#[test]
+fn thin_bands_agree() {
+    let (states, rules) = (ALL_FEATURES.0.replace("40", "5000"), ALL_FEATURES.1.replace("after=4", "after=3~1"));
+    assert_thin_bands_agree(&custom(&states, &rules, "width=2050 height=131 boundary=torus beta=0.2"), 1, 7, &events());
+}
+
 /// The only change beyond the edge is that a neighbour leaves its state, which must activate the tile on this side.
 #[test]
 fn losing_a_neighbour_is_noticed_across_bands_and_around_a_torus() {

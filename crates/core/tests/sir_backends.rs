@@ -2,7 +2,9 @@
 
 mod common;
 
-use common::{Event, UNPAIRED, assert_all_agree, chance, maybe, output, scenario, seeded, start, trace};
+use common::{
+    Event, UNPAIRED, assert_all_agree, assert_thin_bands_agree, chance, maybe, output, scenario, seeded, start, trace,
+};
 use epigrid_core::Backend;
 use proptest::{collection::vec, prelude::*, sample::select};
 
@@ -59,6 +61,24 @@ fn grids_of_many_bands_agree() {
     let events = [(3, Event::Act { infect: 500, vaccinate: 0.01 }), (6, Event::Set("p_infect", 0.5))];
     for (seed, settings) in (0..).zip(cases) {
         assert_all_agree(&scenario("sir", settings), seed, 10, &events[..seed as usize % 2 * 2]);
+    }
+}
+
+/// The bands have 16 rows, so four of them share each strip's Poisson hits.
+#[test]
+fn thin_bands_agree() {
+    let cases = [
+        ("width=2050 height=131 boundary=torus initial_infected=2000 p_infect=0.3 immune_steps=1 p_import=0.001", 0),
+        // This run leaves the sparse path with enough cases for the bands to take them over in parallel.
+        ("width=2050 height=145 initial_infected=5000 p_infect=0.006 latent_steps=1", UNPAIRED),
+    ];
+    for (settings, seed) in cases {
+        assert_thin_bands_agree(
+            &scenario("sir", settings),
+            seed,
+            8,
+            &[(6, Event::Act { infect: 50, vaccinate: 0.01 })],
+        );
     }
 }
 

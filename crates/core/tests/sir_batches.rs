@@ -60,7 +60,7 @@ fn runs_in_lockstep_agree_however_their_records_end() {
         ("width=37 height=23 boundary=torus p_infect=0.1 latent_steps=2", 0, 12),
         ("width=40 height=130 p_infect=0.03 far_contacts=0.05 initial_infected=3", UNPAIRED, 60),
         // A few have too many infections in a step, or too high a hazard for Poisson hits.
-        ("width=90 height=60 p_infect=0.1 infectious_steps=1 initial_infected=205", 0, 10),
+        ("width=90 height=60 p_infect=0.14 infectious_steps=1 initial_infected=150", 0, 10),
         ("width=24 height=24 p_infect=0.03 far_contacts=0.16", UNPAIRED, 100),
         // They outlast the longest record.
         ("width=3 height=3 p_infect=0.1 p_import=0.0001", 0, 2100),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::stream;
 use crate::{Site, Size, geometry::Cell, random::Chance};
 
-/// Each strip of this many rows has its own Poisson process, so that bands can draw independently.
+/// Each strip of this many rows has its own Poisson process, so that a band need draw only those near it.
 pub const STRIP_ROWS: usize = 64;
 /// From this hazard up, a draw for every cell is faster than Poisson hits, and 32 digits are precise enough.
 const MIN_PER_CELL_HAZARD: f64 = 1.0 / 256.0;
@@ -31,12 +31,13 @@ impl Background {
     }
 }
 
-/// Visits the cells of `rows` that a Poisson process hits, possibly more than once. `rows` must start a strip.
+/// Visits the cells of `rows` that a Poisson process hits, possibly more than once. Each strip that `rows` overlaps
+/// is drawn in full.
 ///
 /// Hits are drawn in order of arrival time, so the hits at a lower hazard are a subset of those at a higher one.
 pub fn for_each_poisson_hit(site: Site, size: Size, rows: Range<usize>, hazard: f64, mut hit: impl FnMut(Cell)) {
-    for top in rows.clone().step_by(STRIP_ROWS) {
-        let strip = Size { height: STRIP_ROWS.min(rows.end - top), ..size };
+    for top in (rows.start / STRIP_ROWS * STRIP_ROWS..rows.end).step_by(STRIP_ROWS) {
+        let strip = Size { height: STRIP_ROWS.min(size.height - top), ..size };
         let (place, expected_hits) = ((top / STRIP_ROWS) as u32, hazard * strip.cells() as f64);
         if !may_hit(site.block(place, 0)[0], expected_hits) {
             continue;
@@ -45,7 +46,9 @@ pub fn for_each_poisson_hit(site: Site, size: Size, rows: Range<usize>, hazard: 
         let mut time = draws.exponential();
         while time < expected_hits {
             let cell = strip.cell(draws.below(strip.cells()));
-            hit(Cell { y: top + cell.y, ..cell });
+            if rows.contains(&(top + cell.y)) {
+                hit(Cell { y: top + cell.y, ..cell });
+            }
             time += draws.exponential();
         }
     }

@@ -7,12 +7,21 @@ use rayon::prelude::*;
 
 use super::{Halo, Layout, Scratch, halo::EdgeRows};
 use crate::{
-    geometry::{Cell, Geometry},
+    geometry::{Cell, Geometry, Size},
     vector::Simd,
 };
 
 /// With fewer tiles than this in a step, handing bands to other threads costs more than it saves.
 pub const MIN_PARALLEL_TILES: usize = 1024;
+
+/// The threads for which a grid is cut into bands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    /// All threads of the current pool may work on the grid.
+    ForPool,
+    /// The other threads have runs of their own. They can still help, but the bands are not made thinner for them.
+    ForOneThread,
+}
 
 /// All bands of a grid. `B` is a model's state for one band.
 #[derive(Clone)]
@@ -30,13 +39,25 @@ pub struct Bands<S, B> {
 }
 
 impl<S: Simd, B: Send> Bands<S, B> {
-    pub fn new(simd: S, Geometry { size, torus, .. }: Geometry, slots: usize, band: impl Fn(Layout) -> B) -> Self {
-        let all: Vec<_> = Layout::bands(size, S::LANES).map(band).collect();
+    pub fn new(simd: S, geometry: Geometry, cut: Cut, slots: usize, band: impl Fn(Layout) -> B + Sync) -> Self {
+        let Geometry { size, torus, .. } = geometry;
+        let band_rows =
+            Layout::band_rows(size, S::LANES, || if cut == Cut::ForPool { rayon::current_num_threads() } else { 1 });
+        let layouts = Layout::bands(size, S::LANES, band_rows);
+        let all: Vec<_> = match layouts.len() {
+            1 => layouts.map(band).collect(),
+            _ => layouts.collect::<Vec<_>>().into_par_iter().map(&band).collect(),
+        };
         // `for_each` pairs each band with a chunk of the edge rows, and a chunk cannot be empty.
         let slots = slots.max(1);
         let edges = vec![EdgeRows::default(); all.len() * slots];
-        let row_shift = Layout::stride_and_band_rows(size, S::LANES).1.ilog2();
-        Self { simd, all, row_shift, torus, slots, latest: edges.clone(), previous: edges }
+        Self { simd, all, row_shift: band_rows.ilog2(), torus, slots, latest: edges.clone(), previous: edges }
+    }
+
+    /// Whether a batch of this many runs is quicker with [`Cut::ForOneThread`]. A worker is given several runs at once
+    /// only if the others have work too.
+    pub fn are_too_thin_for(&self, runs: usize, size: Size) -> bool {
+        runs > 1 && 1 << self.row_shift < Layout::band_rows(size, S::LANES, || 1)
     }
 
     pub fn containing(&self, cell: Cell) -> &B {

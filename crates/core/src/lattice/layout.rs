@@ -20,6 +20,10 @@ use crate::{
 const MARGIN: usize = MAX_LANES;
 /// The target size of a band's plane: small enough for a core's own cache, and for a large grid to have many bands.
 const BAND_WORDS: usize = 8192;
+/// Bands are made thinner for more threads, but not beyond these limits.
+const MIN_BAND_ROWS: usize = 2 * WORD_ROWS;
+const MIN_BAND_WORDS: usize = 1024;
+const MAX_THREADS: usize = 128;
 
 #[derive(Clone)]
 pub struct Layout {
@@ -36,9 +40,9 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Cuts a grid into bands for vectors of `lanes` words. All but the last band have the same number of rows.
-    pub fn bands(size: Size, lanes: usize) -> impl ExactSizeIterator<Item = Self> {
-        let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
+    /// Cuts a grid into bands for vectors of `lanes` words. All but the last have `band_rows` rows.
+    pub fn bands(size: Size, lanes: usize, band_rows: usize) -> impl ExactSizeIterator<Item = Self> {
+        let stride = Self::stride(size, lanes);
         (0..size.height).step_by(band_rows).map(move |top| {
             let rows = top..size.height.min(top + band_rows);
             let mut first_word_numbers = vec![0; (MARGIN + stride) / lanes];
@@ -50,19 +54,40 @@ impl Layout {
         })
     }
 
-    /// The length of a plane, summed over the bands of a grid.
-    pub fn total_words(size: Size, lanes: usize) -> u64 {
-        let (stride, band_rows) = Self::stride_and_band_rows(size, lanes);
-        let padding = size.height.div_ceil(band_rows) * 2 * (stride + MARGIN);
-        (size.height.div_ceil(WORD_ROWS) * stride + padding) as u64
-    }
-
-    /// The words in a row of words, and the grid rows in a band, which are a power of two.
-    pub(super) fn stride_and_band_rows(size: Size, lanes: usize) -> (usize, usize) {
-        let stride = (size.width + 2).div_ceil(WORD_COLUMNS).next_multiple_of(lanes);
+    /// The rows of a band, which are a power of two. `threads` is asked only about a grid that has several bands.
+    pub fn band_rows(size: Size, lanes: usize, threads: impl FnOnce() -> usize) -> usize {
+        let stride = Self::stride(size, lanes);
         // Thin bands spend much of their time on halos, which pays only while threads are short of bands.
         let min_rows = if size.height >= 128 * STRIP_ROWS { 2 * STRIP_ROWS } else { STRIP_ROWS };
-        (stride, (BAND_WORDS / stride * WORD_ROWS).next_power_of_two().max(min_rows))
+        let mut rows = (BAND_WORDS / stride * WORD_ROWS).next_power_of_two().max(min_rows);
+        if rows < size.height {
+            // With a second band for each thread, a slow band holds up the step less.
+            let wanted = 2 * threads().min(MAX_THREADS);
+            let can_halve = |rows: usize| rows / 2 >= MIN_BAND_ROWS && rows / 2 / WORD_ROWS * stride >= MIN_BAND_WORDS;
+            while size.height.div_ceil(rows) < wanted && can_halve(rows) {
+                rows /= 2;
+            }
+        }
+        rows
+    }
+
+    /// The most bands that a grid has on any number of threads.
+    pub fn max_bands(size: Size, lanes: usize) -> usize {
+        size.height.div_ceil(Self::band_rows(size, lanes, || MAX_THREADS))
+    }
+
+    /// The words of a grid without any halo rows.
+    pub fn own_words(size: Size, lanes: usize) -> u64 {
+        (size.height.div_ceil(WORD_ROWS) * Self::stride(size, lanes)) as u64
+    }
+
+    /// An upper bound on the length of a plane, summed over the bands of a grid.
+    pub fn total_words(size: Size, lanes: usize) -> u64 {
+        Self::own_words(size, lanes) + (Self::max_bands(size, lanes) * 2 * (Self::stride(size, lanes) + MARGIN)) as u64
+    }
+
+    fn stride(size: Size, lanes: usize) -> usize {
+        (size.width + 2).div_ceil(WORD_COLUMNS).next_multiple_of(lanes)
     }
 
     /// The length of a plane.
@@ -121,5 +146,21 @@ impl Layout {
     pub fn cells(&self, word: Word) -> impl Iterator<Item = Cell> {
         let Cell { y: top, x: left } = self.corner(word.offset);
         set_bits(word.cells.into()).map(move |bit| Cell { y: top + bit % WORD_ROWS, x: left + bit / WORD_ROWS })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_grid_has_a_band_for_each_thread_and_a_small_one_stays_whole() {
+        for lanes in [4, 8, 16] {
+            let bands =
+                |side: usize, threads| side / Layout::band_rows(Size { width: side, height: side }, lanes, || threads);
+            assert_eq!([2, 32, 128, 1000].map(|threads| bands(2048, threads)), [16, 64, 128, 128]);
+            assert_eq!([2, 32, 128, 1000].map(|threads| bands(8192, threads)), [64, 64, 256, 256]);
+            assert_eq!(bands(512, 128), 1);
+        }
     }
 }

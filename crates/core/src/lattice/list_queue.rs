@@ -37,9 +37,9 @@ impl<T> ListQueue<T> {
     /// An upper bound on the bytes of all bands' queues, if each holds `lists` lists and no cell is in two lists.
     pub fn memory<S: Simd>(size: Size, lists: u64) -> u64 {
         // As in `grow`, the ring has room for two more lists, plus a quarter.
-        let (cells, words) = (size.cells(), Layout::total_words(size, S::LANES).saturating_mul(lists + 2));
+        let (cells, words) = (size.cells(), Layout::own_words(size, S::LANES).saturating_mul(lists + 2));
         let ring = (words / S::LANES as u64).min(2 * cells) * TILE_HEADER_WORDS as u64 + words.min(2 * cells);
-        let entries = (lists * Layout::bands(size, S::LANES).len() as u64).min(cells);
+        let entries = (lists * Layout::max_bands(size, S::LANES) as u64).min(cells);
         ring * size_of::<u32>() as u64 * 5 / 4 + 2 * entries * size_of::<Entry<T>>() as u64
     }
 

@@ -19,6 +19,9 @@
 //! 5. Apply the list to the planes, activate the tiles around the changes, and send the band's edge rows. Cells that
 //!    change again after a fixed delay wait in a [`list_queue`].
 //!
+//! [`batch_sampler`] draws the trials of step 4 for several runs at once. It shares [`pending_words`] with
+//! [`bernoulli`].
+//!
 //! [`stream`] and [`background`] define each cell's random draws, for the reference implementations too. They do not
 //! depend on tiles or bands, so results do not depend on the vector width or the number of threads.
 
@@ -40,7 +43,7 @@ mod scratch;
 pub mod stream;
 mod thresholds;
 
-pub use bands::{Bands, MIN_PARALLEL_TILES};
+pub use bands::{Bands, Cut, MIN_PARALLEL_TILES};
 pub use batch_sampler::{BatchSampler, LabelledWords, NUMBER_BITS};
 pub use bernoulli::{BernoulliSampler, Trial};
 pub use candidates::candidates;

@@ -243,6 +243,17 @@ pub fn assert_all_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: 
     }
 }
 
+/// [`assert_all_agree`] on the thin bands of a machine with 128 threads. A batch of runs there must agree too.
+#[track_caller]
+pub fn assert_thin_bands_agree(scenario: &Scenario, seed: u64, max_steps: u64, events: &[(u64, Event)]) {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(128).build().unwrap();
+    pool.install(|| {
+        assert_all_agree(scenario, seed, max_steps, events);
+        let mut batch = Run::first_of_batch(scenario, Backend::fastest(), &[Seed(seed); 2], max_steps);
+        assert!(trace(&mut batch, events) == trace(&mut start(scenario, seed, max_steps), events));
+    });
+}
+
 /// Settings for property tests that try the same cases on every machine.
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(20_260_101);

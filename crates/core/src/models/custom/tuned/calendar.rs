@@ -16,8 +16,11 @@ use crate::{
 
 /// The buckets form a ring. An entry that is due more than one turn ahead stays in its bucket until then.
 const MAX_BUCKETS: usize = 1024;
-/// The entries that all empty buckets together may keep room for.
-const KEPT_CAPACITY: usize = 1 << 17;
+
+/// The entries that the empty buckets of all bands together may keep room for.
+fn kept_capacity(size: Size) -> u64 {
+    (size.cells() / 2).max(1 << 17)
+}
 
 /// Steps are stored modulo 2^32, which is longer than any wait.
 #[derive(Clone, Copy)]
@@ -33,6 +36,8 @@ pub struct Calendar {
     owner: usize,
     wait: Arc<Wait>,
     buckets: Vec<Vec<Entry>>,
+    /// The entries that an empty bucket may keep room for.
+    bucket_capacity: usize,
     waiting: Plane,
     /// The cells of one bucket, with a flag for each tile that has any. Both are empty between calls.
     due: Plane,
@@ -117,15 +122,17 @@ fn bit_index(cell: Word) -> usize {
 
 impl Calendar {
     /// An estimate of the bytes of all bands' calendars if every cell is waiting, with room for spare capacity.
-    pub fn memory(size: Size, bands: usize) -> u64 {
-        let entries = 2 * size.cells() + (bands * KEPT_CAPACITY) as u64;
+    pub fn memory(size: Size) -> u64 {
+        let entries = 2 * size.cells() + kept_capacity(size);
         entries * size_of::<Entry>() as u64 + size.cells() * size_of::<u32>() as u64 + Wait::MEMORY
     }
 
     pub fn new(layout: &Layout, owner: usize, wait: Arc<Wait>) -> Self {
         let buckets = vec![Vec::new(); wait.table().span().next_power_of_two().min(MAX_BUCKETS)];
         let (waiting, due) = (Plane::empty(layout), Plane::empty(layout));
-        Self { owner, wait, buckets, waiting, due, due_tiles: Vec::new(), last_entered: Vec::new() }
+        let share = kept_capacity(layout.size) / layout.size.height.div_ceil(layout.rows.len()) as u64;
+        let bucket_capacity = share as usize / buckets.len();
+        Self { owner, wait, buckets, bucket_capacity, waiting, due, due_tiles: Vec::new(), last_entered: Vec::new() }
     }
 
     pub fn clear(&mut self) {
@@ -201,7 +208,7 @@ impl Calendar {
             }
         }
         bucket.truncate(kept);
-        bucket.shrink_to((2 * kept).max(KEPT_CAPACITY / buckets));
+        bucket.shrink_to((2 * kept).max(self.bucket_capacity));
         for (first, flags) in (0..).step_by(64).zip(self.due_tiles.as_chunks_mut().0) {
             for offset in set_bits(simd.nonzero_bytes(flags)).map(|tile| (first + tile) * S::LANES) {
                 let cells = self.due.take_tile(simd, offset, simd.splat(!0));

@@ -29,7 +29,7 @@ use crate::{
     campaign::People,
     geometry::Cell,
     lattice::{
-        Bands, Halo, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, Scratch, Thresholds,
+        Bands, Cut, Halo, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, Scratch, Thresholds,
         background::Background, candidates,
     },
     memo::Memo,
@@ -52,7 +52,7 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
         // A near plane's edge rows and active set take less than a second plane.
         let near = if rule.near.is_empty() { 0 } else { planes(2) };
         near + match rule.after {
-            _ if rule.has_random_wait => planes(3) + Calendar::memory(size, Layout::bands(size, S::LANES).len()),
+            _ if rule.has_random_wait => planes(3) + Calendar::memory(size),
             1 => 0,
             after => planes(2) + lists(after.min(max_steps) + 1),
         }
@@ -78,6 +78,12 @@ struct Grid<S> {
 }
 
 impl<S: Simd> Grid<S> {
+    fn new(simd: S, rules: &Rules, cut: Cut) -> Self {
+        let bands =
+            Bands::new(simd, rules.geometry, cut, rules.transitions.len(), |layout| Band::new(simd, layout, rules));
+        Self { bands, counts: Counts::new(rules) }
+    }
+
     /// [`Bands::for_each`], after which the counts are summed again.
     fn for_each_band(&mut self, parallel: bool, job: impl Fn(&mut Band<S>, &mut Halo<'_>, &mut Scratch) + Sync) {
         self.bands.for_each(parallel, job);
@@ -156,9 +162,8 @@ pub struct Tuned<S> {
 
 impl<S: Simd> Tuned<S> {
     pub fn new(simd: S, rules: &Rules) -> Self {
-        let bands = Bands::new(simd, rules.geometry, rules.transitions.len(), |layout| Band::new(simd, layout, rules));
         let (grid, thresholds) =
-            (Grid { bands, counts: Counts::new(rules) }, rules.transitions.iter().map(thresholds_of).collect());
+            (Grid::new(simd, rules, Cut::ForPool), rules.transitions.iter().map(thresholds_of).collect());
         Self {
             rules: rules.clone(),
             run: RunState::new(rules),
@@ -171,6 +176,14 @@ impl<S: Simd> Tuned<S> {
 }
 
 impl<S: Simd> Simulation for Tuned<S> {
+    fn begin_batch(&mut self, seeds: &[Seed], _: u64) {
+        if self.grid.bands.are_too_thin_for(seeds.len(), self.rules.geometry.size) {
+            // The old planes go first, because memory was budgeted for one grid.
+            self.grid.bands.all.clear();
+            self.grid = Grid::new(self.grid.bands.simd, &self.rules, Cut::ForOneThread);
+        }
+    }
+
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         let Self { rules, run, grid, .. } = self;
         if run.transitions != rules.transitions {

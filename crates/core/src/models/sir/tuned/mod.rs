@@ -27,11 +27,13 @@
 
 mod band;
 mod batch;
+mod campaign;
 mod cohorts;
 mod geometric_skips;
 mod sparse;
 
 use band::{Band, Counts, Probabilities, Step};
+use campaign::Susceptible;
 use ndarray::{ArrayView2, ArrayViewMut2};
 use sparse::SparseOutbreak;
 
@@ -40,16 +42,18 @@ use super::{
     stream::{self, Purpose},
 };
 use crate::{
-    Actions, Params, Seed, Simulation, Size, Tally, Value,
-    campaign::{People, Selector},
+    Actions, Params, Seed, Simulation, Tally, Value,
+    campaign::Selector,
     geometry::Cell,
-    lattice::{Bands, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, candidates},
+    lattice::{Bands, Cut, Layout, ListQueue, MIN_PARALLEL_TILES, REMEMBERED_CHANGES, candidates},
     memo::Memo,
     random::Chance,
     sampling::{self, Candidates},
-    state_set::StateSet,
     vector::Simd,
 };
+
+/// Reading fewer cases than this takes less time than handing bands to other threads.
+const MIN_PARALLEL_CASES: usize = 1 << 15;
 
 pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
     // A map is kept as a plane for each state.
@@ -64,7 +68,7 @@ pub fn memory<S: Simd>(_: S, rules: &Rules, max_steps: u64) -> u64 {
 }
 
 pub fn simulation<S: Simd>(simd: S, rules: &Rules) -> Box<dyn Simulation> {
-    Box::new(batch::Batched::new(Tuned::new(simd, rules)))
+    Box::new(batch::Batched::new(Tuned::new(simd, rules, Cut::ForPool)))
 }
 
 #[inline(always)]
@@ -90,16 +94,17 @@ pub struct Tuned<S> {
 }
 
 impl<S: Simd> Tuned<S> {
-    pub fn new(simd: S, rules: &Rules) -> Self {
+    pub fn new(simd: S, rules: &Rules, cut: Cut) -> Self {
+        let bands = Bands::new(simd, rules.geometry, cut, 1, |layout| Band::new(simd, layout, rules));
         Self {
             rules: rules.clone(),
             probabilities: Probabilities::new(rules.transmission),
             earlier_probabilities: Memo::default(),
             selector: Selector::default(),
             seed: Seed(0),
-            bands: Bands::new(simd, rules.geometry, 1, |layout| Band::new(simd, layout, rules)),
             counts: Counts::default(),
-            sparse: SparseOutbreak::new(rules),
+            sparse: SparseOutbreak::new(rules, &bands.all),
+            bands,
             is_sparse: false,
             sparse_reported: 0,
         }
@@ -107,7 +112,7 @@ impl<S: Simd> Tuned<S> {
 
     #[inline(always)]
     fn sparse_path_applies(&self) -> bool {
-        let (transmission, cases) = (&self.probabilities.transmission, self.sparse.cases().len());
+        let (transmission, cases) = (&self.probabilities.transmission, self.sparse.total_cases());
         stream::sparse_path_applies(&self.rules, transmission, &self.counts.states, cases)
     }
 
@@ -140,8 +145,9 @@ impl<S: Simd> Tuned<S> {
 
     fn switch_to_dense(&mut self) {
         if std::mem::take(&mut self.is_sparse) {
+            // Each band reads all the cases.
             self.bands.for_each(
-                false,
+                self.bands.all.len() * self.sparse.total_cases() >= MIN_PARALLEL_CASES,
                 #[inline(always)]
                 |band, halo, scratch| band.add_sparse_cases(self.sparse.cohorts(&self.rules), halo, scratch),
             );
@@ -172,37 +178,15 @@ impl<S: Simd> Tuned<S> {
     }
 }
 
-/// The people whom a campaign can vaccinate. It never asks about another state.
-struct Susceptible<'a, S> {
-    bands: &'a [Band<S>],
-    row_shift: u32,
-    rules: &'a Rules,
-}
-
-impl<S: Simd> People for Susceptible<'_, S> {
-    fn size(&self) -> Size {
-        self.rules.geometry.size
-    }
-
-    fn count(&self, _: StateSet) -> u64 {
-        Counts::sum(self.bands).states[State::Susceptible as usize]
-    }
-
-    #[inline]
-    fn is_in(&self, cell: Cell, _: StateSet) -> bool {
-        self.bands[cell.y >> self.row_shift].is_susceptible(cell)
-    }
-
-    fn list(&self, _: StateSet, cells: &mut Vec<Cell>) {
-        self.bands.iter().for_each(|band| band.list_susceptible(cells));
-    }
-
-    fn can_enter(&self, _: StateSet) -> bool {
-        self.rules.immune_steps.is_some()
-    }
-}
-
 impl<S: Simd> Simulation for Tuned<S> {
+    fn begin_batch(&mut self, seeds: &[Seed], _: u64) {
+        if self.bands.are_too_thin_for(seeds.len(), self.rules.geometry.size) {
+            // The old planes go first, because memory was budgeted for one grid.
+            self.bands.all.clear();
+            *self = Self::new(self.bands.simd, &self.rules, Cut::ForOneThread);
+        }
+    }
+
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
         self.seed = seed;
         self.earlier_probabilities.rewind();
@@ -214,7 +198,7 @@ impl<S: Simd> Simulation for Tuned<S> {
         self.is_sparse = seed.is_unpaired() && self.sparse_path_applies();
         if self.is_sparse {
             self.sparse.begin(&self.rules, &mut self.bands);
-            self.counts.new_infections = self.sparse.cases().len() as u64;
+            self.counts.new_infections = self.sparse.total_cases() as u64;
         } else {
             self.bands.for_each(
                 true,
@@ -289,8 +273,8 @@ impl<S: Simd> Simulation for Tuned<S> {
             }
         }
         if self.is_sparse {
-            self.sparse.exposed().iter().for_each(|case| paint_cell(&mut window, case.cell(), State::Exposed));
-            self.sparse.infected().iter().for_each(|case| paint_cell(&mut window, case.cell(), State::Infected));
+            self.sparse.exposed().for_each(|cell| paint_cell(&mut window, cell, State::Exposed));
+            self.sparse.infected().for_each(|cell| paint_cell(&mut window, cell, State::Infected));
         }
     }
 
@@ -317,13 +301,13 @@ impl<S: Simd> Simulation for Tuned<S> {
 
     fn log_infections(&mut self) -> bool {
         self.bands.all.iter_mut().for_each(|band| band.log.start());
-        self.sparse_reported = self.sparse.cases().len();
+        self.sparse_reported = self.sparse.total_cases();
         true
     }
 
     fn drain_infections(&mut self, visit: &mut dyn FnMut(Cell, u32)) {
-        let reported = std::mem::replace(&mut self.sparse_reported, self.sparse.cases().len());
-        self.sparse.cases().iter().skip(reported).for_each(|case| visit(case.cell(), 1));
+        let reported = std::mem::replace(&mut self.sparse_reported, self.sparse.total_cases());
+        self.sparse.cells(reported.min(self.sparse_reported)..self.sparse_reported).for_each(|cell| visit(cell, 1));
         self.bands.all.iter_mut().for_each(|band| band.log.drain(&band.layout, visit));
     }
 
@@ -339,7 +323,10 @@ impl<S: Simd> Simulation for Tuned<S> {
     fn run_outputs(&self, row: &mut Vec<Value>) {
         let reached = |side: usize, x: usize| {
             self.bands.all.iter().any(|band| band.sides_reached[side] || band.exposed().any(|cell| cell.x == x))
-                || self.sparse.has_reached_column(x)
+                || self.bands.simd.vectorize(
+                    #[inline(always)]
+                    || self.sparse.has_reached_column(x),
+                )
         };
         row.push((reached(0, 0) && reached(1, self.rules.geometry.size.width - 1)).into());
     }

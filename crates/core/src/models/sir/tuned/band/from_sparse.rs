@@ -3,7 +3,7 @@
 use super::{Band, Stage};
 use crate::{
     geometry::Cell,
-    lattice::{Halo, Scratch},
+    lattice::{Halo, Plane, Scratch},
     models::sir::rules::State,
     vector::Simd,
 };
@@ -20,6 +20,13 @@ impl<S: Simd> Band<S> {
     pub fn susceptible_remover(&mut self) -> impl FnMut(Cell) -> bool {
         self.is_pristine = false;
         self.susceptible.cell_remover(&self.layout)
+    }
+
+    /// The susceptible, for removing some of them.
+    #[inline(always)]
+    pub fn susceptible_mut(&mut self) -> &mut Plane {
+        self.is_pristine = false;
+        &mut self.susceptible
     }
 
     /// Takes over the sparse path's cases that lie in this band. Each cohort has a stage, a due step and its cells.

@@ -120,6 +120,7 @@ impl<S: Simd> Batched<S> {
 
 impl<S: Simd> Simulation for Batched<S> {
     fn begin_batch(&mut self, seeds: &[Seed], max_steps: u64) {
+        self.single.begin_batch(seeds, max_steps);
         self.upcoming.clear();
         let rules = &self.single.rules;
         if Lockstep::<S>::supports(rules) {
