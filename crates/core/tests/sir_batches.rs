@@ -3,18 +3,13 @@
 mod common;
 
 use common::{Event, UNPAIRED, chance, maybe, scenario, seeded, trace};
-use epigrid_core::{Backend, Run, Scenario, Seed, Value, ndarray::Array2};
+use epigrid_core::{Backend, Run, Seed, Value, ndarray::Array2};
 use proptest::prelude::*;
 
-/// The rows of each run of a batch. From its third step on, one run is also painted and gets the `events`.
-fn batch_rows(
-    scenario: &Scenario,
-    backend: Backend,
-    seeds: &[Seed],
-    max_steps: u64,
-    events: &[(u64, Event)],
-) -> Vec<Rows> {
-    let mut run = Run::first_of_batch(scenario, backend, seeds, max_steps);
+/// The rows of each run of a batch, whose first `run` has started.
+///
+/// From its third step on, one run is also painted and gets the `events`.
+fn batch_rows(mut run: Run, seeds: &[Seed], events: &[(u64, Event)]) -> Vec<Rows> {
     let rows_of = |(index, &seed): (usize, &Seed)| {
         if index > 0 {
             run.restart(seed);
@@ -26,6 +21,8 @@ fn batch_rows(
             if index == DISTURBED_RUN && run.steps() == 3 {
                 grids.push(run.grid());
                 trace(&mut run, events).steps.into_iter().for_each(|(_, grid)| grids.push(grid));
+            } else if index < TRIAL_RUNS && run.tally().new_infections > 160 {
+                // The run is abandoned before the simulation can learn that the point does not suit a lockstep.
             } else if run.step() {
                 continue;
             }
@@ -37,16 +34,19 @@ fn batch_rows(
 }
 
 type Rows = (Vec<Value>, Vec<Array2<u8>>);
+const TRIAL_RUNS: usize = 8;
 const DISTURBED_RUN: usize = 20;
 
-/// The first eight runs of a batch are made on their own, and the others in one full lockstep and one of five runs.
+/// The trial runs are made on their own. Then comes a full lockstep and, unless many runs outgrew it, one of five runs.
 #[track_caller]
 fn assert_batches_agree(settings: &str, first_seed: u64, max_steps: u64, events: &[(u64, Event)]) {
     let scenario = scenario("sir", settings);
     let seeds: Vec<_> = (0..45).map(|run: u64| Seed(first_seed ^ run.wrapping_mul(0x9_E377_9B97_F4A7) >> 4)).collect();
-    let expected = batch_rows(&scenario, Backend::REFERENCE, &seeds, max_steps, events);
+    // The reference is too slow for the largest grids. There, runs that are not announced stand in for it.
+    let plain = if scenario.size().cells() < 10_000 { Backend::REFERENCE } else { Backend::fastest() };
+    let expected = batch_rows(Run::new(&scenario, plain, seeds[0], max_steps), &seeds, events);
     for backend in common::backends().into_iter().skip(1) {
-        let found = batch_rows(&scenario, backend, &seeds, max_steps, events);
+        let found = batch_rows(Run::first_of_batch(&scenario, backend, &seeds, max_steps), &seeds, events);
         let wrong = found.iter().zip(&expected).position(|(found, expected)| found != expected);
         assert_eq!(wrong, None, "{backend}, seeds from {first_seed}, {settings}");
     }
@@ -59,8 +59,8 @@ fn runs_in_lockstep_agree_however_their_records_end() {
         ("width=37 height=23 start=center p_infect=0.06", 0, 300),
         ("width=37 height=23 boundary=torus p_infect=0.1 latent_steps=2", 0, 12),
         ("width=40 height=130 p_infect=0.03 far_contacts=0.05 initial_infected=3", UNPAIRED, 60),
-        // A few have too many infections in a step, or too high a hazard for Poisson hits.
-        ("width=90 height=60 p_infect=0.14 infectious_steps=1 initial_infected=150", 0, 10),
+        // They have too many infections in a step, or too high a hazard for Poisson hits.
+        ("width=90 height=60 p_infect=0.5 initial_infected=3", 0, 20),
         ("width=24 height=24 p_infect=0.03 far_contacts=0.16", UNPAIRED, 100),
         // They outlast the longest record.
         ("width=3 height=3 p_infect=0.1 p_import=0.0001", 0, 2100),
@@ -68,8 +68,8 @@ fn runs_in_lockstep_agree_however_their_records_end() {
         ("width=9 height=17 boundary=torus p_infect=1", 0, 30),
         ("width=9 height=17 p_infect=0 far_contacts=0.1", 0, 30),
         // The most words that a label can number, and one row of words more.
-        ("width=256 height=512 boundary=torus start=corner p_infect=0.2", 0, 3),
-        ("width=256 height=513 boundary=torus start=corner p_infect=0.2", 0, 3),
+        ("width=256 height=512 boundary=torus start=corner p_infect=0.2", 0, 35),
+        ("width=256 height=513 boundary=torus start=corner p_infect=0.2", 0, 35),
         ("width=1 height=70 p_infect=0.5", 0, 100),
     ];
     for (settings, first_seed, max_steps) in cases {

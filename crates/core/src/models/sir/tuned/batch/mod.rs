@@ -9,11 +9,13 @@
 
 mod background;
 mod grids;
+mod history;
 mod live_words;
 mod lockstep;
 mod record;
 
-use lockstep::{Lockstep, MAX_INFECTIONS};
+use history::History;
+use lockstep::Lockstep;
 use ndarray::{ArrayView2, ArrayViewMut2};
 use record::Records;
 
@@ -23,8 +25,6 @@ use crate::{
     models::sir::rules::Rules, vector::Simd,
 };
 
-/// A point's first runs are made on their own. A lockstep is then used while at most one in this many has outgrown it.
-const TRIAL_RUNS: u64 = 8;
 /// A lockstep of fewer runs saves nothing.
 const MIN_RUNS: usize = 4;
 
@@ -51,34 +51,20 @@ pub struct Batched<S> {
     /// The index in the records of the run that is expected next.
     next: usize,
     replay: Option<Replay>,
-    /// The runs that have been started, and those of the earlier ones that outgrew a lockstep or would have.
-    runs: u64,
-    large_runs: u64,
-    is_large: bool,
+    history: History,
 }
 
 impl<S: Simd> Batched<S> {
     pub fn new(single: Tuned<S>) -> Self {
-        let (upcoming, records) = Default::default();
-        Self {
-            single,
-            upcoming,
-            max_steps: 0,
-            lockstep: None,
-            records,
-            next: 0,
-            replay: None,
-            runs: 0,
-            large_runs: 0,
-            is_large: false,
-        }
+        let (upcoming, records, history) = Default::default();
+        Self { single, upcoming, max_steps: 0, lockstep: None, records, next: 0, replay: None, history }
     }
 
     /// Starts to replay the run with `seed` if it is the next announced one. This may first compute it and some more.
     fn start_replay(&mut self, seed: Seed) -> Option<Replay> {
         self.upcoming.pop_if(|next| *next == seed)?;
         if self.records.runs.get(self.next).is_none_or(|run| run.seed != seed) {
-            if self.upcoming.len() + 1 < MIN_RUNS || self.runs < TRIAL_RUNS * self.large_runs.max(1) {
+            if self.upcoming.len() + 1 < MIN_RUNS || !self.history.favors_lockstep(self.single.rules.geometry.size) {
                 return None;
             }
             let lockstep =
@@ -104,7 +90,8 @@ impl<S: Simd> Batched<S> {
     #[cold]
     #[inline(never)]
     fn end_replay(&mut self) {
-        (self.single, self.replay, self.is_large) = (self.caught_up_copy(), None, true);
+        (self.single, self.replay) = (self.caught_up_copy(), None);
+        self.history.mark_large();
     }
 
     fn caught_up_copy(&self) -> Tuned<S> {
@@ -134,9 +121,8 @@ impl<S: Simd> Simulation for Batched<S> {
     }
 
     fn reset(&mut self, seed: Seed, tally: &mut Tally) {
-        self.large_runs += u64::from(std::mem::take(&mut self.is_large));
         self.replay = self.start_replay(seed);
-        self.runs += 1;
+        self.history.start_run();
         match &self.replay {
             Some(replay) => replay.counts.report(&self.single.rules, &self.single.rules.transmission, tally),
             None => self.single.reset(seed, tally),
@@ -144,6 +130,7 @@ impl<S: Simd> Simulation for Batched<S> {
     }
 
     fn step(&mut self, step: u64, actions: &Actions, tally: &mut Tally) {
+        self.history.add_step(tally.new_infections);
         let rules = &self.single.rules;
         if let Some(replay) = &mut self.replay
             && step <= self.records.runs[replay.run].last_step
@@ -153,7 +140,6 @@ impl<S: Simd> Simulation for Batched<S> {
             self.records.advance(rules, replay.run, step, &mut replay.counts);
             return replay.counts.report(rules, &rules.transmission, tally);
         }
-        self.is_large |= tally.new_infections > MAX_INFECTIONS.into();
         self.single().step(step, actions, tally);
     }
 
