@@ -41,7 +41,7 @@ const DISTURBED_RUN: usize = 20;
 #[track_caller]
 fn assert_batches_agree(settings: &str, first_seed: u64, max_steps: u64, events: &[(u64, Event)]) {
     let scenario = scenario("sir", settings);
-    let seeds: Vec<_> = (0..45).map(|run: u64| Seed(first_seed ^ run.wrapping_mul(0x9_E377_9B97_F4A7) >> 4)).collect();
+    let seeds: Vec<_> = (0..45).map(|run: u64| Seed(first_seed ^ run.wrapping_mul(0x9_E377_9B97_F4A7) >> 5)).collect();
     // The reference is too slow for the largest grids. There, runs that are not announced stand in for it.
     let plain = if scenario.size().cells() < 10_000 { Backend::REFERENCE } else { Backend::fastest() };
     let expected = batch_rows(Run::new(&scenario, plain, seeds[0], max_steps), &seeds, events);
