@@ -37,7 +37,7 @@ type Rows = (Vec<Value>, Vec<Array2<u8>>);
 const TRIAL_RUNS: usize = 8;
 const DISTURBED_RUN: usize = 20;
 
-/// The trial runs are made on their own. Then comes a full lockstep and, unless many runs outgrew it, one of five runs.
+/// The trial runs are made on their own. Then comes one lockstep and, unless many runs outgrew it, at least one more.
 #[track_caller]
 fn assert_batches_agree(settings: &str, first_seed: u64, max_steps: u64, events: &[(u64, Event)]) {
     let scenario = scenario("sir", settings);

@@ -7,6 +7,10 @@ use crate::Size;
 const TRIAL_RUNS: u64 = 8;
 /// A step in lockstep saves about as much time as it takes to copy this many cells into the lockstep.
 const CELLS_PER_STEP: u64 = 4096;
+/// The caller may abandon a batch at any time, and the runs that were computed ahead are then lost. So a lockstep has
+/// only enough runs to make about this many steps in all, but never so few that it would often lack words.
+const STEPS_AHEAD: u64 = 2048;
+const FEWEST_RUNS: u64 = 12;
 
 #[derive(Default)]
 pub struct History {
@@ -34,6 +38,11 @@ impl History {
     #[inline]
     pub fn mark_large(&mut self) {
         self.large_runs += u64::from(!std::mem::replace(&mut self.is_large, true));
+    }
+
+    /// How many runs are worth computing ahead.
+    pub fn runs_ahead(&self) -> usize {
+        (STEPS_AHEAD * self.runs / self.steps.max(1)).max(FEWEST_RUNS) as usize
     }
 
     pub fn favors_lockstep(&self, size: Size) -> bool {

@@ -69,7 +69,7 @@ impl<S: Simd> Batched<S> {
             }
             let lockstep =
                 self.lockstep.get_or_insert_with(|| Lockstep::new(self.single.bands.simd, &self.single.rules));
-            let seeds = [seed].into_iter().chain(self.upcoming.iter().rev().copied());
+            let seeds = [seed].into_iter().chain(self.upcoming.iter().rev().copied()).take(self.history.runs_ahead());
             lockstep.run(&mut self.single, seeds, self.max_steps, &mut self.records);
             self.next = 0;
         }
