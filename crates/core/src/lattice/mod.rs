@@ -19,12 +19,16 @@
 //! 5. Apply the list to the planes, activate the tiles around the changes, and send the band's edge rows. Cells that
 //!    change again after a fixed delay wait in a [`list_queue`].
 //!
+//! [`batch_sampler`] draws the trials of step 4 for several runs at once. It shares [`pending_words`] with
+//! [`bernoulli`].
+//!
 //! [`stream`] and [`background`] define each cell's random draws, for the reference implementations too. They do not
 //! depend on tiles or bands, so results do not depend on the vector width or the number of threads.
 
 mod active_set;
 pub mod background;
 mod bands;
+mod batch_sampler;
 mod bernoulli;
 mod candidates;
 mod cell_list;
@@ -33,12 +37,14 @@ mod infection_log;
 mod layout;
 mod list_queue;
 mod neighbors;
+mod pending_words;
 mod plane;
 mod scratch;
 pub mod stream;
 mod thresholds;
 
-pub use bands::{Bands, MIN_PARALLEL_TILES};
+pub use bands::{Bands, Cut, MIN_PARALLEL_TILES};
+pub use batch_sampler::{BatchSampler, LabelledWords, NUMBER_BITS};
 pub use bernoulli::{BernoulliSampler, Trial};
 pub use candidates::candidates;
 pub use cell_list::{CellList, CellSlice, ListPosition, Word};
@@ -46,7 +52,8 @@ pub use halo::{Halo, HaloPlane};
 pub use infection_log::InfectionLog;
 pub use layout::Layout;
 pub use list_queue::ListQueue;
-pub use neighbors::NeighborCounter;
+pub use neighbors::{BOTTOM_ROW, NeighborCounter, NeighborCounts, TOP_ROW};
+pub use pending_words::WordBuffer;
 pub use plane::Plane;
 pub use scratch::Scratch;
 pub use thresholds::Thresholds;
