@@ -2,13 +2,13 @@
 
 use super::{
     Draws, Seed, Site,
-    inversion::{FAILED, MAX_MEAN, invert, lanes, power},
+    inversion::{FAILED, MAX_MEAN, invert, power},
     variates::MIN_SQUARED_CHANCE,
 };
 use crate::{
     Backend,
     backend::dispatch,
-    vector::{MAX_LANES, Portable, Simd, Words, set_bits},
+    vector::{MAX_LANES, Portable, Simd, Words, lanes, set_bits},
 };
 
 /// The lanes that are inverted together. More would not fit in the registers of AVX2.

@@ -2,15 +2,7 @@
 //!
 //! The loops are plain, and the compiler vectorises them inside [`Simd::vectorize`](crate::vector::Simd::vectorize).
 
-/// Like [`std::array::from_fn`], which is not always inlined and would then miss the back end's instructions.
-#[inline(always)]
-pub fn lanes<T: Copy + Default, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
-    let mut values = [T::default(); N];
-    for (lane, slot) in values.iter_mut().enumerate() {
-        *slot = value(lane);
-    }
-    values
-}
+use crate::vector::lanes;
 
 /// Binomials with a mean below this are sampled by inversion.
 pub const MAX_MEAN: f64 = 96.0;

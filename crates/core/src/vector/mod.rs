@@ -145,6 +145,16 @@ pub(crate) fn prefetch(words: &[impl Copy], at: usize) {
     let _ = (words, at);
 }
 
+/// Like [`std::array::from_fn`], which is not always inlined and would then miss the back end's instructions.
+#[inline(always)]
+pub(crate) fn lanes<T: Copy + Default, const N: usize>(value: impl Fn(usize) -> T) -> [T; N] {
+    let mut values = [T::default(); N];
+    for (lane, slot) in values.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    values
+}
+
 /// The positions of the bits that are set in a mask, lowest first.
 #[inline(always)]
 pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {

@@ -8,7 +8,7 @@ use super::{
     plane::{Band, MARGIN, Plane, STRIP},
     spline,
 };
-use crate::random::inversion::lanes;
+use crate::vector::lanes;
 
 /// Aligned, so that no vector of it lies across two cache lines.
 #[derive(Clone)]

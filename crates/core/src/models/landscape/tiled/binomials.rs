@@ -12,9 +12,9 @@ use crate::{
     models::landscape::{gather::chance_of, population::Position},
     random::{
         Draws,
-        inversion::{FAILED, MAX_MEAN, exp, invert, lanes},
+        inversion::{FAILED, MAX_MEAN, exp, invert},
     },
-    vector::{Portable, Simd, set_bits},
+    vector::{Portable, Simd, lanes, set_bits},
 };
 
 const GROUP: usize = 8;

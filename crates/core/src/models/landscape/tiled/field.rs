@@ -98,7 +98,7 @@ fn cells_with_overhead(population: &Population) -> f64 {
     ((population.size.width + 32) * population.size.height + 2048) as f64
 }
 
-/// Whether the later rule directly follows the earlier one, and it makes no difference which of them fires.
+/// Whether it makes no difference which fires, of these two rules and those between them.
 fn are_interchangeable(step: &Step<'_>, earlier: usize, later: usize) -> bool {
     let rules = &step.context.rules;
     let effect = |rule: usize| {

@@ -11,6 +11,7 @@
 mod binomials;
 mod compartment;
 mod contacts;
+mod even_contacts;
 mod field;
 mod roster;
 mod tile;

@@ -68,12 +68,21 @@ impl Scatter {
         }
         let around = |reach: usize| -(reach as i8)..=reach as i8;
         let others = around(rows).flat_map(|dy| around(columns).map(move |dx| (dy, dx))).filter(|&by| by != (0, 0));
-        let weigh = |(dy, dx): (i8, i8)| {
-            let hazard = |factor| kernel.hazard(dy.unsigned_abs().into(), dx.unsigned_abs().into(), factor);
-            let (healthy, vaccinated) = (hazard(1.0), hazard(kernel.vaccine_leak));
-            (healthy > 0.0).then(|| (healthy, Offset { dy, dx, breakthrough: Chance::new(vaccinated / healthy) }))
+        // Forcing needs a table for every step, so each hazard is computed once for its eight mirror images.
+        let octant = |longer: usize| (0..=longer).map(move |shorter| (longer, shorter));
+        let at_distance = |(dy, dx)| {
+            let healthy = kernel.hazard(dy, dx, 1.0);
+            let vaccinated = if kernel.vaccine_leak > 0.0 { kernel.hazard(dy, dx, kernel.vaccine_leak) } else { 0.0 };
+            (healthy > 0.0).then(|| (healthy, Chance::new(vaccinated / healthy)))
         };
-        let hazards: Vec<_> = others.filter_map(weigh).collect();
+        let by_distance: Vec<_> = (0..=rows.max(columns)).flat_map(octant).map(at_distance).collect();
+        let weigh = |(dy, dx): (i8, i8)| {
+            let [longer, shorter] = [dy.abs().max(dx.abs()), dy.abs().min(dx.abs())].map(|by| by as usize);
+            let (healthy, breakthrough) = by_distance[longer * (longer + 1) / 2 + shorter]?;
+            Some((healthy, Offset { dy, dx, breakthrough }))
+        };
+        let mut hazards = Vec::with_capacity((2 * rows + 1) * (2 * columns + 1));
+        hazards.extend(others.filter_map(weigh));
         let mean_hits = hazards.iter().map(|&(hazard, _)| hazard).sum();
         if mean_hits > MAX_MEAN_HITS {
             return None;
