@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use super::roster::Roster;
+use super::roster::{Roster, prefetch_for};
 use crate::{
     models::landscape::{
         hosts::Step,
@@ -58,6 +58,7 @@ pub struct Compartment {
 
 fn add_to_counts(counts: &mut Vec<u32>, cells: usize, groups: impl Iterator<Item = LocalGroup>) {
     counts.resize(cells, 0);
+    prefetch_for(groups.size_hint().0, counts);
     groups.for_each(|group| counts[usize::from(group.cell)] += group.hosts);
 }
 
@@ -208,6 +209,8 @@ impl Compartment {
 
     /// `taken` must be empty.
     fn take_rows(&mut self, rows: &[u32], taken: &mut Vec<LocalGroup>) {
+        self.roster.prefetch(rows.len());
+        prefetch_for(rows.len(), &self.counts);
         let cells = self.roster.cells.as_slice();
         taken.extend(rows.iter().map(|&row| LocalGroup { cell: cells[row as usize], hosts: 1 }));
         if self.is_counted {

@@ -8,7 +8,7 @@ use crate::{
     backend::dispatch,
     models::landscape::rules::{Stage, Timing},
     random::Draws,
-    vector::{MAX_LANES, Simd, Words},
+    vector::{MAX_LANES, Simd, Words, prefetch},
 };
 
 #[derive(Clone, Default)]
@@ -74,6 +74,12 @@ impl Roster {
         rows.extend((scanned as u32..self.cells.len() as u32).filter(|&row| self.may_try(row as usize, timing, step)));
     }
 
+    /// Prepares the cache for taking so many rows. The scan for them has already read the waits.
+    pub fn prefetch(&self, rows: usize) {
+        prefetch_for(rows, &self.cells);
+        prefetch_for(rows, &self.entered);
+    }
+
     /// Removes `rows`, which are in ascending order, and fills their places from the end.
     pub fn remove(&mut self, rows: &[u32]) {
         remove_rows(&mut self.cells, rows);
@@ -82,6 +88,15 @@ impl Roster {
             .chain([&mut self.entered])
             .filter(|column| !column.is_empty())
             .for_each(|column| remove_rows(column, rows));
+    }
+}
+
+/// Fetches all `items` in order, if so many visits would reach most of their cache lines one miss at a time.
+#[inline]
+pub fn prefetch_for<T: Copy>(visits: usize, items: &[T]) {
+    let per_line = 64 / size_of::<T>();
+    if visits * per_line >= items.len() {
+        (0..items.len()).step_by(per_line).for_each(|at| prefetch(items, at));
     }
 }
 
