@@ -29,8 +29,16 @@ pub struct Plane {
 }
 
 impl Plane {
+    fn stride(size: Size) -> usize {
+        size.width.next_multiple_of(STRIP) + 2 * MARGIN
+    }
+
+    pub fn bytes(size: Size) -> u64 {
+        (Self::stride(size) * size.height * size_of::<f32>()) as u64
+    }
+
     pub fn new(size: Size) -> Self {
-        let stride = size.width.next_multiple_of(STRIP) + 2 * MARGIN;
+        let stride = Self::stride(size);
         Self { size, stride, values: vec![0.0; stride * size.height] }
     }
 

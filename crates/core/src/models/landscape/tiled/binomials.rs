@@ -105,6 +105,7 @@ impl Binomials<'_> {
     }
 }
 
+/// Rounding can leave a sum just below 0, far from any source.
 #[inline(always)]
 fn add_field(field: &Field<'_>, tiling: Tiling, tile: u32, hazards: &mut [f32]) {
     /// A finite rate keeps 0 × rate at 0.
@@ -118,12 +119,13 @@ fn add_field(field: &Field<'_>, tiling: Tiling, tile: u32, hazards: &mut [f32]) 
         match field.susceptibility {
             None => {
                 for (hazard, sum) in cells {
-                    *hazard += rate * sum;
+                    *hazard += rate * sum.max(0.0);
                 }
             }
             Some(raster) => {
                 for ((hazard, sum), x) in cells.zip(first.x..) {
-                    *hazard += (field.rate * raster.at(Position { x, ..first }.cell())).min(MAX_RATE) as f32 * sum;
+                    *hazard +=
+                        (field.rate * raster.at(Position { x, ..first }.cell())).min(MAX_RATE) as f32 * sum.max(0.0);
                 }
             }
         }

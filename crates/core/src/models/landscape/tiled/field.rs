@@ -13,20 +13,31 @@ use crate::{
         landscape::{
             convolution::{Band, Convolution, Execution, Plane, Pyramid},
             hosts::{Hosts, Step},
-            population::Population,
+            population::{Population, Source},
+            rules::Rules,
             stream::Purpose,
         },
     },
 };
 
-/// The bytes for each cell of the planes of one rule, including the shared ones.
-pub const BYTES_PER_CELL: u64 = 16;
+/// An emptier map would seldom gain from a field, so it needs no memory for one.
+const MIN_HOSTS_PER_CELL: f64 = 4.0;
 /// Rough times in nanoseconds: for each product of a convolution, for each cell of a field, and for a cell's binomial.
 const PRODUCT_COST: f64 = 0.035;
 const CELL_COST: f64 = 0.5;
 const BINOMIAL_COST: f64 = 2.0;
 /// A typical convolution's products for each cell.
 const USUAL_PRODUCTS: f64 = 150.0;
+
+fn are_allowed(source: &Source) -> bool {
+    source.total() >= MIN_HOSTS_PER_CELL * source.size.cells() as f64
+}
+
+/// A rule has up to four planes: its sources, their shares, its sums, and all coarser grids together.
+pub fn memory(rules: &Rules) -> u64 {
+    let planes = if are_allowed(&rules.source) { 4 * rules.contacts.iter().flatten().count() } else { 0 };
+    planes as u64 * Plane::bytes(rules.source.size)
+}
 
 /// The tables of one kernel. Each is built when it is first needed.
 #[derive(Default)]
@@ -119,6 +130,9 @@ impl Tiled {
         step: &Step<'a>,
         rules: &mut Vec<(Transmission<'a>, f64)>,
     ) -> Vec<Field<'a>> {
+        if !are_allowed(&step.context.rules.source) {
+            return Vec::new();
+        }
         let (backend, mut fields, mut done) = (step.context.backend, Vec::new(), Vec::new());
         for group in rules.chunk_by(|(a, _), (b, _)| are_interchangeable(step, a.rule, b.rule)) {
             let savings = group.iter().map(|(rule, proposals)| (rule, rule.saving(*proposals, backend)));

@@ -43,8 +43,9 @@ pub fn memory(rules: &Rules) -> u64 {
     let size = rules.source.size;
     let padded_cells: usize =
         [size.width, size.height].map(|side| side.next_power_of_two().min(side + 127)).iter().product();
-    let fields = rules.contacts.iter().flatten().count() as u64 * padded_cells as u64 * field::BYTES_PER_CELL;
-    fields + rules.source.total() as u64 * per_host + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
+    field::memory(rules)
+        + rules.source.total() as u64 * per_host
+        + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
 }
 
 #[derive(Clone)]
