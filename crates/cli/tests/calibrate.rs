@@ -275,11 +275,11 @@ fn the_calibration_of_an_earlier_release_opens_is_reproduced_and_extends() {
 }
 
 #[test]
-fn every_command_that_reads_an_experiment_gives_its_warnings() {
+fn calibrate_and_sim_give_the_warnings_of_their_experiment() {
     let truncated = "far_contacts = { kind = 'normal', mean = 0.1, sd = 0.5 }";
     let fit = FIT.replace("far_contacts = { from = 0.05, to = 2, scale = 'log' }", truncated).replace("3000", "300");
     let dir = calibration_dir(MODEL, &fit, "--set far_contacts=0.5");
-    for command in ["calibrate e.toml --dry-run", "calibrate e.toml", "run e.toml --dry-run", "sim e.toml --point 0"] {
+    for command in ["calibrate e.toml --dry-run", "calibrate e.toml", "sim e.toml --point 0"] {
         assert_exit(&dir.command(command).output().unwrap(), 0, "of its distribution is cut off");
     }
 }

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from . import _native
-
     from ._executor import ExecutorLike
 
 
