@@ -63,13 +63,13 @@ pub trait Point: Send + Sync {
 
     /// Starts a simulation for each seed, if the model can step them together more quickly than one by one.
     #[doc(hidden)]
-    fn simulations(&self, _backend: Backend, _seeds: &[Seed]) -> Option<Box<dyn Simulations>> {
+    fn joint_simulation(&self, _backend: Backend, _seeds: &[Seed]) -> Option<Box<dyn JointSimulation>> {
         None
     }
 }
 
 /// Simulations of one point that step together, without actions. Each equals the [`Simulation`] with its seed.
-pub trait Simulations {
+pub trait JointSimulation {
     fn step(&mut self, step: u64);
 
     fn set(&mut self, params: &Params);

@@ -3,7 +3,10 @@
 mod common;
 
 use common::*;
-use epigrid_core::{Run, ndarray::Axis};
+use epigrid_core::{
+    Run,
+    ndarray::{Array2, Axis},
+};
 
 /// A disease that is infectious for one step.
 fn sir(params: &str, start: &str, contact: &str) -> String {
@@ -102,6 +105,74 @@ fn a_campaign_keeps_to_its_capacity_region_priority_and_ring() {
         let ring = moved("around = 'r', radius = 1");
         assert_eq!([7, 11, 12, 13, 17].map(|cell| ring[cell]), [hosts, hosts, hosts - 1, hosts, hosts]);
         assert_eq!(ring.iter().sum::<u32>(), 5 * hosts - 1);
+    }
+}
+
+/// The maps have tiles with a side of 256, 128 and 32 cells, and counts of one byte and of four.
+#[test]
+fn rings_empty_exactly_the_cells_within_the_radius_of_any_case_so_far() {
+    for (height, width, hosts, radius) in
+        [(1030, 1100, 2, 1.0), (1030, 1100, 2, 5.5), (140, 200, 3, 2.0), (70, 150, 200, 1.5), (70, 150, 300, 3.0)]
+    {
+        let text = format!(
+            "model = 'landscape'\nparams = {{ height = {height}, width = {width}, hosts = {hosts} }}\n\
+             states = {{ s = {{}}, e = {{ active = true, initial_count = {cases} }}, i = {{ active = true }}, r = {{}}, c = {{}} }}\n\
+             rules = [\n\
+               {{ from = 's', to = 'e', near = 'e', rate = {rate}, mixing = 'density', kernel = {{ kind = 'power', scale = 3, exponent = 3 }} }},\n\
+               {{ from = 'e', to = 'i', p = 0.2 }}, {{ from = 'i', to = 'r', after = 2 }},\n\
+             ]\n\
+             interventions.c = {{ move = {{ from = ['s', 'e'], to = 'c' }}, around = 'i', radius = {radius} }}",
+            cases = height * width / 300,
+            rate = 0.005 / f64::from(hosts),
+        );
+        let (mut run, mut is_emptied) = (start(&load(&text), 0, 0), Array2::from_elem((height, width), false));
+        for _ in 0..8 {
+            assert!(run.step());
+            let (counts, reach) = (run.counts(), radius as usize);
+            for ((y, x), _) in counts.index_axis(Axis(0), 2).indexed_iter().filter(|(_, cases)| **cases > 0) {
+                let around = |at: usize, end: usize| at.saturating_sub(reach)..end.min(at + reach + 1);
+                for (row, column) in around(y, height).flat_map(|row| around(x, width).map(move |column| (row, column)))
+                {
+                    is_emptied[(row, column)] |= (row.abs_diff(y) as f64).hypot(column.abs_diff(x) as f64) <= radius;
+                }
+            }
+            for ((y, x), &is_emptied) in is_emptied.indexed_iter() {
+                let [s, e, i, r, c] = [0, 1, 2, 3, 4].map(|state| counts[(state, y, x)]);
+                assert!(s + e + i + r + c == hosts && if is_emptied { s + e == 0 } else { c == 0 }, "at {y}, {x}");
+            }
+            let totals: Vec<_> = counts.outer_iter().map(|cells| u64::from(cells.sum())).collect();
+            assert_eq!(totals, run.tally().counts);
+        }
+    }
+}
+
+/// A listed host keeps short waits in single bytes, which wrap around. One crowded cell has no such lists, and so many
+/// hosts that its shares are the true ones.
+#[test]
+fn waits_are_kept_for_hundreds_of_steps_and_through_reseeding() {
+    let [short, long] = ["{ mean = 20, sd = 8 }", "{ mean = 150, sd = 60 }"];
+    for (first, second) in [("127", "100"), ("128", "1"), (short, "90"), (long, "1"), (short, "{ mean = 9, sd = 3 }")] {
+        let model = format!(
+            "model = 'landscape'\nmax_steps = 600\n\
+             states = {{ s = {{}}, w = {{ active = true, initial_share = 0.5 }}, a = {{}}, b = {{}} }}\n\
+             rules = [{{ from = 's', to = 'w', p = 0.01 }}, {{ from = 'w', to = 'a', after = {first}, p = 0.003 }},\
+                      {{ from = 'w', to = 'b', after = {second}, p = 0.001 }}]\n"
+        );
+        let [mut listed, mut crowded] = ["size = 40, hosts = 100", "size = 1, hosts = 4_000_000_000"]
+            .map(|params| start(&load(&format!("{model}params = {{ {params} }}")), 0, 0));
+        for step in 1..=600 {
+            assert!(listed.step() && crowded.step());
+            if step % 100 == 70 {
+                listed.reseed(step);
+            }
+            for state in (1..4).filter(|_| step % 100 == 40) {
+                assert_share(
+                    listed.tally().counts[state] as f64,
+                    160_000.0,
+                    crowded.tally().counts[state] as f64 / 4e9,
+                );
+            }
+        }
     }
 }
 

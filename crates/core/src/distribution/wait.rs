@@ -40,6 +40,11 @@ impl Wait {
         self.distribution.quantile(0.9999).min(Domain::LONGEST as f64) as u64 + 1
     }
 
+    /// Whether [`WaitTable::draw`] never gives more than so many steps.
+    pub fn is_at_most(&self, steps: u32) -> bool {
+        self.distribution.cdf(f64::from(steps) + 0.5) > fraction(u32::MAX)
+    }
+
     #[inline]
     pub fn table(&self) -> &WaitTable {
         self.table.get_or_init(|| Box::new(WaitTable::new(self.distribution)))
@@ -78,6 +83,15 @@ impl WaitTable {
     pub fn draw(&self, uniform: u32) -> u32 {
         match self.guide[(uniform >> (u32::BITS - GUIDE_BITS)) as usize] {
             AMBIGUOUS => self.quantile(fraction(uniform)),
+            steps => steps.into(),
+        }
+    }
+
+    /// [`Self::draw`] for a uniform in two halves, of which the second is seldom needed.
+    #[inline(always)]
+    pub fn draw_by_halves(&self, leading: u16, trailing: impl FnOnce() -> u16) -> u32 {
+        match self.guide[usize::from(leading >> (u16::BITS - GUIDE_BITS))] {
+            AMBIGUOUS => self.quantile(fraction(u32::from(leading) << u16::BITS | u32::from(trailing()))),
             steps => steps.into(),
         }
     }

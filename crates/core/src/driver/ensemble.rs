@@ -15,7 +15,7 @@ use crate::{
     Actions, Backend, Seed,
     expression::{Formula, Source},
     memo::map_repeating,
-    model::Simulations,
+    model::JointSimulation,
 };
 
 /// A quantity that a report matches and that differs between runs.
@@ -30,9 +30,10 @@ struct Tracked {
 
 /// Each run has the same results as the [`Run::endless`] with its seed.
 pub struct Ensemble {
-    clock: Run,
+    /// It keeps the schedule and the forcing.
+    timekeeper: Run,
     runs: usize,
-    simulations: Box<dyn Simulations>,
+    simulation: Box<dyn JointSimulation>,
     tracked: Vec<Tracked>,
     /// By report and then by run.
     reported: Vec<Vec<ReportedEvents>>,
@@ -84,11 +85,18 @@ impl Ensemble {
         let formulas = scenario.reports().flat_map(|(report, _)| behind(&report.matched).chain([&report.matched]));
         let varying =
             formulas.flat_map(Formula::sources).filter(|own| !is_shared(own) && !matches!(own, Source::Measure(_)));
-        let tracked = varying.map(|&source| Tracked::new(source, scenario, seeds.len()));
-        let tracked = tracked.collect::<Option<_>>().filter(|_| scenario.is_shared_until(last_step))?;
+        let mut tracked: Vec<Tracked> = Vec::new();
+        for &source in varying {
+            if tracked.iter().all(|known| known.source != source) {
+                tracked.push(Tracked::new(source, scenario, seeds.len())?);
+            }
+        }
+        if !scenario.is_shared_until(last_step) {
+            return None;
+        }
         let mut ensemble = Self {
-            simulations: scenario.point().simulations(backend, seeds)?,
-            clock: Run::endless(scenario, backend, *seeds.first()?),
+            simulation: scenario.point().joint_simulation(backend, seeds)?,
+            timekeeper: Run::endless(scenario, backend, *seeds.first()?),
             runs: seeds.len(),
             tracked,
             reported: scenario.reports().map(|_| vec![ReportedEvents::default(); seeds.len()]).collect(),
@@ -104,23 +112,23 @@ impl Ensemble {
 
     /// The number of the latest step.
     pub fn steps(&self) -> u64 {
-        self.clock.steps()
+        self.timekeeper.steps()
     }
 
     /// See [`Run::failure`]. All runs fail together.
     pub fn failure(&self) -> Option<&str> {
-        self.clock.failure()
+        self.timekeeper.failure()
     }
 
     /// Makes the next step. Returns false if that fails.
     pub fn step(&mut self) -> bool {
-        let (step, clock) = (self.clock.steps() + 1, &mut self.clock);
-        if clock.failure.is_some() || !clock.prepare_step(step) {
+        let (step, timekeeper) = (self.timekeeper.steps() + 1, &mut self.timekeeper);
+        if timekeeper.failure.is_some() || !timekeeper.prepare_step(step) {
             return false;
         }
-        clock.current_params.iter().for_each(|params| self.simulations.set(params));
-        self.simulations.step(step);
-        clock.is_stale |= clock.schedule.advance(clock.scenario.rules(), step + 1, |_| f64::NAN);
+        timekeeper.current_params.iter().for_each(|params| self.simulation.set(params));
+        self.simulation.step(step);
+        timekeeper.is_stale |= timekeeper.schedule.advance(timekeeper.scenario.rules(), step + 1, |_| f64::NAN);
         self.observe();
         true
     }
@@ -130,10 +138,10 @@ impl Ensemble {
             if !*is_total {
                 values.fill(0.0);
             }
-            terms.iter().for_each(|&term| self.simulations.add_tallies(term, values));
+            terms.iter().for_each(|&term| self.simulation.add_tallies(term, values));
         }
         let (mut reported, step) = (std::mem::take(&mut self.reported), self.steps());
-        for ((report, delay_shares), reported) in self.clock.scenario.reports().zip(&mut reported) {
+        for ((report, delay_shares), reported) in self.timekeeper.scenario.reports().zip(&mut reported) {
             let mut observe = |levels: &[f64]| {
                 reported
                     .iter_mut()
@@ -150,17 +158,17 @@ impl Ensemble {
 
     /// [`Run::evaluate`] for one run.
     fn evaluate(&self, formula: &Formula, run: usize) -> f64 {
-        let measures = &self.clock.scenario.schema().study.step_measures;
+        let measures = &self.timekeeper.scenario.schema().study.step_measures;
         formula.evaluate(|source| match (source, self.tracked.iter().find(|tracked| tracked.source == source)) {
             (_, Some(tracked)) => tracked.values[run],
             (Source::Measure(index), _) => finite_or_nan(self.evaluate(&measures[index].formula, run)),
-            _ => self.clock.read(source),
+            _ => self.timekeeper.read(source),
         })
     }
 
     /// Each run's log-likelihood of a count. The other arguments are those of [`Run::expected_count`].
     pub fn log_likelihoods(&self, count: f64, series: usize, days: Option<u32>, step: i64) -> Vec<f64> {
-        let (expected, noise) = (self.clock.expectation(series, days, step), self.clock.noise(series));
+        let (expected, noise) = (self.timekeeper.expectation(series, days, step), self.timekeeper.noise(series));
         let (mut values, constant): (Vec<_>, _) =
             (self.reported[series].iter().map(expected).collect(), noise.constant_terms(count));
         map_repeating(&mut values, |mean| constant + noise.terms_of_mean(count, mean));
@@ -177,7 +185,7 @@ impl Ensemble {
                 to.copy_from(from);
             }
         }
-        let reseeded = |&(from, to, seed)| (from, to, seed_after(self.clock.seed, seed));
-        self.simulations.copy_runs(&copies.iter().map(reseeded).collect::<Vec<_>>());
+        let reseeded = |&(from, to, seed)| (from, to, seed_after(self.timekeeper.seed, seed));
+        self.simulation.copy_runs(&copies.iter().map(reseeded).collect::<Vec<_>>());
     }
 }

@@ -102,6 +102,17 @@ impl Draws {
         to_below(self.bits(), limit)
     }
 
+    /// Keeps each set bit with this chance, which must be below 1. A word settles one binary digit for all bits at once.
+    pub fn keep_bits(&mut self, mut open: u64, mut chance: f64) -> u64 {
+        let mut kept = 0;
+        while open != 0 && chance > 0.0 {
+            let (settled, digit) = (open & self.bits(), chance >= 0.5);
+            kept |= if digit { settled } else { 0 };
+            (open, chance) = (open ^ settled, 2.0 * chance - f64::from(digit));
+        }
+        kept
+    }
+
     /// The successes among `trials` with this chance.
     #[inline]
     pub fn binomial(&mut self, trials: u64, chance: f64) -> u64 {
@@ -320,6 +331,10 @@ mod tests {
             [(1, 0.3), (7, 0.9), (1000, 0.002), (21, 0.49), (190, 0.5), (200, 0.48), (5000, 0.7), (90_000, 5e-5)]
         {
             assert_follows(|draws| draws.binomial(n, p) as f64, |k| Binomial::new(p, n).unwrap().cdf(k as u64));
+        }
+        for p in [0.003, 0.25, 0.3, 0.97] {
+            let draw = |draws: &mut Draws| f64::from(draws.keep_bits(u64::MAX << 4, p).count_ones());
+            assert_follows(draw, |k| Binomial::new(p, 60).unwrap().cdf(k as u64));
         }
         for mean in [0.01, 3.0, 9.99, 10.0, 47.5, 3000.0] {
             assert_follows(|draws| draws.poisson(mean) as f64, |k| Poisson::new(mean).unwrap().cdf(k as u64));

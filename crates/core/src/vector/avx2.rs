@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{LANE_INDICES, Simd, Words, bit_operators};
+use super::{BitTable, LANE_INDICES, Simd, Words, bit_operators};
 
 /// For each mask of eight lanes, 8 plus the rank of each set lane among the set lanes, and 0 for the other lanes.
 const RANKS: &[[u8; 8]; 256] = &{
@@ -82,6 +82,16 @@ impl Simd for Avx2 {
         let lanes = i64::from_le_bytes(LANE_INDICES[mask as usize % 256]);
         // SAFETY: `detect` found AVX2.
         Ymm(unsafe { _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(lanes)) })
+    }
+
+    #[inline(always)]
+    fn look_up_bits(self, table: &BitTable, indices: Ymm) -> u32 {
+        let (places, shifts) = (indices.shr(5) & self.splat(table.len() as u32 - 1), !indices & self.splat(31));
+        // SAFETY: `detect` found AVX2, and every place is below the length of the table.
+        unsafe {
+            let words = _mm256_i32gather_epi32::<4>(table.as_ptr().cast(), places.0);
+            _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_sllv_epi32(words, shifts.0))) as u32
+        }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Simd, Words, bit_operators};
+use super::{BitTable, Simd, Words, bit_operators};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Avx512(());
@@ -61,6 +61,15 @@ impl Simd for Avx512 {
         let (first, second) = (self.load_bytes(bytes).0, self.load_bytes(&bytes[64..]).0);
         // SAFETY: `detect` found AVX-512F.
         Zmm(unsafe { _mm512_permutex2var_epi32(first, self.count_from(0).shl(1).0, second) })
+    }
+
+    #[inline(always)]
+    fn look_up_bits(self, table: &BitTable, indices: Zmm) -> u32 {
+        let (places, shifts) = (indices.shr(5) & self.splat(table.len() as u32 - 1), indices & self.splat(31));
+        // SAFETY: `detect` found AVX-512F, and every place is below the length of the table.
+        let words =
+            unsafe { _mm512_srlv_epi32(_mm512_i32gather_epi32::<4>(places.0, table.as_ptr().cast()), shifts.0) };
+        (Zmm(words) & self.splat(1)).nonzero()
     }
 
     #[inline(always)]

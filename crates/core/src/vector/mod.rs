@@ -23,6 +23,15 @@ pub(crate) use {avx2::Avx2, avx512::Avx512};
 /// The number of lanes in the widest vector. Buffers that are accessed in whole vectors have this much padding.
 pub(crate) const MAX_LANES: usize = 16;
 
+/// A bit for each 16-bit number.
+pub(crate) type BitTable = [u32; 1 << 11];
+
+/// The table's bit for the low half of `index`.
+#[inline(always)]
+pub(crate) fn bit_of(table: &BitTable, index: u32) -> u32 {
+    table[(index / u32::BITS) as usize % table.len()] >> (index % u32::BITS) & 1
+}
+
 /// An instruction set that this processor has.
 pub(crate) trait Simd: Copy + Send + Sync + 'static {
     type Words: Words;
@@ -41,6 +50,14 @@ pub(crate) trait Simd: Copy + Send + Sync + 'static {
 
     /// A bit for each byte that is not zero, the first byte lowest.
     fn nonzero_bytes(self, bytes: &[u8; 64]) -> u64;
+
+    /// [`bit_of`] each lane, the first lane lowest.
+    #[inline(always)]
+    fn look_up_bits(self, table: &BitTable, indices: Self::Words) -> u32 {
+        let mut words = [0; MAX_LANES];
+        indices.store(&mut words);
+        words[..Self::LANES].iter().rev().fold(0, |bits, &index| 2 * bits + bit_of(table, index))
+    }
 
     /// The number of lanes in a mask. Limiting the width speeds up processors without a population count instruction.
     #[inline(always)]

@@ -47,6 +47,10 @@ fn check<S: Simd>(simd: S) {
 
         let bytes = std::array::from_fn(|_| (rng.next_u32() & a[0] & b[0]) as u8);
         assert_eq!(simd.nonzero_bytes(&bytes), (0..64).map(|i| u64::from(bytes[i] != 0) << i).sum());
+
+        let table = std::array::from_fn(|word| (word as u32).wrapping_mul(0x9E37_79B9));
+        let bit = |index: u32| table[usize::from(index as u16) / 32] >> (index % 32) & 1;
+        assert_eq!(simd.look_up_bits(&table, x), (0..S::LANES).map(|i| bit(a[i]) << i).sum());
     }
 }
 

@@ -6,11 +6,13 @@
 use std::collections::BTreeMap;
 
 use super::{
-    cell_set::CellSet,
+    cell_set::{CellSet, CellWord},
+    discs::Discs,
     hosts::{Context, Group, Hosts},
     population::Position,
 };
 use crate::{
+    Size,
     campaign::{Campaign, ring::Disc},
     random::Draws,
     state_set::StateSet,
@@ -27,18 +29,44 @@ pub struct Choice {
     cells: Vec<Position>,
     /// Groups with their states, from which the chosen are still to be taken.
     picked: Vec<(usize, Group)>,
-    /// For each campaign's number, cells that are known to have no eligible host, and the step up to which that held.
-    emptied: Vec<(CellSet, u64)>,
+    /// The centres of the ring.
+    centers: Vec<CellWord>,
+    /// By the campaign's number.
+    emptied: Vec<Emptied>,
     /// By state. A cell has at most one group in each.
     pub chosen: Vec<Vec<Group>>,
-    /// Cells in which every eligible host is chosen. They are not in `chosen`.
-    pub whole_cells: Vec<Position>,
+    /// If every eligible host of a ring is chosen, the disc around each centre. `chosen` is then empty.
+    whole_disc: Option<Disc>,
 }
 
 impl Choice {
+    /// The discs in which every eligible host is chosen.
+    pub fn whole_discs(&self, size: Size) -> Option<Discs<'_>> {
+        self.whole_disc.as_ref().map(|disc| Discs { centers: &self.centers, disc, size })
+    }
+
     /// Call this when a run starts, and when hosts are moved between two steps.
     pub fn forget(&mut self) {
-        self.emptied.iter_mut().for_each(|(cells, _)| cells.clear());
+        self.emptied.iter_mut().for_each(Emptied::clear);
+    }
+}
+
+/// What is known from a campaign's earlier rings.
+#[derive(Default)]
+struct Emptied {
+    /// The cells that have no eligible host.
+    cells: CellSet,
+    /// The centres of discs that have none.
+    centers: CellSet,
+    radius: f64,
+    /// The step up to which this holds.
+    step: u64,
+}
+
+impl Emptied {
+    fn clear(&mut self) {
+        self.cells.clear();
+        self.centers.clear();
     }
 }
 
@@ -69,19 +97,19 @@ impl<H: Hosts> Chooser<'_, H> {
         let (campaign, population) = (self.campaign, self.context.population());
         self.choice.chosen.resize(self.totals.len(), Vec::new());
         self.choice.chosen.iter_mut().for_each(Vec::clear);
-        self.choice.whole_cells.clear();
+        self.choice.whole_disc = None;
         let eligible = campaign.from.total(self.totals);
         let has_no_center = campaign.around.is_some_and(|(around, _)| around.total(self.totals) == 0);
         if eligible == 0 || campaign.capacity == 0 || campaign.chance == 0.0 || has_no_center {
             return exhausted;
         }
         let sides = self.context.rules.cell_sides;
-        let ring = campaign.around.map(|(around, radius)| (around, Disc::new(population.size, false, radius, sides)));
+        let ring = campaign.around.map(|around| (around, Disc::new(population.size, false, around.1, sides)));
         if let Some((around, disc)) = ring.filter(|(_, disc)| !disc.covers_grid()) {
-            self.take_ring(around, &disc);
+            self.take_ring(around, disc);
             return exhausted;
         }
-        campaign.from.iter().for_each(|state| self.hosts.start_counting(state));
+        campaign.from.iter().for_each(|state| self.hosts.start_counting(self.context, state));
         if campaign.region.is_none() && campaign.priority.is_none() {
             let picked = self.draws.binomial(eligible, campaign.chance);
             self.take_tier(None, picked.min(campaign.capacity), 1.0);
@@ -94,53 +122,68 @@ impl<H: Hosts> Chooser<'_, H> {
     }
 
     /// Successive rings overlap, so the cells that are known to be empty are skipped. That changes no result.
-    fn take_ring(&mut self, around: StateSet, disc: &Disc) {
-        self.mark_cells(around);
-        let (campaign, size, eligible) =
-            (self.campaign, self.context.population().size, self.campaign.from.total(self.totals));
-        let (mut ring, mut emptied) = (std::mem::take(&mut self.choice.ring), std::mem::take(&mut self.choice.emptied));
-        ring.fit(size).insert_discs(&mut self.choice.set, disc);
+    fn take_ring(&mut self, (around, radius): (StateSet, f64), disc: Disc) {
+        let (campaign, size) = (self.campaign, self.context.population().size);
+        let mut emptied = std::mem::take(&mut self.choice.emptied);
         emptied.resize_with(emptied.len().max(campaign.number + 1), Default::default);
-        let (empty, known_at) = &mut emptied[campaign.number];
-        if self.step_without_entries != Some(*known_at + 1) {
-            empty.clear();
+        let known = &mut emptied[campaign.number];
+        let still_holds = self.step_without_entries == Some(known.step + 1) && radius == known.radius;
+        if !still_holds {
+            known.clear();
         }
-        empty.fit(size);
-        *known_at = self.step_without_entries.unwrap_or(u64::MAX - 1);
+        (known.step, known.radius) = (self.step_without_entries.unwrap_or(u64::MAX - 1), radius);
         let infects = campaign.from.iter().any(|from| self.context.rules.shared.is_infection(from, campaign.to));
-        if campaign.chance >= 1.0 && campaign.capacity >= eligible && !infects {
-            ring.list(Some(empty), &mut self.choice.whole_cells);
-            self.choice.whole_cells.retain(|position| campaign.is_in_region(position.cell()));
-            empty.insert_all(&ring);
+        let takes_all = campaign.chance >= 1.0 && campaign.capacity >= campaign.from.total(self.totals) && !infects;
+        self.choice.centers.clear();
+        if takes_all && still_holds {
+            self.list_new_centers(around, known.centers.fit(size));
         } else {
-            campaign.from.iter().for_each(|state| self.hosts.start_counting(state));
-            let (mut probed, mut room) = (BTreeMap::new(), campaign.capacity);
-            if campaign.priority.is_none() {
-                let cells = ring.len() as f64;
-                room -= self.probe_if_quicker(
-                    room,
-                    cells / size.cells() as f64,
-                    cells,
-                    campaign.chance,
-                    &mut probed,
-                    |at| ring.contains(at),
-                );
-            }
-            if room > 0 {
-                ring.list(Some(empty), &mut self.choice.cells);
-                self.choice.cells.retain(|&position| {
-                    let has_hosts =
-                        campaign.from.iter().any(|state| self.hosts.count(self.context, state, position) > 0);
-                    if !has_hosts {
-                        empty.insert(position);
-                    }
-                    has_hosts
-                });
-                self.take_from_cells(room, campaign.chance, &probed);
-            }
+            self.mark_cells(around);
+            self.choice.set.drain_into(&mut self.choice.centers);
+        }
+        match takes_all {
+            true => self.choice.whole_disc = Some(disc),
+            false => self.take_from_ring(&disc, known.cells.fit(size)),
+        }
+        self.choice.emptied = emptied;
+    }
+
+    fn list_new_centers(&mut self, around: StateSet, known: &mut CellSet) {
+        let centers = &mut self.choice.centers;
+        for state in around.iter() {
+            self.hosts.for_each_cell(self.context, state, |cell| {
+                if known.insert(cell) {
+                    centers.push(CellWord::of(cell));
+                }
+            });
+        }
+    }
+
+    fn take_from_ring(&mut self, disc: &Disc, empty: &mut CellSet) {
+        let (campaign, size) = (self.campaign, self.context.population().size);
+        let mut ring = std::mem::take(&mut self.choice.ring);
+        ring.fit(size);
+        Discs { centers: &self.choice.centers, disc, size }.for_each_word(|word| ring.insert_word(word));
+        campaign.from.iter().for_each(|state| self.hosts.start_counting(self.context, state));
+        let (mut probed, mut room) = (BTreeMap::new(), campaign.capacity);
+        if campaign.priority.is_none() {
+            let cells = ring.len() as f64;
+            let share = cells / size.cells() as f64;
+            room -= self.probe_if_quicker(room, share, cells, campaign.chance, &mut probed, |at| ring.contains(at));
+        }
+        if room > 0 {
+            ring.list(Some(empty), &mut self.choice.cells);
+            self.choice.cells.retain(|&position| {
+                let has_hosts = campaign.from.iter().any(|state| self.hosts.count(self.context, state, position) > 0);
+                if !has_hosts {
+                    empty.insert(position);
+                }
+                has_hosts
+            });
+            self.take_from_cells(room, campaign.chance, &probed);
         }
         ring.clear();
-        (self.choice.ring, self.choice.emptied) = (ring, emptied);
+        self.choice.ring = ring;
     }
 
     fn take_tiers(&mut self, mut exhausted: usize) -> usize {
@@ -241,7 +284,9 @@ impl<H: Hosts> Chooser<'_, H> {
     /// Fills [`Choice::set`] with the cells that have a host in these states.
     fn mark_cells(&mut self, states: StateSet) {
         let set = self.choice.set.fit(self.context.population().size);
-        states.iter().for_each(|state| self.hosts.for_each_cell(self.context, state, |position| set.insert(position)));
+        states
+            .iter()
+            .for_each(|state| self.hosts.for_each_cell(self.context, state, |position| _ = set.insert(position)));
     }
 
     /// Picks among the hosts of the listed cells that were not probed, and takes the best up to `room`. Returns their

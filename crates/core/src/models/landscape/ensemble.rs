@@ -17,7 +17,7 @@ use crate::{
     Params, Seed,
     expression::Source,
     memo::map_repeating,
-    model::Simulations,
+    model::JointSimulation,
     models::definition::run_state::RunState,
     random::draw_columns::{DrawColumns, SeedColumns},
     vector::MAX_LANES,
@@ -129,7 +129,7 @@ impl WellMixed {
     }
 }
 
-impl Simulations for WellMixed {
+impl JointSimulation for WellMixed {
     fn step(&mut self, step: u64) {
         let (rules, transitions) = (&*self.context.rules, &self.shared.transitions);
         let chances: Vec<_> = (0..transitions.len()).map(|rule| self.chances(rule, step)).collect();

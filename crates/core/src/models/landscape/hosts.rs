@@ -1,12 +1,15 @@
 //! The interface of the two ways of keeping hosts.
 
+use std::collections::BTreeSet;
+
 use super::{
+    discs::Discs,
     population::{Population, Position},
     rules::{Contact, Rules},
     stream::Purpose,
     tables::{KernelTables, Tables},
 };
-use crate::{Backend, Seed, models::definition::rule_set::Transition, random::Draws, state_set::StateSet};
+use crate::{Backend, Seed, campaign::Campaign, models::definition::rule_set::Transition, random::Draws};
 
 /// Some of the hosts of one cell.
 #[derive(Clone, Copy, Default)]
@@ -63,7 +66,7 @@ pub trait Hosts: Clone + Send + 'static {
     fn reset(&mut self, step: &Step<'_>);
 
     /// Makes [`Self::count`] and [`Self::transfer`] work for a state until the next reset. They always do for the first.
-    fn start_counting(&mut self, _state: usize) {}
+    fn start_counting(&mut self, _context: &Context, _state: usize) {}
 
     fn count(&self, context: &Context, state: usize, position: Position) -> u32;
 
@@ -75,21 +78,23 @@ pub trait Hosts: Clone + Send + 'static {
     /// Visits each cell that has a host in `state` once, with its count.
     fn for_each_group(&self, context: &Context, state: usize, visit: impl FnMut(Group));
 
-    /// Moves all hosts that these different cells have in the `from` states, and adds their numbers to `moved`.
-    fn empty_cells(
+    /// Moves all of a campaign's eligible hosts in the discs, and adds their numbers to `moved`. The result depends
+    /// neither on the order of the discs, nor on discs that were emptied before.
+    fn empty_discs(
         &mut self,
         step: &Step<'_>,
-        from: StateSet,
-        to: usize,
-        cells: &[Position],
+        campaign: &Campaign,
+        discs: &Discs<'_>,
         draws: &mut Draws,
         moved: &mut [u64],
     ) {
-        for state in from.iter() {
+        let mut cells = BTreeSet::new();
+        discs.for_each_word_in_region(campaign, |word| cells.extend(word.cells()));
+        for state in campaign.from.iter() {
             let group = |&position| Group { position, hosts: self.count(step.context, state, position) };
             let groups: Vec<_> = cells.iter().map(group).collect();
             moved[state] += groups.iter().map(|group| u64::from(group.hosts)).sum::<u64>();
-            self.transfer(step, state, to, &groups, draws);
+            self.transfer(step, state, campaign.to, &groups, draws);
         }
     }
 

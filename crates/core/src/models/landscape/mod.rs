@@ -16,6 +16,7 @@ mod cell_set;
 mod cohorts;
 mod convolution;
 mod crowded;
+mod discs;
 mod ensemble;
 mod gather;
 mod hosts;
@@ -45,7 +46,9 @@ use tiled::Tiled;
 use super::definition::{
     self, Amount, Contact, Definition, Flaw, KernelKind, Mixing, Rule, State, program::Program, validate::validate,
 };
-use crate::{Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, model::Simulations};
+use crate::{
+    Actions, Backend, Model, ParamError, Params, Point, Schema, Seed, Simulation, Tally, model::JointSimulation,
+};
 
 /// The model of a [`Definition`] whose cells hold many hosts.
 pub struct Landscape {
@@ -134,11 +137,12 @@ impl Point for Arc<Rules> {
     fn simulation(&self, backend: Backend) -> Box<dyn Simulation> {
         match self.is_crowded() {
             true => Box::new(Outbreak::<Crowded>::new(self, backend)),
-            false => Box::new(Outbreak::<Tiled>::new(self, backend)),
+            false if self.source.fits_in_bytes() => Box::new(Outbreak::<Tiled<u8>>::new(self, backend)),
+            false => Box::new(Outbreak::<Tiled<u32>>::new(self, backend)),
         }
     }
 
-    fn simulations(&self, backend: Backend, seeds: &[Seed]) -> Option<Box<dyn Simulations>> {
+    fn joint_simulation(&self, backend: Backend, seeds: &[Seed]) -> Option<Box<dyn JointSimulation>> {
         let is_well_mixed = self.source.size.cells() == 1 && backend != Backend::REFERENCE;
         is_well_mixed.then(|| Box::new(WellMixed::new(Outbreak::new(self, backend), seeds)) as _)
     }

@@ -6,6 +6,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
     campaign::{Choice, Chooser},
+    discs::Discs,
     hosts::{Context, Group, Hosts, Step, Transient},
     picture,
     population::Position,
@@ -91,20 +92,20 @@ impl<H: Hosts> Outbreak<H> {
         let exhausted = Chooser { context, hosts, totals, campaign, step_without_entries, draws, choice: &mut choice }
             .choose(known);
         step_without_entries.inspect(|&step| self.run.selector.set_exhausted(campaign, step, exhausted));
-        let moved = match choice.whole_cells.is_empty() {
-            true => {
+        let moved = match choice.whole_discs(self.context.population().size) {
+            Some(discs) => self.empty_discs(campaign, &discs, draws),
+            None => {
                 campaign.from.iter().map(|from| self.transfer(from, campaign.to, &choice.chosen[from], draws)).sum()
             }
-            false => self.empty_cells(campaign, &choice.whole_cells, draws),
         };
         self.choice.0 = choice;
         moved
     }
 
-    fn empty_cells(&mut self, campaign: &Campaign, cells: &[Position], draws: &mut Draws) -> u64 {
+    fn empty_discs(&mut self, campaign: &Campaign, discs: &Discs<'_>, draws: &mut Draws) -> u64 {
         let (context, mut moved) = (&*self.context, vec![0; self.counts.states.len()]);
         let step = Step { context, transitions: &self.run.transitions, seed: self.run.seed, number: self.step };
-        self.hosts.empty_cells(&step, campaign.from, campaign.to, cells, draws, &mut moved);
+        self.hosts.empty_discs(&step, campaign, discs, draws, &mut moved);
         campaign
             .from
             .iter()
@@ -184,7 +185,7 @@ impl<H: Hosts> Outbreak<H> {
 
     /// Moves up to `most` hosts of each of these cells between two steps.
     fn change(&mut self, from: usize, to: usize, cells: impl Iterator<Item = (usize, usize)>, most: u32) {
-        self.hosts.start_counting(from);
+        self.hosts.start_counting(&self.context, from);
         let group = |position| Group { position, hosts: self.hosts.count(&self.context, from, position).min(most) };
         let groups: Vec<_> =
             cells.map(|(y, x)| group(Position::of(Cell { y, x }))).filter(|group| group.hosts > 0).collect();

@@ -66,6 +66,11 @@ impl Source {
         self.factor * self.raster.as_ref().map_or(1.0, |raster| raster.statistics().max)
     }
 
+    /// Whether a byte holds the hosts of any cell, after rounding.
+    pub fn fits_in_bytes(&self) -> bool {
+        self.most() + 1.0 <= f64::from(u8::MAX)
+    }
+
     /// An upper bound on the cells that have hosts.
     pub fn occupied(&self) -> u64 {
         let above_zero = self.raster.as_ref().map_or(self.size.cells(), |raster| raster.statistics().above_zero);
@@ -124,6 +129,8 @@ pub struct Population {
     pub size: Size,
     /// In reading order.
     pub hosts: Vec<u32>,
+    /// The same if [`Source::fits_in_bytes`], and otherwise empty.
+    pub hosts_as_bytes: Vec<u8>,
     pub total: u64,
     /// The hosts of the fullest cell.
     pub most: u32,
@@ -137,7 +144,7 @@ pub struct Population {
 
 impl Population {
     pub fn memory(source: &Source) -> u64 {
-        source.size.cells() * 6 + source.occupied() * (size_of::<OccupiedCell>() + size_of::<u32>()) as u64
+        source.size.cells() * 7 + source.occupied() * (size_of::<OccupiedCell>() + size_of::<u32>()) as u64
     }
 
     pub fn new(source: &Source) -> Self {
@@ -152,6 +159,7 @@ impl Population {
             total: 0,
             most: hosts.iter().copied().max().unwrap_or(0),
             occupied: Vec::with_capacity(hosts.iter().filter(|&&hosts| hosts > 0).count()),
+            hosts_as_bytes: if source.fits_in_bytes() { hosts.iter().map(|&n| n as u8).collect() } else { Vec::new() },
             hosts,
             levels: (LEAF_BITS..=top_bits).map(level).collect(),
             guide: Vec::new(),

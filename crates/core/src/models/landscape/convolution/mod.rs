@@ -10,6 +10,8 @@ mod spline;
 mod splitting;
 mod stencil;
 
+use std::ops::Range;
+
 pub use plane::{Band, Execution, Plane};
 use stencil::Stencil;
 
@@ -31,15 +33,19 @@ pub struct Convolution {
 pub struct Pyramid(Vec<[Plane; 2]>);
 
 impl Convolution {
-    /// `None` if no convolution is accurate enough. This uses one thread, since others may be waiting for it.
+    /// `None` if no convolution is accurate enough.
     pub fn new(kernel: Kernel, size: Size, backend: Backend) -> Option<Self> {
         let splits = splitting::SPLITS.iter().filter(|_| kernel.kind == KernelKind::Power);
         let mut split = splits.filter_map(|split| Some(Self { size, stencils: split.stencils(kernel, size)? }));
-        let is_checked =
-            |rows: usize, columns: usize| rows.max(columns) < 32 || rows == columns || rows.min(columns) == 0;
+        // The checked cells are those near the source, and on its row, column and diagonals.
+        let checked_columns = |rows: usize| match rows {
+            0 => [0..size.width, 0..0],
+            1..32 => [0..32, 0..0],
+            _ => [0..1, rows..rows + 1],
+        };
         let places = [0, 1, 2, 4, 8, 16, 32].map(|shift| spline::KNOT + shift);
         split
-            .find(|convolution| convolution.worst_error(kernel, backend, &places, is_checked) <= TOLERANCE)
+            .find(|convolution| convolution.worst_error(kernel, backend, &places, checked_columns) <= TOLERANCE)
             .or_else(|| Some(Self { size, stencils: vec![splitting::single_stencil(kernel, size)?] }))
     }
 
@@ -58,28 +64,30 @@ impl Convolution {
         apply(&self.stencils, execution, sources, &mut pyramid.0[..self.stencils.len() - 1], sums);
     }
 
-    /// The highest relative error of the weights around single sources at these places on the diagonal.
+    /// The highest relative error of the weights around single sources at these places on the diagonal. For each
+    /// distance in rows, `checked_columns` gives distances in columns.
     fn worst_error(
         &self,
         kernel: Kernel,
         backend: Backend,
         places: &[usize],
-        is_checked: impl Fn(usize, usize) -> bool,
+        checked_columns: impl Fn(usize) -> [Range<usize>; 2],
     ) -> f64 {
         let ([mut sources, mut sums], mut pyramid, mut worst) =
             ([self.size; 2].map(Plane::new), Pyramid::default(), 0.0f64);
         for &place in places {
             let (row, column) = (place.min(self.size.height - 1), place.min(self.size.width - 1));
             sources.row_mut(row)[column] = 1.0;
-            self.apply(Execution { backend, is_parallel: false }, &sources, &mut pyramid, &mut sums);
+            self.apply(Execution::of(backend), &sources, &mut pyramid, &mut sums);
             sources.row_mut(row)[column] = 0.0;
-            for y in 0..self.size.height {
-                for (x, &found) in sums.row(y).iter().enumerate() {
-                    let (rows, columns) = (y.abs_diff(row), x.abs_diff(column));
-                    if is_checked(rows, columns) {
-                        let weight = kernel.at(rows as u32, columns as u32);
-                        // A weight below the least may be off by as much as that.
-                        let unit = if weight > LEAST_WEIGHT { weight } else { 1000.0 * LEAST_WEIGHT };
+            for (y, rows) in (0..self.size.height).map(|y| (y, y.abs_diff(row))) {
+                for columns in checked_columns(rows).into_iter().flatten() {
+                    let weight = kernel.at(rows as u32, columns as u32);
+                    // A weight below the least may be off by as much as that.
+                    let unit = if weight > LEAST_WEIGHT { weight } else { 1000.0 * LEAST_WEIGHT };
+                    for &found in
+                        [column.wrapping_sub(columns), column + columns].iter().filter_map(|&x| sums.row(y).get(x))
+                    {
                         worst = worst.max((f64::from(found) - weight).abs() / unit);
                     }
                 }
@@ -130,7 +138,8 @@ mod tests {
         ] {
             let convolution = Convolution::new(kernel, Size { width, height }, Backend::fastest());
             let convolution = convolution.unwrap_or_else(|| panic!("{kernel:?}"));
-            let error = convolution.worst_error(kernel, Backend::fastest(), &[0, 6, 13, 46, 67, 131, 999], |_, _| true);
+            let error = convolution
+                .worst_error(kernel, Backend::fastest(), &[0, 6, 13, 46, 67, 131, 999], |_| [0..width, 0..0]);
             assert!(error < 1e-3, "{error} for {kernel:?}");
         }
     }

@@ -22,6 +22,12 @@ pub struct Execution {
     pub is_parallel: bool,
 }
 
+impl Execution {
+    pub fn of(backend: Backend) -> Self {
+        Self { backend, is_parallel: backend != Backend::REFERENCE }
+    }
+}
+
 pub struct Plane {
     pub size: Size,
     stride: usize,

@@ -87,11 +87,23 @@ impl AliasTables {
 
     #[inline(always)]
     pub fn draw(&self, table: Table, bits: u64) -> u16 {
-        let product = u128::from(bits) * u128::from(table.len);
-        let column = self.columns[table.start as usize + (product >> 64) as usize];
-        let is_alias = (product as u64 >> 1) as i64 as f32 >= column.threshold;
-        (column.outcomes >> (u16::BITS * u32::from(is_alias))) as u16
+        draw(&self.columns, table, bits)
     }
+
+    /// [`Self::draw`] for a loop over one table.
+    #[inline(always)]
+    pub fn sampler(&self, table: Table) -> impl Fn(u64) -> u16 {
+        let columns = self.columns.as_slice();
+        move |bits| draw(columns, table, bits)
+    }
+}
+
+#[inline(always)]
+fn draw(columns: &[Column], table: Table, bits: u64) -> u16 {
+    let product = u128::from(bits) * u128::from(table.len);
+    let column = columns[table.start as usize + (product >> 64) as usize];
+    let is_alias = (product as u64 >> 1) as i64 as f32 >= column.threshold;
+    (column.outcomes >> (u16::BITS * u32::from(is_alias))) as u16
 }
 
 #[cfg(test)]

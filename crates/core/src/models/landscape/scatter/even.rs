@@ -21,6 +21,11 @@ const NEAR: i32 = 16;
 /// Each size of far block reaches this many blocks from the source, and takes over from the smaller size halfway.
 const BLOCKS: i32 = 8;
 
+/// One word gives a near proposal's source, slot and offset, so the offset has at least 28 bits. That is too few for one
+/// with less than this share of the weight, which is a far block by itself.
+const MIN_NEAR_SHARE: f64 = 1e-5;
+const MAX_SLOTS: u32 = 1 << 12;
+
 /// A rectangle of offsets.
 struct Block {
     first: [i32; 2],
@@ -42,7 +47,7 @@ pub struct EvenScatter {
 impl EvenScatter {
     /// Whether few enough of the slots are empty.
     pub fn suits(population: &Population) -> bool {
-        u64::from(population.most) * population.size.cells() <= 8 * population.total
+        population.most <= MAX_SLOTS && u64::from(population.most) * population.size.cells() <= 8 * population.total
     }
 
     pub fn new(kernel: Kernel, size: Size) -> Self {
@@ -50,10 +55,13 @@ impl EvenScatter {
             (Staircase::new(kernel, size), AliasTables::new(offset::NO_OFFSET), Vec::new());
         let sides = [size.height as i32, size.width as i32];
         let square = |reach: i32| (-reach..reach).flat_map(move |row| (-reach..reach).map(move |column| [row, column]));
-        let near = square(NEAR).filter(|&[rows, columns]| rows.abs() < sides[0] && columns.abs() < sides[1]).map(
-            |[rows, columns]| (offset::encode(rows, columns), kernel.at(rows.unsigned_abs(), columns.unsigned_abs())),
-        );
-        let (near, near_weight) = aliases.add(&mut near.collect());
+        let weight = |[rows, columns]: [i32; 2]| kernel.at(rows.unsigned_abs(), columns.unsigned_abs());
+        let near = square(NEAR).filter(|&[rows, columns]| rows.abs() < sides[0] && columns.abs() < sides[1]);
+        let least = MIN_NEAR_SHARE * near.clone().map(weight).sum::<f64>();
+        let (common, rare): (Vec<_>, Vec<_>) = near.partition(|&offset| weight(offset) >= least);
+        let (near, near_weight) =
+            aliases.add(&mut common.into_iter().map(|at| (offset::encode(at[0], at[1]), weight(at))).collect());
+        blocks.extend(rare.into_iter().map(|first| Block { first, sides: [1; 2], bound: weight(first) }));
         let block_sides = (0..).map(|doublings| (2 * NEAR / BLOCKS) << doublings);
         for side in block_sides.take_while(|side| side * (BLOCKS / 2) < sides[0].max(sides[1])) {
             for block in square(BLOCKS).filter(|block| block.iter().any(|at| !(-BLOCKS / 2..BLOCKS / 2).contains(at))) {
@@ -72,15 +80,22 @@ impl EvenScatter {
         Self { aliases, near, far, blocks, staircase, weights: [near_weight, far_weight] }
     }
 
-    /// The cell of a near proposal, which may be outside the grid.
+    /// Gives the offset of a near proposal.
     #[inline(always)]
-    pub fn near(&self, source: Position, word: u64) -> Position {
-        offset::add(source, self.aliases.draw(self.near, word))
+    pub fn near(&self) -> impl Fn(u64) -> u16 {
+        self.aliases.sampler(self.near)
     }
 
-    /// The cell of a far proposal, which may be outside the grid, unless the proposal is rejected.
+    /// The cell of a near proposal, which may be outside the grid.
     #[inline(always)]
-    pub fn far(&self, source: Position, [block, place, level]: [u64; 3]) -> Option<Position> {
+    pub fn add(source: Position, offset: u16) -> Position {
+        offset::add(source, offset)
+    }
+
+    /// The cell of a far proposal, which may be outside the grid, unless the proposal is rejected. Its `place` in
+    /// the block needs no more than 28 bits.
+    #[inline(always)]
+    pub fn far(&self, source: Position, place: u64, [block, level]: [u64; 2]) -> Option<Position> {
         let block = &self.blocks[usize::from(self.aliases.draw(self.far, block))];
         let [rows, columns] = [(0, place), (1, place.wrapping_mul(block.sides[0].into()))]
             .map(|(axis, bits)| block.first[axis] + to_below(bits, block.sides[axis].into()) as i32);

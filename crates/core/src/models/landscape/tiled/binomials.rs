@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use super::{Tiling, compartment::LocalGroup, field::Field};
+use super::{Tiling, cell_count::CellCount, compartment::LocalGroup, field::Field};
 use crate::{
     Backend,
     backend::dispatch,
@@ -46,14 +46,14 @@ thread_local! {
 }
 
 /// The draws of one tile under one rule.
-pub struct Binomials<'a> {
+pub struct Binomials<'a, C> {
     pub backend: Backend,
-    pub counts: &'a mut [u32],
+    pub counts: &'a mut [C],
     pub draws: &'a mut Draws,
     pub taken: &'a mut Vec<LocalGroup>,
 }
 
-impl Binomials<'_> {
+impl<C: CellCount> Binomials<'_, C> {
     /// Takes each host of the tile with this number out of the counts, with the chance that the fields give.
     pub fn take(mut self, tiling: Tiling, tile: u32, fields: &[Field<'_>]) {
         SCRATCH.with_borrow_mut(|scratch| {
@@ -83,7 +83,7 @@ impl Binomials<'_> {
         for (group, cells) in groups.iter_mut().zip(candidates.chunks(GROUP)) {
             for (at, cell) in cells.iter().map(|&cell| usize::from(cell)).enumerate() {
                 (group.hosts[at], group.hazards[at], group.levels[at]) =
-                    (self.counts[cell] as i32, hazards[cell], levels[cell].into());
+                    (self.counts[cell].get() as i32, hazards[cell], levels[cell].into());
             }
         }
         for (group, more) in groups.iter_mut().zip(more.as_chunks().0) {
@@ -95,8 +95,8 @@ impl Binomials<'_> {
         for (group, cells) in groups.iter().zip(candidates.chunks(GROUP)) {
             for ((&cell, &found), &hazard) in cells.iter().zip(&group.successes).zip(&group.hazards) {
                 let count = &mut self.counts[usize::from(cell)];
-                let hosts = if found == FAILED { draw_alone(*count, hazard, self.draws) } else { found as u32 };
-                *count -= hosts;
+                let hosts = if found == FAILED { draw_alone(count.get(), hazard, self.draws) } else { found as u32 };
+                count.subtract(hosts);
                 taken[len] = LocalGroup { cell, hosts };
                 len += usize::from(hosts > 0);
             }
@@ -134,7 +134,13 @@ fn add_field(field: &Field<'_>, tiling: Tiling, tile: u32, hazards: &mut [f32]) 
 
 /// Lists the cells whose level, the first 16 bits of their uniform, leaves room for a success.
 #[inline(always)]
-fn find_candidates<S: Simd>(simd: S, counts: &[u32], hazards: &[f32], levels: &[u16], candidates: &mut Vec<u16>) {
+fn find_candidates<S: Simd>(
+    simd: S,
+    counts: &[impl CellCount],
+    hazards: &[f32],
+    levels: &[u16],
+    candidates: &mut Vec<u16>,
+) {
     const CHUNK: usize = u64::BITS as usize;
     candidates.resize(counts.len(), 0);
     let mut len = 0;
@@ -142,7 +148,7 @@ fn find_candidates<S: Simd>(simd: S, counts: &[u32], hazards: &[f32], levels: &[
         let (cells, mut flags) = (counts[first..].iter().zip(&hazards[first..]).zip(&levels[first..]), [0; CHUNK]);
         for (flag, ((&hosts, hazard), &level)) in flags.iter_mut().zip(cells) {
             // The factor 1 + hazard includes every cell that is drawn by itself, whatever its level.
-            *flag = u8::from(f32::from(level) < hosts as i32 as f32 * hazard * (1.0 + hazard) * LEVELS);
+            *flag = u8::from(f32::from(level) < hosts.get() as i32 as f32 * hazard * (1.0 + hazard) * LEVELS);
         }
         for at in set_bits(simd.nonzero_bytes(&flags)) {
             candidates[len] = (first + at) as u16;

@@ -2,7 +2,13 @@
 
 use std::cell::RefCell;
 
-use super::{Tiling, compartment::Hit, tile::Tile};
+use super::{
+    Tiling,
+    cell_count::CellCount,
+    compartment::Hit,
+    roster::{Host, cell_of},
+    tile::Tile,
+};
 use crate::{
     models::{
         definition::{KernelKind, Mixing},
@@ -28,6 +34,7 @@ struct Scratch {
     sources: Vec<Position>,
     queues: Queues,
     targets: Vec<Target>,
+    joined_rosters: Vec<Host>,
 }
 
 thread_local! {
@@ -71,19 +78,19 @@ impl<'a> Transmission<'a> {
     /// Roughly the nanoseconds that a proposal takes.
     pub fn proposal_cost(&self) -> f64 {
         match (self.scatter, self.contact.mixing) {
-            (Some(_), Mixing::Frequency) => 55.0,
+            (Some(_), Mixing::Frequency) => 100.0,
             (Some(_), Mixing::Density) => 25.0,
             (None, _) => 12.0,
         }
     }
 
     /// The tile's sources, each counted with its weight.
-    pub fn sources_in(&self, tile: &Tile) -> f64 {
+    pub fn sources_in(&self, tile: &Tile<impl CellCount>) -> f64 {
         self.contact.sources.iter().map(|&(state, weight)| weight * tile.states[state].total as f64).sum()
     }
 
     /// The mean number of proposals from a source of weight 1 in this tile.
-    pub fn proposals_per_source(&self, tile: &Tile) -> f64 {
+    pub fn proposals_per_source(&self, tile: &Tile<impl CellCount>) -> f64 {
         self.rate
             * match (self.contact.mixing, self.scatter) {
                 (Mixing::Frequency, _) => 1.0,
@@ -99,15 +106,15 @@ impl<'a> Transmission<'a> {
     }
 
     /// Puts the hits of the tile's sources in its inbox and its outbox.
-    pub fn scatter_from(&self, step: &Step<'_>, tile: &mut Tile) {
+    pub fn scatter_from(&self, step: &Step<'_>, tile: &mut Tile<impl CellCount>) {
         if self.sources_in(tile) == 0.0 {
             return;
         }
-        SCRATCH.with_borrow_mut(|Scratch { words, sources, queues, targets }| {
+        SCRATCH.with_borrow_mut(|Scratch { words, sources, queues, targets, joined_rosters }| {
             let draws = &mut step.draws(Purpose::Scatter(self.rule), tile.number);
             let words = &mut WordSource { backend: step.context.backend, draws, buffer: words };
             if let Some(even) = self.even {
-                return self.scatter_evenly(even, step.transitions[self.rule].from, tile, words);
+                return self.scatter_evenly(even, step.transitions[self.rule].from, tile, words, joined_rosters);
             }
             self.draw_sources(tile, words, sources);
             for batch in sources.chunks(BATCH) {
@@ -148,19 +155,20 @@ impl<'a> Transmission<'a> {
     }
 
     /// Lists the cell of each contact's source. The total is Poisson, and each contact comes from a random source.
-    fn draw_sources(&self, tile: &Tile, words: &mut WordSource<'_>, sources: &mut Vec<Position>) {
+    fn draw_sources(&self, tile: &Tile<impl CellCount>, words: &mut WordSource<'_>, sources: &mut Vec<Position>) {
         sources.clear();
         let (proposals, tiling, corner) = (self.proposals_per_source(tile), tile.tiling, tile.corner);
         for &(state, weight) in self.contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
-            let (cells, first) = (&tile.states[state].roster.cells, sources.len());
-            let mean = proposals * self.contact.strength(cells.len() as u64, weight, words.draws);
+            let (hosts, first) = (&tile.states[state].roster.hosts, sources.len());
+            let mean = proposals * self.contact.strength(hosts.len() as u64, weight, words.draws);
             let contacts = words.draws.poisson(mean) as usize;
-            let source = |(), word| tiling.position(corner, cells[to_below(word, cells.len() as u64) as usize]);
+            let source =
+                |(), word| tiling.position(corner, cell_of(hosts[to_below(word, hosts.len() as u64) as usize]));
             words.map_into(&vec![(); contacts], sources, source);
             // Given their sum, the sources' gamma factors are Dirichlet, so their contacts follow a Pólya urn.
             if let Some(shape) = self.contact.dispersion {
                 for earlier in 1..contacts {
-                    let ball = words.draws.uniform() * (earlier as f64 + shape * cells.len() as f64);
+                    let ball = words.draws.uniform() * (earlier as f64 + shape * hosts.len() as f64);
                     if ball < earlier as f64 {
                         sources[first + earlier] = sources[first + ball as usize];
                     }
@@ -169,7 +177,7 @@ impl<'a> Transmission<'a> {
         }
     }
 
-    fn deliver(&self, tile: &mut Tile, targets: &mut Vec<Target>) {
+    fn deliver(&self, tile: &mut Tile<impl CellCount>, targets: &mut Vec<Target>) {
         let (tiling, own) = (tile.tiling, tile.number);
         let (inbox, outbox) = (&mut tile.inboxes[self.rule].hits, &mut tile.outboxes[self.rule]);
         let hit = |Target { position, slot }| Hit { cell: tiling.cell_of(position), slot };

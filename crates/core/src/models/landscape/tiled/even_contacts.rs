@@ -1,58 +1,150 @@
 //! The contacts of one tile's sources on an [evenly filled map](crate::models::landscape::scatter::even).
 
-use super::{compartment::Hit, contacts::Transmission, tile::Tile};
+use super::{
+    Tiling,
+    cell_count::CellCount,
+    compartment::Hit,
+    contacts::Transmission,
+    roster::{Host, cell_of},
+    tile::Tile,
+};
 use crate::{
+    Size,
+    backend::dispatch,
     models::landscape::{population::Position, scatter::even::EvenScatter, sift::WordSource},
-    random::to_below,
-    vector::prefetch,
+    vector::{Portable, Simd, prefetch, set_bits},
 };
 
+const GROUP: usize = u64::BITS as usize;
+
+/// The sources of one state in one tile, and where their hits go.
+struct Sources<'a, C> {
+    even: &'a EvenScatter,
+    hosts: &'a [Host],
+    /// The slots of every cell.
+    slots: u64,
+    grid: Size,
+    tiling: Tiling,
+    /// The tile's first cell, and the row and column after its last.
+    bounds: (Position, Position),
+    /// The tile's hosts that a hit can take, by cell.
+    targets: &'a [C],
+    inbox: &'a mut Vec<Hit>,
+    outbox: &'a mut Vec<(u32, Hit)>,
+}
+
 impl Transmission<'_> {
-    /// One pass takes each proposal from its source to its hit. A word's remainder after the source gives the slot.
-    pub(super) fn scatter_evenly(&self, even: &EvenScatter, from: usize, tile: &mut Tile, words: &mut WordSource<'_>) {
-        let (population, tiling, (corner, end)) = (self.population, tile.tiling, tile.tiling.bounds(tile.number));
-        let (inbox, outbox, most) =
-            (&mut tile.inboxes[self.rule].hits, &mut tile.outboxes[self.rule], population.most.into());
-        let targets = tile.states[from].counts.as_slice();
-        let mut send = |position: Position, slot: u32| {
-            let is_inside =
-                (position.y as usize) < population.size.height && (position.x as usize) < population.size.width;
-            if is_inside {
-                outbox.push((tiling.tile_of(position), Hit { cell: tiling.cell_of(position), slot }));
-            }
-        };
-        for &(state, weight) in self.contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
-            let cells = tile.states[state].roster.cells.as_slice();
-            let source_and_slot = |word: u64| {
-                let source = tiling.position(corner, cells[to_below(word, cells.len() as u64) as usize]);
-                (source, to_below(word.wrapping_mul(cells.len() as u64), most) as u32)
-            };
-            let [near, far] = even
-                .weights
-                .map(|total| words.draws.poisson(self.rate * weight * total * (most * cells.len() as u64) as f64));
-            words.for_each_chunk(&vec![(); near as usize], |_, words: &mut [[u64; 2]]| {
-                let (mut hits, mut len) = ([Hit::default(); WordSource::CHUNK], 0);
-                for &[first, second] in &*words {
-                    let (source, slot) = source_and_slot(first);
-                    let position = even.near(source, second);
-                    if position.y.wrapping_sub(corner.y) < end.y - corner.y
-                        && position.x.wrapping_sub(corner.x) < end.x - corner.x
-                    {
-                        hits[len % WordSource::CHUNK] = Hit { cell: tiling.cell_of(position), slot };
-                        len += 1;
-                    } else {
-                        send(position, slot);
+    pub(super) fn scatter_evenly(
+        &self,
+        even: &EvenScatter,
+        from: usize,
+        tile: &mut Tile<impl CellCount>,
+        words: &mut WordSource<'_>,
+        joined: &mut Vec<Host>,
+    ) {
+        for states in self.contact.sources.chunk_by(|a, b| a.1 == b.1) {
+            // Sources of the same weight share their draws.
+            let mut rosters =
+                states.iter().map(|&(state, _)| &tile.states[state].roster.hosts).filter(|hosts| !hosts.is_empty());
+            let Some(first) = rosters.next() else { continue };
+            let (weight, hosts) = (
+                states[0].1,
+                match rosters.next() {
+                    None => first,
+                    Some(second) => {
+                        joined.clear();
+                        [first, second].into_iter().chain(rosters).for_each(|hosts| joined.extend_from_slice(hosts));
+                        &*joined
                     }
+                },
+            );
+            let mut sources = Sources {
+                even,
+                hosts,
+                slots: self.population.most.into(),
+                grid: self.population.size,
+                tiling: tile.tiling,
+                bounds: tile.tiling.bounds(tile.number),
+                targets: &tile.states[from].counts,
+                inbox: &mut tile.inboxes[self.rule].hits,
+                outbox: &mut tile.outboxes[self.rule],
+            };
+            let pairs = (sources.slots * sources.hosts.len() as u64) as f64;
+            let [near, far] =
+                even.weights.map(|total| words.draws.poisson(self.rate * weight * total * pairs) as usize);
+            let backend = words.backend;
+            words.for_each_chunk(&vec![(); near], |_, words: &mut [[u64; 1]]| {
+                for words in words.as_flattened().chunks(GROUP) {
+                    dispatch!(backend,
+                        simd => simd.vectorize(#[inline(always)] || sources.propose_near(simd, words)),
+                        else sources.propose_near(Portable, words));
                 }
-                hits[..len].iter().for_each(|hit| prefetch(targets, hit.cell.into()));
-                inbox.extend_from_slice(&hits[..len]);
             });
-            words.for_each_chunk(&vec![(); far as usize], |_, words: &mut [[u64; 4]]| {
-                for &[first, ref others @ ..] in &*words {
-                    let (source, slot) = source_and_slot(first);
-                    even.far(source, *others).into_iter().for_each(|position| send(position, slot));
-                }
-            });
+            words.for_each_chunk(&vec![(); far], |_, words| words.iter().for_each(|&words| sources.propose_far(words)));
+        }
+    }
+}
+
+/// A source's cell, a slot, and the bits of the word that are left after these two.
+#[inline(always)]
+fn source_and_slot(hosts: &[Host], slots: u64, word: u64) -> (u16, u32, u64) {
+    let source = u128::from(word) * hosts.len() as u128;
+    let slot = u128::from(source as u64) * u128::from(slots);
+    (cell_of(hosts[(source >> u64::BITS) as usize]), (slot >> u64::BITS) as u32, slot as u64)
+}
+
+impl<C: CellCount> Sources<'_, C> {
+    /// Makes a proposal for each of up to 64 words. Lookups and arithmetic have separate loops, so that vectors can do
+    /// the arithmetic. A hit in this tile is dropped at once if its slot is empty.
+    #[inline(always)]
+    fn propose_near<S: Simd>(&mut self, simd: S, words: &[u64]) {
+        let ([mut sources, mut offsets, mut cells], [mut slots, mut counts]) = ([[0; GROUP]; 3], [[0; GROUP]; 2]);
+        let Self { even, hosts, slots: most, targets, tiling, .. } = *self;
+        let offset_of = even.near();
+        for (at, &word) in words.iter().enumerate().take(GROUP) {
+            let rest;
+            (sources[at], slots[at], rest) = source_and_slot(hosts, most, word);
+            offsets[at] = offset_of(rest);
+            prefetch(targets, tiling.shifted(sources[at], EvenScatter::add(Position::default(), offsets[at])));
+        }
+        let ((corner, end), [mut is_outside, mut is_hit]) = (self.bounds, [[0; GROUP]; 2]);
+        let target = |at: usize| EvenScatter::add(self.tiling.position(Position::default(), sources[at]), offsets[at]);
+        for at in 0..GROUP {
+            let Position { y, x } = target(at);
+            is_outside[at] = u8::from((y >= end.y - corner.y) | (x >= end.x - corner.x));
+            cells[at] = self.tiling.cell_of(Position { y, x });
+        }
+        for (count, &cell) in counts.iter_mut().zip(&cells).take(words.len()) {
+            *count = targets.get(usize::from(cell)).map_or(0, |count| count.get());
+        }
+        for at in 0..GROUP {
+            is_hit[at] = u8::from(slots[at] < counts[at]);
+        }
+        let outside = simd.nonzero_bytes(&is_outside) & u64::MAX >> (GROUP - words.len());
+        let mut inside = simd.nonzero_bytes(&is_hit) & !outside;
+        self.inbox.extend((0..inside.count_ones()).map(|_| {
+            let at = inside.trailing_zeros() as usize % GROUP;
+            inside &= inside - 1;
+            Hit { cell: cells[at], slot: slots[at] }
+        }));
+        for at in set_bits(outside) {
+            self.send(EvenScatter::add(self.tiling.position(corner, sources[at]), offsets[at]), slots[at]);
+        }
+    }
+
+    #[inline]
+    fn propose_far(&mut self, [first, others @ ..]: [u64; 3]) {
+        let (source, slot, rest) = source_and_slot(self.hosts, self.slots, first);
+        if let Some(position) = self.even.far(self.tiling.position(self.bounds.0, source), rest, others) {
+            self.send(position, slot);
+        }
+    }
+
+    /// Puts a hit in the outbox, unless it is outside the grid.
+    #[inline(always)]
+    fn send(&mut self, position: Position, slot: u32) {
+        if (position.y as usize) < self.grid.height && (position.x as usize) < self.grid.width {
+            self.outbox.push((self.tiling.tile_of(position), Hit { cell: self.tiling.cell_of(position), slot }));
         }
     }
 }

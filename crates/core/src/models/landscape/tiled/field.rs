@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use super::{Tiled, contacts::Transmission};
+use super::{Tiled, cell_count::CellCount, contacts::Transmission};
 use crate::{
     Backend, Raster,
     models::{
@@ -68,7 +68,7 @@ impl Transmission<'_> {
     /// `None` for a local kernel too, whose field is just its sources.
     fn convolution(&self, backend: Backend) -> Option<&Convolution> {
         let new = || Convolution::new(self.contact.kernel, self.population.size, backend);
-        self.contact.kernel.is_spatial().then(|| self.tables.field.convolution.get_or_init(new).as_ref())?
+        self.contact.kernel.is_spatial().then(|| get_or_race(&self.tables.field.convolution, new).as_ref())?
     }
 
     /// The time that a field saves over scattering so many proposals, before the cost of the binomials.
@@ -85,8 +85,8 @@ impl Transmission<'_> {
     }
 
     fn shares(&self, backend: Backend) -> &Plane {
-        self.tables.field.shares.get_or_init(|| {
-            let (size, execution) = (self.population.size, Execution { backend, is_parallel: false });
+        get_or_race(&self.tables.field.shares, || {
+            let (size, execution) = (self.population.size, Execution::of(backend));
             let ([mut hosts, mut shares], rows) = ([size; 2].map(Plane::new), self.population.hosts.chunks(size.width));
             for (y, counts) in rows.clone().enumerate() {
                 hosts.row_mut(y).iter_mut().zip(counts).for_each(|(hosts, &count)| *hosts = count as f32);
@@ -102,6 +102,15 @@ impl Transmission<'_> {
             shares
         })
     }
+}
+
+/// Like [`OnceLock::get_or_init`], but threads that come at the same time each build the value. So `new` may use the
+/// thread pool, whose threads would otherwise be blocked on this very lock.
+fn get_or_race<T>(cell: &OnceLock<T>, new: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = new();
+        cell.get_or_init(|| value)
+    })
 }
 
 /// The cells, with an allowance for the fixed costs of each row and of the whole grid.
@@ -123,7 +132,7 @@ fn are_interchangeable(step: &Step<'_>, earlier: usize, later: usize) -> bool {
     (earlier..later).all(|rule| effect(rule) == effect(later))
 }
 
-impl Tiled {
+impl<C: CellCount> Tiled<C> {
     /// Removes the rules that are quicker by a field from `rules`, which have their proposals, and returns the fields.
     pub(super) fn make_fields<'a>(
         &mut self,
@@ -136,9 +145,9 @@ impl Tiled {
         let (backend, mut fields, mut done) = (step.context.backend, Vec::new(), Vec::new());
         for group in rules.chunk_by(|(a, _), (b, _)| are_interchangeable(step, a.rule, b.rule)) {
             let savings = group.iter().map(|(rule, proposals)| (rule, rule.saving(*proposals, backend)));
-            let savings = savings.filter(|&(_, saving)| saving > 0.0);
+            let savings: Vec<_> = savings.filter(|&(_, saving)| saving > 0.0).collect();
             let binomials = cells_with_overhead(step.context.population()) * BINOMIAL_COST;
-            if savings.clone().map(|(_, saving)| saving).sum::<f64>() > binomials {
+            if savings.iter().map(|(_, saving)| saving).sum::<f64>() > binomials {
                 let fired_as = group[0].0.rule;
                 for (transmission, _) in savings {
                     fields.push(self.make_field(step, transmission, fired_as));
@@ -152,8 +161,8 @@ impl Tiled {
 
     fn make_field<'a>(&mut self, step: &Step<'a>, transmission: &Transmission<'a>, fired_as: usize) -> Field<'a> {
         let (&Transmission { rule, contact, population, .. }, backend) = (transmission, step.context.backend);
-        let execution = Execution { backend, is_parallel: backend != Backend::REFERENCE };
-        contact.sources.iter().for_each(|&(state, _)| self.start_counting(state));
+        let execution = Execution::of(backend);
+        contact.sources.iter().for_each(|&(state, _)| self.start_counting(step.context, state));
         for number in 0..self.index_of.len() as u32 {
             if self.tiling.hosts_of(population, self.tiling.bounds(number).0) > 0 {
                 self.touch(step, number);
@@ -210,12 +219,13 @@ impl Tiled {
                     let counts = &tile.states[state].counts[self.tiling.cell_of(first).into()..];
                     let weight = weight / most_weight;
                     if contact.dispersion.is_some() {
-                        for (strength, &hosts) in strengths.iter_mut().zip(counts).filter(|(_, hosts)| **hosts > 0) {
-                            *strength += contact.strength(hosts.into(), weight, &mut draws) as f32;
+                        for (strength, &hosts) in strengths.iter_mut().zip(counts).filter(|(_, hosts)| hosts.get() > 0)
+                        {
+                            *strength += contact.strength(hosts.get().into(), weight, &mut draws) as f32;
                         }
                     } else {
                         for (strength, &hosts) in strengths.iter_mut().zip(counts) {
-                            *strength += weight as f32 * hosts as i32 as f32;
+                            *strength += weight as f32 * hosts.get() as i32 as f32;
                         }
                     }
                 }

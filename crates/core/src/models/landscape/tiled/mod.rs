@@ -9,30 +9,36 @@
 //! 3. In parallel, each tile applies the rules in order.
 
 mod binomials;
+mod cell_count;
 mod compartment;
 mod contacts;
 mod even_contacts;
 mod field;
+mod marks;
 mod roster;
+mod stamp;
 mod tile;
 mod tiling;
 
-use compartment::{Hit, LocalGroup};
+use cell_count::CellCount;
+use compartment::{Hit, LocalGroup, Tracking};
 use contacts::Transmission;
 pub use field::FieldTables;
 use rayon::prelude::*;
-use roster::Roster;
+use roster::{Roster, cell_of};
 use tile::Tile;
 pub use tiling::Tiling;
 
 use super::{
+    cell_set::CellWord,
+    discs::Discs,
     gather::Gather,
     hosts::{Context, Group, Hosts, Step, Transient},
     population::Position,
     rules::Rules,
     stream::Purpose,
 };
-use crate::{Backend, random::Draws, state_set::StateSet};
+use crate::{Backend, campaign::Campaign, random::Draws};
 
 const UNTOUCHED: u32 = u32::MAX;
 /// With fewer contacts or changes than this, handing tiles to other threads costs more than it saves.
@@ -42,30 +48,31 @@ pub fn memory(rules: &Rules) -> u64 {
     let per_host = rules.stages.iter().filter(|stage| stage.is_listed).map(Roster::bytes_per_host).max().unwrap_or(0);
     let size = rules.source.size;
     let padded_cells: usize =
-        [size.width, size.height].map(|side| side.next_power_of_two().min(side + 127)).iter().product();
+        [size.width, size.height].map(|side| side.next_power_of_two().min(side + 255)).iter().product();
+    let per_count = if rules.source.fits_in_bytes() { size_of::<u8>() } else { size_of::<u32>() };
     field::memory(rules)
         + rules.source.total() as u64 * per_host
-        + (padded_cells * rules.stages.len() * size_of::<u32>()) as u64
+        + (padded_cells * rules.stages.len() * per_count) as u64
 }
 
 #[derive(Clone)]
-pub struct Tiled {
+pub struct Tiled<C> {
     tiling: Tiling,
     /// For each tile's number, its index in `tiles` or [`UNTOUCHED`].
     index_of: Vec<u32>,
     /// In the order in which they were touched.
-    tiles: Vec<Tile>,
-    /// The states whose counts are kept up to date.
-    counted: StateSet,
+    tiles: Vec<Tile<C>>,
+    /// By state.
+    tracking: Vec<Tracking>,
     /// The tiles of earlier runs, whose memory is used again.
-    spare: Transient<Vec<Tile>>,
+    spare: Transient<Vec<Tile<C>>>,
     sums: Transient<Vec<f64>>,
     workspace: Transient<field::Workspace>,
 }
 
-impl Tiled {
+impl<C: CellCount> Tiled<C> {
     #[inline]
-    fn touch(&mut self, step: &Step<'_>, number: u32) -> &mut Tile {
+    fn touch(&mut self, step: &Step<'_>, number: u32) -> &mut Tile<C> {
         if self.index_of[number as usize] == UNTOUCHED {
             self.add_tile(step, number);
         }
@@ -75,12 +82,12 @@ impl Tiled {
     #[cold]
     fn add_tile(&mut self, step: &Step<'_>, number: u32) {
         let mut tile = self.spare.0.pop().unwrap_or_else(|| Tile::new(step.context, self.tiling));
-        tile.reset(step, number, self.counted);
+        tile.reset(step, number, &self.tracking);
         self.index_of[number as usize] = self.tiles.len() as u32;
         self.tiles.push(tile);
     }
 
-    fn for_each_tile(&mut self, backend: Backend, work: f64, job: impl Fn(&mut Tile) + Send + Sync) {
+    fn for_each_tile(&mut self, backend: Backend, work: f64, job: impl Fn(&mut Tile<C>) + Send + Sync) {
         if work >= MIN_PARALLEL_WORK && backend != Backend::REFERENCE {
             self.tiles.par_iter_mut().with_max_len(2).for_each(job);
         } else {
@@ -92,8 +99,12 @@ impl Tiled {
     fn proposals(&self, step: &Step<'_>, transmission: &Transmission<'_>) -> f64 {
         let with_sources = || self.tiles.iter().filter(|tile| transmission.sources_in(tile) > 0.0);
         if let Some(scatter) = transmission.scatter.filter(|_| step.context.backend != Backend::REFERENCE) {
-            let missing: Vec<_> =
-                with_sources().map(|tile| tile.number).filter(|&tile| !scatter.has_tables(tile)).collect();
+            let mut missing: Vec<_> = with_sources().map(|tile| tile.number).collect();
+            // An outbreak that is in a quarter of the tiles will reach the others, one at a time and so on one thread.
+            if 4 * missing.len() >= self.index_of.len() {
+                missing = (0..self.index_of.len() as u32).collect();
+            }
+            missing.retain(|&tile| !scatter.has_tables(tile));
             if missing.len() > 1 {
                 missing.into_par_iter().for_each(|tile| _ = scatter.neighborhood(step.context.population(), tile));
             }
@@ -107,7 +118,7 @@ impl Tiled {
         for (tile, &(state, weight)) in
             self.tiles.iter().flat_map(|tile| contact.sources.iter().map(move |source| (tile, source)))
         {
-            tile.for_each_group(state, |group| {
+            tile.for_each_group(population, state, |group| {
                 let strength = contact.strength(group.hosts.into(), weight, &mut draws);
                 cells.extend(population.index_of(group.position).map(|index| (index, strength)));
             });
@@ -139,6 +150,16 @@ impl Tiled {
         }
     }
 
+    #[inline(never)]
+    fn mark_words(&mut self, step: &Step<'_>, campaign: &Campaign, discs: &Discs<'_>) {
+        let tiling = self.tiling;
+        discs.for_each_word_in_region(campaign, |word| {
+            for CellWord { first, bits } in tiling.split_word(word).filter(|part| part.bits != 0) {
+                self.touch(step, tiling.tile_of(first)).marks.0.inserter()(tiling.cell_of(first).into(), bits);
+            }
+        });
+    }
+
     fn deliver_hits(&mut self, step: &Step<'_>, rule: usize) {
         for index in 0..self.tiles.len() {
             let mut outbox = std::mem::take(&mut self.tiles[index].outboxes[rule]);
@@ -155,7 +176,7 @@ impl Tiled {
     }
 }
 
-impl Hosts for Tiled {
+impl<C: CellCount> Hosts for Tiled<C> {
     fn new(context: &Context) -> Self {
         let tiling = Tiling::new(context.population());
         let index_of = vec![UNTOUCHED; tiling.tiles()];
@@ -163,7 +184,7 @@ impl Hosts for Tiled {
             tiling,
             index_of,
             tiles: Vec::new(),
-            counted: StateSet::default(),
+            tracking: Vec::new(),
             spare: Transient::default(),
             sums: Transient::default(),
             workspace: Transient::default(),
@@ -173,17 +194,28 @@ impl Hosts for Tiled {
     fn reset(&mut self, step: &Step<'_>) {
         self.tiles.iter().for_each(|tile| self.index_of[tile.number as usize] = UNTOUCHED);
         self.spare.0.extend(self.tiles.drain(..).rev());
+        let stages = &step.context.rules.stages;
+        self.tracking.clear();
+        self.tracking.resize(stages.len(), Tracking::Uncounted);
         let with_contact = (0..step.transitions.len()).filter(|&rule| step.context.contact(rule).is_some());
-        self.counted = with_contact.map(|rule| step.transitions[rule].from).chain([0]).collect();
-        if step.context.rules.stages[0].is_listed {
+        for state in with_contact.map(|rule| step.transitions[rule].from).chain([0]) {
+            self.tracking[state] = Tracking::Counted;
+        }
+        let is_logged = |&state: &usize| self.tracking[state] == Tracking::Uncounted && !stages[state].is_listed;
+        if let Some(last) = (0..stages.len()).rfind(is_logged) {
+            self.tracking[last] = Tracking::Remainder;
+        }
+        if stages[0].is_listed {
             (0..self.index_of.len() as u32).for_each(|number| self.add_tile(step, number));
         }
     }
 
-    fn start_counting(&mut self, state: usize) {
-        if !self.counted.contains(state) {
-            self.counted = self.counted.iter().chain([state]).collect();
-            self.tiles.iter_mut().for_each(|tile| tile.states[state].start_counting(self.tiling.cells_per_tile()));
+    fn start_counting(&mut self, context: &Context, state: usize) {
+        if std::mem::replace(&mut self.tracking[state], Tracking::Counted) != Tracking::Counted {
+            for tile in &mut self.tiles {
+                let counts = tile.current_counts(context.population(), state).into_owned();
+                tile.states[state].start_counting(counts);
+            }
         }
     }
 
@@ -199,7 +231,9 @@ impl Hosts for Tiled {
     fn for_each_cell(&self, context: &Context, state: usize, mut visit: impl FnMut(Position)) {
         if context.rules.stages[state].is_listed {
             for tile in &self.tiles {
-                tile.states[state].roster.cells.iter().for_each(|&cell| visit(self.tiling.position(tile.corner, cell)));
+                for &host in &tile.states[state].roster.hosts {
+                    visit(self.tiling.position(tile.corner, cell_of(host)));
+                }
             }
         } else {
             self.for_each_group(context, state, |group| visit(group.position));
@@ -212,29 +246,36 @@ impl Hosts for Tiled {
             let groups = cells.map(|position| Group { position, hosts: self.count(context, 0, position) });
             groups.filter(|group| group.hosts > 0).for_each(visit);
         } else {
-            self.tiles.iter().for_each(|tile| tile.for_each_group(state, &mut visit));
+            self.tiles.iter().for_each(|tile| tile.for_each_group(context.population(), state, &mut visit));
         }
     }
 
-    fn empty_cells(
+    fn empty_discs(
         &mut self,
         step: &Step<'_>,
-        from: StateSet,
-        to: usize,
-        cells: &[Position],
+        campaign: &Campaign,
+        discs: &Discs<'_>,
         draws: &mut Draws,
         moved: &mut [u64],
     ) {
-        let tiling = self.tiling;
-        from.iter()
-            .filter(|&state| !step.context.rules.stages[state].is_listed)
-            .for_each(|state| self.start_counting(state));
-        for cells in cells.chunk_by(|&a, &b| tiling.tile_of(a) == tiling.tile_of(b)) {
-            let groups = cells.iter().map(|&position| LocalGroup { cell: tiling.cell_of(position), hosts: 0 });
-            self.touch(step, tiling.tile_of(cells[0])).chosen.extend(groups);
+        let (&Campaign { from, to, .. }, tiling, known) = (campaign, self.tiling, self.tiles.len());
+        for state in from.iter().filter(|&state| !step.context.rules.stages[state].is_listed) {
+            self.start_counting(step.context, state);
         }
-        let tiles = self.tiles.iter_mut().filter(|tile| !tile.chosen.is_empty());
-        tiles.for_each(|tile| tile.empty_chosen(step, from, to, draws, moved));
+        let half_widths = discs.disc.half_widths();
+        let reach = Position { y: half_widths.len() as u32 - 1, x: half_widths[0] as u32 };
+        for &centers in discs.centers {
+            if campaign.region.is_none() && tiling.has_room_around(centers, reach) {
+                self.touch(step, tiling.tile_of(centers.first)).mark_discs(centers, half_widths);
+            } else {
+                self.mark_words(step, campaign, &Discs { centers: &[centers], ..*discs });
+            }
+        }
+        // The order of the tiles is part of the stream, and must not depend on that of the discs.
+        self.tiles[known..].sort_by_key(|tile| tile.number);
+        (known..self.tiles.len()).for_each(|index| self.index_of[self.tiles[index].number as usize] = index as u32);
+        let tiles = self.tiles.iter_mut().filter(|tile| !tile.marks.0.is_empty());
+        tiles.for_each(|tile| tile.empty_marked(step, from, to, draws, moved));
     }
 
     fn transfer(&mut self, step: &Step<'_>, from: usize, to: usize, groups: &[Group], draws: &mut Draws) {
@@ -242,6 +283,7 @@ impl Hosts for Tiled {
         for &Group { position, hosts } in groups.iter().filter(|group| group.hosts > 0) {
             self.touch(step, tiling.tile_of(position))
                 .chosen
+                .groups
                 .push(LocalGroup { cell: tiling.cell_of(position), hosts });
         }
         self.tiles

@@ -1,133 +1,244 @@
-//! A roster: the hosts of one state in one tile, as a table with a row for each host, in no particular order.
+//! A roster: the hosts of one state in one tile, as a table with a row for each host.
 //!
-//! A random wait is drawn when the host enters, and a step finds the waits that are over by a vectorised scan. Steps and
-//! waits together stay below 2^31.
+//! A row has the host's cell and its [stamps](super::stamp). A random wait is drawn when the host enters, and a step
+//! finds the waits that are over by a vectorised scan. A *selection* of rows has a bit for each, in groups of 64.
 
+use super::stamp::{LONGEST_SHORT_WAIT, RENEWAL_STEPS, Stamps};
 use crate::{
     Backend,
     backend::dispatch,
     models::landscape::rules::{Stage, Timing},
     random::Draws,
-    vector::{MAX_LANES, Simd, Words, prefetch},
+    vector::{BitTable, MAX_LANES, Simd, Words, bit_of},
 };
 
-#[derive(Clone, Default)]
+pub const GROUP: usize = u64::BITS as usize;
+
+/// The first word of a roster's row, whose low half is the host's cell.
+pub type Host = u32;
+
+#[inline(always)]
+pub fn cell_of(host: Host) -> u16 {
+    host as u16
+}
+
+#[derive(Clone)]
 pub struct Roster {
-    pub cells: Vec<u16>,
-    /// The step in which each host entered the state. Empty if the state has no wait.
-    entered: Vec<u32>,
-    /// For each random wait, the step in which it ends.
-    due: Vec<Vec<u32>>,
+    stamps: Stamps,
+    /// The first column.
+    pub hosts: Vec<Host>,
+    other_columns: Vec<Vec<u32>>,
 }
 
 impl Roster {
+    pub fn new(stage: &Stage) -> Self {
+        let stamps = Stamps::new(stage);
+        Self { stamps, hosts: Vec::new(), other_columns: vec![Vec::new(); stamps.columns - 1] }
+    }
+
     pub fn bytes_per_host(stage: &Stage) -> u64 {
-        (size_of::<u16>() + size_of::<u32>() * (usize::from(stage.has_waits()) + stage.random_waits.len())) as u64
+        (Stamps::new(stage).columns * size_of::<u32>()) as u64
+    }
+
+    fn column(&self, column: usize) -> &[u32] {
+        column.checked_sub(1).map_or(&self.hosts, |other| &self.other_columns[other])
+    }
+
+    fn column_mut(&mut self, column: usize) -> &mut [u32] {
+        column.checked_sub(1).map_or(&mut self.hosts, |other| &mut self.other_columns[other])
     }
 
     pub fn clear(&mut self) {
-        self.cells.clear();
-        self.entered.clear();
-        self.due.iter_mut().for_each(Vec::clear);
+        self.hosts.clear();
+        self.other_columns.iter_mut().for_each(Vec::clear);
     }
 
-    /// Completes the rows of the hosts that have been appended to `cells`.
-    pub fn start_waits(&mut self, stage: &Stage, step: u32, backend: Backend, draws: &mut Draws, words: &mut Vec<u64>) {
+    /// Completes the rows from `first` on, which have been appended to `hosts`.
+    pub fn start_waits(
+        &mut self,
+        first: usize,
+        stage: &Stage,
+        (step, backend): (u32, Backend),
+        draws: &mut Draws,
+        words: &mut Vec<u64>,
+    ) {
         if !stage.has_waits() {
             return;
         }
-        let new = self.cells.len() - self.entered.len();
-        self.entered.resize(self.cells.len(), step);
-        self.due.resize(stage.random_waits.len(), Vec::new());
-        for (due, wait) in self.due.iter_mut().zip(&stage.random_waits) {
-            let (table, uniforms): (_, &[u32]) =
-                (wait.table(), bytemuck::cast_slice(draws.many(backend, new.div_ceil(2), words)));
-            due.extend(uniforms[..new].iter().map(|&uniform| step + table.draw(uniform)));
-        }
-    }
-
-    pub fn redraw_waits(&mut self, stage: &Stage, step: u32, draws: &mut Draws) {
-        for (due, wait) in self.due.iter_mut().zip(&stage.random_waits) {
-            for (due, &entered) in due.iter_mut().zip(&self.entered).filter(|(due, _)| **due > step) {
-                *due = entered + wait.table().draw_longer_than(step - entered, draws.bits() as u32);
+        let (stamps, len) = (self.stamps, self.hosts.len());
+        self.other_columns.iter_mut().for_each(|column| column.resize(len, 0));
+        let entered = stamps.entered();
+        self.column_mut(entered.column)[first..].iter_mut().for_each(|word| entered.set(word, step));
+        for (wait, table) in stage.random_waits.iter().map(|wait| wait.table()).enumerate() {
+            let (due, leading_bits): (_, &[u16]) =
+                (stamps.due(wait), bytemuck::cast_slice(draws.many(backend, (len - first).div_ceil(4), words)));
+            let rows = self.column_mut(due.column)[first..].iter_mut().zip(leading_bits);
+            let mut draw = |leading| step + table.draw_by_halves(leading, || draws.bits() as u16);
+            // With the stamp's place as a constant, the loop is twice as fast.
+            match stamps.are_bytes {
+                true => rows.for_each(|(word, &leading)| stamps.due(0).set(word, draw(leading))),
+                false => rows.for_each(|(word, &leading)| *word = draw(leading)),
             }
         }
     }
 
+    pub fn redraw_waits(&mut self, stage: &Stage, step: u32, draws: &mut Draws) {
+        let (entered, longest) = (self.stamps.entered(), if self.stamps.are_bytes { LONGEST_SHORT_WAIT } else { !0 });
+        for (wait, table) in stage.random_waits.iter().map(|wait| wait.table()).enumerate() {
+            let due = self.stamps.due(wait);
+            for row in 0..self.hosts.len() {
+                if due.age(self.column(due.column)[row], step) < 0 {
+                    let waited = entered.age(self.column(entered.column)[row], step) as u32;
+                    let wait = table.draw_longer_than(waited, draws.bits() as u32).min(longest);
+                    due.set(&mut self.column_mut(due.column)[row], step - waited + wait);
+                }
+            }
+        }
+    }
+
+    /// Call this in every step.
+    pub fn renew_stamps(&mut self, step: u32) {
+        if step.is_multiple_of(RENEWAL_STEPS) && self.stamps.are_bytes {
+            self.stamps.entered().renew(&mut self.hosts, step, LONGEST_SHORT_WAIT);
+            self.stamps.due(0).renew(&mut self.hosts, step, 0);
+        }
+    }
+
     pub fn may_try(&self, row: usize, timing: Timing, step: u32) -> bool {
-        match timing {
-            Timing::Always => true,
-            Timing::After(steps) => self.entered[row] + steps <= step,
-            Timing::AfterRandom(wait) => self.due[wait][row] <= step,
+        let stamp = self.stamps.of(timing);
+        stamp.is_none_or(|(stamp, least)| stamp.age(self.column(stamp.column)[row], step) >= least as i32)
+    }
+
+    /// Selects the rows that [may try](Self::may_try) a rule.
+    pub fn select_ready(&self, timing: Timing, step: u32, backend: Backend, selection: &mut Vec<u64>) {
+        let Some((stamp, least)) = self.stamps.of(timing) else { return self.select_all(selection) };
+        dispatch!(backend, simd => simd.vectorize(#[inline(always)] || {
+            self.select_by_vectors(simd, stamp.column, selection, #[inline(always)] |words| {
+                stamp.are_as_old(simd, words, step, least)
+            });
+        }), else self.select_rows(selection, |row| self.may_try(row, timing, step)));
+    }
+
+    /// Selects the hosts whose cells have their bit set.
+    pub fn select_by_cell(&self, cells: &BitTable, backend: Backend, selection: &mut Vec<u64>) {
+        dispatch!(backend, simd => simd.vectorize(#[inline(always)] || {
+            self.select_by_vectors(simd, 0, selection, #[inline(always)] |hosts| simd.look_up_bits(cells, hosts));
+        }), else self.select_rows(selection, |row| bit_of(cells, self.hosts[row]) == 1));
+    }
+
+    fn select_all(&self, selection: &mut Vec<u64>) {
+        let len = self.hosts.len();
+        selection.clear();
+        selection.extend((0..len).step_by(GROUP).map(|first| u64::MAX >> (first + GROUP).saturating_sub(len)));
+    }
+
+    fn select_rows(&self, selection: &mut Vec<u64>, is_selected: impl Fn(usize) -> bool) {
+        self.select_all(selection);
+        let others = (0..self.hosts.len()).filter(|&row| !is_selected(row));
+        others.for_each(|row| selection[row / GROUP] ^= 1 << (row % GROUP));
+    }
+
+    /// `selected` gives a bit for each word of a vector from this column.
+    #[inline(always)]
+    fn select_by_vectors<S: Simd>(
+        &self,
+        simd: S,
+        column: usize,
+        selection: &mut Vec<u64>,
+        selected: impl Fn(S::Words) -> u32,
+    ) {
+        let ((groups, rest), mut last) = (self.column(column).as_chunks::<GROUP>(), [0; GROUP]);
+        last[..rest.len()].copy_from_slice(rest);
+        self.select_all(selection);
+        for (bits, group) in selection.iter_mut().zip(groups.iter().chain([&last])) {
+            let mut all = 0;
+            for first in (0..GROUP).step_by(S::LANES) {
+                all |= u64::from(selected(simd.load(&group[first..]))) << first;
+            }
+            *bits &= all;
         }
     }
 
-    /// Replaces `rows` by those that [may try](Self::may_try) a rule, in ascending order.
-    pub fn find_ready(&self, timing: Timing, step: u32, backend: Backend, rows: &mut Vec<u32>) {
-        rows.clear();
-        let (column, limit) = match timing {
-            Timing::After(steps) if steps <= step => (&self.entered[..], step - steps),
-            Timing::AfterRandom(wait) => (&self.due[wait][..], step),
-            _ => (&[][..], 0),
-        };
-        let scanned = dispatch!(backend, simd => simd.vectorize(#[inline(always)] || find_at_most(simd, column, limit, rows)), else 0);
-        rows.extend((scanned as u32..self.cells.len() as u32).filter(|&row| self.may_try(row as usize, timing, step)));
+    /// Moves the selected hosts to the end of `taken`.
+    pub fn take_selected(&mut self, selection: &[u64], backend: Backend, taken: &mut Vec<Host>) {
+        /// Memory is given back as a wave passes, unless there is little of it.
+        const KEPT_CAPACITY: usize = 1 << 14;
+        /// With fewer than one host in so many, it is quicker to fill their places than to move all others up.
+        const FEW: usize = 12;
+        let (before, leaving) = (taken.len(), selection.iter().map(|bits| bits.count_ones() as usize).sum::<usize>());
+        for column in self.other_columns.iter_mut().chain([&mut self.hosts]).filter(|_| leaving > 0) {
+            taken.resize(before + leaving + MAX_LANES, 0);
+            let (is_few, out) = (leaving * FEW < column.len(), &mut taken[before..]);
+            dispatch!(backend, simd => simd.vectorize(#[inline(always)] || match is_few {
+                true => fill_from_end(column, selection, out),
+                false => partition(simd, column, selection, out),
+            }), else match is_few {
+                true => fill_from_end(column, selection, out),
+                false => {
+                    let mut bits = (0..).map(|row| selection[row / GROUP] >> (row % GROUP) & 1);
+                    column.extract_if(.., |_| bits.next() == Some(1)).enumerate().for_each(|(at, word)| out[at] = word);
+                }
+            });
+            if column.capacity() > KEPT_CAPACITY.max(4 * column.len()) {
+                column.shrink_to(2 * column.len());
+            }
+        }
+        taken.truncate(before + leaving);
     }
 
-    /// Prepares the cache for taking so many rows. The scan for them has already read the waits.
-    pub fn prefetch(&self, rows: usize) {
-        prefetch_for(rows, &self.cells);
-        prefetch_for(rows, &self.entered);
-    }
-
-    /// Removes `rows`, which are in ascending order, and fills their places from the end.
-    pub fn remove(&mut self, rows: &[u32]) {
-        remove_rows(&mut self.cells, rows);
-        self.due
-            .iter_mut()
-            .chain([&mut self.entered])
-            .filter(|column| !column.is_empty())
-            .for_each(|column| remove_rows(column, rows));
+    /// Removes one host, and fills its place from the end.
+    pub fn swap_remove(&mut self, row: usize) -> Host {
+        self.other_columns.iter_mut().for_each(|column| _ = column.swap_remove(row));
+        self.hosts.swap_remove(row)
     }
 }
 
-/// Fetches all `items` in order, if so many visits would reach most of their cache lines one miss at a time.
-#[inline]
-pub fn prefetch_for<T: Copy>(visits: usize, items: &[T]) {
-    let per_line = 64 / size_of::<T>();
-    if visits * per_line >= items.len() {
-        (0..items.len()).step_by(per_line).for_each(|at| prefetch(items, at));
-    }
-}
-
-#[inline]
-fn remove_rows<T: Copy>(column: &mut Vec<T>, rows: &[u32]) {
-    /// Memory is given back as a wave passes, unless there is little of it.
-    const KEPT_CAPACITY: usize = 1 << 14;
-    let (items, len) = (column.as_mut_slice(), rows.len());
-    for (&row, last) in rows.iter().rev().zip((0..items.len()).rev()) {
-        items[row as usize] = items[last];
-    }
-    column.truncate(column.len() - len);
-    if column.capacity() > KEPT_CAPACITY.max(4 * column.len()) {
-        column.shrink_to(2 * column.len());
-    }
-}
-
-/// Appends the positions of the values up to `limit` among the whole vectors, and returns how many values those hold.
+/// Moves the selected words of a column to `taken`, and fills their places from the end.
 #[inline(always)]
-fn find_at_most<S: Simd>(simd: S, values: &[u32], limit: u32, rows: &mut Vec<u32>) -> usize {
-    const CHUNK: usize = 256;
-    let (mut found, whole) = ([0; CHUNK + MAX_LANES], values.len() - values.len() % S::LANES);
-    for (start, chunk) in (0..).step_by(CHUNK).zip(values[..whole].chunks(CHUNK)) {
+fn fill_from_end(column: &mut Vec<u32>, selection: &[u64], taken: &mut [u32]) {
+    /// Listing this many rows of every group, selected or not, saves a mispredicted loop on most.
+    const USUAL: usize = 6;
+    const GROUPS: usize = 8;
+    let (mut rows, words, mut done) = ([0; GROUPS * GROUP + USUAL], column.as_mut_slice(), 0);
+    for (chunk, groups) in selection.chunks(GROUPS).enumerate().rev() {
         let mut len = 0;
-        for (first, vector) in (start..).step_by(S::LANES).zip(chunk.chunks_exact(S::LANES)) {
-            // Subtracting `limit + 1` sets the top bit of exactly the values that are wanted.
-            let lanes = simd.load(vector).add(simd.splat(!limit)).shr(31).nonzero();
-            simd.lane_indices(lanes).add(simd.splat(first)).store(&mut found[len..]);
-            len += S::count_lanes(lanes);
+        for (first, &(mut bits)) in (chunk * GROUPS * GROUP..).step_by(GROUP).zip(groups) {
+            let (end, mut next) = (len + bits.count_ones() as usize, len);
+            loop {
+                for row in &mut rows[next..][..USUAL] {
+                    (*row, bits) = (first as u32 + bits.trailing_zeros(), bits & bits.wrapping_sub(1));
+                }
+                next += USUAL;
+                if next >= end {
+                    break;
+                }
+            }
+            len = end;
         }
-        rows.extend_from_slice(&found[..len]);
+        for &row in rows[..len].iter().rev() {
+            taken[done] = words[row as usize];
+            done += 1;
+            words[row as usize] = words[words.len() - done];
+        }
     }
-    whole
+    column.truncate(column.len() - done);
+}
+
+/// Moves the selected words of a column to `taken`, which has room for a vector more. All words keep their order.
+#[inline(always)]
+fn partition<S: Simd>(simd: S, column: &mut Vec<u32>, selection: &[u64], taken: &mut [u32]) {
+    let (len, mut kept_end, mut taken_end) = (column.len(), 0, 0);
+    column.resize(selection.len() * GROUP, 0);
+    let words = column.as_mut_slice();
+    for (group, &bits) in selection.iter().enumerate() {
+        for first in (0..GROUP).step_by(S::LANES) {
+            let (vector, lanes) =
+                (simd.load(&words[group * GROUP + first..]), (bits >> first) as u32 % (1 << S::LANES));
+            vector.compress(lanes).store(&mut taken[taken_end..]);
+            vector.compress(lanes ^ ((1 << S::LANES) - 1)).store(&mut words[kept_end..]);
+            taken_end += S::count_lanes(lanes);
+            kept_end += S::LANES - S::count_lanes(lanes);
+        }
+    }
+    column.truncate(len - taken_end);
 }
