@@ -128,3 +128,16 @@ def test_a_series_that_evaluate_cannot_return_brings_a_warning():
     with pytest.warns(UserWarning, match="ignores `output.series`"):
         runs = epigrid.evaluate(experiment | {"output": {"series": True}}, {"p_infect": [0.2]})
     assert runs.equals(epigrid.evaluate(experiment, {"p_infect": [0.2]}))
+
+
+def test_a_doubtful_model_warns_in_evaluate_and_in_a_simulation():
+    experiment = {
+        "model": "custom",
+        "max_steps": 2,
+        "states": {"s": {}, "i": {"active": True, "initial_count": 1}},
+        "rules": [{"from": "s", "to": "i", "near": "i", "far": 0.1}],
+    }
+    with pytest.warns(UserWarning, match="has `far` and no `p`") as caught:
+        epigrid.evaluate(experiment, {"size": [8, 8]})
+        epigrid.Simulation(experiment)
+    assert [warning.filename for warning in caught] == [__file__] * 2

@@ -75,7 +75,7 @@ pub mod internal {
             calibration_diff::{calibration_conflict, calibration_identity},
             calibration_table, date_of_step,
             diff::{is_same_experiment, sweep_conflict, why_point_is_gone},
-            fixed_in_calibration, has_dates,
+            fixed_in_calibration, has_dates, model_warnings,
             point::fingerprint,
             saltelli, swept_columns, trial, trial_at_point, warnings, with_stream,
         },

@@ -37,6 +37,7 @@ fn row_numbers_column_numbers_and_empty_rows_bring_a_warning() {
         ("0,1,2,3\n5,5,5,5", 26.0, "if it numbers the columns"),
         ("0,5\n1,5\n2,5", 18.0, "if it numbers the rows"),
         ("\"V1\"\n\"1\" 5\n\"2\" 5\n\"3\" 5", 21.0, "if it numbers the rows"),
+        ("a,b\n-,-\n5,5", 10.0, "if it gives units"),
         (",\n5,5", 10.0, "line 1 of r.csv has only empty cells"),
         ("5\t5\n\t\n5\t5", 20.0, "line 2 of r.csv has only empty cells"),
     ] {

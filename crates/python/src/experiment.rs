@@ -55,6 +55,10 @@ impl Experiment {
         py.detach(|| internal::warnings(&self.0))
     }
 
+    fn model_warnings(&self, py: Python<'_>) -> Vec<String> {
+        py.detach(|| internal::model_warnings(&self.0))
+    }
+
     #[getter]
     fn has_series(&self) -> bool {
         self.0.series().is_some()

@@ -319,10 +319,15 @@ pub fn swept_columns(Experiment { spec, .. }: &Experiment) -> Vec<usize> {
 
 /// What a user should know about an experiment that is valid, but may not mean what they think.
 pub fn warnings(experiment: &Experiment) -> Vec<String> {
+    let of_design = [repeats_warning(experiment), unconverged_warning(experiment)].into_iter().flatten();
+    model_warnings(experiment).into_iter().chain(of_design).collect()
+}
+
+/// The [`warnings`] that are about the model and its files, and not about the design.
+pub fn model_warnings(experiment: &Experiment) -> Vec<String> {
     let ends = [0, experiment.points() - 1].into_iter().filter_map(|index| experiment.point(index).ok());
     let of_hosts: BTreeSet<_> = ends.flat_map(|point| LandscapeSummary::warnings(point.scenario().params())).collect();
-    let of_design = [repeats_warning(experiment), unconverged_warning(experiment)].into_iter().flatten();
-    experiment.spec.warnings.iter().cloned().chain(of_hosts).chain(of_design).collect()
+    experiment.spec.warnings.iter().cloned().chain(of_hosts).collect()
 }
 
 fn unconverged_warning(experiment: &Experiment) -> Option<String> {

@@ -91,6 +91,13 @@ impl DataTable {
             matrix.ok_or_else(|| InputError::new(format!("{} is neither a raster nor a CSV of numbers", source.name)));
         let matrix = first_error.or(marks.doubt).map_or(matrix, Err)?;
         warnings.extend(empty_row_warning(&source, delimiter.into()));
+        let mut first_row = split_rows(&source.text, delimiter).skip_while(is_title).take(1);
+        if first_row.any(|row| row.cells.iter().all(|cell| &**cell == "-")) {
+            warnings.insert(format!(
+                "the first row of {} has only dashes, and is read as cells without data; if it gives units, remove it",
+                source.name
+            ));
+        }
         if header.is_none() && starts_by_counting(matrix.view(), 0) {
             warnings.insert(format!(
                 "the first row of {} is 0, 1, 2 and so on, and is read as cells; if it numbers the columns, write the \

@@ -12,7 +12,7 @@ import polars as pl
 from . import _native
 from ._errors import InputError
 from ._runner import open_runner
-from ._source import POINTS, ExperimentLike, Source, drop_none
+from ._source import POINTS, ExperimentLike, Source, drop_none, warn_of_model
 from ._values import columns_of, describe_type, is_grid, is_list, is_map_key, items_of
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def evaluate(
         fixed = {key: value for key, value in fixed.items() if key.partition(".")[0] not in ("output", "series")}
         experiment = source.load(_TABLE_DESIGN | settings | fixed | {"output": {}}, unset=cells)
     _refuse_other_sweeps(experiment, cells)
+    warn_of_model(experiment)
     runner_context = open_runner(threads=threads, executor=executor, backend=backend, progress=progress)
     with source.relocating_errors(), runner_context as runner:
         return pl.DataFrame(runner.evaluate(experiment))
@@ -95,6 +96,7 @@ def log_likelihood(
     cells = _add_points(source, {name: column for name, column in columns.items() if name != "log_likelihood"})
     loaded = source.load(_TABLE_DESIGN | {"seed": seed}, unset=cells, for_likelihood=True)
     _refuse_other_sweeps(loaded, cells)
+    warn_of_model(loaded)
     runner_context = open_runner(threads=threads, executor=executor, backend=backend, memory=memory, progress=progress)
     with source.relocating_errors(), runner_context as runner:
         estimates = runner.log_likelihoods(loaded, filter_particles)

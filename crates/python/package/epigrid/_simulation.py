@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._errors import InputError
-from ._source import ExperimentLike, Source, drop_none
+from ._source import ExperimentLike, Source, drop_none, warn_of_model
 from ._values import scalar_to_text
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ class Simulation:
         if max_steps is None and source.is_model_name:
             max_steps = _MAX_STEPS
         experiment = source.load(drop_none(seed=seed, max_steps=max_steps) | params)
+        warn_of_model(experiment)
         if point is None and experiment.points > 1:
             swept = ", ".join(experiment.swept)
             warnings.warn(f"this is point 0 of {experiment.points}, over {swept}; `point` picks another", stacklevel=2)

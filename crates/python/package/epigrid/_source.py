@@ -1,6 +1,7 @@
 """Loads an experiment from any of its sources: a file, a dict or a model's name."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,6 +57,12 @@ class Source:
             elif name == _GENERATED_NAME:
                 error.args = (message if self.is_model_name else f"{message}\n --> {self.writer.places[line - 1]}",)
             raise
+
+
+def warn_of_model(experiment: _native.Experiment) -> None:
+    """Gives the model's warnings at the line that called the calling function."""
+    for warning in experiment.model_warnings():
+        warnings.warn(warning, stacklevel=3)
 
 
 def drop_none(**options: object) -> dict[str, object]:
