@@ -14,6 +14,7 @@ import harness
 
 # The continent is 64 countries of ten million, so this factor leaves it 60 million hosts.
 THINNED = f"population_scale={60 / 640}"
+TENFOLD_RUN = ("replicas=1", "population_scale=10")
 
 
 class Case(NamedTuple):
@@ -42,6 +43,10 @@ GROUPS = {
     "run-threads": [
         Case("One run of `landscape-country`, one thread", "landscape-country", ("replicas=1",), "1"),
         Case("One run of `landscape-country`, two threads", "landscape-country", ("replicas=1",), "2"),
+    ],
+    "large-run-threads": [
+        Case("The same with ten times the hosts, one thread", "landscape-country", TENFOLD_RUN, "1"),
+        Case("The same with ten times the hosts, two threads", "landscape-country", TENFOLD_RUN, "2"),
     ],
     "cells": [
         Case("10⁵ small outbreaks on 512 × 512", "landscape-small", (THINNED,)),

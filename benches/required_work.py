@@ -128,25 +128,25 @@ def hosts_in_reach(population: Path, kernel: Row) -> float:
 def landscape_work(path: Path, runs: list[Row]) -> Work:
     """Counts the draws of the contacts and the waits, as if no proposal were rejected.
 
-    A contact takes half a block for its source. Its target takes half a block within the cell, and otherwise one block
-    under density mixing and one and a half under frequency mixing. Each case takes a quarter for each random wait.
+    A contact takes half a block under density mixing. Under frequency mixing it takes one within the cell, and
+    otherwise two. A step takes the lesser of that and a field: an eighth for each cell, and a quarter for each case.
+    Each case also takes an eighth for each random wait. The arithmetic of the convolution is not counted.
     """
     experiment = tomllib.loads(path.read_text())
     with tempfile.TemporaryDirectory() as out:
-        series = epigrid.run(path, out=out, set={"series": True}).series
-        assert series is not None
-        host_steps = series.select(list(experiment["states"])).sum().collect().row(0, named=True)
-    blocks = 0.0
+        stored = epigrid.run(path, out=out, set={"series": True}).series
+        assert stored is not None
+        series = stored.collect()
+    scattering, waits = np.zeros(len(series)), 0
     for rule in experiment["rules"]:
-        if isinstance(rule.get("after"), dict):
-            blocks += sum(run["total_infections"] for run in runs) / 4
+        waits += isinstance(rule.get("after"), dict)
         if "near" in rule:
-            near = [rule["near"]] if isinstance(rule["near"], str) else rule["near"]
-            # The hosts of a run's last step make no contacts.
-            sources = sum(host_steps[state] - sum(run[f"final_{state}"] for run in runs) for state in near)
+            sources = series.select(rule["near"]).sum_horizontal().to_numpy()
             if rule.get("mixing") == "density":
                 in_reach = hosts_in_reach(path.parent / experiment["params"]["population"], rule["kernel"])
-                blocks += 1.5 * sources * rule["rate"] * in_reach
+                scattering += sources * rule["rate"] * in_reach / 2
             else:
-                blocks += (2 if "kernel" in rule else 1) * sources * rule["rate"]
-    return Work(blocks, 0)
+                scattering += sources * rule["rate"] * (2 if "kernel" in rule else 1)
+    cases = series["new_infections"].to_numpy()
+    field = runs[0]["width"] * runs[0]["height"] / 8 + cases / 4
+    return Work(np.minimum(scattering, field).sum() + waits * cases.sum() / 8, 0)

@@ -86,5 +86,5 @@ fn the_stream_is_pinned() {
 #[test]
 fn the_stream_of_an_invasion_is_pinned() {
     let found = stable_hash(&load(INVASION));
-    assert_eq!(found, 0x00db_d365_cf8c_c26a, "{found:#x}");
+    assert_eq!(found, 0x264e_7755_96af_998c, "{found:#x}");
 }

@@ -150,7 +150,7 @@ pub(crate) trait Words:
     }
 }
 
-/// Prefetches the cache line of `words[at]`. The index may be out of bounds. This does nothing except on x86.
+/// Prefetches the cache line of `words[at]`. The index may be out of bounds. This does nothing except on x86 and Arm.
 #[inline(always)]
 pub(crate) fn prefetch(words: &[impl Copy], at: usize) {
     #[cfg(target_arch = "x86_64")]
@@ -158,7 +158,13 @@ pub(crate) fn prefetch(words: &[impl Copy], at: usize) {
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(words.as_ptr().wrapping_add(at).cast());
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch of any address is only a hint.
+    unsafe {
+        let address = words.as_ptr().wrapping_add(at);
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = (words, at);
 }
 

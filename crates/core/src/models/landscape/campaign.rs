@@ -91,7 +91,7 @@ pub struct Chooser<'a, H> {
 }
 
 impl<H: Hosts> Chooser<'_, H> {
-    /// Fills in [`Choice::chosen`]. The first `exhausted` tiers are known to have no eligible host. Returns how many are
+    /// Fills in the [`Choice`]. The first `exhausted` tiers are known to have no eligible host. Returns how many are
     /// known to have none after this.
     pub fn choose(&mut self, exhausted: usize) -> usize {
         let (campaign, population) = (self.campaign, self.context.population());

@@ -23,9 +23,11 @@ impl CellWord {
         set_bits(self.bits).map(move |bit| Position { x: self.first.x + bit as u32, ..self.first })
     }
 
+    /// The cells that are kept, if there are any.
     #[inline(never)]
-    pub fn filter(self, is_kept: impl Fn(Position) -> bool) -> Self {
-        Self { bits: self.cells().filter(|&cell| is_kept(cell)).map(|cell| Self::of(cell).bits).sum(), ..self }
+    pub fn filter(self, is_kept: impl Fn(Position) -> bool) -> Option<Self> {
+        let bits = self.cells().filter(|&cell| is_kept(cell)).map(|cell| Self::of(cell).bits).sum();
+        (bits != 0).then_some(Self { bits, ..self })
     }
 }
 

@@ -61,7 +61,9 @@ impl Discs<'_> {
         self.for_each_word(
             #[inline(always)]
             |word| match campaign.region {
-                Some(_) => visit(word.filter(|position| campaign.is_in_region(position.cell()))),
+                Some(_) => {
+                    word.filter(|position| campaign.is_in_region(position.cell())).into_iter().for_each(&mut visit)
+                }
                 None => visit(word),
             },
         );

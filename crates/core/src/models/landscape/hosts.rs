@@ -1,8 +1,7 @@
 //! The interface of the two ways of keeping hosts.
 
-use std::collections::BTreeSet;
-
 use super::{
+    cell_set::CellSet,
     discs::Discs,
     population::{Population, Position},
     rules::{Contact, Rules},
@@ -88,8 +87,11 @@ pub trait Hosts: Clone + Send + 'static {
         draws: &mut Draws,
         moved: &mut [u64],
     ) {
-        let mut cells = BTreeSet::new();
-        discs.for_each_word_in_region(campaign, |word| cells.extend(word.cells()));
+        let (mut set, mut cells) = (CellSet::default(), Vec::new());
+        set.fit(discs.size);
+        discs.for_each_word_in_region(campaign, |word| set.insert_word(word));
+        set.list(None, &mut cells);
+        cells.sort_unstable();
         for state in campaign.from.iter() {
             let group = |&position| Group { position, hosts: self.count(step.context, state, position) };
             let groups: Vec<_> = cells.iter().map(group).collect();

@@ -97,20 +97,29 @@ impl Convolution {
     }
 }
 
+/// The coarser grids are too small to share among threads, so they are worked on beside this grid's stencil.
 fn apply(stencils: &[Stencil], execution: Execution, sources: &Plane, coarser: &mut [[Plane; 2]], sums: &mut Plane) {
-    let coarse_sums = coarser.split_first_mut().map(|([coarse_sources, coarse_sums], rest)| {
+    let mut peak = || {
+        sums.for_each_band(
+            execution,
+            #[inline(always)]
+            |band| stencils[0].apply(sources, band),
+        )
+    };
+    let Some(([coarse_sources, coarse_sums], rest)) = coarser.split_first_mut() else { return peak() };
+    let smooth_rest = || {
         coarse_sources.for_each_band(
             execution,
             #[inline(always)]
             |band| spline::restrict(sources, band),
         );
         apply(&stencils[1..], execution, coarse_sources, rest, coarse_sums);
-        &*coarse_sums
-    });
+    };
+    execution.join(sources.size, smooth_rest, peak);
     sums.for_each_band(
         execution,
         #[inline(always)]
-        |band| stencils[0].apply(sources, coarse_sums, band),
+        |band| spline::add_interpolated(coarse_sums, band),
     );
 }
 

@@ -26,6 +26,20 @@ impl Execution {
     pub fn of(backend: Backend) -> Self {
         Self { backend, is_parallel: backend != Backend::REFERENCE }
     }
+
+    fn shares(self, size: Size) -> bool {
+        /// With fewer cells, handing work to other threads costs more than it saves.
+        const MIN_PARALLEL_CELLS: u64 = 1 << 14;
+        self.is_parallel && size.cells() >= MIN_PARALLEL_CELLS
+    }
+
+    /// Does two jobs on a grid of this size.
+    pub fn join(self, size: Size, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+        match self.shares(size) {
+            true => rayon::join(first, second),
+            false => (first(), second()),
+        };
+    }
 }
 
 pub struct Plane {
@@ -73,10 +87,8 @@ impl Plane {
 
     /// Calls `job` on bands of rows. It must be `#[inline(always)]`, to be compiled with the back end's instructions.
     pub fn for_each_band(&mut self, execution: Execution, job: impl Fn(Band<'_>) + Sync) {
-        /// With fewer cells, handing bands to other threads costs more than it saves.
-        const MIN_PARALLEL_CELLS: u64 = 1 << 14;
         const ROWS: Range<usize> = 16..128;
-        let is_parallel = execution.is_parallel && self.size.cells() >= MIN_PARALLEL_CELLS;
+        let is_parallel = execution.shares(self.size);
         let bands = if is_parallel { 2 * rayon::current_num_threads() } else { 1 };
         let (rows, stride, width) =
             (self.size.height.div_ceil(bands).clamp(ROWS.start, ROWS.end), self.stride, self.size.width);
@@ -111,17 +123,9 @@ impl Band<'_> {
         &mut self.values[(y - self.rows.start) * self.stride + MARGIN..][..self.stride - 2 * MARGIN]
     }
 
-    /// Sets the band to zero, with its padding.
+    /// The strip of a row that starts at `x`.
     #[inline(always)]
-    pub fn clear(&mut self) {
-        self.values.fill(0.0);
-    }
-
-    /// The strip of a row that starts at `x`, if the row is in the band.
-    #[inline(always)]
-    pub fn strip(&mut self, y: usize, x: usize) -> Option<&mut [f32; STRIP]> {
-        self.rows
-            .contains(&y)
-            .then(|| self.values[(y - self.rows.start) * self.stride + MARGIN + x..].first_chunk_mut())?
+    pub fn strip(&mut self, y: usize, x: usize) -> &mut [f32; STRIP] {
+        self.padded_row(y)[x..].first_chunk_mut().expect("a row is padded to whole strips")
     }
 }

@@ -33,9 +33,9 @@ pub fn restrict(fine: &Plane, mut coarse: Band<'_>) {
     }
 }
 
-/// Fills a band with the spline of a coarse plane.
+/// Adds the spline of a coarse plane to a band.
 #[inline(always)]
-pub fn interpolate(coarse: &Plane, band: &mut Band<'_>) {
+pub fn add_interpolated(coarse: &Plane, mut band: Band<'_>) {
     let mut sums = vec![0.0; band.width.next_multiple_of(STRIP) / 2 + KNOT];
     for y in band.rows.clone() {
         sums.fill(0.0);
@@ -43,8 +43,8 @@ pub fn interpolate(coarse: &Plane, band: &mut Band<'_>) {
             add_weighted(&mut sums, MASK[2 * coarse_y - y], &coarse.row_with_margins(coarse_y)[MARGIN..]);
         }
         let windows = sums.iter().zip(&sums[1..]).zip(&sums[2..]).zip(&sums[3..]);
-        for (pair, (((a, b), c), d)) in band.padded_row(y).as_chunks_mut().0.iter_mut().zip(windows) {
-            *pair = [MASK[0] * (a + d) + MASK[2] * (b + c), MASK[1] * (b + d) + MASK[3] * c];
+        for (pair, (((a, b), c), d)) in band.padded_row(y).as_chunks_mut::<2>().0.iter_mut().zip(windows) {
+            *pair = [pair[0] + (MASK[0] * (a + d) + MASK[2] * (b + c)), pair[1] + (MASK[1] * (b + d) + MASK[3] * c)];
         }
     }
 }

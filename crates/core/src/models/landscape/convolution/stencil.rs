@@ -4,10 +4,7 @@
 //! weighted sum along a row goes to the rows above and below. Each result adds its terms from the top row down, so it
 //! does not depend on the bands or on the width of the vectors.
 
-use super::{
-    plane::{Band, MARGIN, Plane, STRIP},
-    spline,
-};
+use super::plane::{Band, MARGIN, Plane, STRIP};
 use crate::vector::lanes;
 
 /// Aligned, so that no vector of it lies across two cache lines.
@@ -40,28 +37,22 @@ impl Stencil {
         2 * self.row_pairs.iter().map(Vec::len).sum::<usize>()
     }
 
-    /// Fills a band with the convolution of the sources, plus the spline of the next coarser plane.
+    /// Fills a band with the convolution of the sources.
     #[inline(always)]
-    pub fn apply(&self, sources: &Plane, coarse: Option<&Plane>, mut band: Band<'_>) {
-        match coarse {
-            Some(coarse) => spline::interpolate(coarse, &mut band),
-            None => band.clear(),
-        }
+    pub fn apply(&self, sources: &Plane, mut band: Band<'_>) {
         let (rows, columns, first) = (2 * self.row_pairs.len() - 1, self.row_pairs[0].len() - 1, band.rows.start);
         let (mut sums, mut mirrored) = (vec![Strip([0.0; _]); band.rows.len()], vec![Strip([0.0; _]); columns + 1]);
         for x in (0..band.width).step_by(STRIP) {
-            let mut is_reached = false;
             for y in first.saturating_sub(rows)..sources.size.height.min(band.rows.end + rows) {
                 let window = &sources.row_with_margins(y)[MARGIN + x - columns..][..STRIP + 2 * columns];
                 sources.prefetch(y, x + STRIP + columns..x + 2 * STRIP + columns);
                 if mirror(window, &mut mirrored) {
                     let outside = first.saturating_sub(y).max((y + 1).saturating_sub(band.rows.end));
                     self.add_row(&mirrored, y.wrapping_sub(first), outside / 2, &mut sums);
-                    is_reached = true;
                 }
             }
-            for (y, sums) in band.rows.clone().zip(&mut sums).filter(|_| is_reached) {
-                add_to(band.strip(y, x), &std::mem::take(&mut sums.0));
+            for (y, sums) in band.rows.clone().zip(&mut sums) {
+                *band.strip(y, x) = std::mem::take(&mut sums.0);
             }
         }
     }

@@ -20,6 +20,11 @@ use crate::{
     random::{to_below, to_unit},
 };
 
+/// Roughly the proposals that a contact needs, in a tile with so many hosts. An uneven map rejects many.
+pub fn proposals_per_contact(around: Neighborhood<'_>, hosts: u64) -> f64 {
+    around.tables.proposals_per_contact(around.scatter, hosts)
+}
+
 /// Appends the target of a contact from each of the `sources`.
 pub fn place(
     around: Neighborhood<'_>,

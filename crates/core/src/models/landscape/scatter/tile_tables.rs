@@ -55,6 +55,8 @@ pub struct TileTables {
     pub most_near_hosts: u32,
     /// The highest total weight of any source's far proposals.
     pub most_far_weight: f64,
+    /// Under frequency mixing, the total weight of near proposals, summed over the smallest blocks.
+    near_weights: f64,
     blocks_per_row: u32,
     corner: Position,
     block_bits: u32,
@@ -71,6 +73,7 @@ impl TileTables {
             has_near_tables: false,
             most_near_hosts: most_hosts_around(population, corner, end, scatter.square.radius),
             most_far_weight: 0.0,
+            near_weights: 0.0,
             blocks_per_row: (end.x - corner.x).div_ceil(1 << block_bits),
             corner,
             block_bits,
@@ -164,15 +167,24 @@ impl TileTables {
             rings.cumulative[zone] = rings.cumulative[zone - 1] + ring.weight * f64::from(rings.most_hosts[zone]);
         }
         self.rings.push(rings);
-        if hosts < scatter.crowded_hosts {
-            return Table::default();
+        let (mut table, mut weight) = (Table::default(), rings.cumulative[RINGS]);
+        if hosts >= scatter.crowded_hosts {
+            let mut outcomes = near_outcomes(scatter, population, corner);
+            outcomes.push((FURTHER, far_weight));
+            let by_rings = weight + f64::from(most_hosts_around(population, corner, end, 0));
+            if outcomes.iter().map(|outcome| outcome.1).sum::<f64>() < by_rings {
+                (table, weight) = self.aliases.add(&mut outcomes);
+                self.has_near_tables = true;
+            }
         }
-        let mut outcomes = near_outcomes(scatter, population, corner);
-        outcomes.push((FURTHER, far_weight));
-        let by_rings = rings.cumulative[RINGS] + f64::from(most_hosts_around(population, corner, end, 0));
-        let is_tighter = outcomes.iter().map(|outcome| outcome.1).sum::<f64>() < by_rings;
-        self.has_near_tables |= is_tighter;
-        if is_tighter { self.aliases.add(&mut outcomes).0 } else { Table::default() }
+        self.near_weights += weight - far_weight;
+        table
+    }
+
+    /// Roughly the proposals that a contact needs under frequency mixing, in a tile with so many hosts.
+    pub fn proposals_per_contact(&self, scatter: &Scatter, hosts: u64) -> f64 {
+        let accepted = scatter.square.weight * hosts as f64 / f64::from(1 << (2 * self.block_bits));
+        (self.near_weights / accepted).clamp(1.0, 30.0)
     }
 }
 

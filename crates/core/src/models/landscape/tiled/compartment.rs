@@ -67,7 +67,8 @@ fn as_groups(hosts: &[Host]) -> impl Iterator<Item = LocalGroup> {
 pub struct Scratch {
     pub words: Vec<u64>,
     selection: Vec<u64>,
-    /// For each cell, the hosts that are still to be found in a roster, and those that it still lists. Zero between uses.
+    /// For each cell, the hosts that are still to be found in a roster, and those that it still lists. The first
+    /// is zero between uses.
     sought: Vec<[u32; 2]>,
     /// For each rule, the hosts that it has taken in this step.
     pub departures: Vec<Departures>,

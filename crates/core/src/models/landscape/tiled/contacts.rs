@@ -75,10 +75,16 @@ impl<'a> Transmission<'a> {
         Self { rule, contact, population, tables, scatter, even, rate }
     }
 
-    /// Roughly the nanoseconds that a proposal takes.
-    pub fn proposal_cost(&self) -> f64 {
+    /// Roughly the nanoseconds that one of a tile's [proposals](Self::proposals_per_source) takes, with any repeats.
+    pub fn proposal_cost(&self, tile: &Tile<impl CellCount>) -> f64 {
         match (self.scatter, self.contact.mixing) {
-            (Some(_), Mixing::Frequency) => 100.0,
+            (Some(scatter), Mixing::Frequency) => {
+                let (around, hosts) = (
+                    scatter.neighborhood(self.population, tile.number),
+                    tile.tiling.hosts_of(self.population, tile.corner),
+                );
+                80.0 + 6.0 * frequency::proposals_per_contact(around, hosts)
+            }
             (Some(_), Mixing::Density) => 25.0,
             (None, _) => 12.0,
         }

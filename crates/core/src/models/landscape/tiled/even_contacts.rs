@@ -43,7 +43,7 @@ impl Transmission<'_> {
         joined: &mut Vec<Host>,
     ) {
         for states in self.contact.sources.chunk_by(|a, b| a.1 == b.1) {
-            // Sources of the same weight share their draws.
+            // Successive states of the same weight share their draws.
             let mut rosters =
                 states.iter().map(|&(state, _)| &tile.states[state].roster.hosts).filter(|hosts| !hosts.is_empty());
             let Some(first) = rosters.next() else { continue };

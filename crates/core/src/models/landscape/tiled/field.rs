@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// An emptier map would seldom gain from a field, so it needs no memory for one.
-const MIN_HOSTS_PER_CELL: f64 = 4.0;
+const MIN_HOSTS_PER_CELL: f64 = 2.0;
 /// Rough times in nanoseconds: for each product of a convolution, for each cell of a field, and for a cell's binomial.
 const PRODUCT_COST: f64 = 0.035;
 const CELL_COST: f64 = 0.5;
@@ -71,10 +71,10 @@ impl Transmission<'_> {
         self.contact.kernel.is_spatial().then(|| get_or_race(&self.tables.field.convolution, new).as_ref())?
     }
 
-    /// The time that a field saves over scattering so many proposals, before the cost of the binomials.
-    fn saving(&self, proposals: f64, backend: Backend) -> f64 {
+    /// The time that a field saves over scattering, before the cost of the binomials.
+    fn saving(&self, scattering_cost: f64, backend: Backend) -> f64 {
         let (cells, kernel) = (cells_with_overhead(self.population), self.contact.kernel);
-        let saving = proposals * self.proposal_cost() - cells * CELL_COST;
+        let saving = scattering_cost - cells * CELL_COST;
         match kernel.kind {
             KernelKind::Local => saving,
             KernelKind::Global => 0.0,
@@ -133,7 +133,7 @@ fn are_interchangeable(step: &Step<'_>, earlier: usize, later: usize) -> bool {
 }
 
 impl<C: CellCount> Tiled<C> {
-    /// Removes the rules that are quicker by a field from `rules`, which have their proposals, and returns the fields.
+    /// Removes the rules that are quicker by a field from `rules`, which have their costs of scattering, and returns the fields.
     pub(super) fn make_fields<'a>(
         &mut self,
         step: &Step<'a>,
@@ -144,7 +144,7 @@ impl<C: CellCount> Tiled<C> {
         }
         let (backend, mut fields, mut done) = (step.context.backend, Vec::new(), Vec::new());
         for group in rules.chunk_by(|(a, _), (b, _)| are_interchangeable(step, a.rule, b.rule)) {
-            let savings = group.iter().map(|(rule, proposals)| (rule, rule.saving(*proposals, backend)));
+            let savings = group.iter().map(|(rule, cost)| (rule, rule.saving(*cost, backend)));
             let savings: Vec<_> = savings.filter(|&(_, saving)| saving > 0.0).collect();
             let binomials = cells_with_overhead(step.context.population()) * BINOMIAL_COST;
             if savings.iter().map(|(_, saving)| saving).sum::<f64>() > binomials {

@@ -41,8 +41,8 @@ use super::{
 use crate::{Backend, campaign::Campaign, random::Draws};
 
 const UNTOUCHED: u32 = u32::MAX;
-/// With fewer contacts or changes than this, handing tiles to other threads costs more than it saves.
-const MIN_PARALLEL_WORK: f64 = 4096.0;
+/// With fewer nanoseconds of work than this, handing tiles to other threads costs more than it saves.
+const MIN_PARALLEL_COST: f64 = 50_000.0;
 
 pub fn memory(rules: &Rules) -> u64 {
     let per_host = rules.stages.iter().filter(|stage| stage.is_listed).map(Roster::bytes_per_host).max().unwrap_or(0);
@@ -87,16 +87,16 @@ impl<C: CellCount> Tiled<C> {
         self.tiles.push(tile);
     }
 
-    fn for_each_tile(&mut self, backend: Backend, work: f64, job: impl Fn(&mut Tile<C>) + Send + Sync) {
-        if work >= MIN_PARALLEL_WORK && backend != Backend::REFERENCE {
-            self.tiles.par_iter_mut().with_max_len(2).for_each(job);
+    fn for_each_tile(&mut self, backend: Backend, cost: f64, job: impl Fn(&mut Tile<C>) + Send + Sync) {
+        if cost >= MIN_PARALLEL_COST && backend != Backend::REFERENCE {
+            self.tiles.par_iter_mut().with_max_len(1).for_each(job);
         } else {
             self.tiles.iter_mut().for_each(job);
         }
     }
 
-    /// The mean number of proposals that scattering would make.
-    fn proposals(&self, step: &Step<'_>, transmission: &Transmission<'_>) -> f64 {
+    /// The mean number of proposals that scattering would make, and roughly the nanoseconds that they would take.
+    fn proposals(&self, step: &Step<'_>, transmission: &Transmission<'_>) -> (f64, f64) {
         let with_sources = || self.tiles.iter().filter(|tile| transmission.sources_in(tile) > 0.0);
         if let Some(scatter) = transmission.scatter.filter(|_| step.context.backend != Backend::REFERENCE) {
             let mut missing: Vec<_> = with_sources().map(|tile| tile.number).collect();
@@ -109,7 +109,10 @@ impl<C: CellCount> Tiled<C> {
                 missing.into_par_iter().for_each(|tile| _ = scatter.neighborhood(step.context.population(), tile));
             }
         }
-        with_sources().map(|tile| transmission.sources_in(tile) * transmission.proposals_per_source(tile)).sum()
+        with_sources().fold((0.0, 0.0), |(total, cost), tile| {
+            let proposals = transmission.sources_in(tile) * transmission.proposals_per_source(tile);
+            (total + proposals, cost + proposals * transmission.proposal_cost(tile))
+        })
     }
 
     fn gather(&mut self, step: &Step<'_>, &Transmission { rule, contact, .. }: &Transmission<'_>, gather: &Gather) {
@@ -303,11 +306,11 @@ impl<C: CellCount> Hosts for Tiled<C> {
                 Some(contact @ (_, tables)) if transition.far > 0.0 => {
                     let (transmission, sources) =
                         (Transmission::new(step, rule, contact, self.tiling), transition.near.total(totals));
-                    let proposals = self.proposals(step, &transmission);
+                    let (proposals, cost) = self.proposals(step, &transmission);
                     if PAIRS_PER_PROPOSAL * proposals
                         <= sources as f64 + tables.gather.cost(context.population(), sources)
                     {
-                        scattered.push((transmission, proposals));
+                        scattered.push((transmission, cost));
                     } else {
                         self.gather(step, &transmission, &tables.gather);
                     }
@@ -319,12 +322,14 @@ impl<C: CellCount> Hosts for Tiled<C> {
             }
         }
         let fields = self.make_fields(step, &mut scattered);
-        self.for_each_tile(context.backend, scattered.iter().map(|(_, proposals)| proposals).sum(), |tile| {
+        self.for_each_tile(context.backend, scattered.iter().map(|(_, cost)| cost).sum(), |tile| {
             scattered.iter().for_each(|(rule, _)| rule.scatter_from(step, tile))
         });
         scattered.iter().for_each(|(transmission, _)| self.deliver_hits(step, transmission.rule));
-        let (work, logs_infections) = (self.tiles.iter().map(Tile::work).sum::<usize>(), log.is_some());
-        self.for_each_tile(context.backend, work as f64 / 4.0, |tile| tile.apply_rules(step, &fields, logs_infections));
+        let field_cells = fields.len() * self.tiles.len() * self.tiling.cells_per_tile();
+        let (cost, logs_infections) =
+            (4 * self.tiles.iter().map(Tile::work).sum::<usize>() + field_cells, log.is_some());
+        self.for_each_tile(context.backend, cost as f64, |tile| tile.apply_rules(step, &fields, logs_infections));
         self.workspace.0.spare.extend(fields.into_iter().map(|field| field.sums));
         for tile in &mut self.tiles {
             fired.iter_mut().zip(&mut tile.fired).for_each(|(total, own)| *total += std::mem::take(own));

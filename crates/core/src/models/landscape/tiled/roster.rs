@@ -14,7 +14,7 @@ use crate::{
 
 pub const GROUP: usize = u64::BITS as usize;
 
-/// The first word of a roster's row, whose low half is the host's cell.
+/// The first word of a roster's row, whose low half is the host's cell. The high half may hold stamps, or old ones.
 pub type Host = u32;
 
 #[inline(always)]
@@ -164,6 +164,7 @@ impl Roster {
         /// Memory is given back as a wave passes, unless there is little of it.
         const KEPT_CAPACITY: usize = 1 << 14;
         /// With fewer than one host in so many, it is quicker to fill their places than to move all others up.
+        /// The two leave the rows in different orders, so this is part of the stream.
         const FEW: usize = 12;
         let (before, leaving) = (taken.len(), selection.iter().map(|bits| bits.count_ones() as usize).sum::<usize>());
         for column in self.other_columns.iter_mut().chain([&mut self.hosts]).filter(|_| leaving > 0) {
