@@ -12,7 +12,7 @@ mod stencil;
 
 use std::ops::Range;
 
-pub use plane::{Band, Execution, Plane};
+pub use plane::{Execution, Plane, Window};
 use stencil::Stencil;
 
 use super::kernel::Kernel;
@@ -57,11 +57,30 @@ impl Convolution {
     }
 
     pub fn apply(&self, execution: Execution, sources: &Plane, pyramid: &mut Pyramid, sums: &mut Plane) {
+        self.prepare(execution, sources, pyramid);
+        sums.for_each_band(
+            execution,
+            #[inline(always)]
+            |mut band| self.finish(sources, pyramid, &mut band),
+        );
+    }
+
+    /// Does the work on the coarser grids.
+    pub fn prepare(&self, execution: Execution, sources: &Plane, pyramid: &mut Pyramid) {
         while pyramid.0.len() + 1 < self.stencils.len() {
             let size = spline::coarser(pyramid.0.last().map_or(self.size, |[plane, _]| plane.size));
             pyramid.0.push([Plane::new(size), Plane::new(size)]);
         }
-        apply(&self.stencils, execution, sources, &mut pyramid.0[..self.stencils.len() - 1], sums);
+        convolve_coarser(&self.stencils[1..], execution, sources, &mut pyramid.0);
+    }
+
+    /// Fills a window with its part of the convolution, once that is [prepared](Self::prepare).
+    #[inline(always)]
+    pub fn finish(&self, sources: &Plane, pyramid: &Pyramid, window: &mut Window<'_>) {
+        self.stencils[0].apply(sources, window);
+        if self.stencils.len() > 1 {
+            spline::add_interpolated(&pyramid.0[0][1], window);
+        }
     }
 
     /// The highest relative error of the weights around single sources at these places on the diagonal. For each
@@ -97,30 +116,30 @@ impl Convolution {
     }
 }
 
-/// The coarser grids are too small to share among threads, so they are worked on beside this grid's stencil.
-fn apply(stencils: &[Stencil], execution: Execution, sources: &Plane, coarser: &mut [[Plane; 2]], sums: &mut Plane) {
-    let mut peak = || {
+/// Fills in the grid of each stencil, from the sources of the next finer one.
+fn convolve_coarser(stencils: &[Stencil], execution: Execution, finer: &Plane, grids: &mut [[Plane; 2]]) {
+    let ([stencil, others @ ..], [[sources, sums], coarser @ ..]) = (stencils, grids) else { return };
+    sources.for_each_band(
+        execution,
+        #[inline(always)]
+        |band| spline::restrict(finer, band),
+    );
+    // The coarsest grids are too small to share among threads, so they are worked on beside this one.
+    let peak = || {
         sums.for_each_band(
             execution,
             #[inline(always)]
-            |band| stencils[0].apply(sources, band),
+            |mut band| stencil.apply(sources, &mut band),
         )
     };
-    let Some(([coarse_sources, coarse_sums], rest)) = coarser.split_first_mut() else { return peak() };
-    let smooth_rest = || {
-        coarse_sources.for_each_band(
+    execution.join(sources.size, || convolve_coarser(others, execution, sources, coarser), peak);
+    if !others.is_empty() {
+        sums.for_each_band(
             execution,
             #[inline(always)]
-            |band| spline::restrict(sources, band),
+            |mut band| spline::add_interpolated(&coarser[0][1], &mut band),
         );
-        apply(&stencils[1..], execution, coarse_sources, rest, coarse_sums);
-    };
-    execution.join(sources.size, smooth_rest, peak);
-    sums.for_each_band(
-        execution,
-        #[inline(always)]
-        |band| spline::add_interpolated(coarse_sums, band),
-    );
+    }
 }
 
 #[cfg(test)]

@@ -86,14 +86,15 @@ impl Plane {
     }
 
     /// Calls `job` on bands of rows. It must be `#[inline(always)]`, to be compiled with the back end's instructions.
-    pub fn for_each_band(&mut self, execution: Execution, job: impl Fn(Band<'_>) + Sync) {
+    pub fn for_each_band(&mut self, execution: Execution, job: impl Fn(Window<'_>) + Sync) {
         const ROWS: Range<usize> = 16..128;
         let is_parallel = execution.shares(self.size);
         let bands = if is_parallel { 2 * rayon::current_num_threads() } else { 1 };
         let (rows, stride, width) =
             (self.size.height.div_ceil(bands).clamp(ROWS.start, ROWS.end), self.stride, self.size.width);
         let run = |(index, values): (usize, &mut [f32])| {
-            let band = Band { rows: index * rows..index * rows + values.len() / stride, width, stride, values };
+            let rows = index * rows..index * rows + values.len() / stride;
+            let band = Window { rows, columns: 0..width, stride, values: &mut values[MARGIN..] };
             dispatch!(execution.backend, simd => simd.vectorize(#[inline(always)] || job(band)), else job(band));
         };
         match is_parallel {
@@ -103,29 +104,37 @@ impl Plane {
     }
 }
 
-/// Some successive rows of a plane.
-pub struct Band<'a> {
+/// The values of a rectangle of the grid, whose first column is that of a strip.
+pub struct Window<'a> {
     pub rows: Range<usize>,
-    pub width: usize,
+    pub columns: Range<usize>,
     stride: usize,
     values: &'a mut [f32],
 }
 
-impl Band<'_> {
+impl<'a> Window<'a> {
+    /// The values are unspecified.
+    pub fn new(rows: Range<usize>, columns: Range<usize>, buffer: &'a mut Vec<f32>) -> Self {
+        let stride = columns.len().next_multiple_of(STRIP);
+        buffer.resize(buffer.len().max(stride * rows.len()), 0.0);
+        Self { rows, columns, stride, values: buffer }
+    }
+
     #[inline(always)]
     pub fn row(&mut self, y: usize) -> &mut [f32] {
-        &mut self.values[(y - self.rows.start) * self.stride + MARGIN..][..self.width]
+        &mut self.values[(y - self.rows.start) * self.stride..][..self.columns.len()]
     }
 
     /// A row with its padding, which is whole strips.
     #[inline(always)]
     pub fn padded_row(&mut self, y: usize) -> &mut [f32] {
-        &mut self.values[(y - self.rows.start) * self.stride + MARGIN..][..self.stride - 2 * MARGIN]
+        &mut self.values[(y - self.rows.start) * self.stride..][..self.columns.len().next_multiple_of(STRIP)]
     }
 
-    /// The strip of a row that starts at `x`.
+    /// The strip of a row that starts at column `x` of the grid.
     #[inline(always)]
     pub fn strip(&mut self, y: usize, x: usize) -> &mut [f32; STRIP] {
-        self.padded_row(y)[x..].first_chunk_mut().expect("a row is padded to whole strips")
+        let first = x - self.columns.start;
+        self.padded_row(y)[first..].first_chunk_mut().expect("a row is padded to whole strips")
     }
 }

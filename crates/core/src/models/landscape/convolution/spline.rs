@@ -4,7 +4,7 @@
 
 use std::f64::consts::PI;
 
-use super::plane::{Band, MARGIN, Plane, STRIP};
+use super::plane::{MARGIN, Plane, STRIP, Window};
 use crate::Size;
 
 const MASK: [f32; 7] = [1.0 / 32.0, 6.0 / 32.0, 15.0 / 32.0, 20.0 / 32.0, 15.0 / 32.0, 6.0 / 32.0, 1.0 / 32.0];
@@ -16,10 +16,10 @@ pub fn coarser(size: Size) -> Size {
     Size { width, height }
 }
 
-/// Shares each value of the fine plane among the coarse cells that cover it.
+/// Shares each value of the fine plane among the coarse cells that cover it. The window has whole rows.
 #[inline(always)]
-pub fn restrict(fine: &Plane, mut coarse: Band<'_>) {
-    let mut sums = vec![0.0; 2 * coarse.width + SPAN];
+pub fn restrict(fine: &Plane, mut coarse: Window<'_>) {
+    let mut sums = vec![0.0; 2 * coarse.columns.len() + SPAN];
     for y in coarse.rows.clone() {
         sums.fill(0.0);
         for fine_y in (2 * y).saturating_sub(SPAN)..fine.size.height.min(2 * y + 1) {
@@ -33,17 +33,21 @@ pub fn restrict(fine: &Plane, mut coarse: Band<'_>) {
     }
 }
 
-/// Adds the spline of a coarse plane to a band.
+/// Adds the spline of a coarse plane to a window.
 #[inline(always)]
-pub fn add_interpolated(coarse: &Plane, mut band: Band<'_>) {
-    let mut sums = vec![0.0; band.width.next_multiple_of(STRIP) / 2 + KNOT];
-    for y in band.rows.clone() {
+pub fn add_interpolated(coarse: &Plane, window: &mut Window<'_>) {
+    let mut sums = vec![0.0; window.columns.len().next_multiple_of(STRIP) / 2 + KNOT];
+    for y in window.rows.clone() {
         sums.fill(0.0);
         for coarse_y in y.div_ceil(2)..(y + SPAN) / 2 + 1 {
-            add_weighted(&mut sums, MASK[2 * coarse_y - y], &coarse.row_with_margins(coarse_y)[MARGIN..]);
+            add_weighted(
+                &mut sums,
+                MASK[2 * coarse_y - y],
+                &coarse.row_with_margins(coarse_y)[MARGIN + window.columns.start / 2..],
+            );
         }
         let windows = sums.iter().zip(&sums[1..]).zip(&sums[2..]).zip(&sums[3..]);
-        for (pair, (((a, b), c), d)) in band.padded_row(y).as_chunks_mut::<2>().0.iter_mut().zip(windows) {
+        for (pair, (((a, b), c), d)) in window.padded_row(y).as_chunks_mut::<2>().0.iter_mut().zip(windows) {
             *pair = [pair[0] + (MASK[0] * (a + d) + MASK[2] * (b + c)), pair[1] + (MASK[1] * (b + d) + MASK[3] * c)];
         }
     }

@@ -2,9 +2,9 @@
 //!
 //! The symmetry saves three quarters of the products: the sources left and right of a column are added first, and each
 //! weighted sum along a row goes to the rows above and below. Each result adds its terms from the top row down, so it
-//! does not depend on the bands or on the width of the vectors.
+//! does not depend on the windows or on the width of the vectors.
 
-use super::plane::{Band, MARGIN, Plane, STRIP};
+use super::plane::{MARGIN, Plane, STRIP, Window};
 use crate::vector::lanes;
 
 /// Aligned, so that no vector of it lies across two cache lines.
@@ -37,27 +37,28 @@ impl Stencil {
         2 * self.row_pairs.iter().map(Vec::len).sum::<usize>()
     }
 
-    /// Fills a band with the convolution of the sources.
+    /// Fills a window with the convolution of the sources.
     #[inline(always)]
-    pub fn apply(&self, sources: &Plane, mut band: Band<'_>) {
-        let (rows, columns, first) = (2 * self.row_pairs.len() - 1, self.row_pairs[0].len() - 1, band.rows.start);
-        let (mut sums, mut mirrored) = (vec![Strip([0.0; _]); band.rows.len()], vec![Strip([0.0; _]); columns + 1]);
-        for x in (0..band.width).step_by(STRIP) {
-            for y in first.saturating_sub(rows)..sources.size.height.min(band.rows.end + rows) {
-                let window = &sources.row_with_margins(y)[MARGIN + x - columns..][..STRIP + 2 * columns];
-                sources.prefetch(y, x + STRIP + columns..x + 2 * STRIP + columns);
-                if mirror(window, &mut mirrored) {
-                    let outside = first.saturating_sub(y).max((y + 1).saturating_sub(band.rows.end));
+    pub fn apply(&self, sources: &Plane, window: &mut Window<'_>) {
+        const ROWS_AHEAD: usize = 8;
+        let (rows, columns, first) = (2 * self.row_pairs.len() - 1, self.row_pairs[0].len() - 1, window.rows.start);
+        let (mut sums, mut mirrored) = (vec![Strip([0.0; _]); window.rows.len()], vec![Strip([0.0; _]); columns + 1]);
+        for x in window.columns.clone().step_by(STRIP) {
+            for y in first.saturating_sub(rows)..sources.size.height.min(window.rows.end + rows) {
+                let around = &sources.row_with_margins(y)[MARGIN + x - columns..][..STRIP + 2 * columns];
+                sources.prefetch(y + ROWS_AHEAD, x.saturating_sub(columns)..x + STRIP + columns);
+                if mirror(around, &mut mirrored) {
+                    let outside = first.saturating_sub(y).max((y + 1).saturating_sub(window.rows.end));
                     self.add_row(&mirrored, y.wrapping_sub(first), outside / 2, &mut sums);
                 }
             }
-            for (y, sums) in band.rows.clone().zip(&mut sums) {
-                *band.strip(y, x) = std::mem::take(&mut sums.0);
+            for (y, sums) in window.rows.clone().zip(&mut sums) {
+                *window.strip(y, x) = std::mem::take(&mut sums.0);
             }
         }
     }
 
-    /// Adds the terms of the sources at `y`, which wraps around above the band. The first pairs of rows may be skipped.
+    /// Adds the terms of the sources at `y`, which wraps around above the window. The first pairs of rows may be skipped.
     #[inline(always)]
     fn add_row(&self, mirrored: &[Strip], y: usize, skipped: usize, sums: &mut [Strip]) {
         for pair in skipped..self.row_pairs.len() {
@@ -95,9 +96,9 @@ fn add_to(sums: Option<&mut [f32; STRIP]>, terms: &[f32; STRIP]) {
 
 /// Sums the sources at each distance left and right of a strip's cells. Returns whether there are any.
 #[inline(always)]
-fn mirror(window: &[f32], mirrored: &mut [Strip]) -> bool {
+fn mirror(around: &[f32], mirrored: &mut [Strip]) -> bool {
     let (columns, mut any) = (mirrored.len() - 1, [0; STRIP]);
-    let strip = |first: usize| window[first..].first_chunk::<STRIP>().expect("the window has margins");
+    let strip = |first: usize| around[first..].first_chunk::<STRIP>().expect("a row has margins");
     for first in (0..2 * columns + STRIP).step_by(STRIP) {
         let sources = strip(first.min(2 * columns));
         any = lanes(|at| any[at] | sources[at].to_bits());

@@ -5,11 +5,11 @@
 
 use std::cell::RefCell;
 
-use super::{Tiling, cell_count::CellCount, compartment::LocalGroup, field::Field};
+use super::{cell_count::CellCount, compartment::LocalGroup};
 use crate::{
     Backend,
     backend::dispatch,
-    models::landscape::{gather::chance_of, population::Position},
+    models::landscape::gather::chance_of,
     random::{
         Draws,
         inversion::{FAILED, MAX_MEAN, exp, invert},
@@ -34,8 +34,6 @@ struct Group {
 
 #[derive(Default)]
 struct Scratch {
-    /// By cell.
-    hazards: Vec<f32>,
     words: [Vec<u64>; 2],
     candidates: Vec<u16>,
     groups: Vec<Group>,
@@ -54,23 +52,18 @@ pub struct Binomials<'a, C> {
 }
 
 impl<C: CellCount> Binomials<'_, C> {
-    /// Takes each host of the tile with this number out of the counts, with the chance that the fields give.
-    pub fn take(mut self, tiling: Tiling, tile: u32, fields: &[Field<'_>]) {
+    /// Takes each host out of the counts, with the chance that its cell's hazard gives.
+    pub fn take(mut self, hazards: &[f32]) {
         SCRATCH.with_borrow_mut(|scratch| {
             dispatch!(self.backend,
-                simd => simd.vectorize(#[inline(always)] || self.take_with(simd, tiling, tile, fields, scratch)),
-                else self.take_with(Portable, tiling, tile, fields, scratch));
+                simd => simd.vectorize(#[inline(always)] || self.take_with(simd, hazards, scratch)),
+                else self.take_with(Portable, hazards, scratch));
         });
     }
 
     #[inline(always)]
-    fn take_with<S: Simd>(&mut self, simd: S, tiling: Tiling, tile: u32, fields: &[Field<'_>], scratch: &mut Scratch) {
-        let Scratch { hazards, words: [first_words, more_words], candidates, groups } = scratch;
-        hazards.clear();
-        hazards.resize(self.counts.len(), 0.0);
-        for field in fields {
-            add_field(field, tiling, tile, hazards);
-        }
+    fn take_with<S: Simd>(&mut self, simd: S, hazards: &[f32], scratch: &mut Scratch) {
+        let Scratch { words: [first_words, more_words], candidates, groups } = scratch;
         let levels = bytemuck::cast_slice(self.draws.many(self.backend, hazards.len().div_ceil(4), first_words));
         find_candidates(simd, self.counts, hazards, levels, candidates);
         let more: &[u32] = bytemuck::cast_slice(self.draws.many(
@@ -102,33 +95,6 @@ impl<C: CellCount> Binomials<'_, C> {
             }
         }
         self.taken.truncate(len);
-    }
-}
-
-/// Rounding can leave a sum just below 0, far from any source.
-#[inline(always)]
-fn add_field(field: &Field<'_>, tiling: Tiling, tile: u32, hazards: &mut [f32]) {
-    /// A finite rate keeps 0 × rate at 0.
-    const MAX_RATE: f64 = 1e30;
-    const ROWS_AHEAD: usize = 8;
-    let ((corner, end), rate) = (tiling.bounds(tile), field.rate.min(MAX_RATE) as f32);
-    for first in (corner.y..end.y).map(|y| Position { y, ..corner }) {
-        field.sums.prefetch(first.y as usize + ROWS_AHEAD, corner.x as usize..end.x as usize);
-        let sums = &field.sums.row(first.y as usize)[corner.x as usize..end.x as usize];
-        let cells = hazards[tiling.cell_of(first).into()..].iter_mut().zip(sums);
-        match field.susceptibility {
-            None => {
-                for (hazard, sum) in cells {
-                    *hazard += rate * sum.max(0.0);
-                }
-            }
-            Some(raster) => {
-                for ((hazard, sum), x) in cells.zip(first.x..) {
-                    *hazard +=
-                        (field.rate * raster.at(Position { x, ..first }.cell())).min(MAX_RATE) as f32 * sum.max(0.0);
-                }
-            }
-        }
     }
 }
 

@@ -72,6 +72,9 @@ pub struct Scratch {
     sought: Vec<[u32; 2]>,
     /// For each rule, the hosts that it has taken in this step.
     pub departures: Vec<Departures>,
+    /// For each rule, the hazards that fields give its cells. Empty if it has none.
+    pub hazards: Vec<Vec<f32>>,
+    pub sums: Vec<f32>,
 }
 
 /// How a state knows the cells of its hosts.

@@ -1,237 +1,111 @@
-//! Hazards for the whole grid, for the steps in which contacts are about as many as cells.
+//! Hazards for every cell, for the steps in which contacts are about as many as cells.
 //!
-//! A rule's *field* is the convolution of its sources. A tile adds up the fields of rules that lead from the same state
-//! to the same state, and draws one binomial for each cell.
+//! A rule's *field* is the convolution of its sources. Each tile finishes its own part, which so stays in the cache. It
+//! adds up the fields of rules that lead from the same state to the same state, and draws one binomial for each cell.
 
-use std::sync::OnceLock;
-
-use super::{Tiled, cell_count::CellCount, contacts::Transmission};
+use super::{cell_count::CellCount, tile::Tile};
 use crate::{
-    Backend, Raster,
-    models::{
-        definition::{KernelKind, Mixing},
-        landscape::{
-            convolution::{Band, Convolution, Execution, Plane, Pyramid},
-            hosts::{Hosts, Step},
-            population::{Population, Source},
-            rules::Rules,
-            stream::Purpose,
-        },
+    backend::dispatch,
+    models::landscape::{
+        convolution::{Convolution, Plane, Pyramid, Window},
+        hosts::Step,
+        population::Position,
+        rules::Contact,
+        stream::Purpose,
     },
+    random::Draws,
+    vector::Simd,
 };
 
-/// An emptier map would seldom gain from a field, so it needs no memory for one.
-const MIN_HOSTS_PER_CELL: f64 = 2.0;
-/// Rough times in nanoseconds: for each product of a convolution, for each cell of a field, and for a cell's binomial.
-const PRODUCT_COST: f64 = 0.035;
-const CELL_COST: f64 = 0.5;
-const BINOMIAL_COST: f64 = 2.0;
-/// A typical convolution's products for each cell.
-const USUAL_PRODUCTS: f64 = 150.0;
-
-fn are_allowed(source: &Source) -> bool {
-    source.total() >= MIN_HOSTS_PER_CELL * source.size.cells() as f64
-}
-
-/// A rule has up to four planes: its sources, their shares, its sums, and all coarser grids together.
-pub fn memory(rules: &Rules) -> u64 {
-    let planes = if are_allowed(&rules.source) { 4 * rules.contacts.iter().flatten().count() } else { 0 };
-    planes as u64 * Plane::bytes(rules.source.size)
-}
-
-/// The tables of one kernel. Each is built when it is first needed.
-#[derive(Default)]
-pub struct FieldTables {
-    convolution: OnceLock<Option<Convolution>>,
-    /// 1 / Σₖ Nₖ Kⱼₖ for each cell j that has hosts.
-    shares: OnceLock<Plane>,
+/// The strengths of all cells, and the convolution's coarser grids.
+pub struct Sources {
+    pub plane: Plane,
+    pub pyramid: Pyramid,
 }
 
 /// One rule's term of the hazards.
 pub struct Field<'a> {
+    pub rule: usize,
     /// The rule that fires for this one, which is the first of those whose fields are added up.
     pub fired_as: usize,
-    pub sums: Plane,
-    /// The factor on the sums.
-    pub rate: f64,
-    pub susceptibility: Option<&'a Raster>,
+    pub contact: &'a Contact,
+    /// The sources' weights are taken relative to this, to stay within the range of 32-bit floats.
+    pub most_weight: f64,
+    /// Under frequency mixing, 1 / Σₖ Nₖ Kⱼₖ for each cell j.
+    pub shares: Option<&'a Plane>,
+    /// `None` for a local kernel, whose field is just the strengths of the tile's own cells.
+    pub convolved: Option<(&'a Convolution, Sources)>,
 }
 
-/// Working memory.
-#[derive(Default)]
-pub struct Workspace {
-    pub spare: Vec<Plane>,
-    pyramid: Pyramid,
-}
-
-impl Transmission<'_> {
-    /// `None` for a local kernel too, whose field is just its sources.
-    fn convolution(&self, backend: Backend) -> Option<&Convolution> {
-        let new = || Convolution::new(self.contact.kernel, self.population.size, backend);
-        self.contact.kernel.is_spatial().then(|| get_or_race(&self.tables.field.convolution, new).as_ref())?
-    }
-
-    /// The time that a field saves over scattering, before the cost of the binomials.
-    fn saving(&self, scattering_cost: f64, backend: Backend) -> f64 {
-        let (cells, kernel) = (cells_with_overhead(self.population), self.contact.kernel);
-        let saving = scattering_cost - cells * CELL_COST;
-        match kernel.kind {
-            KernelKind::Local => saving,
-            KernelKind::Global => 0.0,
-            // No convolution is built until it is likely to be used.
-            _ if saving < cells * USUAL_PRODUCTS * PRODUCT_COST => 0.0,
-            _ => self.convolution(backend).map_or(0.0, |convolution| saving - convolution.products() * PRODUCT_COST),
-        }
-    }
-
-    fn shares(&self, backend: Backend) -> &Plane {
-        get_or_race(&self.tables.field.shares, || {
-            let (size, execution) = (self.population.size, Execution::of(backend));
-            let ([mut hosts, mut shares], rows) = ([size; 2].map(Plane::new), self.population.hosts.chunks(size.width));
-            for (y, counts) in rows.clone().enumerate() {
-                hosts.row_mut(y).iter_mut().zip(counts).for_each(|(hosts, &count)| *hosts = count as f32);
-            }
-            match self.convolution(backend) {
-                Some(convolution) => convolution.apply(execution, &hosts, &mut Pyramid::default(), &mut shares),
-                None => shares = hosts,
-            }
-            for (y, counts) in rows.enumerate() {
-                let cells = shares.row_mut(y).iter_mut().zip(counts);
-                cells.for_each(|(sum, &count)| *sum = if count > 0 { 1.0 / *sum } else { 0.0 });
-            }
-            shares
-        })
-    }
-}
-
-/// Like [`OnceLock::get_or_init`], but threads that come at the same time each build the value. So `new` may use the
-/// thread pool, whose threads would otherwise be blocked on this very lock.
-fn get_or_race<T>(cell: &OnceLock<T>, new: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        let value = new();
-        cell.get_or_init(|| value)
-    })
-}
-
-/// The cells, with an allowance for the fixed costs of each row and of the whole grid.
-fn cells_with_overhead(population: &Population) -> f64 {
-    ((population.size.width + 32) * population.size.height + 2048) as f64
-}
-
-/// Whether it makes no difference which fires, of these two rules and those between them.
-fn are_interchangeable(step: &Step<'_>, earlier: usize, later: usize) -> bool {
-    let rules = &step.context.rules;
-    let effect = |rule: usize| {
-        (
-            step.transitions[rule].from,
-            step.transitions[rule].to,
-            rules.timings[rule],
-            rules.shared.program.counters[rule],
-        )
-    };
-    (earlier..later).all(|rule| effect(rule) == effect(later))
-}
-
-impl<C: CellCount> Tiled<C> {
-    /// Removes the rules that are quicker by a field from `rules`, which have their costs of scattering, and returns the fields.
-    pub(super) fn make_fields<'a>(
-        &mut self,
-        step: &Step<'a>,
-        rules: &mut Vec<(Transmission<'a>, f64)>,
-    ) -> Vec<Field<'a>> {
-        if !are_allowed(&step.context.rules.source) {
-            return Vec::new();
-        }
-        let (backend, mut fields, mut done) = (step.context.backend, Vec::new(), Vec::new());
-        for group in rules.chunk_by(|(a, _), (b, _)| are_interchangeable(step, a.rule, b.rule)) {
-            let savings = group.iter().map(|(rule, cost)| (rule, rule.saving(*cost, backend)));
-            let savings: Vec<_> = savings.filter(|&(_, saving)| saving > 0.0).collect();
-            let binomials = cells_with_overhead(step.context.population()) * BINOMIAL_COST;
-            if savings.iter().map(|(_, saving)| saving).sum::<f64>() > binomials {
-                let fired_as = group[0].0.rule;
-                for (transmission, _) in savings {
-                    fields.push(self.make_field(step, transmission, fired_as));
-                    done.push(transmission.rule);
+impl Field<'_> {
+    /// Finds the strengths of a tile's row from `first` on, which must be zero, and multiplies them by their shares.
+    #[inline(always)]
+    pub fn find_strengths(
+        &self,
+        tile: &Tile<impl CellCount>,
+        first: Position,
+        strengths: &mut [f32],
+        draws: &mut Draws,
+    ) {
+        for &(state, weight) in self.contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
+            let (counts, weight) =
+                (&tile.states[state].counts[tile.tiling.cell_of(first).into()..], weight / self.most_weight);
+            if self.contact.dispersion.is_some() {
+                for (strength, hosts) in strengths.iter_mut().zip(counts).filter(|(_, hosts)| hosts.get() > 0) {
+                    *strength += self.contact.strength(hosts.get().into(), weight, draws) as f32;
+                }
+            } else {
+                for (strength, hosts) in strengths.iter_mut().zip(counts) {
+                    *strength += weight as f32 * hosts.get() as i32 as f32;
                 }
             }
         }
-        rules.retain(|(transmission, _)| !done.contains(&transmission.rule));
-        fields
-    }
-
-    fn make_field<'a>(&mut self, step: &Step<'a>, transmission: &Transmission<'a>, fired_as: usize) -> Field<'a> {
-        let (&Transmission { rule, contact, population, .. }, backend) = (transmission, step.context.backend);
-        let execution = Execution::of(backend);
-        contact.sources.iter().for_each(|&(state, _)| self.start_counting(step.context, state));
-        for number in 0..self.index_of.len() as u32 {
-            if self.tiling.hosts_of(population, self.tiling.bounds(number).0) > 0 {
-                self.touch(step, number);
-            }
-        }
-        // Weights are taken relative to the highest, to stay within the range of 32-bit floats.
-        let most_weight = contact.sources.iter().fold(0.0, |most, &(_, weight)| weight.max(most));
-        let shares = (contact.mixing == Mixing::Frequency).then(|| transmission.shares(backend));
-        let mut workspace = std::mem::take(&mut self.workspace.0);
-        let mut new_plane = || workspace.spare.pop().unwrap_or_else(|| Plane::new(population.size));
-        let (mut sources, this) = (new_plane(), &*self);
-        sources.for_each_band(
-            execution,
-            #[inline(always)]
-            |band| this.fill_sources(step, transmission, most_weight, shares, band),
-        );
-        let sums = match transmission.convolution(backend) {
-            Some(convolution) => {
-                let mut sums = new_plane();
-                convolution.apply(execution, &sources, &mut workspace.pyramid, &mut sums);
-                workspace.spare.push(sources);
-                sums
-            }
-            None => sources,
-        };
-        self.workspace.0 = workspace;
-        Field {
-            fired_as,
-            sums,
-            rate: step.transitions[rule].far * most_weight,
-            susceptibility: contact.susceptibility.as_deref(),
+        let shares = self.shares.map_or(&[][..], |shares| &shares.row(first.y as usize)[first.x as usize..]);
+        for (strength, share) in strengths.iter_mut().zip(shares) {
+            *strength *= share;
         }
     }
 
-    /// Fills a band with the strengths of its cells, divided by `most_weight` and multiplied by their `shares`.
+    /// Adds the field to the hazards of a tile's cells. Call it before any rule has fired in the tile.
+    pub fn add_to(&self, step: &Step<'_>, tile: &Tile<impl CellCount>, hazards: &mut [f32], buffer: &mut Vec<f32>) {
+        let (corner, end) = tile.tiling.bounds(tile.number);
+        let sums = Window::new(corner.y as usize..end.y as usize, corner.x as usize..end.x as usize, buffer);
+        dispatch!(step.context.backend,
+            simd => simd.vectorize(#[inline(always)] || self.add_by_window(step, tile, hazards, sums)),
+            else self.add_by_window(step, tile, hazards, sums));
+    }
+
     #[inline(always)]
-    fn fill_sources(
-        &self,
-        step: &Step<'_>,
-        &Transmission { rule, contact, .. }: &Transmission<'_>,
-        most_weight: f64,
-        shares: Option<&Plane>,
-        mut band: Band<'_>,
-    ) {
-        for y in band.rows.clone() {
-            let mut draws = step.draws(Purpose::Spread(rule), y as u32);
-            band.padded_row(y).fill(0.0);
-            let row = band.row(y);
-            for (first, strengths) in self.tiling.split_row(y, row) {
-                let Some(tile) = self.tiles.get(self.index_of[self.tiling.tile_of(first) as usize] as usize) else {
-                    continue;
-                };
-                for &(state, weight) in contact.sources.iter().filter(|&&(state, _)| tile.states[state].total > 0) {
-                    let counts = &tile.states[state].counts[self.tiling.cell_of(first).into()..];
-                    let weight = weight / most_weight;
-                    if contact.dispersion.is_some() {
-                        for (strength, &hosts) in strengths.iter_mut().zip(counts).filter(|(_, hosts)| hosts.get() > 0)
-                        {
-                            *strength += contact.strength(hosts.get().into(), weight, &mut draws) as f32;
-                        }
-                    } else {
-                        for (strength, &hosts) in strengths.iter_mut().zip(counts) {
-                            *strength += weight as f32 * hosts.get() as i32 as f32;
-                        }
+    fn add_by_window(&self, step: &Step<'_>, tile: &Tile<impl CellCount>, hazards: &mut [f32], mut sums: Window<'_>) {
+        /// A finite rate keeps 0 × rate at 0.
+        const MAX_RATE: f64 = 1e30;
+        const ROWS_AHEAD: usize = 8;
+        if let Some((convolution, Sources { plane, pyramid })) = &self.convolved {
+            convolution.finish(plane, pyramid, &mut sums);
+        }
+        let (rate, mut draws) =
+            (step.transitions[self.rule].far * self.most_weight, step.draws(Purpose::Spread(self.rule), tile.number));
+        for y in sums.rows.clone() {
+            let first = Position { y: y as u32, ..tile.corner };
+            if self.convolved.is_none() {
+                self.shares.inspect(|shares| shares.prefetch(y + ROWS_AHEAD, sums.columns.clone()));
+                sums.row(y).fill(0.0);
+                self.find_strengths(tile, first, sums.row(y), &mut draws);
+            }
+            // Rounding can leave a sum just below 0, far from any source.
+            let cells = hazards[tile.tiling.cell_of(first).into()..].iter_mut().zip(sums.row(y));
+            match &self.contact.susceptibility {
+                None => {
+                    for (hazard, sum) in cells {
+                        *hazard += rate.min(MAX_RATE) as f32 * sum.max(0.0);
                     }
                 }
-            }
-            for (strength, share) in row.iter_mut().zip(shares.map_or(&[][..], |shares| shares.row(y))) {
-                *strength *= share;
+                Some(raster) => {
+                    for ((hazard, sum), x) in cells.zip(first.x..) {
+                        *hazard +=
+                            (rate * raster.at(Position { x, ..first }.cell())).min(MAX_RATE) as f32 * sum.max(0.0);
+                    }
+                }
             }
         }
     }

@@ -14,6 +14,7 @@ mod compartment;
 mod contacts;
 mod even_contacts;
 mod field;
+mod field_choice;
 mod marks;
 mod roster;
 mod stamp;
@@ -23,7 +24,7 @@ mod tiling;
 use cell_count::CellCount;
 use compartment::{Hit, LocalGroup, Tracking};
 use contacts::Transmission;
-pub use field::FieldTables;
+pub use field_choice::FieldTables;
 use rayon::prelude::*;
 use roster::{Roster, cell_of};
 use tile::Tile;
@@ -50,7 +51,7 @@ pub fn memory(rules: &Rules) -> u64 {
     let padded_cells: usize =
         [size.width, size.height].map(|side| side.next_power_of_two().min(side + 255)).iter().product();
     let per_count = if rules.source.fits_in_bytes() { size_of::<u8>() } else { size_of::<u32>() };
-    field::memory(rules)
+    field_choice::memory(rules)
         + rules.source.total() as u64 * per_host
         + (padded_cells * rules.stages.len() * per_count) as u64
 }
@@ -67,7 +68,7 @@ pub struct Tiled<C> {
     /// The tiles of earlier runs, whose memory is used again.
     spare: Transient<Vec<Tile<C>>>,
     sums: Transient<Vec<f64>>,
-    workspace: Transient<field::Workspace>,
+    spare_sources: Transient<Vec<field::Sources>>,
 }
 
 impl<C: CellCount> Tiled<C> {
@@ -190,7 +191,7 @@ impl<C: CellCount> Hosts for Tiled<C> {
             tracking: Vec::new(),
             spare: Transient::default(),
             sums: Transient::default(),
-            workspace: Transient::default(),
+            spare_sources: Transient::default(),
         }
     }
 
@@ -330,7 +331,7 @@ impl<C: CellCount> Hosts for Tiled<C> {
         let (cost, logs_infections) =
             (4 * self.tiles.iter().map(Tile::work).sum::<usize>() + field_cells, log.is_some());
         self.for_each_tile(context.backend, cost as f64, |tile| tile.apply_rules(step, &fields, logs_infections));
-        self.workspace.0.spare.extend(fields.into_iter().map(|field| field.sums));
+        self.spare_sources.0.extend(fields.into_iter().filter_map(|field| field.convolved).map(|(_, sources)| sources));
         for tile in &mut self.tiles {
             fired.iter_mut().zip(&mut tile.fired).for_each(|(total, own)| *total += std::mem::take(own));
             log.iter_mut().for_each(|log| log.append(&mut tile.infections));

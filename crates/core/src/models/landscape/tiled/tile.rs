@@ -131,12 +131,12 @@ impl<C: CellCount> Tile<C> {
         }
         self.states.iter_mut().for_each(|state| state.roster.renew_stamps(step.number as u32));
         SCRATCH.with_borrow_mut(|scratch| {
+            self.add_up_fields(step, fields, scratch);
             let mut departures = std::mem::take(&mut scratch.departures);
             departures.resize(self.fired.len().max(departures.len()), Departures::default());
             for (rule, taken) in departures.iter_mut().enumerate().take(self.fired.len()) {
                 taken.clear();
-                let own = fields.chunk_by(|a, b| a.fired_as == b.fired_as).find(|fields| fields[0].fired_as == rule);
-                self.fire(step, rule, own, taken, scratch);
+                self.fire(step, rule, taken, scratch);
             }
             let mut draws = step.draws(Purpose::Waits, self.number);
             for (rule, taken) in
@@ -154,15 +154,17 @@ impl<C: CellCount> Tile<C> {
         });
     }
 
+    fn add_up_fields(&self, step: &Step<'_>, fields: &[Field<'_>], Scratch { hazards, sums, .. }: &mut Scratch) {
+        hazards.resize(self.fired.len().max(hazards.len()), Vec::new());
+        hazards.iter_mut().for_each(Vec::clear);
+        for field in fields.iter().filter(|field| self.states[step.transitions[field.rule].from].total > 0) {
+            hazards[field.fired_as].resize(self.tiling.cells_per_tile(), 0.0);
+            field.add_to(step, self, &mut hazards[field.fired_as], sums);
+        }
+    }
+
     /// Takes the hosts for which a rule fires out of their state's counts and roster.
-    fn fire(
-        &mut self,
-        step: &Step<'_>,
-        rule: usize,
-        fields: Option<&[Field<'_>]>,
-        taken: &mut Departures,
-        scratch: &mut Scratch,
-    ) {
+    fn fire(&mut self, step: &Step<'_>, rule: usize, taken: &mut Departures, scratch: &mut Scratch) {
         let (transition, timing) = (&step.transitions[rule], step.context.rules.timings[rule]);
         let (state, Inbox { hits, hazards }) = (&mut self.states[transition.from], &mut self.inboxes[rule]);
         let (is_listed, mut draws) =
@@ -175,9 +177,9 @@ impl<C: CellCount> Tile<C> {
                 count.subtract(hosts);
                 taken.groups.extend((hosts > 0).then_some(LocalGroup { cell, hosts }));
             }
-            if let Some(fields) = fields {
+            if !scratch.hazards[rule].is_empty() {
                 let (backend, counts, taken) = (step.context.backend, state.counts.as_mut_slice(), &mut taken.groups);
-                Binomials { backend, counts, draws: &mut draws, taken }.take(self.tiling, self.number, fields);
+                Binomials { backend, counts, draws: &mut draws, taken }.take(&scratch.hazards[rule]);
             }
             if is_listed && !taken.is_empty() {
                 state.unlist(step, timing, taken, &mut draws, scratch);
