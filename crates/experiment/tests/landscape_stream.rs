@@ -40,7 +40,7 @@ fn hash(run: &mut Run) -> u64 {
         let counts = run.counts();
         let totals = counts.outer_iter().map(|cells| cells.iter().map(|&hosts| u64::from(hosts)).sum::<u64>());
         assert_eq!(totals.collect::<Vec<_>>(), run.tally().counts);
-        counts.iter().for_each(|count| hasher.update(&count.to_le_bytes()));
+        hasher.update(counts.iter().map(|count| count.to_le_bytes()).collect::<Vec<_>>().as_flattened());
     }
     assert_eq!(run.steps(), 30);
     hasher.digest()
