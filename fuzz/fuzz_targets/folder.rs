@@ -60,7 +60,7 @@ fn read_calibration(folder: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|bundle: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: epigrid_fuzz::allow_parquet_panics(), |bundle: &[u8]| {
     if files(bundle).any(|(name, bytes)| name == "manifest.json" && is_slow(bytes, bundle)) {
         return;
     }

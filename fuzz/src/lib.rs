@@ -1,6 +1,6 @@
 //! What the fuzz targets share. A reader may refuse any input, but it may not panic, hang or run out of memory.
 
-use std::{io, path::Path, sync::LazyLock};
+use std::{io, panic, path::Path, sync::LazyLock, thread};
 
 use epigrid_core::{Backend, Run};
 use epigrid_experiment::{Experiment, Loader};
@@ -20,6 +20,16 @@ pub static RUNNER: LazyLock<Runner> = LazyLock::new(|| {
     resources.threads = std::num::NonZero::<usize>::MIN;
     Runner::new(Loader::built_in()).resources(resources).force(true)
 });
+
+/// libFuzzer aborts at any panic. The Parquet reader turns those of polars into errors, so it must get to see them.
+pub fn allow_parquet_panics() {
+    let abort = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if thread::current().name() != Some(epigrid_runner::internal::READER_THREAD) {
+            abort(info);
+        }
+    }));
+}
 
 /// Like [`with_files`], where every path leads to `file`.
 pub fn with_file(text: &str, file: &[u8]) {
