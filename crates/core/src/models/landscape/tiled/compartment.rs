@@ -9,7 +9,8 @@ use std::borrow::Cow;
 use super::{
     cell_count::CellCount,
     marks::Marks,
-    roster::{GROUP, Host, Roster, cell_of},
+    roster::{Host, Roster, cell_of},
+    selection::GROUP,
 };
 use crate::{
     Backend,

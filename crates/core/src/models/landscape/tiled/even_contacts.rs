@@ -17,7 +17,7 @@ use crate::{
 
 const GROUP: usize = u64::BITS as usize;
 
-/// The sources of one state in one tile, and where their hits go.
+/// The sources of one weight in one tile, and where their hits go.
 struct Sources<'a, C> {
     even: &'a EvenScatter,
     hosts: &'a [Host],
@@ -44,20 +44,9 @@ impl Transmission<'_> {
     ) {
         for states in self.contact.sources.chunk_by(|a, b| a.1 == b.1) {
             // Successive states of the same weight share their draws.
-            let mut rosters =
-                states.iter().map(|&(state, _)| &tile.states[state].roster.hosts).filter(|hosts| !hosts.is_empty());
-            let Some(first) = rosters.next() else { continue };
-            let (weight, hosts) = (
-                states[0].1,
-                match rosters.next() {
-                    None => first,
-                    Some(second) => {
-                        joined.clear();
-                        [first, second].into_iter().chain(rosters).for_each(|hosts| joined.extend_from_slice(hosts));
-                        &*joined
-                    }
-                },
-            );
+            let rosters = states.iter().map(|&(state, _)| tile.states[state].roster.hosts.as_slice());
+            let Some(hosts) = join(rosters, joined) else { continue };
+            let weight = states[0].1;
             let mut sources = Sources {
                 even,
                 hosts,
@@ -83,6 +72,18 @@ impl Transmission<'_> {
             words.for_each_chunk(&vec![(); far], |_, words| words.iter().for_each(|&words| sources.propose_far(words)));
         }
     }
+}
+
+/// The hosts of some rosters, if there are any. They are copied to the `buffer` only if several rosters have hosts.
+fn join<'a>(rosters: impl Iterator<Item = &'a [Host]>, buffer: &'a mut Vec<Host>) -> Option<&'a [Host]> {
+    let mut rosters = rosters.filter(|hosts| !hosts.is_empty()).peekable();
+    let first = rosters.next()?;
+    if rosters.peek().is_none() {
+        return Some(first);
+    }
+    buffer.clear();
+    [first].into_iter().chain(rosters).for_each(|hosts| buffer.extend_from_slice(hosts));
+    Some(buffer)
 }
 
 /// A source's cell, a slot, and the bits of the word that are left after these two.

@@ -17,6 +17,7 @@ mod field;
 mod field_choice;
 mod marks;
 mod roster;
+mod selection;
 mod stamp;
 mod tile;
 mod tiling;

@@ -1,18 +1,19 @@
 //! A roster: the hosts of one state in one tile, as a table with a row for each host.
 //!
 //! A row has the host's cell and its [stamps](super::stamp). A random wait is drawn when the host enters, and a step
-//! finds the waits that are over by a vectorised scan. A *selection* of rows has a bit for each, in groups of 64.
+//! finds the waits that are over by a vectorised scan. It [selects](super::selection) their rows.
 
-use super::stamp::{LONGEST_SHORT_WAIT, RENEWAL_STEPS, Stamps};
+use super::{
+    selection::{self, GROUP},
+    stamp::{LONGEST_SHORT_WAIT, RENEWAL_STEPS, Stamps},
+};
 use crate::{
     Backend,
     backend::dispatch,
     models::landscape::rules::{Stage, Timing},
     random::Draws,
-    vector::{BitTable, MAX_LANES, Simd, Words, bit_of},
+    vector::{BitTable, MAX_LANES, Simd, bit_of},
 };
-
-pub const GROUP: usize = u64::BITS as usize;
 
 /// The first word of a roster's row, whose low half is the host's cell. The high half may hold stamps, or old ones.
 pub type Host = u32;
@@ -161,28 +162,10 @@ impl Roster {
 
     /// Moves the selected hosts to the end of `taken`.
     pub fn take_selected(&mut self, selection: &[u64], backend: Backend, taken: &mut Vec<Host>) {
-        /// Memory is given back as a wave passes, unless there is little of it.
-        const KEPT_CAPACITY: usize = 1 << 14;
-        /// With fewer than one host in so many, it is quicker to fill their places than to move all others up.
-        /// The two leave the rows in different orders, so this is part of the stream.
-        const FEW: usize = 12;
         let (before, leaving) = (taken.len(), selection.iter().map(|bits| bits.count_ones() as usize).sum::<usize>());
         for column in self.other_columns.iter_mut().chain([&mut self.hosts]).filter(|_| leaving > 0) {
             taken.resize(before + leaving + MAX_LANES, 0);
-            let (is_few, out) = (leaving * FEW < column.len(), &mut taken[before..]);
-            dispatch!(backend, simd => simd.vectorize(#[inline(always)] || match is_few {
-                true => fill_from_end(column, selection, out),
-                false => partition(simd, column, selection, out),
-            }), else match is_few {
-                true => fill_from_end(column, selection, out),
-                false => {
-                    let mut bits = (0..).map(|row| selection[row / GROUP] >> (row % GROUP) & 1);
-                    column.extract_if(.., |_| bits.next() == Some(1)).enumerate().for_each(|(at, word)| out[at] = word);
-                }
-            });
-            if column.capacity() > KEPT_CAPACITY.max(4 * column.len()) {
-                column.shrink_to(2 * column.len());
-            }
+            selection::remove(backend, column, selection, leaving, &mut taken[before..]);
         }
         taken.truncate(before + leaving);
     }
@@ -192,54 +175,4 @@ impl Roster {
         self.other_columns.iter_mut().for_each(|column| _ = column.swap_remove(row));
         self.hosts.swap_remove(row)
     }
-}
-
-/// Moves the selected words of a column to `taken`, and fills their places from the end.
-#[inline(always)]
-fn fill_from_end(column: &mut Vec<u32>, selection: &[u64], taken: &mut [u32]) {
-    /// Listing this many rows of every group, selected or not, saves a mispredicted loop on most.
-    const USUAL: usize = 6;
-    const GROUPS: usize = 8;
-    let (mut rows, words, mut done) = ([0; GROUPS * GROUP + USUAL], column.as_mut_slice(), 0);
-    for (chunk, groups) in selection.chunks(GROUPS).enumerate().rev() {
-        let mut len = 0;
-        for (first, &(mut bits)) in (chunk * GROUPS * GROUP..).step_by(GROUP).zip(groups) {
-            let (end, mut next) = (len + bits.count_ones() as usize, len);
-            loop {
-                for row in &mut rows[next..][..USUAL] {
-                    (*row, bits) = (first as u32 + bits.trailing_zeros(), bits & bits.wrapping_sub(1));
-                }
-                next += USUAL;
-                if next >= end {
-                    break;
-                }
-            }
-            len = end;
-        }
-        for &row in rows[..len].iter().rev() {
-            taken[done] = words[row as usize];
-            done += 1;
-            words[row as usize] = words[words.len() - done];
-        }
-    }
-    column.truncate(column.len() - done);
-}
-
-/// Moves the selected words of a column to `taken`, which has room for a vector more. All words keep their order.
-#[inline(always)]
-fn partition<S: Simd>(simd: S, column: &mut Vec<u32>, selection: &[u64], taken: &mut [u32]) {
-    let (len, mut kept_end, mut taken_end) = (column.len(), 0, 0);
-    column.resize(selection.len() * GROUP, 0);
-    let words = column.as_mut_slice();
-    for (group, &bits) in selection.iter().enumerate() {
-        for first in (0..GROUP).step_by(S::LANES) {
-            let (vector, lanes) =
-                (simd.load(&words[group * GROUP + first..]), (bits >> first) as u32 % (1 << S::LANES));
-            vector.compress(lanes).store(&mut taken[taken_end..]);
-            vector.compress(lanes ^ ((1 << S::LANES) - 1)).store(&mut words[kept_end..]);
-            taken_end += S::count_lanes(lanes);
-            kept_end += S::LANES - S::count_lanes(lanes);
-        }
-    }
-    column.truncate(len - taken_end);
 }
