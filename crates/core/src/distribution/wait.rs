@@ -81,10 +81,7 @@ impl WaitTable {
     /// The wait that a uniform stands for.
     #[inline(always)]
     pub fn draw(&self, uniform: u32) -> u32 {
-        match self.guide[(uniform >> (u32::BITS - GUIDE_BITS)) as usize] {
-            AMBIGUOUS => self.quantile(fraction(uniform)),
-            steps => steps.into(),
-        }
+        self.draw_by_halves((uniform >> u16::BITS) as u16, || uniform as u16)
     }
 
     /// [`Self::draw`] for a uniform in two halves, of which the second is seldom needed.

@@ -30,8 +30,8 @@ struct Tracked {
 
 /// Each run has the same results as the [`Run::endless`] with its seed.
 pub struct Ensemble {
-    /// It keeps the schedule and the forcing.
-    timekeeper: Run,
+    /// This run keeps the schedule and the forcing, which all runs share.
+    shared_run: Run,
     runs: usize,
     simulation: Box<dyn JointSimulation>,
     tracked: Vec<Tracked>,
@@ -96,7 +96,7 @@ impl Ensemble {
         }
         let mut ensemble = Self {
             simulation: scenario.point().joint_simulation(backend, seeds)?,
-            timekeeper: Run::endless(scenario, backend, *seeds.first()?),
+            shared_run: Run::endless(scenario, backend, *seeds.first()?),
             runs: seeds.len(),
             tracked,
             reported: scenario.reports().map(|_| vec![ReportedEvents::default(); seeds.len()]).collect(),
@@ -112,23 +112,23 @@ impl Ensemble {
 
     /// The number of the latest step.
     pub fn steps(&self) -> u64 {
-        self.timekeeper.steps()
+        self.shared_run.steps()
     }
 
     /// See [`Run::failure`]. All runs fail together.
     pub fn failure(&self) -> Option<&str> {
-        self.timekeeper.failure()
+        self.shared_run.failure()
     }
 
     /// Makes the next step. Returns false if that fails.
     pub fn step(&mut self) -> bool {
-        let (step, timekeeper) = (self.timekeeper.steps() + 1, &mut self.timekeeper);
-        if timekeeper.failure.is_some() || !timekeeper.prepare_step(step) {
+        let (step, shared_run) = (self.shared_run.steps() + 1, &mut self.shared_run);
+        if shared_run.failure.is_some() || !shared_run.prepare_step(step) {
             return false;
         }
-        timekeeper.current_params.iter().for_each(|params| self.simulation.set(params));
+        shared_run.current_params.iter().for_each(|params| self.simulation.set(params));
         self.simulation.step(step);
-        timekeeper.is_stale |= timekeeper.schedule.advance(timekeeper.scenario.rules(), step + 1, |_| f64::NAN);
+        shared_run.is_stale |= shared_run.schedule.advance(shared_run.scenario.rules(), step + 1, |_| f64::NAN);
         self.observe();
         true
     }
@@ -141,7 +141,7 @@ impl Ensemble {
             terms.iter().for_each(|&term| self.simulation.add_tallies(term, values));
         }
         let (mut reported, step) = (std::mem::take(&mut self.reported), self.steps());
-        for ((report, delay_shares), reported) in self.timekeeper.scenario.reports().zip(&mut reported) {
+        for ((report, delay_shares), reported) in self.shared_run.scenario.reports().zip(&mut reported) {
             let mut observe = |levels: &[f64]| {
                 reported
                     .iter_mut()
@@ -158,17 +158,17 @@ impl Ensemble {
 
     /// [`Run::evaluate`] for one run.
     fn evaluate(&self, formula: &Formula, run: usize) -> f64 {
-        let measures = &self.timekeeper.scenario.schema().study.step_measures;
+        let measures = &self.shared_run.scenario.schema().study.step_measures;
         formula.evaluate(|source| match (source, self.tracked.iter().find(|tracked| tracked.source == source)) {
             (_, Some(tracked)) => tracked.values[run],
             (Source::Measure(index), _) => finite_or_nan(self.evaluate(&measures[index].formula, run)),
-            _ => self.timekeeper.read(source),
+            _ => self.shared_run.read(source),
         })
     }
 
     /// Each run's log-likelihood of a count. The other arguments are those of [`Run::expected_count`].
     pub fn log_likelihoods(&self, count: f64, series: usize, days: Option<u32>, step: i64) -> Vec<f64> {
-        let (expected, noise) = (self.timekeeper.expectation(series, days, step), self.timekeeper.noise(series));
+        let (expected, noise) = (self.shared_run.expectation(series, days, step), self.shared_run.noise(series));
         let (mut values, constant): (Vec<_>, _) =
             (self.reported[series].iter().map(expected).collect(), noise.constant_terms(count));
         map_repeating(&mut values, |mean| constant + noise.terms_of_mean(count, mean));
@@ -185,7 +185,7 @@ impl Ensemble {
                 to.copy_from(from);
             }
         }
-        let reseeded = |&(from, to, seed)| (from, to, seed_after(self.timekeeper.seed, seed));
+        let reseeded = |&(from, to, seed)| (from, to, seed_after(self.shared_run.seed, seed));
         self.simulation.copy_runs(&copies.iter().map(reseeded).collect::<Vec<_>>());
     }
 }

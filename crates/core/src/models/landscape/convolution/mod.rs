@@ -12,7 +12,7 @@ mod stencil;
 
 use std::ops::Range;
 
-pub use plane::{Execution, Plane, Window};
+pub use plane::{Plane, Window};
 use stencil::Stencil;
 
 use super::kernel::Kernel;
@@ -56,22 +56,22 @@ impl Convolution {
         self.stencils.iter().zip(sizes).map(|(stencil, size)| (stencil.products() * cells(size)) as f64).sum()
     }
 
-    pub fn apply(&self, execution: Execution, sources: &Plane, pyramid: &mut Pyramid, sums: &mut Plane) {
-        self.prepare(execution, sources, pyramid);
+    pub fn apply(&self, backend: Backend, sources: &Plane, pyramid: &mut Pyramid, sums: &mut Plane) {
+        self.prepare(backend, sources, pyramid);
         sums.for_each_band(
-            execution,
+            backend,
             #[inline(always)]
             |mut band| self.finish(sources, pyramid, &mut band),
         );
     }
 
     /// Does the work on the coarser grids.
-    pub fn prepare(&self, execution: Execution, sources: &Plane, pyramid: &mut Pyramid) {
+    pub fn prepare(&self, backend: Backend, sources: &Plane, pyramid: &mut Pyramid) {
         while pyramid.0.len() + 1 < self.stencils.len() {
             let size = spline::coarser(pyramid.0.last().map_or(self.size, |[plane, _]| plane.size));
             pyramid.0.push([Plane::new(size), Plane::new(size)]);
         }
-        convolve_coarser(&self.stencils[1..], execution, sources, &mut pyramid.0);
+        convolve_coarser(&self.stencils[1..], backend, sources, &mut pyramid.0);
     }
 
     /// Fills a window with its part of the convolution, once that is [prepared](Self::prepare).
@@ -97,7 +97,7 @@ impl Convolution {
         for &place in places {
             let (row, column) = (place.min(self.size.height - 1), place.min(self.size.width - 1));
             sources.row_mut(row)[column] = 1.0;
-            self.apply(Execution::of(backend), &sources, &mut pyramid, &mut sums);
+            self.apply(backend, &sources, &mut pyramid, &mut sums);
             sources.row_mut(row)[column] = 0.0;
             for (y, rows) in (0..self.size.height).map(|y| (y, y.abs_diff(row))) {
                 for columns in checked_columns(rows).into_iter().flatten() {
@@ -117,25 +117,25 @@ impl Convolution {
 }
 
 /// Fills in the grid of each stencil, from the sources of the next finer one.
-fn convolve_coarser(stencils: &[Stencil], execution: Execution, finer: &Plane, grids: &mut [[Plane; 2]]) {
+fn convolve_coarser(stencils: &[Stencil], backend: Backend, finer: &Plane, grids: &mut [[Plane; 2]]) {
     let ([stencil, others @ ..], [[sources, sums], coarser @ ..]) = (stencils, grids) else { return };
     sources.for_each_band(
-        execution,
+        backend,
         #[inline(always)]
         |band| spline::restrict(finer, band),
     );
     // The coarsest grids are too small to share among threads, so they are worked on beside this one.
     let peak = || {
         sums.for_each_band(
-            execution,
+            backend,
             #[inline(always)]
             |mut band| stencil.apply(sources, &mut band),
         )
     };
-    execution.join(sources.size, || convolve_coarser(others, execution, sources, coarser), peak);
+    plane::join(backend, sources.size, || convolve_coarser(others, backend, sources, coarser), peak);
     if !others.is_empty() {
         sums.for_each_band(
-            execution,
+            backend,
             #[inline(always)]
             |mut band| spline::add_interpolated(&coarser[0][1], &mut band),
         );

@@ -15,31 +15,19 @@ pub const MARGIN: usize = 48;
 /// Rows are padded to whole strips of this many columns, which fill a few vector registers.
 pub const STRIP: usize = 32;
 
-/// How to work through a plane. It changes no result.
-#[derive(Clone, Copy)]
-pub struct Execution {
-    pub backend: Backend,
-    pub is_parallel: bool,
+/// Whether the work on a grid of this size is shared among threads. That changes no result.
+fn is_parallel(backend: Backend, size: Size) -> bool {
+    /// With fewer cells, handing work to other threads costs more than it saves.
+    const MIN_PARALLEL_CELLS: u64 = 1 << 14;
+    backend != Backend::REFERENCE && size.cells() >= MIN_PARALLEL_CELLS
 }
 
-impl Execution {
-    pub fn of(backend: Backend) -> Self {
-        Self { backend, is_parallel: backend != Backend::REFERENCE }
-    }
-
-    fn shares(self, size: Size) -> bool {
-        /// With fewer cells, handing work to other threads costs more than it saves.
-        const MIN_PARALLEL_CELLS: u64 = 1 << 14;
-        self.is_parallel && size.cells() >= MIN_PARALLEL_CELLS
-    }
-
-    /// Does two jobs on a grid of this size.
-    pub fn join(self, size: Size, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
-        match self.shares(size) {
-            true => rayon::join(first, second),
-            false => (first(), second()),
-        };
-    }
+/// Does two jobs on a grid of this size, in parallel if it is large enough.
+pub fn join(backend: Backend, size: Size, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
+    match is_parallel(backend, size) {
+        true => rayon::join(first, second),
+        false => (first(), second()),
+    };
 }
 
 pub struct Plane {
@@ -86,16 +74,16 @@ impl Plane {
     }
 
     /// Calls `job` on bands of rows. It must be `#[inline(always)]`, to be compiled with the back end's instructions.
-    pub fn for_each_band(&mut self, execution: Execution, job: impl Fn(Window<'_>) + Sync) {
+    pub fn for_each_band(&mut self, backend: Backend, job: impl Fn(Window<'_>) + Sync) {
         const ROWS: Range<usize> = 16..128;
-        let is_parallel = execution.shares(self.size);
+        let is_parallel = is_parallel(backend, self.size);
         let bands = if is_parallel { 2 * rayon::current_num_threads() } else { 1 };
         let (rows, stride, width) =
             (self.size.height.div_ceil(bands).clamp(ROWS.start, ROWS.end), self.stride, self.size.width);
         let run = |(index, values): (usize, &mut [f32])| {
             let rows = index * rows..index * rows + values.len() / stride;
             let band = Window { rows, columns: 0..width, stride, values: &mut values[MARGIN..] };
-            dispatch!(execution.backend, simd => simd.vectorize(#[inline(always)] || job(band)), else job(band));
+            dispatch!(backend, simd => simd.vectorize(#[inline(always)] || job(band)), else job(band));
         };
         match is_parallel {
             true => self.values.par_chunks_mut(rows * stride).with_max_len(1).enumerate().for_each(run),

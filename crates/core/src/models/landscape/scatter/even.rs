@@ -21,9 +21,10 @@ const NEAR: i32 = 16;
 /// Each size of far block reaches this many blocks from the source, and takes over from the smaller size halfway.
 const BLOCKS: i32 = 8;
 
-/// One word gives a near proposal's source, slot and offset, so the offset has at least 28 bits. That is too few for one
-/// with less than this share of the weight, which is a far block by itself.
+/// A near proposal takes its source, slot and offset from one word, which may leave only 28 bits for the offset. An offset
+/// with less than this share of the near weight needs more, so it is drawn as a far block of one cell.
 const MIN_NEAR_SHARE: f64 = 1e-5;
+/// With more hosts in a cell, the source and the slot could leave fewer bits than that.
 const MAX_SLOTS: u32 = 1 << 12;
 
 /// A rectangle of offsets.
@@ -80,16 +81,10 @@ impl EvenScatter {
         Self { aliases, near, far, blocks, staircase, weights: [near_weight, far_weight] }
     }
 
-    /// Gives the offset of a near proposal.
+    /// A function from random bits to the offset of a near proposal.
     #[inline(always)]
     pub fn near(&self) -> impl Fn(u64) -> u16 {
         self.aliases.sampler(self.near)
-    }
-
-    /// The cell of a near proposal, which may be outside the grid.
-    #[inline(always)]
-    pub fn add(source: Position, offset: u16) -> Position {
-        offset::add(source, offset)
     }
 
     /// The cell of a far proposal, which may be outside the grid, unless the proposal is rejected. Its `place` in

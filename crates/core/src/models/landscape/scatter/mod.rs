@@ -16,7 +16,7 @@ pub mod density;
 pub mod even;
 mod far;
 pub mod frequency;
-mod offset;
+pub mod offset;
 mod tile_tables;
 
 use std::sync::OnceLock;

@@ -56,7 +56,7 @@ pub struct TileTables {
     /// The highest total weight of any source's far proposals.
     pub most_far_weight: f64,
     /// Under frequency mixing, the total weight of near proposals, summed over the smallest blocks.
-    near_weights: f64,
+    total_near_weight: f64,
     blocks_per_row: u32,
     corner: Position,
     block_bits: u32,
@@ -73,7 +73,7 @@ impl TileTables {
             has_near_tables: false,
             most_near_hosts: most_hosts_around(population, corner, end, scatter.square.radius),
             most_far_weight: 0.0,
-            near_weights: 0.0,
+            total_near_weight: 0.0,
             blocks_per_row: (end.x - corner.x).div_ceil(1 << block_bits),
             corner,
             block_bits,
@@ -177,14 +177,14 @@ impl TileTables {
                 self.has_near_tables = true;
             }
         }
-        self.near_weights += weight - far_weight;
+        self.total_near_weight += weight - far_weight;
         table
     }
 
     /// Roughly the proposals that a contact needs under frequency mixing, in a tile with so many hosts.
     pub fn proposals_per_contact(&self, scatter: &Scatter, hosts: u64) -> f64 {
         let accepted = scatter.square.weight * hosts as f64 / f64::from(1 << (2 * self.block_bits));
-        (self.near_weights / accepted).clamp(1.0, 30.0)
+        (self.total_near_weight / accepted).clamp(1.0, 30.0)
     }
 }
 

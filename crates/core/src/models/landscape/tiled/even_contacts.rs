@@ -11,7 +11,11 @@ use super::{
 use crate::{
     Size,
     backend::dispatch,
-    models::landscape::{population::Position, scatter::even::EvenScatter, sift::WordSource},
+    models::landscape::{
+        population::Position,
+        scatter::{even::EvenScatter, offset},
+        sift::WordSource,
+    },
     vector::{Portable, Simd, prefetch, set_bits},
 };
 
@@ -106,10 +110,10 @@ impl<C: CellCount> Sources<'_, C> {
             let rest;
             (sources[at], slots[at], rest) = source_and_slot(hosts, most, word);
             offsets[at] = offset_of(rest);
-            prefetch(targets, tiling.shifted(sources[at], EvenScatter::add(Position::default(), offsets[at])));
+            prefetch(targets, tiling.shifted(sources[at], offset::add(Position::default(), offsets[at])));
         }
         let ((corner, end), [mut is_outside, mut is_hit]) = (self.bounds, [[0; GROUP]; 2]);
-        let target = |at: usize| EvenScatter::add(self.tiling.position(Position::default(), sources[at]), offsets[at]);
+        let target = |at: usize| offset::add(self.tiling.position(Position::default(), sources[at]), offsets[at]);
         for at in 0..GROUP {
             let Position { y, x } = target(at);
             is_outside[at] = u8::from((y >= end.y - corner.y) | (x >= end.x - corner.x));
@@ -129,7 +133,7 @@ impl<C: CellCount> Sources<'_, C> {
             Hit { cell: cells[at], slot: slots[at] }
         }));
         for at in set_bits(outside) {
-            self.send(EvenScatter::add(self.tiling.position(corner, sources[at]), offsets[at]), slots[at]);
+            self.send(offset::add(self.tiling.position(corner, sources[at]), offsets[at]), slots[at]);
         }
     }
 

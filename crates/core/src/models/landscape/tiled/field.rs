@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The strengths of all cells, and the convolution's coarser grids.
-pub struct Sources {
+pub struct SourcePlanes {
     pub plane: Plane,
     pub pyramid: Pyramid,
 }
@@ -34,7 +34,7 @@ pub struct Field<'a> {
     /// Under frequency mixing, 1 / Σₖ Nₖ Kⱼₖ for each cell j.
     pub shares: Option<&'a Plane>,
     /// `None` for a local kernel, whose field is just the strengths of the tile's own cells.
-    pub convolved: Option<(&'a Convolution, Sources)>,
+    pub convolved: Option<(&'a Convolution, SourcePlanes)>,
 }
 
 impl Field<'_> {
@@ -80,7 +80,7 @@ impl Field<'_> {
         /// A finite rate keeps 0 × rate at 0.
         const MAX_RATE: f64 = 1e30;
         const ROWS_AHEAD: usize = 8;
-        if let Some((convolution, Sources { plane, pyramid })) = &self.convolved {
+        if let Some((convolution, SourcePlanes { plane, pyramid })) = &self.convolved {
             convolution.finish(plane, pyramid, &mut sums);
         }
         let (rate, mut draws) =

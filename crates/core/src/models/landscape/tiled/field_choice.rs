@@ -6,14 +6,14 @@ use super::{
     Tiled,
     cell_count::CellCount,
     contacts::Transmission,
-    field::{Field, Sources},
+    field::{Field, SourcePlanes},
 };
 use crate::{
     Backend,
     models::{
         definition::{KernelKind, Mixing},
         landscape::{
-            convolution::{Convolution, Execution, Plane, Pyramid, Window},
+            convolution::{Convolution, Plane, Pyramid, Window},
             hosts::{Hosts, Step},
             population::{Population, Source},
             rules::Rules,
@@ -71,13 +71,13 @@ impl<'a> Transmission<'a> {
 
     fn shares(&self, backend: Backend) -> &'a Plane {
         get_or_race(&self.tables.field.shares, || {
-            let (size, execution) = (self.population.size, Execution::of(backend));
+            let size = self.population.size;
             let ([mut hosts, mut shares], rows) = ([size; 2].map(Plane::new), self.population.hosts.chunks(size.width));
             for (y, counts) in rows.clone().enumerate() {
                 hosts.row_mut(y).iter_mut().zip(counts).for_each(|(hosts, &count)| *hosts = count as f32);
             }
             match self.convolution(backend) {
-                Some(convolution) => convolution.apply(execution, &hosts, &mut Pyramid::default(), &mut shares),
+                Some(convolution) => convolution.apply(backend, &hosts, &mut Pyramid::default(), &mut shares),
                 None => shares = hosts,
             }
             for (y, counts) in rows.enumerate() {
@@ -146,7 +146,6 @@ impl<C: CellCount> Tiled<C> {
 
     fn make_field<'a>(&mut self, step: &Step<'a>, transmission: &Transmission<'a>, fired_as: usize) -> Field<'a> {
         let (&Transmission { rule, contact, population, .. }, backend) = (transmission, step.context.backend);
-        let execution = Execution::of(backend);
         contact.sources.iter().for_each(|&(state, _)| self.start_counting(step.context, state));
         for number in 0..self.index_of.len() as u32 {
             if self.tiling.hosts_of(population, self.tiling.bounds(number).0) > 0 {
@@ -163,14 +162,14 @@ impl<C: CellCount> Tiled<C> {
         };
         field.convolved = transmission.convolution(backend).map(|convolution| {
             let spare = self.spare_sources.0.pop();
-            let mut sources =
-                spare.unwrap_or_else(|| Sources { plane: Plane::new(population.size), pyramid: Pyramid::default() });
+            let mut sources = spare
+                .unwrap_or_else(|| SourcePlanes { plane: Plane::new(population.size), pyramid: Pyramid::default() });
             sources.plane.for_each_band(
-                execution,
+                backend,
                 #[inline(always)]
                 |band| self.fill_band(step, &field, band),
             );
-            convolution.prepare(execution, &sources.plane, &mut sources.pyramid);
+            convolution.prepare(backend, &sources.plane, &mut sources.pyramid);
             (convolution, sources)
         });
         field

@@ -1,8 +1,10 @@
 //! The cells of one tile that an intervention is about to empty, as a bitmap.
 
-use crate::vector::{BitTable, set_bits};
+use crate::{
+    models::landscape::cell_set::BITS,
+    vector::{BitTable, set_bits},
+};
 
-const BITS: usize = u64::BITS as usize;
 const WORDS: usize = (1 << u16::BITS) / BITS;
 
 #[derive(Default)]

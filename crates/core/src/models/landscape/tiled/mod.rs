@@ -69,7 +69,7 @@ pub struct Tiled<C> {
     /// The tiles of earlier runs, whose memory is used again.
     spare: Transient<Vec<Tile<C>>>,
     sums: Transient<Vec<f64>>,
-    spare_sources: Transient<Vec<field::Sources>>,
+    spare_sources: Transient<Vec<field::SourcePlanes>>,
 }
 
 impl<C: CellCount> Tiled<C> {

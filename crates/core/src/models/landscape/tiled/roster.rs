@@ -115,7 +115,7 @@ impl Roster {
         let Some((stamp, least)) = self.stamps.of(timing) else { return self.select_all(selection) };
         dispatch!(backend, simd => simd.vectorize(#[inline(always)] || {
             self.select_by_vectors(simd, stamp.column, selection, #[inline(always)] |words| {
-                stamp.are_as_old(simd, words, step, least)
+                stamp.have_reached_age(simd, words, step, least)
             });
         }), else self.select_rows(selection, |row| self.may_try(row, timing, step)));
     }

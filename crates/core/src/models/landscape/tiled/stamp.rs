@@ -84,7 +84,7 @@ impl Stamp {
 
     /// A bit for each word whose [age](Self::age) is at least `least`.
     #[inline(always)]
-    pub fn are_as_old<S: Simd>(self, simd: S, words: S::Words, step: u32, least: u32) -> u32 {
+    pub fn have_reached_age<S: Simd>(self, simd: S, words: S::Words, step: u32, least: u32) -> u32 {
         let age_with_lead = (!words.shr(self.shift)).add(simd.splat(step + self.lead + 1)) & simd.splat(self.mask);
         (!age_with_lead.add(simd.splat((least + self.lead).wrapping_neg()))).shr(31).nonzero()
     }
